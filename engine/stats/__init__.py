@@ -1,0 +1,1 @@
+"""Statistics on arrays of 2x2 tables."""

@@ -1,0 +1,179 @@
+"""What a comparison's counts say about each threshold, before allowing for other comparisons."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from faircube.engine.stats import fisher
+from faircube.engine.stats.intervals import interval
+from faircube.engine.stats.measures import excess, is_difference, value
+from faircube.engine.stats.tables import Bools, Floats, Ints, Tables, divide
+from faircube.engine.stats.threshold_tests import p_value
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """A measure and its threshold, restated so that larger always means worse for the group."""
+
+    measure: str
+    threshold: float
+
+    @property
+    def base(self) -> str:
+        name = self.measure.removesuffix("_max")
+        return "slift" if name in ("clift", "impact") else name
+
+    @property
+    def is_max(self) -> bool:
+        return self.measure.endswith("_max")
+
+    @property
+    def bar(self) -> Fraction:
+        threshold = Fraction(str(self.threshold))
+        return 1 / threshold if self.measure == "impact" else threshold
+
+    def sides(self, tables: Tables) -> list[Tables]:
+        """The tables whose largest base measure is this measure (its inverse, for impact)."""
+        if self.measure == "impact":
+            return [tables.favourable().swapped()]
+        return [tables, tables.favourable()] if self.is_max else [tables]
+
+
+@dataclass(frozen=True)
+class Rivals:
+    """For each comparison, the group's table against each of its J possible references.
+
+    J is 1 unless the reference is chosen from the data, as it is for clift and `best`.
+    """
+
+    tables: Tables
+    sizes: Ints
+
+    @classmethod
+    def single(cls, tables: Tables) -> Rivals:
+        return cls(tables, np.ones(len(tables), dtype=np.int64))
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def __getitem__(self, rows: Bools) -> Rivals:
+        return Rivals(self.tables[np.repeat(rows, self.sizes)], self.sizes[rows])
+
+    @cached_property
+    def _starts(self) -> Ints:
+        return np.cumsum(self.sizes) - self.sizes
+
+    def reduce(self, how: np.ufunc, values: NDArray[Any]) -> NDArray[Any]:
+        return values if len(values) == len(self) else how.reduceat(values, self._starts)
+
+    def least_p(self, p: Floats) -> Floats:
+        """Bonferroni's allowance for having picked the most telling rival."""
+        least: Floats = self.sizes * self.reduce(np.minimum, p)
+        return np.minimum(least, 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """One entry for each comparison. `value` and the limits are on the measure's own scale."""
+
+    criterion: Ints
+    value: Floats
+    lower: Floats
+    upper: Floats
+    p_value: Floats
+    value_past: Bools
+    past: Bools
+    safe: Bools
+    defined: Bools
+
+
+def value_past(criterion: Criterion, rivals: Rivals) -> Bools:
+    """Is the point value past the threshold? If not, the row can be neither flag nor lead."""
+    sign = np.fmax.reduce(
+        [excess(criterion.base, side, criterion.bar) for side in criterion.sides(rivals.tables)]
+    )
+    # A lift is discriminatory at its threshold; an impact ratio only below it.
+    return rivals.reduce(np.logical_or, sign > 0 if criterion.measure == "impact" else sign >= 0)
+
+
+def gap_p(criteria: list[Criterion], rivals: Rivals) -> Floats:
+    """Fisher's test of no gap, in the direction or directions that are judged."""
+    p = fisher.one_sided(rivals.tables)
+    if any(criterion.is_max for criterion in criteria):
+        p = 2 * np.minimum(p, fisher.one_sided(rivals.tables.favourable()))
+    return rivals.least_p(p)
+
+
+def weigh(criteria: list[Criterion], rivals: Rivals, level: float, method: str) -> Evidence:
+    """Judge every criterion, and report the one with more evidence."""
+    each = [_weigh_one(criterion, rivals, level, method) for criterion in criteria]
+    stacked = {name: np.array([one[name] for one in each]) for name in each[0]}
+    bars = np.array([[float(criterion.bar) or 1] for criterion in criteria])
+    # Ties go to the limit that decides the verdict, so that the interval shown explains it.
+    reach = np.where(stacked["past"], stacked["lower"], stacked["upper"]) / bars
+    defined = ~np.isnan(stacked["value"])
+    keys = (-reach, ~defined, stacked["p"], ~stacked["value_past"], ~stacked["past"])
+    chosen = np.lexsort(keys, axis=0)[0]
+    point, lower, upper = (
+        stacked[name][chosen, np.arange(len(rivals))] for name in ("value", "lower", "upper")
+    )
+    inverse = np.array([criterion.measure == "impact" for criterion in criteria])[chosen]
+    one = np.ones(len(rivals))
+    return Evidence(
+        criterion=chosen,
+        value=np.where(inverse, divide(one, point), point),
+        lower=np.where(inverse, divide(one, upper), lower),
+        upper=np.where(inverse, divide(one, lower), upper),
+        p_value=np.minimum(len(criteria) * stacked["p"].min(axis=0), 1),
+        value_past=np.logical_or.reduce(stacked["value_past"]),
+        past=np.logical_or.reduce(stacked["past"]),
+        safe=np.logical_and.reduce(stacked["safe"]),
+        defined=np.logical_or.reduce(defined),
+    )
+
+
+def _weigh_one(
+    criterion: Criterion, rivals: Rivals, level: float, method: str
+) -> dict[str, NDArray[Any]]:
+    sides, bar = criterion.sides(rivals.tables), float(criterion.bar)
+    point = np.fmax.reduce([_largest(rivals, value(criterion.base, side)) for side in sides])
+    beyond = value_past(criterion, rivals)
+    if level == 0:
+        lower, upper, past, safe = point, point, beyond, ~beyond
+    else:
+        limits = [_limits(criterion.base, side, rivals, 1 - level, method) for side in sides]
+        lower, upper = np.max(limits, axis=0)
+        if criterion.is_max:
+            lower = np.maximum(lower, 0 if is_difference(criterion.measure) else 1)
+        past, safe = beyond & (lower >= bar), upper < bar
+    p = len(sides) * np.min([p_value(criterion.base, side, bar) for side in sides], axis=0)
+    return {
+        "value": point,
+        "lower": lower,
+        "upper": upper,
+        "p": rivals.least_p(p),
+        "value_past": beyond,
+        "past": past,
+        "safe": safe,
+    }
+
+
+def _largest(rivals: Rivals, values: Floats) -> Floats:
+    """A rival with an undefined value leaves the largest undefined, unless another is infinite."""
+    infinite = rivals.reduce(np.logical_or, values == np.inf)
+    return np.where(infinite, np.inf, rivals.reduce(np.maximum, values))
+
+
+def _limits(
+    measure: str, tables: Tables, rivals: Rivals, alpha: float, method: str
+) -> tuple[Floats, Floats]:
+    lower, upper = interval(measure, tables, alpha, method)
+    if len(tables) > len(rivals):
+        lower, _ = interval(measure, tables, alpha / np.repeat(rivals.sizes, rivals.sizes), method)
+    return rivals.reduce(np.maximum, lower), rivals.reduce(np.maximum, upper)

@@ -1,0 +1,77 @@
+"""Exact intervals for small tables: Reiczigel, Abonyi-Toth and Singer (2008), Sterne's ordering.
+
+A pair of true rates is in the confidence set if the outcomes no likelier than the observed one
+have a total probability above alpha. The set can be disconnected, so it is scanned on a grid.
+"""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import comb, expit
+
+from faircube.engine.stats.measures import is_difference, value
+from faircube.engine.stats.tables import Floats, Tables, divide
+
+_HALF_STEPS = 200
+_GRID = np.concatenate(
+    [[0], expit(2 * np.sinh(2.2 * np.arange(-_HALF_STEPS, _HALF_STEPS + 1) / _HALF_STEPS)), [1]]
+)
+_SCANNED = ("slift", "olift", "slift_d")
+
+
+def exact_interval(measure: str, tables: Tables, alpha: Floats) -> tuple[Floats, Floats]:
+    # A table and its mirror image share one pass.
+    turned = tables.n1 > tables.n2
+    a1, n1, a2, n2 = np.where(turned, tables.swapped().counts, tables.counts)
+    scanned = _SCANNED.index(measure.replace("elift", "slift"))
+    bounds = np.empty((2, len(tables)))
+    shapes, which = np.unique([n1, n2, alpha], axis=1, return_inverse=True)
+    for index, (first, second, level) in enumerate(shapes.T):
+        rows = which.ravel() == index
+        outcome = (a1[rows] * (second + 1) + a2[rows]).astype(np.intp)
+        bounds[:, rows] = all_intervals(int(first), int(second), float(level))[scanned][:, outcome]
+    mirrored = -bounds if is_difference(measure) else divide(np.ones_like(bounds), bounds)
+    bounds = np.where(turned, mirrored[::-1], bounds)
+    share = tables.n1 / (tables.n1 + tables.n2)
+    if measure == "elift":
+        bounds = 1 / (share + divide(1 - share, bounds))
+    elif measure == "elift_d":
+        bounds = (1 - share) * bounds
+    return bounds[0], bounds[1]
+
+
+@lru_cache(maxsize=2048)
+def all_intervals(n1: int, n2: int, alpha: float) -> Floats:
+    """The limits for every outcome of one table shape, as [measure, lower or upper, outcome]."""
+    first, second = _binomial(n1), _binomial(n2)
+    last = len(_GRID) - 1
+    bounds = np.empty((len(_SCANNED), 2, (n1 + 1) * (n2 + 1)))
+    bounds[:, 0], bounds[:, 1] = np.inf, -np.inf
+    for i in range(len(_GRID)):
+        chance = (first[i][None, :, None] * second[:, None, :]).reshape(len(_GRID), -1)
+        ordered = np.sort(chance, axis=1)
+        cut = ordered[np.arange(len(_GRID)), (ordered.cumsum(axis=1) > alpha).argmax(axis=1)]
+        accepted = chance >= cut[:, None] * (1 - 1e-9)
+        seen = np.flatnonzero(accepted.any(axis=0))
+        # Every measure falls as the second rate rises, so only the two ends of a row matter.
+        # Each is moved out by a grid step, so that the grid errs on the wide side.
+        highest = last - accepted[::-1].argmax(axis=0)[seen]
+        lowest = accepted.argmax(axis=0)[seen]
+        low = _rates(_GRID[max(i - 1, 0)], _GRID[np.minimum(highest + 1, last)])
+        high = _rates(_GRID[min(i + 1, last)], _GRID[np.maximum(lowest - 1, 0)])
+        for (lower, upper), measure in zip(bounds, _SCANNED, strict=True):
+            lower[seen] = np.minimum(lower[seen], value(measure, low))
+            upper[seen] = np.maximum(upper[seen], value(measure, high))
+    return bounds
+
+
+def _rates(first: float, second: Floats) -> Tables:
+    return Tables.of(a1=first, n1=1, a2=second, n2=1)
+
+
+def _binomial(n: int) -> Floats:
+    hits, rate = np.arange(n + 1), _GRID[:, None]
+    chances: Floats = comb(n, hits) * rate**hits * (1 - rate) ** (n - hits)
+    return chances

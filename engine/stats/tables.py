@@ -1,0 +1,75 @@
+"""Many 2x2 tables, held as four arrays."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tables:
+    """a1 of the group's n1 records had the adverse decision, and a2 of the reference's n2."""
+
+    a1: Floats
+    n1: Floats
+    a2: Floats
+    n2: Floats
+
+    @classmethod
+    def of(cls, *, a1: ArrayLike, n1: ArrayLike, a2: ArrayLike, n2: ArrayLike) -> Self:
+        def floats(counts: ArrayLike) -> Floats:
+            return np.atleast_1d(np.asarray(counts, dtype=np.float64))
+
+        return cls(a1=floats(a1), n1=floats(n1), a2=floats(a2), n2=floats(n2))
+
+    @classmethod
+    def joined(cls, parts: list[Tables]) -> Self:
+        a1, n1, a2, n2 = map(np.concatenate, zip(*(part.counts for part in parts), strict=True))
+        return cls(a1=a1, n1=n1, a2=a2, n2=n2)
+
+    def __len__(self) -> int:
+        return len(self.a1)
+
+    def __getitem__(self, rows: Ints | Bools | slice) -> Tables:
+        return Tables(a1=self.a1[rows], n1=self.n1[rows], a2=self.a2[rows], n2=self.n2[rows])
+
+    def __sub__(self, other: Tables) -> Tables:
+        return Tables(
+            a1=self.a1 - other.a1,
+            n1=self.n1 - other.n1,
+            a2=self.a2 - other.a2,
+            n2=self.n2 - other.n2,
+        )
+
+    @property
+    def counts(self) -> tuple[Floats, Floats, Floats, Floats]:
+        return self.a1, self.n1, self.a2, self.n2
+
+    def favourable(self) -> Tables:
+        """The same records, counting the other decision."""
+        return Tables(a1=self.n1 - self.a1, n1=self.n1, a2=self.n2 - self.a2, n2=self.n2)
+
+    def swapped(self) -> Tables:
+        """The reference compared with the group."""
+        return Tables(a1=self.a2, n1=self.n2, a2=self.a1, n2=self.n1)
+
+    def padded(self, each_cell: Floats | float) -> Tables:
+        return Tables(
+            a1=self.a1 + each_cell,
+            n1=self.n1 + 2 * each_cell,
+            a2=self.a2 + each_cell,
+            n2=self.n2 + 2 * each_cell,
+        )
+
+
+def divide(top: Floats, bottom: Floats) -> Floats:
+    """Positive / 0 is infinite and 0 / 0 is NaN, which stands for undefined."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return top / bottom
