@@ -1,0 +1,57 @@
+"""Turns a command's options into Typer's flags."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+from faircube.engine.study.commands import Command, Option, flag_of
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+SourceArgument = Annotated[
+    str,
+    typer.Argument(
+        metavar="SOURCE",
+        help="A CSV, Parquet or DuckDB file, a glob or a folder.",
+        show_default=False,
+    ),
+]
+
+
+def with_flags_of(command: Command) -> Callable[[Function], Function]:
+    """Replace a function's **options by the command's flags. One not given arrives as None."""
+
+    def declare(function: Function) -> Function:
+        signature = inspect.signature(function, eval_str=True)
+        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+        flags = [_parameter(option) for option in command.options.values()]
+        function.__signature__ = signature.replace(parameters=own + flags)  # type: ignore[attr-defined]
+        return function
+
+    return declare
+
+
+def _parameter(option: Option) -> inspect.Parameter:
+    declared, default = option.declared, option.default
+    kind: Any = str
+    if isinstance(default, tuple):
+        kind, default = list[str], ", ".join(default)
+    elif isinstance(default, bool):
+        kind = bool
+    flag = typer.Option(
+        *(flag_of(name) for name in (option.name, declared.alias) if name),
+        help=declared.help + (f" Default: {default}." if default else ""),
+        metavar=declared.metavar or None,
+        show_default=False,
+        rich_help_panel=option.section.title,
+    )
+    return inspect.Parameter(
+        option.name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=None,
+        annotation=Annotated[kind | None, flag],
+    )

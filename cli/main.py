@@ -1,0 +1,58 @@
+"""The `faircube` command."""
+
+from __future__ import annotations
+
+import io
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+import faircube
+from faircube.cli.count import count
+from faircube.cli.demo import demo
+from faircube.cli.discover import discover
+from faircube.cli.measure import measure
+from faircube.engine.errors import FaircubeError
+from faircube.engine.output.wording import inert
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for command in (demo, measure, discover, count):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"faircube {faircube.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Audit past decisions for discrimination, in every context. Start with: faircube demo"""
+
+
+def run() -> None:
+    # Ending by an exception, as on Ctrl-C, removes the temporary folder.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="faircube")
+    except FaircubeError as error:
+        _fail(str(error))
+    except OSError as error:
+        # Python would otherwise try again, and fail again, to flush stdout as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _fail(f"Cannot write the output: {error.strerror or error}.")
+
+
+def _fail(message: str) -> None:
+    print(f"Error: {inert(message)}", file=sys.stderr)
+    sys.exit(2)

@@ -1,0 +1,72 @@
+"""Runs a study and prints its result: data on stdout, and everything else on stderr."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+import textwrap
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import typer
+
+from faircube.cli.progress import progress_line
+from faircube.engine.errors import InputError
+from faircube.engine.output.wording import WIDTH, inert, rendered
+from faircube.engine.running import run
+from faircube.engine.study.commands import Command
+from faircube.engine.study.study import Study, make_study
+
+if TYPE_CHECKING:
+    from faircube.engine.result import Result
+
+_FAILING = {None: (), "flagged": ("flagged",), "lead": ("flagged", "lead")}
+
+
+def present(command: Command, source: object, options: Mapping[str, object]) -> None:
+    study = make_study(command, source, options)
+    output = study.output
+    on_screen = output.output is None and output.format in (None, "table")
+    if on_screen and output.show is None:
+        study = replace(study, output=replace(output, show="headlines"))
+    if output.format in ("parquet", "xlsx") and not output.output and sys.stdout.isatty():
+        raise InputError(f"{output.format} cannot be shown in a terminal. Add --output FILE.")
+    with progress_line() as progress:
+        result = run(study, progress)
+    for note in result.notes:
+        tell(f"Note: {note}")
+    _print(result, study)
+    if result._worst in _FAILING[output.fail_on]:
+        raise typer.Exit(1)
+
+
+def tell(message: str) -> None:
+    wrapped = textwrap.fill(
+        inert(message),
+        WIDTH,
+        subsequent_indent="  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    print(wrapped, file=sys.stderr)
+
+
+def _print(result: Result, study: Study) -> None:
+    from faircube.engine.output.formats import write_stream
+
+    output = study.output
+    if output.output:
+        tell(f"Wrote {output.output}.")
+    if output.show_sql:
+        sys.stdout.buffer.write(result.sql.encode())
+    elif output.output:
+        return
+    elif output.format in (None, "table"):
+        colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+        width = max(shutil.get_terminal_size().columns, 72) if sys.stdout.isatty() else WIDTH
+        sys.stdout.write(rendered(result._screen(), colour=colour, width=min(width, 100)))
+    else:
+        write_stream(result._document, sys.stdout.buffer, str(output.format))
+    sys.stdout.flush()

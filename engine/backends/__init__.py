@@ -1,0 +1,1 @@
+"""Backends run SQL and know nothing of audits."""

@@ -1,0 +1,111 @@
+"""An in-memory DuckDB that spills to a temporary folder of its own."""
+
+from __future__ import annotations
+
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import polars as pl
+
+from faircube.engine.errors import InputError
+from faircube.sql.blocks import PERFECT_HASH_BITS
+
+
+class QueryError(InputError):
+    """The database refused a statement. `reason` is its own account, on one line."""
+
+    def __init__(self, reason: str, sql: str) -> None:
+        super().__init__(f"DuckDB stopped: {reason}")
+        self.reason, self.sql = reason, sql
+
+
+@dataclass(frozen=True)
+class _Stream:
+    """Shows DuckDB only a frame's Arrow stream, which it can read without pyarrow."""
+
+    frame: Any
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.frame.__arrow_c_stream__(requested_schema)
+
+
+class DuckDB:
+    """Runs SQL. Statements marked `shown` are kept in `script`, for --show-sql."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, folder: Path) -> None:
+        self._connection = connection
+        self.folder = folder
+        self.script: list[str] = []
+
+    def run(self, sql: str, *, shown: bool = False) -> None:
+        with self._running(sql, shown):
+            self._connection.execute(sql)
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        with self._running(sql, False):
+            return self._connection.execute(sql).fetchall()
+
+    def frame(self, sql: str, *, shown: bool = False) -> pl.DataFrame:
+        with self._running(sql, shown):
+            return pl.DataFrame(self._connection.sql(sql))
+
+    def types(self, select: str) -> list[tuple[str, str]]:
+        """The names and types of a query's columns, without running it."""
+        with self._running(select, False):
+            relation = self._connection.sql(select)
+            return list(zip(relation.columns, map(str, relation.types), strict=True))
+
+    @contextmanager
+    def lent(self, name: str, data: object) -> Iterator[None]:
+        """Let SQL read a pandas frame or an Arrow stream under that name."""
+        is_pandas = any(kind.__module__.split(".")[0] == "pandas" for kind in type(data).__mro__)
+        with self._running(name, False):
+            self._connection.register(name, data if is_pandas else _Stream(data))
+        try:
+            yield
+        finally:
+            self._connection.unregister(name)
+
+    @contextmanager
+    def _running(self, sql: str, shown: bool) -> Iterator[None]:
+        if shown:
+            self.script.append(sql)
+        try:
+            yield
+        except (duckdb.Error, pl.exceptions.ComputeError, RuntimeError) as error:
+            raise _translated(error, sql) from error
+
+
+@contextmanager
+def connect(threads: int | None = None, memory_limit: str | None = None) -> Iterator[DuckDB]:
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="faircube-")))
+        config: dict[str, Any] = {
+            "temp_directory": str(folder / "spill"),
+            "autoinstall_known_extensions": False,
+            "python_enable_replacements": False,
+            "preserve_insertion_order": False,
+            "perfect_ht_threshold": PERFECT_HASH_BITS,
+            **({"threads": threads} if threads else {}),
+            **({"memory_limit": memory_limit} if memory_limit else {}),
+        }
+        database = DuckDB(stack.enter_context(duckdb.connect(config=config)), folder)
+        database.run("SET enable_progress_bar = false")
+        yield database
+
+
+def _translated(error: Exception, sql: str) -> BaseException:
+    message = str(error)
+    if re.match(r"Query interrupted|.{0,40}INTERRUPT Error", message):
+        return KeyboardInterrupt()
+    if "Out of Memory Error" in message:
+        return InputError("DuckDB ran out of memory. Raise --memory-limit, or lower --threads.")
+    first_paragraph = re.split(r"\n\s*\n|\nLINE \d|\s+Candidate (?:functions|bindings)", message)[0]
+    reason = re.sub(r"^.*? Error: ", "", " ".join(first_paragraph.split()), count=1)
+    return QueryError(reason[:400].rstrip(".") + ".", sql)

@@ -1,0 +1,1 @@
+"""From records to the counts of every frequent context."""

@@ -1,0 +1,106 @@
+"""From counts by cell to 2x2 tables: a group against its reference, in any context."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from faircube.engine.counting.contexts import Counts
+from faircube.engine.records.groups import UNKNOWN, Partition
+from faircube.engine.stats.tables import Floats, Ints, Tables, divide
+from faircube.sql.text import Phrase
+
+# References that are not one part.
+REST, NOBODY = -1, -2
+
+
+class Split:
+    """A partition's counts, as [part, context]."""
+
+    def __init__(self, counts: Counts, partition: Partition) -> None:
+        self.partition = partition
+        part = partition.part_of_cell[counts.cell]
+        shape = (len(partition.parts) + 2, len(counts.contexts))
+        key = np.where(part == UNKNOWN, shape[0] - 1, part) * shape[1] + counts.context
+        n, adverse = (
+            np.bincount(key, weights, shape[0] * shape[1]).astype(float, copy=False).reshape(shape)
+            for weights in (counts.n, counts.adverse)
+        )
+        self.n: Floats = n[:-2]
+        self.adverse: Floats = adverse[:-2]
+        self.known: Floats = n[:-1].sum(axis=0)
+        self.known_adverse: Floats = adverse[:-1].sum(axis=0)
+        self._ranked: dict[int, tuple[Ints, Ints]] = {}
+
+    def best_treated(self, least: int) -> tuple[Ints, Ints]:
+        """In each context, the two parts with the lowest adverse rates, of those this large."""
+        if least not in self._ranked:
+            rates = np.where(self.n >= least, divide(self.adverse, self.n), np.inf)
+            contexts, ranked = np.arange(rates.shape[1]), []
+            for _ in range(2):
+                best = rates.argmin(axis=0)
+                ranked.append(np.where(np.isinf(rates[best, contexts]), NOBODY, best))
+                rates[best, contexts] = np.inf
+            self._ranked[least] = ranked[0], ranked[1]
+        return self._ranked[least]
+
+
+@dataclass(frozen=True)
+class Group:
+    """One group. `best` is the least size of a best-treated reference; None if it is fixed."""
+
+    split: Split
+    part: int
+    best: int | None
+
+    @property
+    def phrase(self) -> Phrase:
+        return self.split.partition.parts[self.part]
+
+    def reference_phrase(self, reference: int) -> Phrase:
+        partition = self.split.partition
+        if reference == NOBODY:
+            return Phrase("FALSE", "nobody")
+        return partition.rests[self.part] if reference == REST else partition.parts[reference]
+
+    @property
+    def fixed_reference(self) -> int | None:
+        if self.best is not None:
+            return None
+        reference = self.split.partition.reference
+        return REST if reference is None else reference
+
+    def references(self, contexts: Ints) -> Ints:
+        if self.best is not None:
+            return self.best_other(contexts, self.best)
+        return np.full(len(contexts), self.fixed_reference)
+
+    def best_other(self, contexts: Ints, least: int) -> Ints:
+        first, second = (ranked[contexts] for ranked in self.split.best_treated(least))
+        return np.where(first == self.part, second, first)
+
+    def tables(self, contexts: Ints, references: Ints) -> Tables:
+        split = self.split
+        a1, n1 = split.adverse[self.part, contexts], split.n[self.part, contexts]
+        if (references == REST).all():
+            a2, n2 = split.known_adverse[contexts] - a1, split.known[contexts] - n1
+        else:
+            someone, parts = references != NOBODY, np.maximum(references, 0)
+            a2, n2 = split.adverse[parts, contexts] * someone, split.n[parts, contexts] * someone
+        return Tables(a1=a1, n1=n1, a2=a2, n2=n2)
+
+    def others(self, contexts: Ints, least: int) -> tuple[Tables, Ints]:
+        """The group against each other part of this size, context by context, and how many."""
+        large = (self.split.n[:, contexts] >= least).T
+        large[:, self.part] = False
+        rows, parts = np.nonzero(large)
+        return self.tables(contexts[rows], parts), large.sum(axis=1)
+
+
+def groups_of(counts: Counts, partitions: list[Partition], best: int | None) -> Iterator[Group]:
+    for partition in partitions:
+        split = Split(counts, partition)
+        for part in partition.rests:
+            yield Group(split, part, best)

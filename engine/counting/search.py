@@ -1,0 +1,155 @@
+"""Counts every frequent context: choose the items, encode the records, run a plan."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from faircube.engine import limits
+from faircube.engine.counting.columns import context_columns
+from faircube.engine.counting.contexts import Contexts, Counts, number_contexts
+from faircube.engine.counting.cube import count_by_cube
+from faircube.engine.counting.found import Found
+from faircube.engine.errors import InputError
+from faircube.engine.progress import Progress
+from faircube.engine.records.groups import UNKNOWN
+from faircube.engine.records.itemising import Itemised
+from faircube.engine.records.records import Records
+from faircube.engine.study.options import Search
+from faircube.sql.encoded import Floor, Layout, cell_sql, encode_sql
+
+
+@dataclass(frozen=True)
+class Searched:
+    """`columns` includes those with no frequent item. `layout` is None if nothing was encoded."""
+
+    counts: Counts
+    columns: list[Itemised]
+    depth: int
+    layout: Layout | None
+
+
+def count_everyone(records: Records) -> Counts:
+    """The counts of the empty context alone, which the census already has."""
+    cells = records.cells
+    return Counts(
+        contexts=Contexts.everyone(),
+        context=np.zeros(len(cells.n), dtype=np.int64),
+        cell=np.arange(len(cells.n)),
+        n=cells.n,
+        adverse=cells.adverse,
+    )
+
+
+def count_contexts(
+    records: Records, search: Search, progress: Progress, min_group: int | None = None
+) -> Searched:
+    """With `min_group`, contexts that could give no comparison of that size may be left out."""
+    floors = _floors(records, _least_records(search, records.ledger.used), min_group)
+    columns = context_columns(records, search, floors[0].least, progress) if search.depth else []
+    if min_group:
+        columns = [column for column in columns if column.values > 1]
+    usable = [column for column in columns if column.coding.items]
+    depth = len(columns) if search.depth == "all" else min(int(search.depth), len(columns))
+    if not usable:
+        return Searched(count_everyone(records), columns, depth, None)
+
+    progress("Encoding the records")
+    cells = tuple(records.cells.numbers.tolist())
+    encode = encode_sql(
+        [column.coding for column in usable],
+        cell_sql([axis.coding for axis in records.axes]),
+        records.adverse_sql,
+        records.weight_sql,
+        outcomes=2 * (cells[-1] + 1),
+    )
+    records.db.run(encode, shown=True)
+    layout = Layout(
+        sizes=tuple(len(column.coding.items) for column in usable),
+        cells=cells,
+        rows=records.db.rows("SELECT COUNT(*) FROM encoded")[0][0],
+        weighted=records.weight is not None,
+        depth=min(depth, len(usable)),
+        floors=floors,
+    )
+    parts = sum(len(partition.parts) for partition in records.partitions)
+    most = min(limits.CONTEXTS, limits.COMPARISONS // max(parts, 1))
+    found = count_by_cube(records.db, layout, most, progress)
+    counts = _arranged(found, usable, records)
+    _check_supports(counts)
+    return Searched(counts, columns, depth, layout)
+
+
+def _least_records(search: Search, used: int) -> int:
+    if isinstance(search.min_support, int):
+        return search.min_support
+    return math.ceil(Fraction(search.min_support[:-1]) * used / 100)
+
+
+def _floors(records: Records, support: int, min_group: int | None) -> tuple[Floor, ...]:
+    if not min_group:
+        return (Floor(support),)
+    # A context needs min_group records in the cells of some group, and in those of some reference.
+    in_group = np.zeros(len(records.cells.n), dtype=bool)
+    in_reference = in_group.copy()
+    for partition in records.partitions:
+        part, groups = partition.part_of_cell, list(partition.rests)
+        in_group |= np.isin(part, groups)
+        if partition.reference is not None:
+            in_reference |= part == partition.reference
+        else:
+            in_reference |= (part != UNKNOWN) & ((part != groups[0]) | (len(groups) > 1))
+    sides = (
+        Floor(min_group, tuple(records.cells.numbers[side].tolist()))
+        for side in (in_group, in_reference)
+        if side.any() and not side.all()
+    )
+    return (Floor(max(support, 2 * min_group)), *sides)
+
+
+def _arranged(found: Found, columns: list[Itemised], records: Records) -> Counts:
+    """Put a plan's contexts in order. The empty context comes from the census, once checked."""
+    everyone, cells = count_everyone(records), records.cells
+    blank = np.zeros((1, found.items.shape[1]), dtype=found.items.dtype)
+    items, place = number_contexts(np.concatenate([blank, found.items]))
+    context = place[1:][found.context]
+    cell = np.minimum(np.searchsorted(cells.numbers, found.cell), len(cells.n) - 1)
+    empty = context == 0
+    if not (
+        np.array_equal(cells.numbers[cell], found.cell)
+        and np.array_equal(cells.n[cell[empty]], found.n[empty])
+        and np.array_equal(cells.adverse[cell[empty]], found.adverse[empty])
+    ):
+        raise _unsteady("the groups")
+    return Counts(
+        contexts=Contexts(columns, items),
+        context=np.concatenate([everyone.context, context[~empty]]),
+        cell=np.concatenate([everyone.cell, cell[~empty]]),
+        n=np.concatenate([everyone.n, found.n[~empty]]),
+        adverse=np.concatenate([everyone.adverse, found.adverse[~empty]]),
+    )
+
+
+def _check_supports(counts: Counts) -> None:
+    """Each value was counted twice, by different SQL. The two counts must agree."""
+    contexts = counts.contexts
+    single = np.flatnonzero(contexts.depth == 1)
+    if not single.size:
+        return
+    expected = np.concatenate(
+        [[0], *(column.supports or [-1] * len(column.coding.items) for column in contexts.columns)]
+    )
+    items = contexts.items[single, 0]
+    wrong = items[(expected[items] >= 0) & (expected[items] != counts.support[single])]
+    if wrong.size:
+        raise _unsteady(contexts.columns[contexts.column_of_item[wrong[0]]].column.name)
+
+
+def _unsteady(what: str) -> InputError:
+    return InputError(
+        f"Two counts of {what} disagree, so no result is given. The source changed while it was "
+        "read, or its SQL gives other rows each time. Export it to Parquet and audit that."
+    )

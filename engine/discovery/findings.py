@@ -1,0 +1,113 @@
+"""Judged comparisons as a frame, and that frame as the columns that users are promised."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from faircube.engine.backends.duckdb import DuckDB
+from faircube.engine.counting.comparisons import NOBODY, REST, Group
+from faircube.engine.counting.contexts import Contexts
+from faircube.engine.discovery.rows import Rows
+from faircube.engine.stats import fisher, measures
+from faircube.engine.stats.evidence import Criterion, Evidence
+from faircube.engine.stats.tables import Floats, Ints, divide
+from faircube.engine.stats.verdicts import Verdict
+
+COLUMNS = (
+    *("id", "protected", "reference", "context", "depth", "a1", "n1", "a2", "n2", "p1", "p2"),
+    *("elift", "slift", "clift", "olift", "elift_d", "slift_d", "impact", "measure", "lower"),
+    *("upper", "p_gap", "p_value", "p_adjusted", "shortfall", "verdict", "headline"),
+)
+_VERDICTS = pl.Series([None if each is Verdict.NONE else each.name.lower() for each in Verdict])
+
+
+def described(rows: Rows) -> pl.DataFrame:
+    """What the counts say without a threshold. Undefined values are null."""
+    tables = rows.tables
+    a1, n1, a2, n2 = tables.counts
+    values = {
+        name: measures.value(name, tables)
+        for name in ("elift", "slift", "olift", "elift_d", "slift_d", "impact")
+    }
+    for name in ("elift", "elift_d"):
+        # Their base rate is that of everyone, which only the rest adds up to.
+        values[name] = np.where((rows.reference == REST) & (n2 > 0), values[name], np.nan)
+    return pl.DataFrame(
+        {
+            "group": rows.group,
+            "context_row": rows.context,
+            "reference_part": rows.reference,
+            **{
+                name: counts.astype(np.int64)
+                for name, counts in zip(("a1", "n1", "a2", "n2"), tables.counts, strict=True)
+            },
+            "p1": divide(a1, n1),
+            "p2": divide(a2, n2),
+            **values,
+            "clift": rows.clift,
+            "shortfall": measures.shortfall(tables),
+            "rank": np.full(len(rows), Verdict.NONE, dtype=np.int8),
+        },
+        nan_to_null=True,
+    )
+
+
+def judged(
+    rows: Rows,
+    criteria: Sequence[Criterion],
+    evidence: Evidence,
+    p_adjusted: Floats,
+    verdicts: Ints,
+) -> pl.DataFrame:
+    p_gap = fisher.two_sided(rows.tables)
+    if not criteria[0].measure.startswith("clift"):
+        p_gap = np.minimum(p_gap * rows.rivals.sizes, 1)
+    judgement = {
+        "measure": pl.Series([each.measure for each in criteria]).gather(evidence.criterion),
+        "value": evidence.value,
+        "lower": evidence.lower,
+        "upper": evidence.upper,
+        "p_gap": p_gap,
+        "p_value": evidence.p_value,
+        "p_adjusted": p_adjusted,
+        "interval_past": evidence.past,
+        "rank": verdicts.astype(np.int8),
+    }
+    return described(rows).with_columns(pl.DataFrame(judgement, nan_to_null=True))
+
+
+def named(
+    frame: pl.DataFrame, groups: Sequence[Group], contexts: Contexts, db: DuckDB
+) -> pl.DataFrame:
+    """Add each row's predicates, its id and its verdict's name, and who is compared in words."""
+    width = max(len(group.split.partition.parts) for group in groups) - NOBODY
+    group, reference = (frame[name].to_numpy() for name in ("group", "reference_part"))
+    pairs, pair = np.unique(group * width + reference - NOBODY, return_inverse=True)
+    references = [groups[key // width].reference_phrase(key % width + NOBODY) for key in pairs]
+    places, place = np.unique(frame["context_row"].to_numpy(), return_inverse=True)
+    frame = frame.with_columns(
+        protected=pl.Series([each.phrase.sql for each in groups]).gather(group),
+        protected_words=pl.Series([each.phrase.words for each in groups]).gather(group),
+        reference=pl.Series([each.sql for each in references], dtype=pl.String).gather(pair),
+        reference_words=pl.Series([each.words for each in references], dtype=pl.String).gather(
+            pair
+        ),
+        context=contexts.predicates(places).gather(place),
+        depth=pl.Series(contexts.depth[places][place], dtype=pl.Int64),
+        verdict=_VERDICTS.gather(frame["rank"]),
+    )
+    return frame.with_columns(id=identify(frame.select("protected", "reference", "context"), db))
+
+
+def identify(predicates: pl.DataFrame, db: DuckDB) -> pl.Series:
+    """A short hash of each row. Its first letter keeps spreadsheets from reading it as a number."""
+    joined = ", ".join(predicates.columns)
+    with db.lent("predicates", predicates.with_row_index("position")):
+        hashed = db.frame(
+            f"SELECT position, 'f' || LEFT(MD5(CONCAT_WS(CHR(10), {joined})), 12) AS id "
+            "FROM predicates"
+        )
+    return hashed.sort("position")["id"]

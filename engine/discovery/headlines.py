@@ -1,0 +1,148 @@
+"""Headlines: the few flagged contexts whose gap is stronger than that of their surroundings.
+
+A gap in one pocket flags every context that overlaps it, and a uniform gap flags them all.
+docs/methods.md gives the five steps.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from faircube.engine.backends.duckdb import DuckDB
+from faircube.engine.counting.comparisons import REST, Group
+from faircube.engine.counting.contexts import NO_PARENT, Contexts
+from faircube.engine.records.groups import UNKNOWN
+from faircube.engine.stats.contrast import contrast
+from faircube.engine.stats.measures import value
+from faircube.engine.stats.tables import Bools, Floats, Ints, Tables
+from faircube.engine.stats.threshold_tests import score_z
+from faircube.sql.encoded import Layout, patterns_sql
+
+MOST_CANDIDATES = 50
+
+
+@dataclass(frozen=True)
+class Headlines:
+    """Positions among a group's flagged contexts, and how strongly each stands out."""
+
+    rows: list[int] = field(default_factory=list)
+    strength: list[float] = field(default_factory=list)
+    truncated: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeadlineRule:
+    db: DuckDB
+    layout: Layout
+    contexts: Contexts
+    critical: float
+
+    def choose(self, group: Group, flagged: Ints, references: Ints) -> Headlines:
+        inside = group.tables(flagged, references)
+        # A max variant also flags groups that are treated better; those are read backwards.
+        turned = value("slift_d", inside) < 0
+
+        def against(wider: Ints) -> Floats:
+            outside = group.tables(wider, references) - inside
+            return _directed_contrast(inside, outside, turned)
+
+        stands_out = np.ones(len(flagged), dtype=bool)
+        for parents in self.contexts.parents[flagged].T:
+            real = parents != NO_PARENT
+            stands_out &= ~real | (against(np.where(real, parents, 0)) >= self.critical)
+        strength = against(np.zeros_like(flagged))
+        ranked = np.flatnonzero(stands_out)
+        ranked = ranked[np.argsort(-strength[ranked], kind="stable")]
+        best = ranked[:MOST_CANDIDATES]
+        if len(best) > 1:
+            overlaps = _Overlaps(self, group, flagged[best], references[best], turned[best])
+            best = best[overlaps.distinct()]
+        return Headlines(best.tolist(), strength[best].tolist(), len(ranked) > MOST_CANDIDATES)
+
+
+def strongest(tables: Tables, ratio: float) -> Headlines:
+    """The one context to show when none stands out and the overall gap does not explain them."""
+    sides = [tables, tables.favourable().swapped()]
+    if (value("slift_d", tables) < 0).any():
+        sides += [side.swapped() for side in sides]
+    z = np.nan_to_num(np.fmax.reduce([score_z(side, ratio) for side in sides]), nan=-np.inf)
+    return Headlines([int(z.argmax())], [-np.inf])
+
+
+def _directed_contrast(inside: Tables, outside: Tables, turned: Bools) -> Floats:
+    z = contrast(inside, outside)
+    if turned.any():
+        z[turned] = contrast(inside[turned].swapped(), outside[turned].swapped())
+    return z
+
+
+class _Overlaps:
+    """The records counted once more, by which of the candidates' items they hold."""
+
+    def __init__(
+        self, rule: HeadlineRule, group: Group, candidates: Ints, references: Ints, turned: Bools
+    ) -> None:
+        self._critical, self._turned = rule.critical, turned
+        self._items = [frozenset(row[row > 0].tolist()) for row in rule.contexts.items[candidates]]
+        places = {}
+        codes = defaultdict(list)
+        for item in sorted(frozenset().union(*self._items)):
+            column = int(rule.contexts.column_of_item[item])
+            places[item] = column, item - rule.layout.first_items[column]
+            codes[column].append(places[item][1])
+        patterns = rule.db.frame(patterns_sql(codes, rule.layout), shown=True)
+        self._holds = {
+            item: patterns[f"held{column}"].to_numpy() == code
+            for item, (column, code) in places.items()
+        }
+        cell, adverse = np.divmod(patterns["outcome"].to_numpy(), 2)
+        self._n = patterns["n"].to_numpy()
+        self._adverse = self._n * adverse
+        part = group.split.partition.part_of_cell[np.searchsorted(rule.layout.cells, cell)]
+        self._in_group = part == group.part
+        rest = (part != UNKNOWN) & ~self._in_group
+        self._in_reference = [rest if each == REST else part == each for each in references]
+
+    def distinct(self) -> list[int]:
+        """The candidates that stand out by their own records, and not by each other's."""
+        kept: list[int] = []
+        for candidate in range(len(self._items)):
+            if self._stands_out(candidate, kept):
+                kept.append(candidate)
+        for candidate in kept[::-1]:
+            if not self._stands_out(candidate, [other for other in kept if other != candidate]):
+                kept.remove(candidate)
+        return kept
+
+    def _stands_out(self, candidate: int, others: Sequence[int]) -> bool:
+        items = self._items[candidate]
+        left = self._members(frozenset())
+        for other in others:
+            if not self._items[other] <= items:
+                left &= ~self._members(self._items[other])
+        inside = self._table(candidate, left & self._members(items))
+        turned = self._turned[[candidate]]
+        parents = (self._table(candidate, left & self._members(items - {item})) for item in items)
+        return all(
+            _directed_contrast(inside, parent - inside, turned)[0] >= self._critical
+            for parent in parents
+        )
+
+    def _members(self, items: frozenset[int]) -> Bools:
+        members = np.ones(len(self._n), dtype=bool)
+        for item in items:
+            members &= self._holds[item]
+        return members
+
+    def _table(self, candidate: int, members: Bools) -> Tables:
+        group, reference = members & self._in_group, members & self._in_reference[candidate]
+        return Tables.of(
+            a1=self._adverse[group].sum(),
+            n1=self._n[group].sum(),
+            a2=self._adverse[reference].sum(),
+            n2=self._n[reference].sum(),
+        )

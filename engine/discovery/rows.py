@@ -1,0 +1,73 @@
+"""The comparisons to judge: each is a group, its reference and a context."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from faircube.engine.counting.comparisons import Group
+from faircube.engine.stats.evidence import Rivals
+from faircube.engine.stats.measures import value
+from faircube.engine.stats.tables import Bools, Floats, Ints, Tables
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rows:
+    group: Ints
+    context: Ints
+    reference: Ints
+    tables: Tables
+    clift: Floats
+    rivals: Rivals
+
+    @classmethod
+    def of(cls, index: int, group: Group, contexts: Ints, *, by_clift: bool) -> Self:
+        references = group.references(contexts)
+        tables = group.tables(contexts, references)
+        clift = value("slift", group.tables(contexts, group.best_other(contexts, 1)))
+        least = 1 if by_clift else group.best
+        return cls(
+            group=np.full(len(contexts), index),
+            context=contexts,
+            reference=references,
+            tables=tables,
+            clift=np.full(len(contexts), np.nan)
+            if group.split.partition.is_intersection
+            else clift,
+            rivals=Rivals(*group.others(contexts, least)) if least else Rivals.single(tables),
+        )
+
+    @classmethod
+    def joined(cls, parts: list[Rows]) -> Self:
+        return cls(
+            group=np.concatenate([part.group for part in parts]),
+            context=np.concatenate([part.context for part in parts]),
+            reference=np.concatenate([part.reference for part in parts]),
+            tables=Tables.joined([part.tables for part in parts]),
+            clift=np.concatenate([part.clift for part in parts]),
+            rivals=Rivals(
+                Tables.joined([part.rivals.tables for part in parts]),
+                np.concatenate([part.rivals.sizes for part in parts]),
+            ),
+        )
+
+    def __len__(self) -> int:
+        return len(self.group)
+
+    def __getitem__(self, kept: Bools) -> Rows:
+        if kept.all():
+            return self
+        return Rows(
+            group=self.group[kept],
+            context=self.context[kept],
+            reference=self.reference[kept],
+            tables=self.tables[kept],
+            clift=self.clift[kept],
+            rivals=self.rivals[kept],
+        )
+
+
+def reach(tables: Tables, min_group: int) -> Bools:
+    return (tables.n1 >= min_group) & (tables.n2 >= min_group)

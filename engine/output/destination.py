@@ -1,0 +1,39 @@
+"""Output files are written whole or not at all, and never over an input."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from faircube.engine.errors import InputError
+
+
+def check_destination(path: Path, inputs: Iterable[Path]) -> None:
+    if path.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder. Give a file name.")
+    if not path.absolute().parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
+    if path.exists() and any(file.exists() and path.samefile(file) for file in inputs):
+        raise InputError(f"Cannot write {path}: it is the input. Choose another name.")
+
+
+@contextmanager
+def written_whole(path: Path) -> Iterator[Path]:
+    """Gives a path to write to, which takes the place of `path` only if all goes well."""
+    # A device or a pipe cannot be replaced, and must not be.
+    special = path.exists() and not path.is_file()
+    final = path.resolve()
+    draft = path if special else final.with_name(f".{os.urandom(6).hex()}.partial")
+    try:
+        yield draft
+        if not special:
+            draft.replace(final)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        if not special:
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""From a source to the relation `records`, its roles and its ledger."""

@@ -1,0 +1,226 @@
+"""One pass over the source that checks the roles, fills the ledger and counts everyone."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from faircube.engine import limits
+from faircube.engine.errors import InputError, listed
+from faircube.engine.records.axes import Axis, Draft
+from faircube.engine.records.conditions import Condition, check_values
+from faircube.engine.records.decision import WEIGHT_FAULTS, Decision, Weight
+from faircube.engine.records.schema import ALL_ROWS, Schema
+from faircube.engine.stats.tables import Ints
+from faircube.sql import text
+from faircube.sql.records import census_sql
+
+# Why a record is set aside. The first reason that applies is the one recorded.
+REASONS = {
+    "outside_where": "outside --where",
+    "unknown_decision": "with an unknown decision",
+    "other_decision": "with neither decision",
+    "unknown_group": "with an unknown group",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ledger:
+    """Accounts for every record: `read` is `used` plus all that are set aside."""
+
+    read: int
+    used: int
+    set_aside: dict[str, int]
+    unknown_groups: dict[str, int]
+
+    @property
+    def as_dict(self) -> dict[str, Any]:
+        return vars(self).copy()
+
+    def in_words(self) -> str:
+        aside = [f"{n:,} {REASONS[reason]}" for reason, n in self.set_aside.items() if n]
+        return f"{self.read:,} read, {self.used:,} used" + (
+            f"; set aside: {', '.join(aside)}" if aside else ""
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cells:
+    """The combinations of protected values that occur, in the order of their numbers in SQL."""
+
+    numbers: Ints
+    parts: Ints
+    n: Ints
+    adverse: Ints
+
+
+@dataclass(frozen=True)
+class Census:
+    axes: list[Axis]
+    cells: Cells
+    ledger: Ledger
+
+
+def take_census(
+    schema: Schema,
+    where: Sequence[Condition],
+    decision: Decision | None,
+    drafts: Sequence[Draft],
+    weight: Weight | None,
+) -> Census:
+    conditions = [
+        condition
+        for condition in (
+            *where,
+            *(decision.conditions if decision else ()),
+            *(condition for draft in drafts for condition in draft.conditions),
+        )
+        if condition.values
+    ]
+    keys = _keys(where, decision, drafts, weight)
+    keys |= {f"which{index}": each.which_value for index, each in enumerate(conditions)}
+    most = limits.GROUP_COMBINATIONS
+    rows = schema.db.frame(
+        census_sql(ALL_ROWS, keys, weight.unchecked if weight else None, most + 1)
+    )
+    if rows.height > most:
+        raise _too_many_combinations()
+    rows = rows.filter(pl.col("n") > 0)
+    if rows.is_empty():
+        raise InputError("There is nothing to audit: the source has no records.")
+    for index, condition in enumerate(conditions):
+        check_values(condition, set(rows[f"which{index}"].unique()), schema)
+    _check_weights(rows, weight)
+
+    read = int(rows["n"].sum())
+    set_aside = {}
+    placed = [pl.col(f"position{index}").is_not_null() for index in range(len(drafts))]
+    for reason, kept in zip(
+        REASONS,
+        (
+            pl.col("included"),
+            pl.col("adverse") | pl.col("favourable") | pl.col("stated"),
+            pl.col("adverse") | pl.col("favourable"),
+            pl.any_horizontal(placed) if placed else pl.col("included"),
+        ),
+        strict=True,
+    ):
+        decided = rows
+        rows = rows.filter(kept)
+        set_aside[reason] = int(decided["n"].sum()) - int(rows["n"].sum())
+    unknown = {
+        draft.label: int(decided.filter(~known)["n"].sum())
+        for draft, known in zip(drafts, placed, strict=True)
+    }
+    ledger = Ledger(
+        read=read, used=int(rows["n"].sum()), set_aside=set_aside, unknown_groups=unknown
+    )
+    if not ledger.used:
+        raise InputError(f"There is nothing to audit. Records: {ledger.in_words()}.")
+    if decision:
+        _check_decision(rows, decision, schema)
+    return Census(*_divide(rows, drafts, schema), ledger)
+
+
+def _keys(
+    where: Sequence[Condition],
+    decision: Decision | None,
+    drafts: Sequence[Draft],
+    weight: Weight | None,
+) -> dict[str, str]:
+    truths = {
+        "included": text.all_of(condition.holds.sql for condition in where),
+        "adverse": decision.adverse.sql if decision else "FALSE",
+        "favourable": decision.favourable.sql if decision else "TRUE",
+        "stated": text.all_of(each.known for each in (decision.conditions if decision else ())),
+    }
+    keys = {name: f"COALESCE({truth}, FALSE)" for name, truth in truths.items()}
+    if decision and len(decision.conditions) == 1 and decision.conditions[0].values:
+        keys["decision"] = decision.columns[0].as_text
+    if weight:
+        keys["weight_fault"] = weight.fault
+    for index, draft in enumerate(drafts):
+        keys[f"position{index}"] = draft.position
+        keys[f"value{index}"] = (
+            draft.by_value.as_text if draft.by_value else "CAST(NULL AS VARCHAR)"
+        )
+    return keys
+
+
+def _check_weights(rows: pl.DataFrame, weight: Weight | None) -> None:
+    if weight is None:
+        return
+    faulty = rows.filter(pl.col("included"), pl.col("weight_fault").is_not_null())
+    if faulty.height:
+        fault = faulty["weight_fault"].sort()[0]
+        count = int(faulty.filter(pl.col("weight_fault") == fault)["n"].sum())
+        raise InputError(
+            f"--weight: {weight.column.name} is {WEIGHT_FAULTS[fault]} in {count:,} of the rows. "
+            "Weights are counts: whole numbers of records, 0 or more."
+        )
+    if rows["n"].cast(pl.Float64).sum() > limits.RECORDS:
+        raise InputError(
+            f"--weight: the weights add up to more than the limit, {limits.RECORDS:,}."
+        )
+
+
+def _check_decision(rows: pl.DataFrame, decision: Decision, schema: Schema) -> None:
+    if both := int(rows.filter(pl.col("adverse") & pl.col("favourable"))["n"].sum()):
+        raise InputError(
+            f"{both:,} records match both --adverse and --favourable. Make the two exclusive."
+        )
+    if "decision" in rows.columns and rows["decision"].n_unique() > 2:
+        side = "favourable" if decision.conditions[0].option == "--adverse" else "adverse"
+        if others := rows.filter(pl.col(side))["decision"].unique().sort().to_list():
+            schema.notes.append(
+                f"Counted as {side}: {decision.columns[0].name} {listed(others)}. "
+                f"To set some aside, give --{side} too."
+            )
+
+
+def _divide(
+    rows: pl.DataFrame, drafts: Sequence[Draft], schema: Schema
+) -> tuple[list[Axis], Cells]:
+    axes, parts = [], []
+    for index, draft in enumerate(drafts):
+        position, value = pl.col(f"position{index}"), pl.col(f"value{index}")
+        unnamed = position == len(draft.named)
+        values = rows.filter(unnamed).select(value.drop_nulls().unique()).to_series().to_list()
+        axis, part_of = draft.finish(values, schema)
+        if part_of:
+            by_value = value.replace_strict(part_of, default=None, return_dtype=pl.Int64)
+            position = pl.when(unnamed).then(by_value).otherwise(position)
+        axes.append(axis)
+        parts.append(position.fill_null(len(axis.coding.items)).cast(pl.Int64))
+    radices = [len(axis.coding.items) + 1 for axis in axes]
+    if prod(radices) >= 2**30:
+        raise _too_many_combinations()
+    strides = np.cumprod([1, *radices])[:-1]
+    number = sum(
+        (part * int(stride) for part, stride in zip(parts, strides, strict=True)), pl.lit(0)
+    )
+    cells = (
+        rows.with_columns(number=number)
+        .group_by("number")
+        .agg(pl.col("n").sum(), adverse=(pl.col("n") * pl.col("adverse")).sum())
+        .sort("number")
+    )
+    numbers = cells["number"].to_numpy().astype(np.int64)
+    return axes, Cells(
+        numbers=numbers,
+        parts=numbers[:, None] // strides % np.array(radices, dtype=np.int64),
+        n=cells["n"].to_numpy(),
+        adverse=cells["adverse"].to_numpy(),
+    )
+
+
+def _too_many_combinations() -> InputError:
+    return InputError(
+        "The decision and the protected columns have too many combinations of values (the limit "
+        f"is {limits.GROUP_COMBINATIONS:,}). Audit fewer protected columns at a time."
+    )

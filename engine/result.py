@@ -1,0 +1,106 @@
+"""What every command returns."""
+
+from __future__ import annotations
+
+import html
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from faircube.engine.output.formats import Document, write_file
+from faircube.engine.output.wording import Screen, inert, rendered
+from faircube.sql.records import recount_sql
+
+if TYPE_CHECKING:
+    from faircube.engine.records.records import Records
+    from faircube.engine.study.study import Study
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Result:
+    """The outcome of a command. `print(result)` gives the screen that the terminal shows.
+
+    Attributes:
+        notes: What faircube decided or noticed on the way, such as the bands that it chose.
+        sql: A script for plain DuckDB. It defines `records`, counts as faircube did, and
+            recounts the leading findings.
+    """
+
+    notes: tuple[str, ...]
+    sql: str
+    _document: Document
+    _screen: Callable[[], Screen]
+    _worst: str | None = field(default=None)
+
+    @cached_property
+    def findings(self) -> pl.DataFrame:
+        """One row for each comparison. docs/results.md describes the columns."""
+        return self._document.tables["findings"].collect()
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The options, with their defaults filled in, and the bands that were used."""
+        return dict(self._document.settings)
+
+    @property
+    def records(self) -> dict[str, Any]:
+        """The ledger: `read` equals `used` plus everything in `set_aside`."""
+        return dict(self._document.records)
+
+    def write(self, path: str | os.PathLike[str], *, format: str | None = None) -> None:
+        """Write the findings as csv, json, parquet or xlsx. The default follows the extension."""
+        write_file(self._document, Path(path), format, self.__str__)
+
+    def __str__(self) -> str:
+        return rendered(self._screen())
+
+    def __repr__(self) -> str:
+        return "".join([str(self), *(f"Note: {inert(note)}\n" for note in self.notes)])
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(repr(self))}</pre>"
+
+
+def finish(
+    study: Study,
+    records: Records,
+    findings: pl.LazyFrame,
+    screen: Callable[[], Screen],
+    *,
+    recount: Sequence[tuple[str, str, str]] = (),
+    worst: str | None = None,
+    extra: Mapping[str, Any] | None = None,
+) -> Result:
+    """The last step of every command. `recount` lists (protected, reference, context)."""
+    bands = records.itemiser.chosen
+    notes = list(records.notes)
+    if cuts := [
+        f"{name} by {edges}" if isinstance(edges, str) else f"{name} at {', '.join(edges)}"
+        for name, edges in bands.items()
+        if edges
+    ]:
+        notes.append(f"Bands (set them with --bins): {'; '.join(cuts)}.")
+    statements = [*records.definition, *records.db.script]
+    if recount:
+        statements.append(recount_sql(recount, records.adverse_sql, records.weight_sql))
+    listed = {name: list(cut) if isinstance(cut, tuple) else cut for name, cut in bands.items()}
+    result = Result(
+        notes=tuple(dict.fromkeys(notes)),
+        sql=";\n\n".join(statements) + ";\n",
+        _document=Document(
+            tables={"findings": findings},
+            settings={**study.settings, "bands": listed, **(extra or {})},
+            records=records.ledger.as_dict,
+            inputs=records.files,
+        ),
+        _screen=screen,
+        _worst=worst,
+    )
+    if study.output.output:
+        result.write(study.output.output, format=study.output.format)
+    return result

@@ -1,0 +1,27 @@
+"""Runs a command by name. The heavy libraries are imported only now, so --help is instant."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from faircube.engine.progress import Progress, silent
+from faircube.engine.study.study import Study
+
+if TYPE_CHECKING:
+    from faircube.engine.result import Result
+
+_MODULES = {"count": "counting.count", "measure": "discovery.audit", "discover": "discovery.audit"}
+
+
+def run(study: Study, progress: Progress = silent) -> Result:
+    from faircube.engine.output.formats import format_for
+
+    if study.output.output:
+        format_for(Path(study.output.output), study.output.format)
+    name = study.command.name
+    result: Result = getattr(import_module(f"faircube.engine.{_MODULES[name]}"), name)(
+        study, progress
+    )
+    return result

@@ -1,0 +1,58 @@
+"""From a path, a glob or a folder to the files that it names."""
+
+from __future__ import annotations
+
+import glob
+from collections.abc import Sequence
+from pathlib import Path
+
+from faircube.engine.errors import InputError, nearest
+from faircube.sql import text
+
+_TABLE_LOGS = {"_delta_log": "Delta Lake", "metadata/*.metadata.json": "Iceberg"}
+
+
+def find_files(source: str) -> tuple[Path, ...]:
+    path = Path(source).expanduser().absolute()
+    if path.is_dir():
+        # Writers keep their markers and unfinished parts under names that start with _ or a dot.
+        found = [
+            file
+            for file in path.rglob("*")
+            if not any(part[0] in "._" and "=" not in part for part in file.relative_to(path).parts)
+        ]
+    elif path.exists():
+        return (path,)
+    else:
+        pattern = str(Path(source).expanduser())
+        found = [Path(name).absolute() for name in glob.glob(pattern, recursive=True)]  # noqa: PTH207
+    files = tuple(sorted(file for file in found if file.is_file()))
+    if not files:
+        raise _nothing_at(source, path)
+    for folder in {folder for file in files for folder in file.parents}:
+        _refuse_table_format(folder)
+    return files
+
+
+def paths_sql(files: Sequence[Path]) -> str:
+    # DuckDB takes every path for a glob, so data[1].csv would read data1.csv.
+    escaped = [glob.escape(str(file)) for file in files]
+    return text.string(escaped[0]) if len(escaped) == 1 else f"[{text.strings(escaped)}]"
+
+
+def _nothing_at(source: str, path: Path) -> InputError:
+    if path.is_dir():
+        return InputError(f"The folder {source} holds no files.")
+    beside = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
+    guess = nearest(path.name, beside, cutoff=0.8)
+    hint = f"Did you mean {Path(source).with_name(guess)}?" if guess else "Check the path."
+    return InputError(f"There is no file {source}. {hint}")
+
+
+def _refuse_table_format(folder: Path) -> None:
+    for marker, name in _TABLE_LOGS.items():
+        if any(folder.glob(marker)):
+            raise InputError(
+                f"{folder} is a {name} table, whose files still hold deleted rows. "
+                "Export its current rows to Parquet and audit that."
+            )

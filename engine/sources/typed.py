@@ -1,0 +1,72 @@
+"""Sources that carry their own types. They are taken as they are, unknown values aside."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from faircube.engine.backends.duckdb import DuckDB
+from faircube.engine.sources.table import Table, missing_markers
+from faircube.sql import text
+from faircube.sql.columns import Column, Kind
+
+_KINDS: tuple[tuple[str, Kind], ...] = (
+    (r".*\]|(STRUCT|MAP|UNION)\(.*|BLOB|VARIANT|GEOMETRY.*", "nested"),
+    (r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|DECIMAL\(\d+, ?0\)", "integer"),
+    (r"FLOAT|DOUBLE|DECIMAL.*", "real"),
+    (r"BOOLEAN", "boolean"),
+    (r"DATE", "date"),
+    (r"TIMESTAMP.*", "timestamp"),
+    (r".*", "text"),
+)
+
+
+def typed_table(db: DuckDB, select: str, missing: Sequence[str], *, portable: bool) -> Table:
+    types = db.types(f"SELECT * FROM ({select})")
+    markers = missing_markers(missing, [name for name, _ in types])
+    columns, changed = [], []
+    for name, declared in types:
+        kind = next(kind for form, kind in _KINDS if re.fullmatch(form, declared, re.S))
+        column = Column(name, kind)
+        columns.append(column)
+        if (cleaned := _cleaned(column, declared, markers[name])) != column.sql:
+            changed.append(f"{cleaned} AS {column.sql}")
+    if changed:
+        select = f"SELECT * REPLACE ({text.lines(changed)}\n) FROM ({select})"
+    return Table(scan=select, recipe=select if portable else None, columns=tuple(columns))
+
+
+def queried(db: DuckDB, table: Table, query: str) -> Table:
+    """The result of --query, in which the table is named `source`."""
+
+    def over(select: str) -> str:
+        return f"WITH source AS (\n{select}\n) SELECT * FROM ({query})"
+
+    result = typed_table(db, over(table.scan), (), portable=True)
+    mixed = {column.name: column for column in table.columns if column.kind == "mixed"}
+    return replace(
+        table,
+        scan=result.scan,
+        recipe=table.recipe and result.scan.replace(over(table.scan), over(table.recipe)),
+        columns=tuple(mixed.get(c.name, c) if c.is_text else c for c in result.columns),
+    )
+
+
+def _cleaned(column: Column, declared: str, markers: list[str]) -> str:
+    value = column.sql
+    unknown = [literal for marker in markers if (literal := column.literal(marker))]
+    if column.kind == "nested":
+        return value
+    if column.kind == "text":
+        value = value if declared == "VARCHAR" else f"CAST({value} AS VARCHAR)"
+        unknown.append("''")
+    elif declared in ("FLOAT", "DOUBLE"):
+        # SQL holds NaN to be above every number, which would put it in the top band.
+        unknown.append("'NaN'")
+    elif declared == "TIMESTAMP WITH TIME ZONE":
+        # Otherwise a record's month would depend on where the audit is run.
+        value = f"TIMEZONE('UTC', {value})"
+    if len(unknown) > 1:
+        return f"CASE WHEN {value} NOT IN ({', '.join(unknown)}) THEN {value} END"
+    return f"NULLIF({value}, {unknown[0]})" if unknown else value

@@ -1,0 +1,61 @@
+"""The commands, and which options each one takes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any
+
+from faircube.engine.study.options import (
+    Declaration,
+    Judging,
+    Output,
+    Roles,
+    Running,
+    Search,
+    Source,
+)
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    section: type[Any]
+    default: object
+    declared: Declaration
+
+
+def flag_of(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    sections: tuple[type[Any], ...]
+    without: tuple[str, ...] = ()
+    defaults: Mapping[str, object] = field(default_factory=dict)
+
+    @cached_property
+    def options(self) -> dict[str, Option]:
+        return {
+            item.name: Option(
+                item.name,
+                section,
+                self.defaults.get(item.name, item.default),
+                item.metadata["option"],
+            )
+            for section in self.sections
+            for item in fields(section)
+            if item.name not in self.without
+        }
+
+
+COUNT = Command(
+    "count",
+    (Roles, Source, Search, Output, Running),
+    without=("min_adverse", "min_base_rate", "show", "fail_on"),
+)
+MEASURE = Command("measure", (Roles, Source, Judging, Output, Running), defaults={"min_group": 5})
+DISCOVER = Command("discover", (Roles, Source, Search, Judging, Output, Running))

@@ -1,0 +1,180 @@
+"""Every option, declared once. The CLI, the Python keywords and saved settings come from here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from faircube.engine.study import parsers
+
+LIFTS = ("elift", "slift", "clift", "olift", "elift_d", "slift_d")
+MEASURES = (*LIFTS, *(f"{measure}_max" for measure in LIFTS), "impact")
+FORMATS = ("table", "csv", "json", "parquet", "xlsx")
+
+
+@dataclass(frozen=True)
+class Declaration:
+    parse: Callable[[Any], Any]
+    metavar: str
+    help: str
+    alias: str | None
+    terminal_only: bool
+
+
+def option(
+    default: object,
+    parse: Callable[[Any], Any],
+    metavar: str,
+    help: str,
+    *,
+    alias: str | None = None,
+    terminal_only: bool = False,
+) -> Any:
+    """A field that is an option. One whose default is a tuple can be repeated."""
+    declaration = Declaration(parse, metavar, help, alias, terminal_only)
+    return field(default=default, metadata={"option": declaration})
+
+
+def one_of(default: str | None, choices: tuple[str, ...], help: str, **more: Any) -> Any:
+    listing = f"{', '.join(choices[:-1])} or {choices[-1]}"
+    return option(default, parsers.choice(*choices), "NAME", help.format(listing), **more)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    title: ClassVar = "Source"
+
+    table: str | None = option(None, parsers.text, "NAME", "The table to read from a database.")
+    query: str | None = option(
+        None, parsers.text, "SQL", "A SELECT that gives the records. A file is named `source`."
+    )
+    where: tuple[str, ...] = option(
+        (), parsers.texts, "CONDITION", "Audit only the records that match."
+    )
+    define: tuple[str, ...] = option((), parsers.assignments, "NAME=SQL", "Add a derived column.")
+    missing: tuple[str, ...] = option(
+        (), parsers.texts, "TOKENS", "More markers of an unknown value, or COLUMN=TOKENS."
+    )
+    encoding: str = option("utf-8", parsers.text, "NAME", "The encoding of a text file.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Roles:
+    title: ClassVar = "Roles"
+
+    adverse: str | None = option(
+        None, parsers.text, "CONDITION", "The adverse decision, such as deny=yes or 'score < 70'."
+    )
+    favourable: str | None = option(
+        None,
+        parsers.text,
+        "CONDITION",
+        "The favourable decision. With both, records matching neither are set aside.",
+        alias="favorable",
+    )
+    protected: tuple[str, ...] = option(
+        (),
+        parsers.texts,
+        "CONDITION",
+        "A protected group, or a column to take each of its values in turn.",
+    )
+    protected_depth: int = option(
+        2, parsers.whole(1), "N", "The most protected columns in an intersection."
+    )
+    reference: tuple[str, ...] = option(
+        ("rest",),
+        parsers.texts,
+        "WHO",
+        "Whom groups are compared with: rest, best or COLUMN=VALUE.",
+    )
+    weight: str | None = option(
+        None, parsers.text, "COLUMN", "How many records each row stands for."
+    )
+    bins: tuple[str, ...] = option(
+        (),
+        parsers.assignments,
+        "COLUMN=BANDS",
+        "A number of bands, their edges, year, quarter, month, or values for no bands.",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Search:
+    title: ClassVar = "Search"
+
+    context: tuple[str, ...] = option(
+        (), parsers.texts, "COLS", "The columns to search. Default: all that have no other role."
+    )
+    ignore: tuple[str, ...] = option((), parsers.texts, "COLS", "Columns to leave out.")
+    depth: int | str = option(3, parsers.depth, "N|all", "The most items in a context.")
+    min_support: int | str = option(40, parsers.support, "N|P%", "The least records in a context.")
+    min_adverse: int = option(
+        0, parsers.whole(0), "N", "Drop contexts where the group has fewer adverse decisions."
+    )
+    min_base_rate: float = option(
+        0,
+        parsers.number(0, 1, "a rate from 0 to 1"),
+        "P",
+        "Drop contexts whose adverse rate is lower.",
+    )
+    plan: str = one_of("auto", ("auto", "cube", "bitmap"), "How to count: {}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Judging:
+    title: ClassVar = "Judging"
+
+    measure: str | None = option(
+        None,
+        parsers.choice(*MEASURES),
+        "NAME",
+        f"impact, or one of {', '.join(LIFTS)}, each also with _max. "
+        "Default: slift at 1.25 or impact at 0.8.",
+    )
+    threshold: float | None = option(
+        None, parsers.number(0, 1e6, "a number, 0 or more"), "A", "The measure's threshold."
+    )
+    min_group: int = option(20, parsers.whole(1), "N", "The least records on each side.")
+    level: float = option(
+        0.95,
+        parsers.number(0, 1 - 1e-9, "at least 0 and below 1, such as 0.95"),
+        "P",
+        "The confidence level. 0 judges the point value alone.",
+    )
+    interval: str = one_of("auto", ("auto", "wald", "plus4", "exact"), "The interval: {}.")
+    multiplicity: str = one_of(
+        "holm", ("holm", "by", "bh", "none"), "The allowance for many comparisons: {}."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Output:
+    title: ClassVar = "Output"
+
+    show: str | None = one_of(
+        None, ("headlines", "flagged", "all"), "{}. Default: headlines on screen, otherwise all."
+    )
+    top: int | None = option(None, parsers.whole(0), "N", "Keep only the first N contexts.")
+    format: str | None = one_of(None, FORMATS, "{}. Default: by the output's extension.")
+    output: str | None = option(None, parsers.path, "FILE", "Write the findings to this file.")
+    save_records: str | None = option(
+        None, parsers.path, "FILE", "Write the relation `records` as Parquet."
+    )
+    show_sql: bool = option(
+        False, parsers.flag, "", "Print the SQL instead of the findings.", terminal_only=True
+    )
+    fail_on: str | None = one_of(
+        None, ("flagged", "lead"), "Exit 1 on a verdict this bad or worse: {}.", terminal_only=True
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Running:
+    title: ClassVar = "Running"
+
+    threads: int | None = option(None, parsers.whole(1), "N", "Threads. Default: one a core.")
+    memory_limit: str | None = option(
+        None, parsers.size, "SIZE", "DuckDB's memory, such as 3GB. Past it, work spills to disk."
+    )
+    seed: int = option(0, parsers.whole(0), "N", "The seed of any random choice.")

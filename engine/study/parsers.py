@@ -1,0 +1,113 @@
+"""Parsers of option values. Each takes the command line's text or a Python value.
+
+A ValueError's message completes "--option must be ...".
+"""
+
+from __future__ import annotations
+
+import csv
+import math
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from numbers import Real
+from typing import Any
+
+
+def split_row(text: str) -> list[str]:
+    """Split a list as one CSV row, so that quotes protect a comma."""
+    try:
+        return next(csv.reader([text]), [])
+    except csv.Error:
+        return [text]
+
+
+def text(value: object) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise ValueError("some text")
+    return value
+
+
+def path(value: object) -> str:
+    return text(os.fspath(value) if isinstance(value, os.PathLike) else value)
+
+
+def texts(value: object) -> tuple[str, ...]:
+    if isinstance(value, Iterable) and not isinstance(value, (str, Mapping)):
+        return tuple(map(text, value))
+    return (text(value),)
+
+
+def assignments(value: object) -> tuple[str, ...]:
+    """NAME=VALUE pairs, which Python callers may give as a mapping."""
+    if isinstance(value, Mapping):
+        value = [f"{name}={_spelled(setting)}" for name, setting in value.items()]
+    pairs = texts(value)
+    if not all("=" in pair[1:-1] for pair in pairs):
+        raise ValueError("written NAME=VALUE")
+    return pairs
+
+
+def _spelled(setting: Any) -> str:
+    if isinstance(setting, str) or not isinstance(setting, Iterable):
+        return str(setting)
+    # The last comma tells one edge from a number of bands.
+    return "".join(f"{edge}," for edge in setting)
+
+
+def flag(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("true or false")
+    return value
+
+
+def number(low: float, high: float, what: str) -> Callable[[object], float]:
+    def parse(value: object) -> float:
+        try:
+            parsed = float(value) if isinstance(value, (str, Real)) else math.nan
+        except ValueError:
+            parsed = math.nan
+        if isinstance(value, bool) or not low <= parsed <= high:
+            raise ValueError(what)
+        return parsed
+
+    return parse
+
+
+def whole(least: int, what: str | None = None) -> Callable[[object], int]:
+    what = what or f"a whole number, {least} or more"
+
+    def parse(value: object) -> int:
+        parsed = number(least, 1e15, what)(value)
+        if not parsed.is_integer():
+            raise ValueError(what)
+        return int(parsed)
+
+    return parse
+
+
+def choice(*choices: str) -> Callable[[object], str]:
+    def parse(value: object) -> str:
+        if value not in choices:
+            raise ValueError(f"one of {', '.join(choices)}")
+        return str(value)
+
+    return parse
+
+
+def depth(value: object) -> int | str:
+    return "all" if value == "all" else whole(0, "a whole number or 'all'")(value)
+
+
+def support(value: object) -> int | str:
+    what = "a number of records, such as 40, or a share, such as 1%"
+    if isinstance(value, str) and value.endswith("%"):
+        number(1e-12, 100, what)(value[:-1])
+        return value
+    return whole(1, what)(value)
+
+
+def size(value: object) -> str:
+    if not re.fullmatch(r"\d+(\.\d+)? ?[KMGT]i?B", str(value), re.IGNORECASE):
+        raise ValueError("a size, such as 500MB or 3GB")
+    return str(value)

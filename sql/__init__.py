@@ -1,0 +1,1 @@
+"""Builds SQL and plans cubes. Runs nothing."""

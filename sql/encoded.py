@@ -1,0 +1,95 @@
+"""The table `encoded`, which every plan counts: the records as small integers.
+
+Column c<i> is the position of the record's item in context column i. `outcome` is twice its
+cell (its combination of protected values), plus 1 if its decision was adverse.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+
+from faircube.sql import text
+from faircube.sql.items import Coding
+
+
+@dataclass(frozen=True)
+class Floor:
+    """A context is kept only if it has `least` records in these cells (None for all)."""
+
+    least: int
+    cells: tuple[int, ...] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """What a plan needs to know of `encoded` and of the search."""
+
+    sizes: tuple[int, ...]
+    cells: tuple[int, ...]
+    rows: int
+    weighted: bool
+    depth: int
+    floors: tuple[Floor, ...]
+
+    @property
+    def outcomes(self) -> int:
+        return 2 * (max(self.cells) + 1)
+
+    @property
+    def weight(self) -> str | None:
+        return "weight" if self.weighted else None
+
+    @cached_property
+    def first_items(self) -> list[int]:
+        """Items are numbered from 1, column after column."""
+        return list(accumulate(self.sizes, initial=1))
+
+
+def cell_sql(axes: Sequence[Coding]) -> str:
+    """The axes' positions as one mixed-radix number, the first axis least significant."""
+    terms, stride = [], 1
+    for axis in axes:
+        terms.append(f"{stride} * CAST({axis.sql} AS INTEGER)")
+        stride *= len(axis.items) + 1
+    return " + ".join(terms) or "0"
+
+
+def encode_sql(
+    codings: Sequence[Coding], cell: str, adverse: str, weight: str | None, outcomes: int
+) -> str:
+    outcome = f"2 * ({cell}) + CASE WHEN {adverse} THEN 1 ELSE 0 END"
+    selected = [
+        *(
+            f"CAST({coding.sql} AS {integer_type(len(coding.items))}) AS c{index}"
+            for index, coding in enumerate(codings)
+        ),
+        f"CAST({outcome} AS {integer_type(outcomes)}) AS outcome",
+        *([f"{weight} AS weight"] if weight else []),
+    ]
+    counted = f" WHERE {weight} > 0" if weight else ""
+    select = f"SELECT{text.lines(selected)}\nFROM records{counted}"
+    return f"CREATE OR REPLACE TEMP TABLE encoded AS {select}"
+
+
+def integer_type(largest: int) -> str:
+    for kind, bits in (("TINYINT", 7), ("SMALLINT", 15), ("INTEGER", 31)):
+        if largest < 2**bits:
+            return kind
+    return "BIGINT"
+
+
+def patterns_sql(codes: Mapping[int, Sequence[int]], layout: Layout) -> str:
+    """Count the records by which of the given items they hold, and by outcome."""
+    selected = [
+        f"CASE WHEN c{column} IN ({', '.join(map(str, wanted))}) THEN c{column} ELSE -1 END"
+        f" AS held{column}"
+        for column, wanted in codes.items()
+    ]
+    positions = ", ".join(str(position + 1) for position in range(len(codes) + 1))
+    return (
+        f"SELECT{text.lines([*selected, 'outcome', f'{text.total(layout.weight)} AS n'])}\n"
+        f"FROM encoded GROUP BY {positions}"
+    )

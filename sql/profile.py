@@ -1,0 +1,72 @@
+"""Queries that describe one column, from which its items are chosen."""
+
+from __future__ import annotations
+
+from faircube.sql import text
+from faircube.sql.columns import Column
+
+
+def values_sql(relation: str, column: Column, weight: str | None, least: int) -> str:
+    """Each value that has `least` records, as text, with its support.
+
+    Every row also says how many values and rows are known, and whether any is unknown.
+    """
+    return f"""\
+WITH tally AS MATERIALIZED (
+  SELECT {column.sql}, COUNT(*), {text.total(weight)} FROM {relation} GROUP BY 1
+), seen AS (SELECT * FROM tally AS t(v, n_rows, n) WHERE n > 0),
+summary AS (
+  SELECT COUNT(v) AS n_values, {text.total("n_rows", "v IS NOT NULL")} AS known,
+    COUNT(*) - COUNT(v) AS unknown
+  FROM seen
+)
+SELECT CAST(v AS VARCHAR), n, n_values, known, unknown
+FROM summary LEFT JOIN seen ON n >= {least}"""
+
+
+def number_range_sql(relation: str, column: Column) -> str:
+    """The rows, those known, the numbers' spread, roughly how many differ, and if all are whole."""
+    x = column.as_number
+    return f"""\
+SELECT COUNT(*), COUNT({column.sql}), CAST(MAX({x}) AS DOUBLE) - CAST(MIN({x}) AS DOUBLE),
+  APPROX_COUNT_DISTINCT({x}), BOOL_AND({x} = FLOOR({x}))
+FROM {relation}"""
+
+
+def quantiles_sql(relation: str, column: Column, weight: str | None, bands: int) -> str:
+    """Each exact quantile of the records, between the next smaller and the next larger value."""
+    x = column.as_number
+    return f"""\
+WITH tally AS MATERIALIZED (
+  SELECT {x}, {text.total(weight)} FROM {relation} WHERE {x} IS NOT NULL GROUP BY 1
+), running AS (
+  SELECT LAG(v) OVER up AS below, v, LEAD(v) OVER up AS above, n, SUM(n) OVER up AS upto
+  FROM tally AS t(v, n) WHERE n > 0 WINDOW up AS (ORDER BY v)
+), whole AS (SELECT SUM(n) AS everyone FROM tally AS t(v, n))
+SELECT CAST(below AS VARCHAR), CAST(v AS VARCHAR), CAST(above AS VARCHAR) FROM running, whole
+WHERE upto * {bands} // everyone > (upto - n) * {bands} // everyone
+  AND (upto - n) * {bands} < everyone * {bands - 1}
+ORDER BY v"""
+
+
+def words_sql(relation: str, column: Column, most: int) -> str:
+    """The values of a mixed column that are not numbers."""
+    return (
+        f"SELECT DISTINCT {column.sql} FROM {relation} "
+        f"WHERE {column.sql} IS NOT NULL AND {column.as_number} IS NULL ORDER BY 1 LIMIT {most}"
+    )
+
+
+def months_sql(relation: str, column: Column) -> str:
+    """The first day of each month that occurs, and NULL if any date is unknown."""
+    return (
+        f"SELECT DISTINCT CAST(DATE_TRUNC('month', {column.sql}) AS DATE) FROM {relation} "
+        f"WHERE {column.sql} IS NULL OR ISFINITE({column.sql}) ORDER BY 1 NULLS LAST"
+    )
+
+
+def commonest_sql(relation: str, column: Column, most: int) -> str:
+    return (
+        f"SELECT {column.as_text} FROM {relation} WHERE {column.sql} IS NOT NULL "
+        f"GROUP BY 1 ORDER BY COUNT(*) DESC, 1 LIMIT {most}"
+    )

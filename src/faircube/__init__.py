@@ -1,0 +1,59 @@
+"""Audit past decisions for discrimination, in every context.
+
+The names in `__all__` are the whole public API. Every submodule is private.
+
+A source is a path, a glob or a folder; a Polars, pandas or Arrow frame; or a DuckDB relation.
+Keywords are the command line's options, with _ for -. A repeatable option takes a list.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from faircube.engine import running as _running
+from faircube.engine.errors import FaircubeError, InputError
+from faircube.engine.study import commands as _commands
+from faircube.engine.study import keywords as _keywords
+
+if TYPE_CHECKING:
+    from faircube.engine.result import Result
+
+__all__ = ["FaircubeError", "InputError", "Result", "count", "demo", "discover", "measure"]
+__version__ = "0.1.0"
+
+
+@_keywords.takes_options_of(_commands.DISCOVER)
+def discover(source: object, **options: Any) -> Result:
+    """Search every context for a group that was treated worse."""
+    return _running.run(_keywords.python_study(_commands.DISCOVER, source, options))
+
+
+@_keywords.takes_options_of(_commands.MEASURE)
+def measure(source: object, **options: Any) -> Result:
+    """Test whether each group was treated worse overall."""
+    return _running.run(_keywords.python_study(_commands.MEASURE, source, options))
+
+
+@_keywords.takes_options_of(_commands.COUNT)
+def count(source: object, **options: Any) -> Result:
+    """Count every frequent context, with no statistics."""
+    return _running.run(_keywords.python_study(_commands.COUNT, source, options))
+
+
+def demo(dataset: str = "adult") -> Result:
+    """Run `discover` on bundled data: "adult" or "german"."""
+    from faircube.engine.demos import find_demo
+
+    chosen = find_demo(dataset)
+    return discover(chosen.source, **chosen.options)
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        # Result needs Polars, which `faircube --help` should not wait for.
+        if name == "Result":
+            from faircube.engine.result import Result
+
+            return Result
+        raise AttributeError(f"module 'faircube' has no attribute {name!r}")

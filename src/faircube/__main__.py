@@ -1,0 +1,3 @@
+from faircube.cli.main import run
+
+run()

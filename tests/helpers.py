@@ -1,0 +1,66 @@
+"""Builders of small tables, and the recount that any reader of a finding could do."""
+
+import duckdb
+import numpy as np
+import polars as pl
+
+COUNTS = ["a1", "n1", "a2", "n2"]
+
+
+def decisions(**groups):
+    """A table of `group` and `denied`, from group=(denied, total)."""
+    rows = [
+        (name, "yes" if index < denied else "no")
+        for name, (denied, total) in groups.items()
+        for index in range(total)
+    ]
+    return pl.DataFrame(rows, schema=["group", "denied"], orient="row")
+
+
+def simulated(seed, rows, rate, columns=6, values=3):
+    """Independent columns x0, x1..., `female`, and `denied` at rate(columns, female)."""
+    rng = np.random.default_rng(seed)
+    x = rng.integers(0, values, (columns, rows))
+    female = rng.random(rows) < 0.5
+    denied = rng.random(rows) < rate(x, female)
+    return pl.DataFrame(
+        {**{f"x{i}": x[i] for i in range(columns)}, "female": female, "denied": denied}
+    )
+
+
+def counts_of(result, index=0):
+    return result.findings.select(COUNTS).row(index)
+
+
+def squeezed(text):
+    """Text with its line breaks undone."""
+    return " ".join(str(text).split())
+
+
+def recount(result, adverse, weight="1", rows=None):
+    """Each finding's four counts, from its three predicates, in a DuckDB without faircube."""
+    with duckdb.connect() as plain:
+        for statement in duckdb.extract_statements(result.sql):
+            plain.execute(statement)
+            if "VIEW records" in statement.query:
+                break
+        plain.execute("CREATE TABLE kept AS FROM records")
+        findings = result.findings if rows is None else rows
+        return [
+            plain.execute(
+                "SELECT "
+                + ", ".join(
+                    f"(SELECT COALESCE(SUM({weight}), 0)::BIGINT FROM kept "
+                    f"WHERE {row['context']} AND {row[side]} AND {decision})"
+                    for side in ("protected", "reference")
+                    for decision in (adverse, "TRUE")
+                )
+            ).fetchall()[0]
+            for row in findings.iter_rows(named=True)
+        ]
+
+
+def assert_recounts(result, adverse, weight="1", most=60):
+    rows = result.findings.sample(min(most, result.findings.height), seed=0)
+    assert rows.height
+    assert recount(result, adverse, weight, rows) == rows.select(COUNTS).rows()
