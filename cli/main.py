@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -39,6 +41,11 @@ def _main(
 
 
 def run() -> None:
+    # Start-up makes many objects and no garbage; collecting it takes a tenth of a short run.
+    gc.set_threshold(200_000, 50, 100)
+    atexit.register(gc.freeze)
+    # Idle BLAS threads would otherwise spin on the cores that DuckDB needs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     # Ending by an exception, as on Ctrl-C, removes the temporary folder.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):

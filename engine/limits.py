@@ -5,6 +5,7 @@ GROUP_COMBINATIONS = 1_000_000
 BANDS = 100
 COLUMN_SETS = 100_000
 CONTEXTS = 3_000_000
+BITMAP_WORDS = 100_000_000
 COMPARISONS = 30_000_000
 EXACT_RECORDS = 100
 # Counts pass through 64-bit floats, which hold whole numbers exactly below 9e15.

@@ -14,8 +14,8 @@ ColumnSet = tuple[int, ...]
 # For each column of a set, how many of its items, from the first, can be in a frequent context.
 Spans = tuple[int, ...]
 
-# Planning time grows faster than the number of grouping sets.
-MOST_SETS = 200
+# Each grouping set has hash tables of its own, which take memory however small the input.
+MOST_SETS = 24
 MOST_COLUMNS = 24
 # A packed key up to this size is aggregated in an array, with no hashing.
 PERFECT_HASH_BITS = 18
@@ -37,7 +37,7 @@ def first_blocks(layout: Layout) -> list[Block]:
     blocks: list[list[int]] = []
     for column in sorted(range(len(layout.sizes)), key=lambda column: -layout.sizes[column]):
         for block in blocks:
-            cells = layout.outcomes * prod(layout.sizes[c] + 1 for c in (*block, column))
+            cells = layout.keys({c: layout.sizes[c] for c in (*block, column)})
             if len(block) < _CUBE_COLUMNS and cells <= _CUBE_CELLS:
                 block.append(column)
                 break
@@ -122,7 +122,9 @@ def _widened(
 
 def _cost(spans: Mapping[int, int], sets: int, layout: Layout) -> float:
     """Roughly the nanoseconds that DuckDB takes for one block."""
-    keys = layout.outcomes * prod(span + 1 for span in spans.values())
+    keys = layout.keys(spans)
     filled = min(keys, layout.rows)
-    per_row = 1.5 + 0.35 * len(spans) + (keys / 60_000 if keys <= 2**PERFECT_HASH_BITS else 25)
-    return 4e6 + layout.rows * per_row + filled * (60 + 14 * sets) + 1e5 * sets
+    hashing = keys / 60_000 if keys <= 2**PERFECT_HASH_BITS else 25
+    folded = sum(map(layout.folds, spans, spans.values()))
+    per_row = 2.4 + 0.3 * len(spans) + 0.5 * folded + hashing
+    return 4e6 + layout.rows * per_row + filled * (60 + 14 * sets) + 5e5 * sets

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from math import prod
-
 from faircube.sql import text
 from faircube.sql.blocks import Block
 from faircube.sql.encoded import Floor, Layout, integer_type
@@ -12,36 +10,39 @@ from faircube.sql.encoded import Floor, Layout, integer_type
 def block_sql(block: Block, layout: Layout) -> str:
     """A row for each frequent context of the block and each cell in it.
 
-    c<i> is the context's item in column i, or NULL if it has none there. Of the cell's n records
+    i<k> is the context's item in column k, from 1, or 0 if it has none. Of the cell's n records
     in that context, a had the adverse decision. A group's counts are a sum of cells, and its
     negated itemset's are the sum of the others.
     """
-    columns = [f"c{column}" for column in block.spans]
-    listed = ", ".join(columns)
-    # Items outside their column's span are folded into one, which is never reported.
-    having = [f"COALESCE(c{column}, 0) < {span}" for column, span in block.spans.items()]
-    if block.is_cube:
-        grouping = f"CUBE ({listed}), cell"
-        if len(columns) > layout.depth:
-            left_out = " + ".join(f"GROUPING({column})" for column in columns)
-            having.append(f"{left_out} >= {len(columns) - layout.depth}")
-    else:
-        sets = ("(" + ", ".join(f"c{column}" for column in s) + ")" for s in block.sets)
-        grouping = f"GROUPING SETS ({', '.join(sets)}), cell"
-    sums = [f"{_held(floor)} OVER context AS held{i}" for i, floor in enumerate(layout.floors)]
-    enough = (f"held{index} >= {floor.least}" for index, floor in enumerate(layout.floors))
+    listed = ", ".join(f"i{column}" for column in block.spans)
+    grouping, having = _grouping(block, layout)
+    positions = (f"CAST(COALESCE(c{c} + 1, 0) AS INTEGER) AS i{c}" for c in block.spans)
+    enough = (f"{_held(floor)} >= {floor.least}" for floor in layout.floors)
     return f"""\
 WITH cells AS (
 {_pass_sql(block, layout)}
-), cubed AS (
-  SELECT {listed}, cell, CAST(SUM(n) AS BIGINT) AS n, CAST(SUM(n * adverse) AS BIGINT) AS a
+), cubed AS MATERIALIZED (
+  SELECT {", ".join(positions)},
+    cell, CAST(SUM(n) AS BIGINT) AS n, CAST(SUM(n * adverse) AS BIGINT) AS a
   FROM cells
-  GROUP BY {grouping}
+  GROUP BY {grouping}, cell
   HAVING {text.all_of(having)}
 )
-SELECT {listed}, cell, n, a
-FROM (SELECT *, {", ".join(sums)} FROM cubed WINDOW context AS (PARTITION BY {listed})) AS summed
-WHERE {text.all_of(enough)}"""
+SELECT * FROM cubed
+WHERE ({listed}) IN (SELECT {listed} FROM cubed GROUP BY {listed} HAVING {text.all_of(enough)})"""
+
+
+def _grouping(block: Block, layout: Layout) -> tuple[str, list[str]]:
+    """What to group by, and which of those groups are wanted."""
+    columns = [f"c{column}" for column in block.spans]
+    having = [f"COALESCE(c{column}, 0) < {span}" for column, span in block.spans.items()]
+    if not block.is_cube:
+        sets = ("(" + ", ".join(f"c{column}" for column in s) + ")" for s in block.sets)
+        return f"GROUPING SETS ({', '.join(sets)})", having
+    if len(columns) > layout.depth:
+        left_out = " + ".join(f"GROUPING({column})" for column in columns)
+        having.append(f"{left_out} >= {len(columns) - layout.depth}")
+    return f"CUBE ({', '.join(columns)})", having
 
 
 def _held(floor: Floor) -> str:
@@ -52,10 +53,12 @@ def _held(floor: Floor) -> str:
 
 def _pass_sql(block: Block, layout: Layout) -> str:
     codes = {
-        column: f"c{column}" if span == layout.sizes[column] else f"LEAST(c{column}, {span})"
+        column: f"CASE WHEN c{column} < {span} THEN c{column} ELSE {span} END"
+        if layout.folds(column, span)
+        else f"c{column}"
         for column, span in block.spans.items()
     }
-    keys = layout.outcomes * prod(span + 1 for span in block.spans.values())
+    keys = layout.keys(block.spans)
     records = text.total(layout.weight)
     if keys >= 2**63:
         selected = ", ".join(f"{code} AS c{column}" for column, code in codes.items())
@@ -64,13 +67,20 @@ def _pass_sql(block: Block, layout: Layout) -> str:
             f"  SELECT {selected}, outcome // 2 AS cell, outcome % 2 AS adverse, {records} AS n\n"
             f"  FROM encoded GROUP BY {positions}"
         )
-    # One packed key is faster to group by than its columns.
-    kind = integer_type(keys)
-    packed, unpacked, stride = [f"CAST(outcome AS {kind})"], [], layout.outcomes
+    # One packed key is faster to group by than its columns. Runs of them that fit in a byte
+    # are packed before they are widened.
+    runs, unpacked = {1: ["outcome"]}, []
+    stride, base = layout.outcomes, 1
     for column, span in block.spans.items():
-        packed.append(f"{stride} * CAST({codes[column]} AS {kind})")
-        unpacked.append(f"k // {stride} % {span + 1} AS c{column}")
-        stride *= span + 1
+        radix = layout.radix(column, span)
+        if stride * max(radix, 2) // base > 127:
+            base = stride
+        factor = "" if stride == base else f"{stride // base} * "
+        runs.setdefault(base, []).append(factor + codes[column])
+        unpacked.append(f"k // {stride} % {radix} AS c{column}")
+        stride *= radix
+    kind = integer_type(keys)
+    packed = (f"{base} * CAST({' + '.join(run)} AS {kind})" for base, run in runs.items())
     return f"""\
   SELECT {", ".join(unpacked)}, k % {layout.outcomes} // 2 AS cell, k % 2 AS adverse, n
   FROM (SELECT {" + ".join(packed)} AS k, {records} AS n FROM encoded GROUP BY 1) AS packed"""

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
+from math import prod
 
 from faircube.sql import text
 from faircube.sql.items import Coding
@@ -28,6 +29,7 @@ class Layout:
     """What a plan needs to know of `encoded` and of the search."""
 
     sizes: tuple[int, ...]
+    largest_codes: tuple[int, ...]
     cells: tuple[int, ...]
     rows: int
     weighted: bool
@@ -41,6 +43,18 @@ class Layout:
     @property
     def weight(self) -> str | None:
         return "weight" if self.weighted else None
+
+    def folds(self, column: int, span: int) -> bool:
+        """Is it worth the time to fold the codes from `span` up into one?"""
+        return span + 1 <= 0.75 * (self.largest_codes[column] + 1)
+
+    def radix(self, column: int, span: int) -> int:
+        """How many codes a column has in a pass that needs only the first `span` apart."""
+        return (span if self.folds(column, span) else self.largest_codes[column]) + 1
+
+    def keys(self, spans: Mapping[int, int]) -> int:
+        """How many combinations of codes and outcome these columns can have."""
+        return self.outcomes * prod(map(self.radix, spans, spans.values()))
 
     @cached_property
     def first_items(self) -> list[int]:
@@ -70,8 +84,14 @@ def encode_sql(
         *([f"{weight} AS weight"] if weight else []),
     ]
     counted = f" WHERE {weight} > 0" if weight else ""
-    select = f"SELECT{text.lines(selected)}\nFROM records{counted}"
-    return f"CREATE OR REPLACE TEMP TABLE encoded AS {select}"
+    return f"SELECT{text.lines(selected)}\nFROM records{counted}"
+
+
+def extent_sql(columns: int) -> str:
+    """The number of rows, then each column's largest code."""
+    return (
+        f"SELECT COUNT(*), {', '.join(f'MAX(c{index})' for index in range(columns))} FROM encoded"
+    )
 
 
 def integer_type(largest: int) -> str:

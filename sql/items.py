@@ -26,8 +26,11 @@ def coding_of(items: Sequence[Phrase]) -> Coding:
     return Coding(tuple(items), text.first_match((item.sql for item in items), len(items)))
 
 
-def value_coding(column: Column, values: Sequence[str | None]) -> Coding:
-    """One item for each value, given as the database prints it. None is the unknown value."""
+def value_coding(column: Column, values: Sequence[str | None], *, complete: bool) -> Coding:
+    """One item for each value, given as the database prints it. None is the unknown value.
+
+    `complete` says that the column has no other known value.
+    """
     items = tuple(value_item(column, value) for value in values)
     known = [value for value in values if value is not None]
     worthwhile = column.is_text or (column.kind == "integer" and len(known) > 16)
@@ -37,7 +40,11 @@ def value_coding(column: Column, values: Sequence[str | None]) -> Coding:
     # A known value is never empty, so the empty string can stand for the unknown one.
     source = f"COALESCE({column.as_text}, '')" if None in values else column.as_text
     labels = text.strings(value or "" for value in values)
-    return Coding(items, f"COALESCE(ENUM_CODE(TRY_CAST({source} AS ENUM({labels}))), {len(items)})")
+    code = f"ENUM_CODE(TRY_CAST({source} AS ENUM({labels})))"
+    if not complete:
+        # A cast that fails is forty times as slow as one that works.
+        code = f"CASE WHEN {source} IN ({labels}) THEN {code} END"
+    return Coding(items, f"COALESCE({code}, {len(items)})")
 
 
 def value_item(column: Column, value: str | None) -> Phrase:

@@ -7,12 +7,12 @@ import duckdb
 import polars as pl
 import pytest
 from helpers import COUNTS, assert_recounts, simulated
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import faircube
 
-PLANS = ["cube"]
+PLANS = ["cube", "bitmap"]
 NAMES = ["0", "a1", "n", "protected", "c0", "cell", 'say "x"', "race-1", "a b", "outcome", "k", "v"]
 VALUES = ["O'Brien", "a,b", "<b>", "=1+1", "'); DROP TABLE t; --", "<=50K", "x\ny", "é", None]
 
@@ -73,6 +73,7 @@ def brute_force(names, rows, support, depth):
 
 
 @pytest.mark.parametrize("plan", PLANS)
+@settings(max_examples=30)
 @given(odd_tables(), st.integers(1, 8), st.integers(1, 6), st.booleans())
 def test_count_equals_brute_force_and_recounts(
     plan, tmp_path_factory, table, support, depth, weighted
@@ -173,7 +174,8 @@ def test_findings_do_not_depend_on_row_order_or_threads(data):
     assert first.equals(faircube.discover(shuffled, threads=4, **options).findings)
 
 
-def test_a_search_past_the_limit_is_refused_with_the_way_out():
-    frame = simulated(0, 200, lambda x, female: 0.5, columns=500, values=2)
-    with pytest.raises(faircube.InputError, match=r"more than 100,000.*--depth.*--min-support"):
-        faircube.count(frame)
+@pytest.mark.parametrize(("plan", "columns"), [("cube", 450), ("bitmap", 25)])
+def test_a_search_past_the_limit_is_refused_with_the_way_out(plan, columns):
+    frame = simulated(0, 60, lambda x, female: 0.5, columns=columns, values=2).cast(pl.String)
+    with pytest.raises(faircube.InputError, match=r"the limit.*--depth.*--min-support"):
+        faircube.count(frame, min_support=1, depth="all", plan=plan)

@@ -4,17 +4,26 @@ from __future__ import annotations
 
 import re
 import tempfile
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 import polars as pl
 
 from faircube.engine.errors import InputError
 from faircube.sql.blocks import PERFECT_HASH_BITS
+
+Job = TypeVar("Job")
+
+_OVERLAP = 4
+# Codes are small already, and packing them again costs a tenth of a roll-up.
+_UNWANTED = "compressed_materialization"
 
 
 class QueryError(InputError):
@@ -47,13 +56,56 @@ class DuckDB:
         with self._running(sql, shown):
             self._connection.execute(sql)
 
-    def rows(self, sql: str) -> list[tuple[Any, ...]]:
-        with self._running(sql, False):
+    def rows(self, sql: str, *, shown: bool = False) -> list[tuple[Any, ...]]:
+        with self._running(sql, shown):
             return self._connection.execute(sql).fetchall()
 
     def frame(self, sql: str, *, shown: bool = False) -> pl.DataFrame:
         with self._running(sql, shown):
             return pl.DataFrame(self._connection.sql(sql))
+
+    def store(self, table: str, select: str) -> None:
+        """Keep a query's result as a working table."""
+        self.script.append(f"CREATE OR REPLACE TEMP TABLE {table} AS\n{select}")
+        # Not TEMP here, since `frames` reads it through other connections.
+        self.run(f"CREATE OR REPLACE TABLE {table} AS {select}")
+
+    def frames(
+        self, jobs: Iterable[Job], sql_of: Callable[[Job], str]
+    ) -> Iterator[tuple[Job, pl.DataFrame]]:
+        """Run many queries on working tables, in order. A few overlap, to keep every core busy."""
+
+        def fetch(cursor: duckdb.DuckDBPyConnection, sql: str) -> pl.DataFrame:
+            with self._running(sql, False):
+                return pl.DataFrame(cursor.sql(sql))
+
+        running: deque[tuple[Job, Future[pl.DataFrame]]] = deque()
+        [(threads,)] = self.rows("SELECT current_setting('threads')")
+        overlap = min(threads, _OVERLAP)
+        with ExitStack() as stack:
+            # Each caller works on its own query, and so takes the place of one of DuckDB's threads.
+            self.run(f"SET threads = {threads - overlap + 1}")
+            stack.callback(self.run, f"SET threads = {threads}")
+            cursors = [stack.enter_context(self._connection.cursor()) for _ in range(overlap + 2)]
+            pool = ThreadPoolExecutor(overlap)
+            stack.callback(pool.shutdown, cancel_futures=True)
+            for cursor in cursors:
+                stack.callback(cursor.interrupt)
+            for job, cursor in zip(jobs, cycle(cursors)):
+                self.script.append(sql := sql_of(job))
+                running.append((job, pool.submit(fetch, cursor, sql)))
+                if len(running) == len(cursors):
+                    job, future = running.popleft()
+                    yield job, future.result()
+            for job, future in running:
+                yield job, future.result()
+
+    @contextmanager
+    def joining_as_written(self) -> Iterator[None]:
+        """Keep each join's left side streaming past its right, whatever the estimates say."""
+        self.run(f"SET disabled_optimizers = '{_UNWANTED},join_order,build_side_probe_side'")
+        yield
+        self.run(f"SET disabled_optimizers = '{_UNWANTED}'")
 
     def types(self, select: str) -> list[tuple[str, str]]:
         """The names and types of a query's columns, without running it."""
@@ -91,6 +143,7 @@ def connect(threads: int | None = None, memory_limit: str | None = None) -> Iter
             "autoinstall_known_extensions": False,
             "python_enable_replacements": False,
             "preserve_insertion_order": False,
+            "disabled_optimizers": _UNWANTED,
             "perfect_ht_threshold": PERFECT_HASH_BITS,
             **({"threads": threads} if threads else {}),
             **({"memory_limit": memory_limit} if memory_limit else {}),

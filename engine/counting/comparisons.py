@@ -21,9 +21,10 @@ class Split:
 
     def __init__(self, counts: Counts, partition: Partition) -> None:
         self.partition = partition
-        part = partition.part_of_cell[counts.cell]
         shape = (len(partition.parts) + 2, len(counts.contexts))
-        key = np.where(part == UNKNOWN, shape[0] - 1, part) * shape[1] + counts.context
+        part = np.where(partition.part_of_cell == UNKNOWN, shape[0] - 1, partition.part_of_cell)
+        key = (part * shape[1]).take(counts.cell)
+        key += counts.context
         n, adverse = (
             np.bincount(key, weights, shape[0] * shape[1]).astype(float, copy=False).reshape(shape)
             for weights in (counts.n, counts.adverse)
@@ -83,9 +84,9 @@ class Group:
 
     def tables(self, contexts: Ints, references: Ints) -> Tables:
         split = self.split
-        a1, n1 = split.adverse[self.part, contexts], split.n[self.part, contexts]
+        a1, n1 = split.adverse[self.part].take(contexts), split.n[self.part].take(contexts)
         if (references == REST).all():
-            a2, n2 = split.known_adverse[contexts] - a1, split.known[contexts] - n1
+            a2, n2 = split.known_adverse.take(contexts) - a1, split.known.take(contexts) - n1
         else:
             someone, parts = references != NOBODY, np.maximum(references, 0)
             a2, n2 = split.adverse[parts, contexts] * someone, split.n[parts, contexts] * someone

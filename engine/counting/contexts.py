@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from faircube.engine.records.itemising import Itemised
-from faircube.engine.stats.tables import Bools, Ints
+from faircube.engine.stats.tables import Bools, Floats, Ints
 from faircube.sql.text import EVERYONE, Phrase
 
 NO_PARENT = -1
@@ -46,8 +47,9 @@ class Contexts:
 
     @cached_property
     def depth(self) -> Ints:
-        depth: Ints = np.count_nonzero(self.items, axis=1)
-        return depth
+        # Contexts are in order of depth, so each column is zeros and then items.
+        starts = [bisect_left(column, True, key=bool) for column in self.items.T]
+        return np.repeat(np.arange(len(starts) + 1), np.diff([0, *starts, len(self)]))
 
     @cached_property
     def parents(self) -> Ints:
@@ -88,15 +90,32 @@ class Contexts:
         return self._joined(rows, [phrase.words for phrase in self.phrases], " and ")
 
     def _joined(self, rows: Ints | slice, texts: list[str], joint: str) -> pl.Series:
-        items = self.items[rows]
-        if not items.shape[1]:
-            return pl.repeat(texts[0], len(items), eager=True)
-        first, later = pl.Series(texts), pl.Series(["", *(joint + text for text in texts[1:])])
-        pieces = [
-            (later if position else first).gather(np.ascontiguousarray(items[:, position]))
-            for position in range(items.shape[1])
-        ]
-        return pl.select(pl.concat_str(pieces)).to_series()
+        if not isinstance(rows, slice):
+            rows, place = np.unique(rows, return_inverse=True)
+            return _spelled(self.items[rows], self.depth[rows], texts, joint).gather(place)
+        return _spelled(self.items[rows], self.depth[rows], texts, joint)
+
+
+def _spelled(items: Ints, depth: Ints, texts: list[str], joint: str) -> pl.Series:
+    """Join each row's items. Neighbouring rows share a start, which is built once."""
+    first, later = pl.Series(texts), pl.Series([joint + text for text in texts])
+    starts = np.searchsorted(depth, np.arange(items.shape[1] + 2))
+    done = [first.gather(np.zeros(starts[1], dtype=np.uint32))]
+    stems, stem = first, np.zeros(len(items), dtype=np.uint32)
+    differs = np.zeros(len(items), dtype=bool)
+    for position in range(items.shape[1]):
+        longer = slice(starts[position + 1], None)
+        item = np.ascontiguousarray(items[longer, position])
+        differs[longer][:1] = True
+        differs[longer][1:] |= item[1:] != item[:-1]
+        new = np.flatnonzero(differs[longer])
+        if position:
+            stems = stems.gather(stem[longer][new]) + later.gather(item[new])
+        else:
+            stems = first.gather(item[new])
+        stem[longer] = np.cumsum(differs[longer], dtype=np.uint32) - 1
+        done.append(stems.gather(stem[starts[position + 1] : starts[position + 2]]))
+    return pl.concat(done)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,8 +125,8 @@ class Counts:
     contexts: Contexts
     context: Ints
     cell: Ints
-    n: Ints
-    adverse: Ints
+    n: Floats
+    adverse: Floats
 
     @cached_property
     def support(self) -> Ints:
@@ -117,7 +136,8 @@ class Counts:
 def number_contexts(items: Ints) -> tuple[Ints, Ints]:
     """The distinct rows of an item matrix in the order of contexts, and each row's place there."""
     bits = int(max(items.max(initial=1), items.shape[1])).bit_length()
-    digits = [np.count_nonzero(items, axis=1), *items.T]
+    columns = np.ascontiguousarray(items.T)
+    digits = [(columns > 0).sum(axis=0, dtype=np.uint16), *columns]
     keys = []
     for start in range(0, len(digits), 63 // bits):
         key = np.zeros(len(items), dtype=np.int64)
@@ -125,9 +145,13 @@ def number_contexts(items: Ints) -> tuple[Ints, Ints]:
             key <<= bits
             key |= digit
         keys.append(key)
-    order = np.argsort(keys[0]) if len(keys) == 1 else np.lexsort(keys[::-1])
+    if len(keys) == 1:
+        order = np.argsort(keys[0])
+    else:
+        frame = pl.DataFrame(keys, orient="col")
+        order = frame.select(pl.arg_sort_by(frame.columns)).to_series().to_numpy()
     is_new = np.ones(len(items), dtype=bool)
-    is_new[1:] = np.logical_or.reduce([np.diff(key[order]) != 0 for key in keys])
-    place = np.empty(len(items), dtype=np.int64)
-    place[order] = np.cumsum(is_new) - 1
-    return items[order[is_new]], place
+    is_new[1:] = np.logical_or.reduce([np.diff(key.take(order)) != 0 for key in keys])
+    place = np.empty(len(items), dtype=np.int32)
+    place[order] = np.cumsum(is_new, dtype=np.int32) - 1
+    return items.take(order[is_new], axis=0), place

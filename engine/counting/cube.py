@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import islice
+from math import comb
 
 import numpy as np
 import polars as pl
@@ -10,7 +12,7 @@ import polars as pl
 from faircube.engine import limits
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.counting.contexts import number_contexts
-from faircube.engine.counting.found import Found, too_large
+from faircube.engine.counting.found import Found, packed_left, too_large
 from faircube.engine.progress import Progress
 from faircube.engine.stats.tables import Ints
 from faircube.sql.blocks import Block, ColumnSet, Spans, candidates, cover, first_blocks
@@ -19,9 +21,13 @@ from faircube.sql.encoded import Layout
 
 
 def count_by_cube(db: DuckDB, layout: Layout, most: int, progress: Progress) -> Found:
-    search = _Search(db, layout, most)
-    for block in first_blocks(layout):
-        search.count(block)
+    # Little is pruned before the third level, so there is no need to count before refusing.
+    if comb(len(layout.sizes), min(layout.depth, 3)) > limits.COLUMN_SETS:
+        raise too_large(limits.COLUMN_SETS, "combinations of columns")
+    search = _Search(layout, most)
+    sql_of = partial(block_sql, layout=layout)
+    for block, rows in db.frames(first_blocks(layout), sql_of):
+        search.add(block, rows)
     for depth in range(2, layout.depth + 1):
         below = {s: spans for s, spans in search.frequent.items() if len(s) == depth - 1}
         unseen = ((s, spans) for s, spans in candidates(below) if s not in search.counted)
@@ -29,45 +35,33 @@ def count_by_cube(db: DuckDB, layout: Layout, most: int, progress: Progress) -> 
         if len(search.counted) + len(wanted) > limits.COLUMN_SETS:
             raise too_large(limits.COLUMN_SETS, "combinations of columns")
         done = 0
-        for block in cover(wanted, layout):
+        for block, rows in db.frames(cover(wanted, layout), sql_of):
             progress(f"Counting contexts of {depth} items: {done / len(wanted):.0%}")
-            search.count(block)
+            search.add(block, rows)
             done += len(block.sets)
-    return search.found()
+    return Found.joined(search.parts)
 
 
 class _Search:
     """The contexts found so far, and the sets of columns that hold them."""
 
-    def __init__(self, db: DuckDB, layout: Layout, most: int) -> None:
-        self._db, self._layout, self._most = db, layout, most
-        self._parts: list[Found] = []
+    def __init__(self, layout: Layout, most: int) -> None:
+        self._layout, self._most = layout, most
+        self.parts: list[Found] = []
         self._contexts = 0
         self.counted: set[ColumnSet] = set()
         self.frequent: dict[ColumnSet, Spans] = {}
 
-    def count(self, block: Block) -> None:
-        rows = self._db.frame(block_sql(block, self._layout), shown=True)
+    def add(self, block: Block, rows: pl.DataFrame) -> None:
         self.counted.update(block.sets)
         columns = list(block.spans)
-        first = np.array(self._layout.first_items, dtype=np.int32)[columns]
-        codes = rows.select(
-            pl.col(f"c{c}").cast(pl.Int32).fill_null(-1) for c in columns
-        ).to_numpy()
-        distinct, context = number_contexts(codes + 1)
-        self._note_spans(columns, distinct)
-        absent = np.iinfo(np.int32).max
-        items = np.sort(np.where(distinct > 0, distinct - 1 + first, absent), axis=1)
-        items = np.where(items == absent, 0, items)[:, : self._layout.depth]
-        self._parts.append(
-            Found(
-                items=items,
-                context=context + self._contexts,
-                cell=rows["cell"].to_numpy(),
-                n=rows["n"].to_numpy(),
-                adverse=rows["a"].to_numpy(),
-            )
-        )
+        positions = np.column_stack([rows[f"i{column}"].to_numpy() for column in columns])
+        positions, context = number_contexts(positions)
+        self._note_spans(columns, positions)
+        before = np.array(self._layout.first_items, dtype=np.int32)[columns] - 1
+        items = packed_left((positions + before) * (positions > 0))
+        cell, n, adverse = (rows[name].to_numpy() for name in ("cell", "n", "a"))
+        self.parts.append(Found(items=items, context=context, cell=cell, n=n, adverse=adverse))
         self._contexts += len(items)
         if self._contexts > self._most:
             raise too_large(self._most, "contexts")
@@ -81,14 +75,3 @@ class _Search:
         for row in spans.tolist():
             held = tuple(column for column, span in zip(columns, row, strict=True) if span)
             self.frequent[held] = tuple(filter(None, row))
-
-    def found(self) -> Found:
-        width = max(map(len, self.frequent), default=0)
-        items = [part.items[:, :width] for part in self._parts]
-        return Found(
-            items=np.concatenate([np.pad(i, ((0, 0), (0, width - i.shape[1]))) for i in items]),
-            context=np.concatenate([part.context for part in self._parts]),
-            cell=np.concatenate([part.cell for part in self._parts]),
-            n=np.concatenate([part.n for part in self._parts]),
-            adverse=np.concatenate([part.adverse for part in self._parts]),
-        )

@@ -9,6 +9,7 @@ from fractions import Fraction
 import numpy as np
 
 from faircube.engine import limits
+from faircube.engine.counting.bitmap import count_by_bitmap
 from faircube.engine.counting.columns import context_columns
 from faircube.engine.counting.contexts import Contexts, Counts, number_contexts
 from faircube.engine.counting.cube import count_by_cube
@@ -19,7 +20,8 @@ from faircube.engine.records.groups import UNKNOWN
 from faircube.engine.records.itemising import Itemised
 from faircube.engine.records.records import Records
 from faircube.engine.study.options import Search
-from faircube.sql.encoded import Floor, Layout, cell_sql, encode_sql
+from faircube.sql.encoded import Floor, Layout, cell_sql, encode_sql, extent_sql
+from faircube.sql.planner import choose_plan
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,8 @@ def count_everyone(records: Records) -> Counts:
         contexts=Contexts.everyone(),
         context=np.zeros(len(cells.n), dtype=np.int64),
         cell=np.arange(len(cells.n)),
-        n=cells.n,
-        adverse=cells.adverse,
+        n=cells.n.astype(float),
+        adverse=cells.adverse.astype(float),
     )
 
 
@@ -66,18 +68,21 @@ def count_contexts(
         records.weight_sql,
         outcomes=2 * (cells[-1] + 1),
     )
-    records.db.run(encode, shown=True)
+    records.db.store("encoded", encode)
+    rows, *largest_codes = records.db.rows(extent_sql(len(usable)))[0]
     layout = Layout(
         sizes=tuple(len(column.coding.items) for column in usable),
         cells=cells,
-        rows=records.db.rows("SELECT COUNT(*) FROM encoded")[0][0],
+        largest_codes=tuple(largest_codes),
+        rows=rows,
         weighted=records.weight is not None,
         depth=min(depth, len(usable)),
         floors=floors,
     )
     parts = sum(len(partition.parts) for partition in records.partitions)
     most = min(limits.CONTEXTS, limits.COMPARISONS // max(parts, 1))
-    found = count_by_cube(records.db, layout, most, progress)
+    plan = count_by_bitmap if choose_plan(search.plan, layout) == "bitmap" else count_by_cube
+    found = plan(records.db, layout, most, progress)
     counts = _arranged(found, usable, records)
     _check_supports(counts)
     return Searched(counts, columns, depth, layout)
@@ -115,21 +120,23 @@ def _arranged(found: Found, columns: list[Itemised], records: Records) -> Counts
     everyone, cells = count_everyone(records), records.cells
     blank = np.zeros((1, found.items.shape[1]), dtype=found.items.dtype)
     items, place = number_contexts(np.concatenate([blank, found.items]))
-    context = place[1:][found.context]
-    cell = np.minimum(np.searchsorted(cells.numbers, found.cell), len(cells.n) - 1)
-    empty = context == 0
+    context = place[1:].take(found.context)
+    cell = np.searchsorted(cells.numbers, found.cell).astype(np.int32)
+    n, adverse, empty = found.n, found.adverse, np.flatnonzero(context == 0)
     if not (
-        np.array_equal(cells.numbers[cell], found.cell)
-        and np.array_equal(cells.n[cell[empty]], found.n[empty])
-        and np.array_equal(cells.adverse[cell[empty]], found.adverse[empty])
+        np.array_equal(cells.numbers.take(cell, mode="clip"), found.cell)
+        and np.array_equal(cells.n[cell[empty]], n[empty])
+        and np.array_equal(cells.adverse[cell[empty]], adverse[empty])
     ):
         raise _unsteady("the groups")
+    n[empty] = adverse[empty] = 0
+    # As floats, in which they are summed. They are exact: see limits.RECORDS.
     return Counts(
         contexts=Contexts(columns, items),
-        context=np.concatenate([everyone.context, context[~empty]]),
-        cell=np.concatenate([everyone.cell, cell[~empty]]),
-        n=np.concatenate([everyone.n, found.n[~empty]]),
-        adverse=np.concatenate([everyone.adverse, found.adverse[~empty]]),
+        context=np.concatenate([everyone.context, context]),
+        cell=np.concatenate([everyone.cell, cell]),
+        n=np.concatenate([everyone.n, n], dtype=float),
+        adverse=np.concatenate([everyone.adverse, adverse], dtype=float),
     )
 
 

@@ -87,7 +87,7 @@ def named(
     group, reference = (frame[name].to_numpy() for name in ("group", "reference_part"))
     pairs, pair = np.unique(group * width + reference - NOBODY, return_inverse=True)
     references = [groups[key // width].reference_phrase(key % width + NOBODY) for key in pairs]
-    places, place = np.unique(frame["context_row"].to_numpy(), return_inverse=True)
+    rows = frame["context_row"].to_numpy()
     frame = frame.with_columns(
         protected=pl.Series([each.phrase.sql for each in groups]).gather(group),
         protected_words=pl.Series([each.phrase.words for each in groups]).gather(group),
@@ -95,8 +95,8 @@ def named(
         reference_words=pl.Series([each.words for each in references], dtype=pl.String).gather(
             pair
         ),
-        context=contexts.predicates(places).gather(place),
-        depth=pl.Series(contexts.depth[places][place], dtype=pl.Int64),
+        context=contexts.predicates(rows),
+        depth=pl.Series(contexts.depth[rows], dtype=pl.Int64),
         verdict=_VERDICTS.gather(frame["rank"]),
     )
     return frame.with_columns(id=identify(frame.select("protected", "reference", "context"), db))

@@ -68,7 +68,7 @@ class Draft:
         parts: dict[str | None, int] = {}
         if self.by_value and apart:
             values = sorted(values, key=None if self.by_value.is_text else _numeric_order)
-            others = value_coding(self.by_value, values)
+            others = value_coding(self.by_value, values, complete=True)
             position = text.first_match(
                 (part.sql for part in self.named), f"{len(self.named)} + {others.sql}"
             )

@@ -106,9 +106,12 @@ class Itemiser:
         distinct, known, unknown = rows[0][2:]
         # Commonest first, so that the items that can still be frequent are always the first few.
         frequent = sorted((-n, value is None, value) for value, n, *_ in rows if n)
+        values = [value for *_, value in frequent]
         return Itemised(
             column=column,
-            coding=value_coding(column, [value for *_, value in frequent]),
+            coding=value_coding(
+                column, values, complete=sum(v is not None for v in values) == distinct
+            ),
             values=distinct + unknown,
             supports=tuple(-n for n, *_ in frequent),
             is_identifier=distinct == known >= _IDENTIFIER_ROWS,

@@ -11,6 +11,9 @@ from scipy.special import gammaln, xlog1py
 
 from faircube.engine.stats.tables import Floats, Tables
 
+# Few enough tables for the working arrays to stay in the processor's cache.
+_BATCH = 8192
+
 
 def one_sided(tables: Tables, odds: float = 1.0) -> Floats:
     """The p-value of the hypothesis that the group's odds ratio is at most `odds`."""
@@ -36,6 +39,9 @@ def one_sided(tables: Tables, odds: float = 1.0) -> Floats:
 
 def two_sided(tables: Tables) -> Floats:
     """The total chance of the tables that are no likelier than the observed one."""
+    if len(tables) > _BATCH:
+        batches = (tables[start : start + _BATCH] for start in range(0, len(tables), _BATCH))
+        return np.concatenate(list(map(two_sided, batches)))
     # Turn each table so that it lies in the upper tail.
     a1, n1, a2, n2 = tables.counts
     low = a1 < _mode(tables, 1)
@@ -86,17 +92,20 @@ def _upper_sum(tables: Tables, odds: float) -> Floats:
     rows, term = np.arange(len(tables)), np.ones(len(tables))
     a, b, c, d = tables.a1, tables.n1 - tables.a1, tables.a2, tables.n2 - tables.a2
     while rows.size:
-        # Few rows take long strides, so that one huge table is not a long Python loop.
-        stride = 16 if rows.size > 256 else 256
-        steps = np.arange(stride, dtype=np.float64)[:, None]
-        terms = (b - steps) * (c - steps)
-        terms /= (a + (steps + 1)) * (d + (steps + 1)) / odds
-        np.maximum(terms, 0, out=terms)
-        terms[0] *= term
-        np.cumprod(terms, axis=0, out=terms)
-        total[rows] += terms.sum(axis=0)
-        alive = terms[-1] > 1e-13 * total[rows]
-        rows, term = rows[alive], terms[-1][alive]
+        if rows.size > 256:
+            stride, subtotal = 16, np.zeros(rows.size)
+            for step in range(stride):
+                term *= odds * (b - step) * (c - step) / ((a + (step + 1)) * (d + (step + 1)))
+                subtotal += term
+        else:
+            # Few rows take long strides, so that one huge table is not a long Python loop.
+            stride, steps = 256, np.arange(256.0)[:, None]
+            ratios = odds * (b - steps) * (c - steps) / ((a + (steps + 1)) * (d + (steps + 1)))
+            terms = term * np.cumprod(np.maximum(ratios, 0), axis=0)
+            term, subtotal = terms[-1], terms.sum(axis=0)
+        total[rows] += subtotal
+        alive = term > 1e-11 * total[rows]
+        rows, term = rows[alive], term[alive]
         a, b, c, d = a[alive] + stride, b[alive] - stride, c[alive] - stride, d[alive] + stride
     return total
 

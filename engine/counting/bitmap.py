@@ -1,0 +1,58 @@
+"""Runs the bitmap plan, column by column."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from faircube.engine import limits
+from faircube.engine.backends.duckdb import DuckDB
+from faircube.engine.counting.found import Found, item_type, packed_left, too_large
+from faircube.engine.progress import Progress
+from faircube.sql import bitmap
+from faircube.sql.encoded import Layout
+
+
+def count_by_bitmap(db: DuckDB, layout: Layout, most: int, progress: Progress) -> Found:
+    db.store("bits", bitmap.bits_sql(layout))
+    db.store("items", bitmap.items_sql(layout))
+    words = [bitmap.Word(*row) for row in db.rows(bitmap.WORDS_SQL)]
+    form = bitmap.Sparse(layout) if len(words) > bitmap.WIDEST else bitmap.Wide(layout, words)
+    for table, select in form.tables().items():
+        db.store(table, select)
+
+    order, ends, covered = bitmap.column_order(layout), [1], 0
+    with db.joining_as_written():
+        for done, column in enumerate(order, start=1):
+            progress(f"Counting contexts: column {done} of {len(order)}")
+            ends.append(ends[-1] + db.rows(form.extend(column), shown=True)[0][0])
+            if ends[-1] > most:
+                raise too_large(most, "contexts")
+            if done < len(order) and (cover := form.cover(column)):
+                covered += db.rows(cover, shown=True)[0][0]
+            if covered > limits.BITMAP_WORDS:
+                raise too_large(limits.BITMAP_WORDS, "words of bitmaps (--plan cube needs none)")
+    return _found(db.frame(bitmap.contexts_sql(layout), shown=True).sort("id"), ends, layout)
+
+
+def _found(rows: pl.DataFrame, ends: list[int], layout: Layout) -> Found:
+    """Spell out each context, column by column, from its parent's items and its own."""
+    parent, item = rows["parent"].to_numpy(), rows["item"].to_numpy()
+    items = np.zeros((rows.height, layout.depth), dtype=item_type(layout.first_items[-1]))
+    depth = np.zeros(rows.height, dtype=np.int32)
+    for start, end in pairwise(ends):
+        new = slice(start, end)
+        items[new] = items.take(parent[new], axis=0)
+        depth[new] = depth[parent[new]] + 1
+        items[np.arange(start, end), depth[new] - 1] = item[new]
+    rows = rows[1:]
+    cells = layout.cells
+    return Found(
+        items=packed_left(items[1:, : depth.max()]),
+        context=np.tile(np.arange(rows.height, dtype=np.int32), len(cells)),
+        cell=np.repeat(np.array(cells, dtype=np.int32), rows.height),
+        n=np.concatenate([rows[f"n{cell}"].to_numpy() for cell in cells]),
+        adverse=np.concatenate([rows[f"a{cell}"].to_numpy() for cell in cells]),
+    )
