@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+BENCH := benchmarks/work/venv
+
+.PHONY: demo test lint bench
 
 demo: .venv/installed
 	$(BIN)/faircube demo
@@ -14,6 +16,17 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	PYTHONPATH=src $(BIN)/lint-imports
+
+# A plain install, so that both sides run from cached bytecode. ONLY="german adult" picks some.
+bench: $(BENCH)/installed
+	rm -rf build
+	$(BENCH)/bin/pip install --quiet --force-reinstall --no-deps .
+	$(BENCH)/bin/python benchmarks/run.py $(ONLY)
+
+$(BENCH)/installed: pyproject.toml benchmarks/requirements.txt
+	$(PYTHON) -m venv $(BENCH)
+	$(BENCH)/bin/pip install --quiet . --requirement benchmarks/requirements.txt
+	touch $@
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

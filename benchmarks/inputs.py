@@ -1,0 +1,52 @@
+"""The benchmarks' input files, made on first use."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).parent.absolute()
+WORK = HERE / "work"
+REAL = Path(os.environ.get("FAIRCUBE_TEST_DATA", HERE.parent.parent / "shared" / "data"))
+
+
+def records(millions: int) -> Path:
+    path = WORK / f"records_{millions}m.parquet"
+    if not path.exists():
+        draft = path.with_suffix(".partial")
+        make = [sys.executable, str(HERE / "make_records.py"), str(millions * 10**6), str(draft)]
+        subprocess.run(make, check=True)
+        draft.rename(path)
+    return path
+
+
+def with_column(millions: int, name: str, values: int) -> Path:
+    """The records and one more column, of this many equally common values."""
+    source = f"read_parquet('{records(millions)}', file_row_number = true)"
+    column = f"'v' || hash(file_row_number) % {values} AS {name}"
+    return _made(
+        f"{name}_{millions}m.parquet", f"SELECT * EXCLUDE (file_row_number), {column} FROM {source}"
+    )
+
+
+def wide() -> Path:
+    """A million records of 60 columns, with 2 to 20 values each."""
+    columns = ", ".join(f"'v' || hash(range, {i}) % {2 + i % 19} AS x{i}" for i in range(60))
+    return _made(
+        "wide.parquet",
+        f"SELECT {columns}, if(hash(range, 'sex') % 2 = 0, 'female', 'male') AS sex, "
+        "if(hash(range, 'decision') % 4 = 0, 'deny', 'grant') AS decision FROM range(1000000)",
+    )
+
+
+def in_duckdb(sql: str) -> str:
+    """Run in another process: a child's peak memory starts from that of its parent."""
+    script = "import duckdb, sys; print(duckdb.execute(sys.argv[1]).fetchall())"
+    quiet = f"SET enable_progress_bar = false; {sql}"
+    return subprocess.check_output([sys.executable, "-c", script, quiet], text=True)
+
+
+def _made(name: str, select: str) -> Path:
+    if not (WORK / name).exists():
+        in_duckdb(f"COPY ({select}) TO '{WORK / name}' (USE_TMP_FILE true)")
+    return WORK / name

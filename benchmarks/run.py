@@ -1,0 +1,125 @@
+"""Runs the benchmarks named on the command line, or all of them. See docs/performance.md."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import inputs
+from inputs import HERE, REAL
+from timing import OUTPUT, Side, compare
+
+FAIRCUBE = Path(sys.executable).with_name("faircube")
+SYNTHETIC = ("sex=female", "decision=deny")
+BENCHMARKS: dict[str, Callable[[], None]] = {}
+
+# A file, the group, the adverse decision, the support and the depth.
+Job = tuple[Path, str, str, int, int | str]
+
+
+def benchmark(function: Callable[[], None]) -> Callable[[], None]:
+    BENCHMARKS[function.__name__] = function
+    return function
+
+
+def ours(command: str, job: Job, *more: str, name: str | None = None) -> Side:
+    file, protected, adverse, support, depth = job
+    arguments: list[object] = [FAIRCUBE, command, file, "--protected", protected]
+    arguments += ["--adverse", adverse, "--min-support", support, "--depth", depth, *more]
+    arguments += ["--format", "parquet", "--output", OUTPUT]
+    counts = str(job) if command == "count" else None
+    return Side(name or f"faircube {command}", arguments, counts)
+
+
+def theirs(script: str, job: Job) -> Side:
+    arguments = job[:-1] if job[-1] == "all" else job
+    return Side(script, [sys.executable, HERE / f"{script}.py", *arguments], str(job))
+
+
+def against(title: str, job: Job, other: str, runs: int) -> None:
+    compare(title, [ours("count", job), theirs(other, job), ours("discover", job)], runs)
+
+
+@benchmark
+def german() -> None:
+    job = (REAL / "german_credit_binned.csv", "foreign_worker=no", "credit=bad", 20, "all")
+    against("German credit, support 20, all depths", job, "baseline", 7)
+
+
+@benchmark
+def adult() -> None:
+    job = (REAL / "adult_binned.parquet", "sex=Female", "income=low", 100, "all")
+    against("Adult, support 100, all depths", job, "baseline", 7)
+    compare("The same", [ours("count", job), theirs("with_divexplorer", job)], 3)
+
+
+@benchmark
+def shallow() -> None:
+    job = (REAL / "german_credit_binned.csv", "foreign_worker=no", "credit=bad", 40, 3)
+    against("German credit, support 40, depth 3", job, "baseline", 5)
+
+
+@benchmark
+def million_deep() -> None:
+    job = (inputs.records(1), *SYNTHETIC, 10_000, "all")
+    against("1M records, support 10,000, all depths", job, "baseline", 3)
+
+
+@benchmark
+def million() -> None:
+    job = (inputs.records(1), *SYNTHETIC, 100, 3)
+    against("1M records, support 100, depth 3", job, "baseline", 3)
+
+
+@benchmark
+def tall() -> None:
+    job, taller = ((inputs.records(millions), *SYNTHETIC, 100, 3) for millions in (10, 100))
+    roles = ["--protected", SYNTHETIC[0], "--adverse", SYNTHETIC[1]]
+    sides = [
+        ours("count", job),
+        theirs("grouping_sets", job),
+        ours("discover", job),
+        ours("count", taller, "--memory-limit", "3GB", name="faircube count, 100M"),
+        Side("faircube measure, 100M", [FAIRCUBE, "measure", taller[0], *roles]),
+    ]
+    compare("10M records, support 100, depth 3", sides, 3)
+
+
+@benchmark
+def groups() -> None:
+    file = inputs.with_column(1, "team", 50)
+    for depth in (2, 3):
+        sides = [
+            ours("count", (file, protected, SYNTHETIC[1], 100, depth), "--ignore", "sex", name=name)
+            for name, protected in (("one group", "team=v1"), ("50 groups", "team"))
+        ]
+        compare(f"1M records, support 100, depth {depth}", sides, 3)
+
+
+@benchmark
+def shapes() -> None:
+    sides = [
+        ours("count", (inputs.records(1), *SYNTHETIC, 20, 3), name="16 columns, depth 3"),
+        ours(
+            "count",
+            (inputs.with_column(1, "zip", 50_000), *SYNTHETIC, 20, 3),
+            name="and 50,000 values",
+        ),
+        ours("count", (inputs.wide(), *SYNTHETIC, 20, 2), name="60 columns, depth 2"),
+    ]
+    compare("1M records, support 20", sides, 3)
+
+
+@benchmark
+def start() -> None:
+    sides = [
+        Side("--help", [FAIRCUBE, "--help"]),
+        Side("discover --help", [FAIRCUBE, "discover", "--help"]),
+    ]
+    compare("Start-up", sides, 9)
+
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
+        raise SystemExit(f"No benchmark {unknown.pop()}. Choose from: {' '.join(BENCHMARKS)}")
+    for name in sys.argv[1:] or BENCHMARKS:
+        BENCHMARKS[name]()
