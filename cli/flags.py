@@ -16,7 +16,7 @@ SourceArgument = Annotated[
     str,
     typer.Argument(
         metavar="SOURCE",
-        help="A CSV, Parquet or DuckDB file, a glob or a folder.",
+        help="A file, a glob, a folder, or an audit.toml.",
         show_default=False,
     ),
 ]

@@ -16,12 +16,14 @@ import faircube
 from faircube.cli.count import count
 from faircube.cli.demo import demo
 from faircube.cli.discover import discover
+from faircube.cli.inspect import inspect
+from faircube.cli.ll144 import ll144
 from faircube.cli.measure import measure
 from faircube.engine.errors import FaircubeError
 from faircube.engine.output.wording import inert
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (demo, measure, discover, count):
+for command in (demo, inspect, measure, discover, count, ll144):
     app.command()(command)
 
 

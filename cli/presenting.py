@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _FAILING = {None: (), "flagged": ("flagged",), "lead": ("flagged", "lead")}
 
 
-def present(command: Command, source: object, options: Mapping[str, object]) -> None:
+def present(command: Command, source: object, options: Mapping[str, object]) -> Result:
     study = make_study(command, source, options)
     output = study.output
     on_screen = output.output is None and output.format in (None, "table")
@@ -40,6 +40,7 @@ def present(command: Command, source: object, options: Mapping[str, object]) -> 
     _print(result, study)
     if result._worst in _FAILING[output.fail_on]:
         raise typer.Exit(1)
+    return result
 
 
 def tell(message: str) -> None:
@@ -61,9 +62,9 @@ def _print(result: Result, study: Study) -> None:
         tell(f"Wrote {output.output}.")
     if output.show_sql:
         sys.stdout.buffer.write(result.sql.encode())
-    elif output.output:
+    elif output.output and not study.command.own_formats:
         return
-    elif output.format in (None, "table"):
+    elif output.output or output.format in (None, "table"):
         colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
         width = max(shutil.get_terminal_size().columns, 72) if sys.stdout.isatty() else WIDTH
         sys.stdout.write(rendered(result._screen(), colour=colour, width=min(width, 100)))

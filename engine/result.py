@@ -12,13 +12,15 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from faircube.engine.output.formats import Document, write_file
+from faircube.engine.output.formats import Document, Text, write_file
 from faircube.engine.output.wording import Screen, inert, rendered
 from faircube.sql.records import recount_sql
 
 if TYPE_CHECKING:
     from faircube.engine.records.records import Records
     from faircube.engine.study.study import Study
+
+_MOST_RECOUNTED = 50
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -53,8 +55,8 @@ class Result:
         return dict(self._document.records)
 
     def write(self, path: str | os.PathLike[str], *, format: str | None = None) -> None:
-        """Write the findings as csv, json, parquet or xlsx. The default follows the extension."""
-        write_file(self._document, Path(path), format, self.__str__)
+        """Write the findings in the format of the path's extension, unless one is given."""
+        write_file(self._document, Path(path), format)
 
     def __str__(self) -> str:
         return rendered(self._screen())
@@ -73,27 +75,33 @@ def finish(
     screen: Callable[[], Screen],
     *,
     recount: Sequence[tuple[str, str, str]] = (),
+    texts: Mapping[str, Text] | None = None,
     worst: str | None = None,
     extra: Mapping[str, Any] | None = None,
+    note_bands: bool = True,
 ) -> Result:
     """The last step of every command. `recount` lists (protected, reference, context)."""
     bands = records.itemiser.chosen
     notes = list(records.notes)
-    if cuts := [
+    cuts = [
         f"{name} by {edges}" if isinstance(edges, str) else f"{name} at {', '.join(edges)}"
         for name, edges in bands.items()
         if edges
-    ]:
+    ]
+    if cuts and note_bands:
         notes.append(f"Bands (set them with --bins): {'; '.join(cuts)}.")
     statements = [*records.definition, *records.db.script]
     if recount:
-        statements.append(recount_sql(recount, records.adverse_sql, records.weight_sql))
+        statements.append(
+            recount_sql(recount[:_MOST_RECOUNTED], records.adverse_sql, records.weight_sql)
+        )
     listed = {name: list(cut) if isinstance(cut, tuple) else cut for name, cut in bands.items()}
     result = Result(
         notes=tuple(dict.fromkeys(notes)),
         sql=";\n\n".join(statements) + ";\n",
         _document=Document(
             tables={"findings": findings},
+            texts={"table": lambda _: rendered(screen()), **(texts or {})},
             settings={**study.settings, "bands": listed, **(extra or {})},
             records=records.ledger.as_dict,
             inputs=records.files,

@@ -12,16 +12,22 @@ from faircube.engine.study.study import Study
 if TYPE_CHECKING:
     from faircube.engine.result import Result
 
-_MODULES = {"count": "counting.count", "measure": "discovery.audit", "discover": "discovery.audit"}
+_MODULES = {
+    "count": "counting.count",
+    "measure": "discovery.audit",
+    "discover": "discovery.audit",
+    "inspect": "inspection.inspecting",
+    "ll144": "ll144.tables",
+}
 
 
 def run(study: Study, progress: Progress = silent) -> Result:
     from faircube.engine.output.formats import format_for
 
-    if study.output.output:
-        format_for(Path(study.output.output), study.output.format)
-    name = study.command.name
-    result: Result = getattr(import_module(f"faircube.engine.{_MODULES[name]}"), name)(
-        study, progress
+    output, name = study.output, study.command.name
+    format_for(
+        Path(output.output) if output.output else None, output.format, study.command.own_formats
     )
+    command = getattr(import_module(f"faircube.engine.{_MODULES[name]}"), name)
+    result: Result = command(study, progress)
     return result

@@ -62,28 +62,41 @@ class Layout:
         return list(accumulate(self.sizes, initial=1))
 
 
-def cell_sql(axes: Sequence[Coding]) -> str:
-    """The axes' positions as one mixed-radix number, the first axis least significant."""
+@dataclass(frozen=True, kw_only=True)
+class Encoding:
+    """The expressions over `records` that give a row's cell, decision and weight."""
+
+    cell: str
+    adverse: str
+    weight: str | None
+    outcomes: int
+
+    @property
+    def weight_column(self) -> str | None:
+        return "weight" if self.weight else None
+
+
+def mixed_radix_sql(codings: Sequence[Coding], kind: str) -> str:
+    """Several positions as one number of this type, the first least significant."""
     terms, stride = [], 1
-    for axis in axes:
-        terms.append(f"{stride} * CAST({axis.sql} AS INTEGER)")
-        stride *= len(axis.items) + 1
+    for coding in codings:
+        terms.append(f"{stride} * CAST({coding.sql} AS {kind})")
+        stride *= len(coding.items) + 1
     return " + ".join(terms) or "0"
 
 
-def encode_sql(
-    codings: Sequence[Coding], cell: str, adverse: str, weight: str | None, outcomes: int
-) -> str:
-    outcome = f"2 * ({cell}) + CASE WHEN {adverse} THEN 1 ELSE 0 END"
+def encode_sql(codings: Sequence[Coding], encoding: Encoding, stratum: str | None = None) -> str:
+    outcome = f"2 * ({encoding.cell}) + CASE WHEN {encoding.adverse} THEN 1 ELSE 0 END"
     selected = [
         *(
             f"CAST({coding.sql} AS {integer_type(len(coding.items))}) AS c{index}"
             for index, coding in enumerate(codings)
         ),
-        f"CAST({outcome} AS {integer_type(outcomes)}) AS outcome",
-        *([f"{weight} AS weight"] if weight else []),
+        f"CAST({outcome} AS {integer_type(encoding.outcomes)}) AS outcome",
+        *([f"{encoding.weight} AS weight"] if encoding.weight else []),
+        *([f"{stratum} AS stratum"] if stratum else []),
     ]
-    counted = f" WHERE {weight} > 0" if weight else ""
+    counted = f" WHERE {encoding.weight} > 0" if encoding.weight else ""
     return f"SELECT{text.lines(selected)}\nFROM records{counted}"
 
 

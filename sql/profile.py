@@ -70,3 +70,12 @@ def commonest_sql(relation: str, column: Column, most: int) -> str:
         f"SELECT {column.as_text} FROM {relation} WHERE {column.sql} IS NOT NULL "
         f"GROUP BY 1 ORDER BY COUNT(*) DESC, 1 LIMIT {most}"
     )
+
+
+def extent_sql(relation: str, column: Column, weight: str | None) -> str:
+    """The records whose value is unknown, the number of values, and the least and greatest."""
+    x = column.sql
+    return (
+        f"SELECT {text.total(weight, f'{x} IS NULL')}, COUNT(DISTINCT {x}), "
+        f"CAST(MIN({x}) AS VARCHAR), CAST(MAX({x}) AS VARCHAR) FROM {relation}"
+    )

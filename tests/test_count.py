@@ -174,7 +174,7 @@ def test_findings_do_not_depend_on_row_order_or_threads(data):
     assert first.equals(faircube.discover(shuffled, threads=4, **options).findings)
 
 
-@pytest.mark.parametrize(("plan", "columns"), [("cube", 450), ("bitmap", 25)])
+@pytest.mark.parametrize(("plan", "columns"), [("cube", 100), ("bitmap", 25)])
 def test_a_search_past_the_limit_is_refused_with_the_way_out(plan, columns):
     frame = simulated(0, 60, lambda x, female: 0.5, columns=columns, values=2).cast(pl.String)
     with pytest.raises(faircube.InputError, match=r"the limit.*--depth.*--min-support"):

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from helpers import counts_of, decisions, squeezed
 from scipy import stats
+from statsmodels.stats.proportion import power_proportions_2indep
 
 import faircube
 
@@ -213,3 +214,45 @@ def test_the_other_side_of_a_many_valued_decision_is_noted():
     result = faircube.measure(frame, adverse="action=3,7", protected="group")
     assert result.notes[0] == "--adverse: action is never '7'."
     assert result.notes[1].startswith("Counted as favourable: action '1', '2'.")
+
+
+def test_the_adverse_impact_table(data):
+    result = faircube.measure(
+        data / "resume_callbacks.csv", adverse="call=no", protected="ethnicity=afam"
+    )
+    row = first(result)
+    assert round(row["z"], 2) == 4.11
+    assert (row["shortfall"], row["shortfall_pooled"]) == (78, 39)
+    assert (row["impact_lower"], row["impact_upper"]) == (row["lower"], row["upper"])
+    assert row["slift_lower"] < row["slift"] < row["slift_upper"]
+    for words in ("impact ratio 0.67 (0.55 to 0.81)", "+3.2 points; 4.11 standard deviations"):
+        assert words in squeezed(result)
+
+
+@pytest.mark.parametrize(
+    ("a1", "options"),
+    [(70, {}), (38, {}), (24, {}), (5, {}), (70, {"measure": "olift_max", "threshold": 1.5})],
+)
+def test_changes_to_alter_equals_a_scan(a1, options):
+    def row(denied):
+        return first(measured(decisions(a=(denied, 100), b=(50, 200)), **options))
+
+    found = row(a1)
+    steps = found["changes_to_alter"]
+    near = [a1 + step for step in range(1 - steps, steps) if 0 <= a1 + step <= 100]
+    assert {row(denied)["verdict"] for denied in near} == {found["verdict"]}
+    edge = {row(d)["verdict"] for d in (a1 - steps, a1 + steps) if 0 <= d <= 100}
+    assert edge != {found["verdict"]}
+
+
+def test_the_detectable_gap_has_80_percent_power():
+    row = first(measured(decisions(a=(16, 60), b=(30, 120))))
+    assert row["verdict"] == "inconclusive"
+    power = power_proportions_2indep(row["detectable_gap"], 0.25, 60, ratio=2, return_results=False)
+    assert power == pytest.approx(0.8, abs=1e-4)
+
+
+@pytest.mark.parametrize(("unknown", "warned"), [(2, False), (300, True)])
+def test_a_warning_when_unknowns_could_overturn_the_result(unknown, warned):
+    frame = decisions(**{"a": (100, 200), "b": (40, 200), "": (unknown // 2, unknown)})
+    assert any("enough to overturn" in note for note in measured(frame).notes) == warned

@@ -64,14 +64,15 @@ class DuckDB:
         with self._running(sql, shown):
             return pl.DataFrame(self._connection.sql(sql))
 
-    def store(self, table: str, select: str) -> None:
+    def store(self, table: str, select: str, *, shown: bool = True) -> None:
         """Keep a query's result as a working table."""
-        self.script.append(f"CREATE OR REPLACE TEMP TABLE {table} AS\n{select}")
+        if shown:
+            self.script.append(f"CREATE OR REPLACE TEMP TABLE {table} AS\n{select}")
         # Not TEMP here, since `frames` reads it through other connections.
         self.run(f"CREATE OR REPLACE TABLE {table} AS {select}")
 
     def frames(
-        self, jobs: Iterable[Job], sql_of: Callable[[Job], str]
+        self, jobs: Iterable[Job], sql_of: Callable[[Job], str], *, shown: bool = True
     ) -> Iterator[tuple[Job, pl.DataFrame]]:
         """Run many queries on working tables, in order. A few overlap, to keep every core busy."""
 
@@ -92,7 +93,8 @@ class DuckDB:
             for cursor in cursors:
                 stack.callback(cursor.interrupt)
             for job, cursor in zip(jobs, cycle(cursors)):
-                self.script.append(sql := sql_of(job))
+                sql = sql_of(job)
+                self.script += [sql] * shown
                 running.append((job, pool.submit(fetch, cursor, sql)))
                 if len(running) == len(cursors):
                     job, future = running.popleft()

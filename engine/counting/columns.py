@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from faircube.engine.errors import InputError
 from faircube.engine.progress import Progress
 from faircube.engine.records.itemising import Itemised
 from faircube.engine.records.records import Records
+from faircube.engine.records.spoilers import find_spoilers
 from faircube.engine.study.options import Search
 
 
@@ -16,12 +19,7 @@ def context_columns(
     schema = records.schema
     named = schema.several(search.context, "--context")
     ignored = schema.several(search.ignore, "--ignore")
-    in_roles = schema.lineage(
-        [
-            *(records.decision.columns if records.decision else ()),
-            *([records.weight.column] if records.weight else ()),
-        ]
-    ).union(*(axis.lineage for axis in records.axes))
+    in_roles = records.in_roles
     chosen, left_out = [], []
     for column in schema.columns.values():
         if column in ignored or (column not in named if named else column.name in in_roles):
@@ -42,3 +40,27 @@ def context_columns(
     if left_out:
         records.notes.append(f"Not searched: {', '.join(left_out)}.")
     return chosen
+
+
+def unspoiled(
+    records: Records, search: Search, columns: Sequence[Itemised], controls: Sequence[Itemised]
+) -> list[Itemised]:
+    """The columns in which a comparison is possible. One that the user named always stays."""
+    columns = [column for column in columns if column.values > 1]
+    if search.context:
+        return columns
+    named = [control.column for control in controls]
+    spoilers = find_spoilers(
+        records, [c for c in columns if c.coding.items and c.column not in named]
+    )
+    certain = [each for each in spoilers.values() if each.is_certain]
+    if certain:
+        listing = ", ".join(f"{each.column} ({each.words})" for each in certain)
+        records.notes.append(f"Not searched: {listing}. To search one, name it in --context.")
+    for each in spoilers.values():
+        if not each.is_certain:
+            records.notes.append(
+                f"{each.column} {each.words}. If it follows from that, leave it out with --ignore."
+            )
+    left_out = {each.column for each in certain}
+    return [column for column in columns if column.column.name not in left_out]

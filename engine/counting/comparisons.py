@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faircube.engine.counting.contexts import Counts
+from faircube.engine.counting.contexts import Counts, Tally
 from faircube.engine.records.groups import UNKNOWN, Partition
 from faircube.engine.stats.tables import Floats, Ints, Tables, divide
 from faircube.sql.text import Phrase
@@ -19,15 +19,15 @@ REST, NOBODY = -1, -2
 class Split:
     """A partition's counts, as [part, context]."""
 
-    def __init__(self, counts: Counts, partition: Partition) -> None:
+    def __init__(self, tally: Tally, partition: Partition) -> None:
         self.partition = partition
-        shape = (len(partition.parts) + 2, len(counts.contexts))
+        shape = (len(partition.parts) + 2, tally.size)
         part = np.where(partition.part_of_cell == UNKNOWN, shape[0] - 1, partition.part_of_cell)
-        key = (part * shape[1]).take(counts.cell)
-        key += counts.context
+        key = (part * shape[1]).take(tally.cell)
+        key += tally.row
         n, adverse = (
             np.bincount(key, weights, shape[0] * shape[1]).astype(float, copy=False).reshape(shape)
-            for weights in (counts.n, counts.adverse)
+            for weights in (tally.n, tally.adverse)
         )
         self.n: Floats = n[:-2]
         self.adverse: Floats = adverse[:-2]
@@ -102,6 +102,6 @@ class Group:
 
 def groups_of(counts: Counts, partitions: list[Partition], best: int | None) -> Iterator[Group]:
     for partition in partitions:
-        split = Split(counts, partition)
+        split = Split(counts.tally, partition)
         for part in partition.rests:
             yield Group(split, part, best)

@@ -83,6 +83,12 @@ class Contexts:
             return np.zeros(len(self), dtype=bool)
         return np.asarray(np.array(named)[self.column_of_item + 1][self.items].any(axis=1))
 
+    def on_exactly(self, names: frozenset[str]) -> Bools:
+        """Which contexts have an item from each of these columns, and no other."""
+        others = frozenset(column.column.name for column in self.columns) - names
+        exact: Bools = (self.depth == len(names)) & ~self.using(others)
+        return exact
+
     def predicates(self, rows: Ints | slice) -> pl.Series:
         return self._joined(rows, [phrase.sql for phrase in self.phrases], " AND ")
 
@@ -119,18 +125,26 @@ def _spelled(items: Ints, depth: Ints, texts: list[str], joint: str) -> pl.Serie
 
 
 @dataclass(frozen=True, kw_only=True)
-class Counts:
-    """In context[i], n[i] records are in cell[i], and adverse[i] of them had that decision."""
+class Tally:
+    """Of the records of row[i], n[i] are in cell[i], and adverse[i] of those had that decision."""
 
-    contexts: Contexts
-    context: Ints
+    size: int
+    row: Ints
     cell: Ints
     n: Floats
     adverse: Floats
 
+
+@dataclass(frozen=True)
+class Counts:
+    """A tally with a row for each context."""
+
+    contexts: Contexts
+    tally: Tally
+
     @cached_property
     def support(self) -> Ints:
-        return np.bincount(self.context, self.n, len(self.contexts)).astype(np.int64)
+        return np.bincount(self.tally.row, self.tally.n, self.tally.size).astype(np.int64)
 
 
 def number_contexts(items: Ints) -> tuple[Ints, Ints]:

@@ -17,7 +17,6 @@ from faircube.engine.stats.tables import Ints
 from faircube.engine.study.study import Study
 
 _COLUMNS = ("protected", "reference", "context", "depth", "support", "a1", "n1", "a2", "n2")
-_MOST_RECOUNTED = 50
 
 
 def count(study: Study, progress: Progress) -> Result:
@@ -51,7 +50,7 @@ def count(study: Study, progress: Progress) -> Result:
                     group.reference_phrase(group.references(rows[:1])[0]).sql,
                     "TRUE",
                 )
-                for group in groups[:_MOST_RECOUNTED]
+                for group in groups
             ],
         )
 

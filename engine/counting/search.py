@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -10,17 +11,18 @@ import numpy as np
 
 from faircube.engine import limits
 from faircube.engine.counting.bitmap import count_by_bitmap
-from faircube.engine.counting.columns import context_columns
-from faircube.engine.counting.contexts import Contexts, Counts, number_contexts
+from faircube.engine.counting.columns import context_columns, unspoiled
+from faircube.engine.counting.contexts import Contexts, Counts, Tally, number_contexts
 from faircube.engine.counting.cube import count_by_cube
 from faircube.engine.counting.found import Found
+from faircube.engine.counting.strata import count_everyone, stratum_sql
 from faircube.engine.errors import InputError
 from faircube.engine.progress import Progress
 from faircube.engine.records.groups import UNKNOWN
 from faircube.engine.records.itemising import Itemised
 from faircube.engine.records.records import Records
 from faircube.engine.study.options import Search
-from faircube.sql.encoded import Floor, Layout, cell_sql, encode_sql, extent_sql
+from faircube.sql.encoded import Floor, Layout, encode_sql, extent_sql
 from faircube.sql.planner import choose_plan
 
 
@@ -34,45 +36,30 @@ class Searched:
     layout: Layout | None
 
 
-def count_everyone(records: Records) -> Counts:
-    """The counts of the empty context alone, which the census already has."""
-    cells = records.cells
-    return Counts(
-        contexts=Contexts.everyone(),
-        context=np.zeros(len(cells.n), dtype=np.int64),
-        cell=np.arange(len(cells.n)),
-        n=cells.n.astype(float),
-        adverse=cells.adverse.astype(float),
-    )
-
-
 def count_contexts(
-    records: Records, search: Search, progress: Progress, min_group: int | None = None
+    records: Records,
+    search: Search,
+    progress: Progress,
+    min_group: int | None = None,
+    controls: Sequence[Itemised] = (),
 ) -> Searched:
-    """With `min_group`, contexts that could give no comparison of that size may be left out."""
+    """With `min_group` the counts are for judging: what can give no comparison is left out."""
     floors = _floors(records, _least_records(search, records.ledger.used), min_group)
     columns = context_columns(records, search, floors[0].least, progress) if search.depth else []
     if min_group:
-        columns = [column for column in columns if column.values > 1]
+        columns = unspoiled(records, search, columns, controls)
     usable = [column for column in columns if column.coding.items]
     depth = len(columns) if search.depth == "all" else min(int(search.depth), len(columns))
     if not usable:
         return Searched(count_everyone(records), columns, depth, None)
 
     progress("Encoding the records")
-    cells = tuple(records.cells.numbers.tolist())
-    encode = encode_sql(
-        [column.coding for column in usable],
-        cell_sql([axis.coding for axis in records.axes]),
-        records.adverse_sql,
-        records.weight_sql,
-        outcomes=2 * (cells[-1] + 1),
-    )
-    records.db.store("encoded", encode)
+    stratum = stratum_sql(controls) if controls else None
+    records.db.store("encoded", encode_sql([c.coding for c in usable], records.encoding, stratum))
     rows, *largest_codes = records.db.rows(extent_sql(len(usable)))[0]
     layout = Layout(
         sizes=tuple(len(column.coding.items) for column in usable),
-        cells=cells,
+        cells=tuple(records.cells.numbers.tolist()),
         largest_codes=tuple(largest_codes),
         rows=rows,
         weighted=records.weight is not None,
@@ -117,7 +104,7 @@ def _floors(records: Records, support: int, min_group: int | None) -> tuple[Floo
 
 def _arranged(found: Found, columns: list[Itemised], records: Records) -> Counts:
     """Put a plan's contexts in order. The empty context comes from the census, once checked."""
-    everyone, cells = count_everyone(records), records.cells
+    everyone, cells = count_everyone(records).tally, records.cells
     blank = np.zeros((1, found.items.shape[1]), dtype=found.items.dtype)
     items, place = number_contexts(np.concatenate([blank, found.items]))
     context = place[1:].take(found.context)
@@ -131,13 +118,14 @@ def _arranged(found: Found, columns: list[Itemised], records: Records) -> Counts
         raise _unsteady("the groups")
     n[empty] = adverse[empty] = 0
     # As floats, in which they are summed. They are exact: see limits.RECORDS.
-    return Counts(
-        contexts=Contexts(columns, items),
-        context=np.concatenate([everyone.context, context]),
+    tally = Tally(
+        size=len(items),
+        row=np.concatenate([everyone.row, context]),
         cell=np.concatenate([everyone.cell, cell]),
         n=np.concatenate([everyone.n, n], dtype=float),
         adverse=np.concatenate([everyone.adverse, adverse], dtype=float),
     )
+    return Counts(Contexts(columns, items), tally)
 
 
 def _check_supports(counts: Counts) -> None:

@@ -24,6 +24,8 @@ def criteria_of(study: Study) -> list[Criterion]:
             )
         threshold = _DEFAULTS[measure]
     _check_threshold(measure, threshold)
+    if study.roles.control and measure.removesuffix("_max") not in ("slift", "olift", "impact"):
+        raise InputError(f"--control works with slift, olift and impact, and not with {measure}.")
     _check_reference(measure, study.roles.reference)
     return [Criterion(measure, threshold)]
 

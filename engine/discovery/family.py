@@ -10,6 +10,7 @@ import numpy as np
 from faircube.engine.counting.comparisons import Group
 from faircube.engine.counting.contexts import NO_PARENT
 from faircube.engine.counting.search import Searched
+from faircube.engine.discovery.question import Question
 from faircube.engine.discovery.rows import Rows, reach
 
 
@@ -29,17 +30,19 @@ class Extent:
 
 
 def family_of(
-    searched: Searched, groups: Sequence[Group], min_group: int, *, by_clift: bool
+    question: Question, searched: Searched, groups: Sequence[Group]
 ) -> tuple[Rows, Extent]:
     contexts = searched.counts.contexts
     everywhere = np.arange(len(contexts))
+    min_group, by_clift = question.judging.min_group, question.by_clift
+    # The strata of --by are planned comparisons, and so is everyone.
+    planned = contexts.on_exactly(frozenset(by.column.name for by in question.by))
+    planned[0] = True
     parts, possible, repeats = [], 0, 0
     for index, group in enumerate(groups):
         lineage = group.split.partition.lineage
         tables = group.tables(everywhere, group.references(everywhere))
-        large = np.flatnonzero(
-            reach(tables, min_group) & ~contexts.using(lineage) & (everywhere > 0)
-        )
+        large = np.flatnonzero(reach(tables, min_group) & ~contexts.using(lineage) & ~planned)
         # A context with the same records as one of its parents would be tested twice.
         size = group.split.known if group.best else tables.n1 + tables.n2
         parents = contexts.parents[large]

@@ -97,9 +97,17 @@ def named(
         ),
         context=contexts.predicates(rows),
         depth=pl.Series(contexts.depth[rows], dtype=pl.Int64),
-        verdict=_VERDICTS.gather(frame["rank"]),
+        **{
+            f"{kind}verdict": _VERDICTS.gather(frame[f"{kind}rank"])
+            for kind in ("", "raw_", "mh_")
+            if f"{kind}rank" in frame.columns
+        },
     )
     return frame.with_columns(id=identify(frame.select("protected", "reference", "context"), db))
+
+
+def worded(frame: pl.DataFrame, contexts: Contexts) -> pl.DataFrame:
+    return frame.with_columns(context_words=contexts.words(frame["context_row"].to_numpy()))
 
 
 def identify(predicates: pl.DataFrame, db: DuckDB) -> pl.Series:

@@ -9,30 +9,44 @@ import polars as pl
 from faircube.engine.counting.contexts import Contexts
 from faircube.engine.discovery.family import Extent
 from faircube.engine.records.census import Ledger
+from faircube.engine.records.decision import Decision
 from faircube.engine.stats.evidence import Criterion
+from faircube.engine.stats.verdicts import Verdict
 from faircube.engine.study.study import Study
 
 
 @dataclass(frozen=True, kw_only=True)
 class SearchSummary:
+    """`explained` counts the flagged contexts that are not flagged like for like."""
+
     extent: Extent
     flagged: int
+    explained: int
     leads: int
     headlines: int
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        """The adverse verdicts that occur, whether or not their rows are shown."""
+        return [Verdict.FLAGGED] * (self.flagged > 0) + [Verdict.LEAD] * (self.leads > 0)
+
+
+@dataclass(frozen=True)
+class Search:
+    rows: pl.DataFrame
+    contexts: Contexts
+    summary: SearchSummary
 
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
-    """`rows` is the findings with their private columns. `search` is None for a planned test."""
+    """The frames are the findings with their private columns. `search` is None for `measure`."""
 
-    rows: pl.DataFrame
-    contexts: Contexts
-    adverse: str
+    planned: pl.DataFrame
+    search: Search | None
+    decision: Decision
     adverse_records: int
     criteria: list[Criterion]
+    controls: list[str]
     study: Study
     ledger: Ledger
-    search: SearchSummary | None
-
-    def worded(self, rows: pl.DataFrame) -> pl.DataFrame:
-        return rows.with_columns(context_words=self.contexts.words(rows["context_row"].to_numpy()))

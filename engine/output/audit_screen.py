@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import polars as pl
 
-from faircube.engine.discovery.summary import SearchSummary, Summary
+from faircube.engine.discovery.findings import worded
+from faircube.engine.discovery.summary import Search, Summary
 from faircube.engine.output import sentences
+from faircube.engine.output.impact_table import impact_table
+from faircube.engine.output.sentences import Narrator, Row
 from faircube.engine.output.wording import (
+    CLOSING,
     Screen,
     counted,
     grid,
     heading,
     indented,
+    labelled,
     ledger_lines,
     line,
     percent,
@@ -21,7 +24,7 @@ from faircube.engine.output.wording import (
 )
 
 _HEADLINES = 5
-_TOLD_IN_FULL = 2
+_WITHOUT_TABLE = 2
 _ALLOWANCES = {
     "holm": "allow for all of them (Holm)",
     "by": "allow for all of them (Benjamini-Yekutieli)",
@@ -31,98 +34,124 @@ _ALLOWANCES = {
 
 
 def audit_screen(summary: Summary) -> Screen:
-    used = summary.ledger.used
-    screen: Screen = [
-        line(
-            f"Adverse decision: {summary.adverse} ({summary.adverse_records:,} of {used:,} "
-            f"records, {percent(summary.adverse_records / used)})"
-        ),
-        line(f"Threshold: {sentences.thresholds(summary.criteria)}"),
-        *_overall(summary),
-    ]
+    narrator = Narrator(summary)
+    screen: Screen = [line(narrator.question()), line(narrator.thresholds())]
+    if summary.controls:
+        screen.append(line(f"Held constant: {', '.join(summary.controls)}"))
+    if not summary.search and narrator.level:
+        screen.append(line(f"In brackets: {narrator.level * 100:g}% intervals"))
+    for rows in summary.planned.partition_by("context_row", maintain_order=True):
+        where = f"Where {rows['context_words'][0]}" if rows["context_row"][0] else "Overall"
+        screen += heading(where) + _planned(rows, narrator)
     if summary.search:
-        screen += _contexts(summary, summary.search) + _search(summary, summary.search)
-    closing = "A disparity is not a legal finding, and no finding is not a clearance."
-    return [*screen, *ledger_lines(summary.ledger), line(""), line(closing, "dim")]
+        screen += _contexts(summary.search, narrator) + _extent(summary.search, summary)
+    return [*screen, *ledger_lines(summary.ledger), line(""), line(CLOSING, "dim")]
 
 
-def _overall(summary: Summary) -> Screen:
-    whole = summary.worded(summary.rows.filter(pl.col("context_row") == 0))
-    tested = whole.filter(pl.col("measure").is_not_null())
-    screen = heading("Overall")
-    few = tested.height <= _TOLD_IN_FULL
-    told = tested if few else tested.filter(pl.col("verdict").is_in(["flagged", "lead"])).head(1)
-    if not few:
-        screen += _table(tested, summary, "group")
-    for index, row in enumerate(told.iter_rows(named=True)):
-        screen += [line("")] * (index > 0 or not few) + _told(row, summary, "")
-    if small := whole.filter(pl.col("measure").is_null()).rows(named=True):
-        sizes = [f"{row['protected_words']} ({row['n1']:,} against {row['n2']:,})" for row in small]
-        least = summary.study.judging.min_group
-        screen += [line("")] * (tested.height > 0)
-        screen.append(indented(f"Too small to judge (under {least} records on a side):"))
-        screen += [indented(size, 4) for size in sizes]
-    return screen
+def _planned(rows: pl.DataFrame, narrator: Narrator) -> Screen:
+    tested = told = rows.filter(pl.col("measure").is_not_null())
+    blocks = []
+    if tested.height > _WITHOUT_TABLE:
+        blocks.append(_table(tested, narrator, "group"))
+        if narrator.summary.search:
+            told = tested.filter(pl.col("verdict").is_in(["flagged", "lead"])).head(1)
+    blocks += [_told(row, narrator, "") for row in told.iter_rows(named=True)]
+    if small := rows.filter(pl.col("measure").is_null()).rows(named=True):
+        least = narrator.summary.study.judging.min_group
+        sizes = (f"{row['protected_words']} ({row['n1']:,} against {row['n2']:,})" for row in small)
+        title = indented(f"Too small to judge (under {least} records on a side):")
+        blocks.append([title, *(indented(size, 4) for size in sizes)])
+    return _spaced(blocks)
 
 
-def _told(row: dict[str, Any], summary: Summary, number: str) -> Screen:
-    """One finding, in full sentences."""
-    title = line(number) + verdict_label(row["verdict"] or "no verdict")
-    where = f"where {row['context_words']}" if row["context_row"] else sentences.who(row)
-    title += line(f": {where}", "bold")
-    body = sentences.finding(row, summary.study.judging.level)
-    return [indented(title), *(indented(sentence, 2 + max(len(number), 2)) for sentence in body)]
+def _spaced(blocks: list[Screen]) -> Screen:
+    return [part for block in blocks for part in (line(""), *block)][1:]
 
 
-def _table(rows: pl.DataFrame, summary: Summary, subject: str) -> Screen:
+def _told(row: Row, narrator: Narrator, number: str) -> Screen:
+    """One finding, in full."""
+    subject = sentences.who(row) if row["planned"] else f"where {row['context_words']}"
+    title = (
+        line(number) + verdict_label(row["verdict"] or "no verdict") + line(f": {subject}", "bold")
+    )
+    before = [None if row["planned"] else f"{sentences.who(row)}.", narrator.counts(row)]
+    table: Screen = []
+    if narrator.summary.search:
+        after = [narrator.size(row), narrator.people(row), narrator.like_for_like(row)]
+    else:
+        table = [labelled(impact_table(row, narrator))]
+        in_table = row["measure"] in ("slift", "impact") and row["value"] is not None
+        after = [None if in_table else narrator.size(row), narrator.direction(row)]
+    after += [narrator.effect_of_controls(row), narrator.caveat(row)]
+    depth = 2 + max(len(number), 2)
+    return [
+        indented(title),
+        *(indented(text, depth) for text in before if text),
+        *table,
+        *(indented(text, depth) for text in after if text),
+    ]
+
+
+def _table(rows: pl.DataFrame, narrator: Narrator, subject: str) -> Screen:
     """Many findings, a line each."""
     references = rows["reference_words"].unique()
-    rest = set(summary.study.roles.reference) == {"rest"}
-    many_groups = rows["protected_words"].n_unique() > 1
+    rest = set(narrator.summary.study.roles.reference) == {"rest"}
+    many_groups = narrator.summary.planned["group"].n_unique() > 1
+    # A fixed reference is named where its finding is told, and would crowd out the group here.
+    chosen = "best" in narrator.summary.study.roles.reference
 
-    def label(row: dict[str, Any]) -> str:
-        who = row["protected_words"] if rest or len(references) == 1 else sentences.who(row)
+    def label(row: Row) -> str:
+        who = sentences.who(row) if chosen else str(row["protected_words"])
         if subject == "group":
-            return str(who)
-        return f"{row['context_words']}" + (f" [{who}]" if many_groups else "")
+            return who
+        return f"{row['context_words']}" + (f" [{who}]" if many_groups or chosen else "")
+
+    def measured(row: Row) -> str:
+        measure, value = row["measure"], row["value"]
+        if row["planned"] and narrator.summary.controls:
+            measure = f"mh_{measure.removesuffix('_max')}"
+            value = row[measure]
+        return f"{measure} {sentences.amount(measure, value)}"
 
     cells = (
         (
             label(row),
             f"{row['n1']:,}",
             f"{percent(row['p1'])} v {percent(row['p2'])}",
-            sentences.brief_measure(row),
+            measured(row),
             verdict_label(row["verdict"] or "none"),
         )
         for row in rows.iter_rows(named=True)
     )
-    against = "the rest" if rest else references[0] if len(references) == 1 else None
-    header = [subject + (f" (against {against})" if against else ""), "size", "adverse"]
-    return [grid([*header, "measure", "verdict"], cells)]
+    against = "the rest" if rest else references[0] if len(references) == 1 else "its reference"
+    return [
+        grid([f"{subject} (against {against})", "size", narrator.bad, "measure", "verdict"], cells)
+    ]
 
 
-def _contexts(summary: Summary, search: SearchSummary) -> Screen:
-    output = summary.study.output
-    rows = summary.rows.filter(pl.col("context_row") > 0)
-    told = summary.worded(rows.filter("headline").head(output.top or _HEADLINES))
-    screen = heading("Headline contexts")
-    for index, row in enumerate(told.iter_rows(named=True)):
-        screen += [line("")] * (index > 0) + _told(row, summary, f"{index + 1}. ")
-    screen += [line("")] * (told.height > 0)
-    screen += [indented(text) for text in sentences.other_contexts(search, told.height)]
-    if output.show in ("flagged", "all") and (others := rows.slice(told.height)).height:
-        screen += heading("Other contexts") + _table(summary.worded(others), summary, "context")
+def _contexts(search: Search, narrator: Narrator) -> Screen:
+    output = narrator.summary.study.output
+    told = worded(search.rows.filter("headline").head(output.top or _HEADLINES), search.contexts)
+    blocks = [
+        _told(row, narrator, f"{number}. ")
+        for number, row in enumerate(told.iter_rows(named=True), start=1)
+    ]
+    blocks.append(
+        [indented(text) for text in sentences.other_contexts(search.summary, told.height)]
+    )
+    screen = heading("Headline contexts") + _spaced([block for block in blocks if block])
+    if output.show in ("flagged", "all") and (others := search.rows.slice(told.height)).height:
+        screen += heading("Other contexts")
+        screen += _table(worded(others, search.contexts), narrator, "context")
     return screen
 
 
-def _search(summary: Summary, search: SearchSummary) -> Screen:
-    extent, judging = search.extent, summary.study.judging
+def _extent(search: Search, summary: Summary) -> Screen:
+    extent, judging = search.summary.extent, summary.study.judging
     if not extent.possible:
         return [*heading("Search"), indented("No column was left to make contexts from.")]
-    groups = summary.rows.filter(pl.col("context_row") == 0).height
-    searched = counted(extent.possible, "context") + (
-        f" ({groups} groups' together)" * (groups > 1)
-    )
+    groups = summary.planned["group"].n_unique()
+    searched = counted(extent.possible, "context") + f" (over {groups} groups)" * (groups > 1)
     allowance = _ALLOWANCES["none" if judging.level == 0 else judging.multiplicity]
     return [
         *heading("Search"),

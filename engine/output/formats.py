@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -13,46 +13,61 @@ import polars as pl
 from faircube.engine import limits
 from faircube.engine.errors import InputError
 from faircube.engine.output.destination import check_destination, written_whole
-from faircube.engine.study.options import FORMATS
 
 _BATCH = 50_000
-_EXTENSIONS = {f".{name}": name for name in FORMATS if name != "table"} | {".txt": "table"}
+_EXTENSIONS = {
+    **{f".{name}": name for name in ("csv", "json", "parquet", "xlsx", "toml")},
+    ".md": "markdown",
+    ".txt": "table",
+}
+_SHARED = ("table", "csv", "json", "parquet", "xlsx")
+
+# Gives a text, for a file in this folder (None for standard output).
+Text = Callable[[Path | None], str]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Document:
-    """A result's content. CSV and Parquet hold the table `findings`; JSON and xlsx hold all."""
+    """A result's content. CSV and Parquet hold the table `findings`; JSON and xlsx hold all.
+
+    `texts` has the formats that are this result's own, and its screen as `table`.
+    """
 
     tables: Mapping[str, pl.LazyFrame]
+    texts: Mapping[str, Text]
     settings: Mapping[str, Any]
     records: Mapping[str, Any]
     inputs: tuple[Path, ...]
 
 
-def format_for(path: Path, given: str | None) -> str:
-    chosen = given or _EXTENSIONS.get(path.suffix.lower())
-    if chosen not in FORMATS:
+def format_for(path: Path | None, given: str | None, own: Iterable[str]) -> str:
+    offered = list(dict.fromkeys([*_SHARED, *own]))
+    chosen = given or (_EXTENSIONS.get(path.suffix.lower()) if path else "table")
+    if chosen not in offered:
+        endings = (ending for ending, name in _EXTENSIONS.items() if name in offered)
         raise InputError(
-            f"Cannot tell which format to write {path} in. End its name in "
-            f"{', '.join(_EXTENSIONS)}, or give --format ({', '.join(FORMATS)})."
+            f"This result has no {given} format. Choose from {', '.join(offered)}."
+            if given
+            else f"Cannot tell which format to write {path} in. End its name in "
+            f"{', '.join(endings)}, or give --format."
         )
     return chosen
 
 
-def write_file(
-    document: Document, path: Path, given: str | None, screen: Callable[[], str]
-) -> None:
-    chosen = format_for(path, given)
+def write_file(document: Document, path: Path, given: str | None) -> None:
+    chosen = format_for(path, given, document.texts)
     check_destination(path, document.inputs)
     with written_whole(path) as draft, draft.open("wb") as stream:
-        if chosen == "table":
-            stream.write(screen().encode())
-        else:
-            write_stream(document, stream, chosen)
+        write_stream(document, stream, chosen, path.parent)
 
 
-def write_stream(document: Document, stream: IO[bytes], chosen: str) -> None:
-    {"csv": _csv, "json": _json, "parquet": _parquet, "xlsx": _xlsx}[chosen](document, stream)
+def write_stream(
+    document: Document, stream: IO[bytes], chosen: str, folder: Path | None = None
+) -> None:
+    if chosen in document.texts:
+        stream.write(document.texts[chosen](folder).encode())
+    else:
+        {"csv": _csv, "json": _json, "parquet": _parquet, "xlsx": _xlsx}[chosen](document, stream)
 
 
 def _batches(table: pl.LazyFrame) -> Iterator[pl.DataFrame]:

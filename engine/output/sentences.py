@@ -2,80 +2,181 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from faircube.engine.discovery.summary import SearchSummary
+from faircube.engine.discovery.summary import SearchSummary, Summary
 from faircube.engine.output.wording import counted, p_phrase, percent, ratio
-from faircube.engine.stats.evidence import Criterion
 from faircube.engine.stats.measures import is_difference
 
 Row = Mapping[str, Any]
 
 _MEANINGS = {
-    "slift": "{} times the adverse rate",
-    "impact": "{} times the favourable rate",
-    "olift": "{} times the adverse odds",
-    "elift": "{} times everyone's adverse rate",
-    "clift": "{} times the lowest other adverse rate",
-    "slift_d": "{} points on the adverse rate",
-    "elift_d": "{} points on everyone's adverse rate",
+    "slift": "{amount} times the {bad} rate",
+    "impact": "{amount} times the {good} rate",
+    "olift": "{amount} times the {bad} odds",
+    "elift": "{amount} times everyone's {bad} rate",
+    "clift": "{amount} times the lowest other {bad} rate",
+    "slift_d": "{amount} points on the {bad} rate",
+    "elift_d": "{amount} points on everyone's {bad} rate",
 }
 
 
-def thresholds(criteria: Sequence[Criterion]) -> str:
-    def threshold(criterion: Criterion) -> str:
-        points = is_difference(criterion.measure)
-        amount = f"{criterion.threshold * (100 if points else 1):g}"
-        return _meaning(
-            criterion.measure, f"under {amount}" if criterion.measure == "impact" else amount
+@dataclass(frozen=True)
+class Narrator:
+    """Speaks of adverse decisions or, under --truth, of errors."""
+
+    summary: Summary
+
+    @property
+    def of_errors(self) -> bool:
+        return self.summary.decision.truth is not None
+
+    @property
+    def level(self) -> float:
+        return self.summary.study.judging.level
+
+    @property
+    def bad(self) -> str:
+        return "error" if self.of_errors else "adverse"
+
+    def question(self) -> str:
+        decision, n, used = (
+            self.summary.decision,
+            self.summary.adverse_records,
+            self.summary.ledger.used,
+        )
+        share = f"({n:,} of {used:,} records, {percent(n / used)})"
+        if decision.truth is None:
+            return f"Adverse decision: {decision.adverse.words} {share}"
+        return (
+            f"Error ({decision.truth.errors}): {decision.counted.words}, among those where "
+            f"{decision.truth.base.words} {share}"
         )
 
-    return ", or ".join(map(threshold, criteria))
+    def thresholds(self) -> str:
+        return "Threshold: " + ", or ".join(
+            self._meaning(
+                each.measure,
+                ("under " if each.measure == "impact" else "")
+                + f"{each.threshold * (100 if is_difference(each.measure) else 1):g}",
+            )
+            for each in self.summary.criteria
+        )
+
+    def counts(self, row: Row) -> str:
+        group, reference = (
+            f"{row[f'a{side}']:,} of {row[f'n{side}']:,} ({percent(row[f'p{side}'])})"
+            for side in "12"
+        )
+        return f"{'Wrong' if self.of_errors else 'Adverse'} for {group}, against {reference}."
+
+    def size(self, row: Row) -> str:
+        """The measure that was judged, with its interval."""
+        measure = row["measure"]
+        if row["value"] is None:
+            return f"{measure} is 0 / 0 here, which is undefined."
+        lower, upper = (amount(measure, row[limit]) for limit in ("lower", "upper"))
+        limits = f"; {self.level * 100:g}% interval {lower} to {upper}" if self.level else ""
+        return f"{self._meaning(measure, amount(measure, row['value']))} ({measure}{limits})."
+
+    def people(self, row: Row) -> str | None:
+        if row["shortfall"] >= 0.5:
+            noun = "more error" if self.of_errors else "more adverse decision"
+            return f"About {counted(round(row['shortfall']), noun)} than at the reference's rate."
+        return self.direction(row)
+
+    def direction(self, row: Row) -> str | None:
+        if row["shortfall"] >= 0:
+            return None
+        better = "met with fewer errors" if self.of_errors else "was treated better"
+        return f"In these records the group {better} than its reference."
+
+    def like_for_like(self, row: Row) -> str | None:
+        """The controlled result in one sentence."""
+        if row.get("cmh_p") is None or row["records_lost"] == row["n1"] + row["n2"]:
+            return None
+        measure = row["measure"].removesuffix("_max")
+        value = ratio_and_interval(row, f"mh_{measure}", self.level)
+        return f"Like for like: {self._meaning(measure, value)}; {p_phrase(row['cmh_p'])}."
+
+    def effect_of_controls(self, row: Row) -> str | None:
+        if row.get("cmh_p") is None:
+            return None
+        if row["records_lost"] == row["n1"] + row["n2"]:
+            return "No stratum holds both sides, so like cannot be compared with like."
+        alpha = 1 - (self.level or 0.95)
+        raw, like = row["p_gap"] <= alpha, row["cmh_p"] <= alpha
+        turned = row["mh_olift"] not in (None, 1) and row["shortfall"] * (row["mh_olift"] - 1) < 0
+        if raw and not like:
+            reverses = ", and its direction reverses" * turned
+            return f"The controls remove the gap: none is shown like for like{reverses}."
+        if like and turned:
+            return "The controls reverse the gap: like for like it runs the other way."
+        if like and not raw:
+            return "The controls reveal a gap that the raw counts hide."
+        if row["raw_verdict"] != row["verdict"]:
+            return f"The verdict is the controlled one. Without controls: {row['raw_verdict']}."
+        return None
+
+    def caveat(self, row: Row) -> str | None:
+        """What the verdict does and does not say."""
+        if not row["planned"]:
+            if row["strength"] == float("-inf"):
+                return "The strongest flag, not shown to differ from its surroundings."
+            return None
+        like = row.get("cmh_p") is not None
+        shown = row["mh_gap_shown" if like else "gap_shown"]
+        p = p_phrase(row["cmh_p" if like else "p_gap"])
+        accident = f"{'Like for like, the' if like else 'The'} gap is no accident ({p})"
+        if row["verdict"] == "lead" and shown:
+            return (
+                f"{accident} and its size is past the threshold, which US practice calls evidence "
+                "of adverse impact. That the true gap is past the threshold too is not confirmed."
+            )
+        if row["verdict"] == "lead":
+            return "Past the threshold taken alone, but not confirmed by the test over all groups."
+        if row["verdict"] == "inconclusive":
+            cannot = "these records cannot tell which side of the threshold it is on."
+            return f"{accident}, but {cannot}" if shown else f"If there is a gap, {cannot}"
+        if row["verdict"] == "within" and shown and self.level:
+            return f"{accident}, but it is within the threshold."
+        return None
+
+    def _meaning(self, measure: str, size: str) -> str:
+        good = "correct" if self.of_errors else "favourable"
+        bad = f"{self.bad} or {good}" if measure.endswith("_max") else self.bad
+        return _MEANINGS[measure.removesuffix("_max")].format(amount=size, bad=bad, good=good)
 
 
 def who(row: Row) -> str:
     return f"{row['protected_words']}, against {row['reference_words']}"
 
 
-def finding(row: Row, level: float) -> list[str]:
-    """Who, the counts, the measure with its interval, the people affected, and what it means."""
-    measure = row["measure"]
-    sentences = [f"{who(row)}."] if row["context_row"] else []
-    sentences.append(
-        f"Adverse for {row['a1']:,} of {row['n1']:,} ({percent(row['p1'])}), "
-        f"against {row['a2']:,} of {row['n2']:,} ({percent(row['p2'])})."
+def amount(measure: str, value: float | None) -> str:
+    return f"{value * 100:+.1f}" if is_difference(measure) and value is not None else ratio(value)
+
+
+def ratio_and_interval(row: Row, column: str, level: float) -> str:
+    if not level or row[f"{column}_lower"] is None:
+        return ratio(row[column])
+    return (
+        f"{ratio(row[column])} ({ratio(row[f'{column}_lower'])} to {ratio(row[f'{column}_upper'])})"
     )
-    if row["value"] is None:
-        return [*sentences, f"{measure} is 0 / 0 here, which is undefined."]
-    limits = f"; {level * 100:g}% interval {_span(row, ' to ')}" if level else ""
-    sentences.append(f"{_meaning(measure, _amount(measure, row['value']))} ({measure}{limits}).")
-    if row["shortfall"] >= 0.5:
-        people = counted(round(row["shortfall"]), "more adverse decision")
-        sentences.append(f"About {people} than at the reference's rate.")
-    elif row["shortfall"] < 0:
-        sentences.append("This group was treated better than its reference.")
-    if caveat := _caveat(row):
-        sentences.append(caveat)
-    return sentences
-
-
-def brief_measure(row: Row) -> str:
-    return f"{row['measure']} {_amount(row['measure'], row['value'])}"
 
 
 def other_contexts(search: SearchSummary, shown: int) -> list[str]:
     """What there is beyond the headlines shown, and how to read it."""
+    if not search.extent.tested:
+        return ["No context is large enough to test."]
     sentences = []
-    others = search.flagged - search.headlines
+    others = search.flagged - search.explained - search.headlines
     if search.headlines > shown:
         sentences.append(f"{counted(search.headlines - shown, 'more headline')}: raise --top.")
     if not search.flagged:
-        tested = search.extent.tested
-        sentences.append(
-            "No context is flagged." if tested else "No context is large enough to test."
-        )
-    elif not search.headlines:
+        sentences.append("No context is flagged.")
+    elif others and not search.headlines:
         sentences.append(
             f"None stands out from its surroundings. Read the {counted(others, 'flagged context')} "
             "as the overall gap, seen again (--show flagged)."
@@ -85,52 +186,16 @@ def other_contexts(search: SearchSummary, shown: int) -> list[str]:
             f"{counted(others, 'other flagged context')}, not shown to add to these or to the "
             "overall gap (--show flagged)."
         )
-    if search.leads or not search.flagged:
+    if search.explained:
+        sentences.append(
+            f"{counted(search.explained, 'flagged context')} not confirmed like for like: the "
+            "controls may explain them, so none is a headline."
+        )
+    if search.leads:
         sentences.append(
             f"{counted(search.leads, 'lead')}: past the threshold taken alone, but a search this "
             "wide finds such contexts by chance (--show all)."
-            if search.leads
-            else "No leads either: none is past the threshold even when taken alone."
         )
-    return sentences if search.extent.tested else sentences[:1]
-
-
-def _caveat(row: Row) -> str | None:
-    if row["context_row"]:
-        undistinguished = row["strength"] == float("-inf")
-        return (
-            "The strongest flag, not shown to differ from its surroundings."
-            if undistinguished
-            else None
-        )
-    accident = f"The gap is no accident ({p_phrase(row['p_gap'])})"
-    if row["verdict"] == "lead" and row["gap_shown"]:
-        return (
-            f"{accident} and its size is past the threshold, which US practice calls evidence of "
-            "adverse impact. That the true gap is past the threshold too is not confirmed."
-        )
-    if row["verdict"] == "lead":
-        return (
-            "Past the threshold taken alone, but not confirmed by the exact test over all groups."
-        )
-    if row["verdict"] == "inconclusive":
-        cannot = "these records cannot tell which side of the threshold it is on."
-        return f"{accident}, but {cannot}" if row["gap_shown"] else f"If there is a gap, {cannot}"
-    if row["verdict"] == "within" and row["gap_shown"] and row["lower"] != row["upper"]:
-        return f"{accident}, but it is within the threshold."
-    return None
-
-
-def _meaning(measure: str, amount: str) -> str:
-    meaning = _MEANINGS[measure.removesuffix("_max")].format(amount)
-    return (
-        meaning.replace("adverse", "adverse or favourable") if measure.endswith("_max") else meaning
-    )
-
-
-def _amount(measure: str, value: float | None) -> str:
-    return f"{value * 100:+.1f}" if is_difference(measure) and value is not None else ratio(value)
-
-
-def _span(row: Row, joint: str) -> str:
-    return joint.join(_amount(row["measure"], row[limit]) for limit in ("lower", "upper"))
+    elif not search.flagged:
+        sentences.append("No leads either: none is past the threshold even when taken alone.")
+    return sentences

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Screen = list["RenderableType"]
 
 WIDTH = 80
+CLOSING = "A disparity is not a legal finding, and no finding is not a clearance."
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _VERDICT_STYLES = {"flagged": "bold red", "lead": "bold yellow"}
 
@@ -46,18 +47,32 @@ def verdict_label(verdict: str) -> Text:
     return line(verdict, _VERDICT_STYLES.get(verdict, ""))
 
 
-def grid(header: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> RenderableType:
-    """A table whose first column wraps, and whose others are aligned right and never cut."""
+def grid(
+    header: Sequence[str], rows: Iterable[Sequence[str | Text]], left: int = 1
+) -> RenderableType:
+    """A table whose `left` first columns wrap, and whose others are aligned right and never cut."""
     from rich.padding import Padding
     from rich.table import Table
 
     table = Table(box=None, pad_edge=False, padding=(0, 1), header_style="dim")
-    table.add_column(line(header[0]), overflow="fold")
-    for title in header[1:]:
+    for title in header[:left]:
+        table.add_column(line(title), overflow="fold")
+    for title in header[left:]:
         table.add_column(line(title), justify="right", no_wrap=True)
     for row in rows:
         table.add_row(*(line(cell) if isinstance(cell, str) else cell for cell in row))
     return Padding(table, (0, 0, 0, 2), expand=False)
+
+
+def labelled(entries: Iterable[tuple[str, str]]) -> RenderableType:
+    from rich.padding import Padding
+    from rich.table import Table
+
+    table = Table.grid(padding=(0, 2))
+    table.add_column(no_wrap=True, style="dim")
+    for label, figures in entries:
+        table.add_row(line(label), line(figures))
+    return Padding(table, (0, 0, 0, 4), expand=False)
 
 
 def rendered(screen: Screen, *, colour: bool = False, width: int = WIDTH) -> str:
@@ -72,9 +87,10 @@ def rendered(screen: Screen, *, colour: bool = False, width: int = WIDTH) -> str
     return re.sub(r" +$", "", buffer.getvalue(), flags=re.MULTILINE)
 
 
-def ledger_lines(ledger: Ledger) -> Screen:
+def ledger_lines(ledger: Ledger, *, unknowns: bool = True) -> Screen:
     lines = [*heading("Records"), indented(f"{ledger.in_words()}.")]
-    if unknown := [f"{name} for {n:,}" for name, n in ledger.unknown_groups.items() if n]:
+    unknown = [f"{name} for {n:,}" for name, n in ledger.unknown_groups.items() if n]
+    if unknown and unknowns:
         lines.append(indented(f"Unknown, and so on neither side: {'; '.join(unknown)}."))
     return lines
 
@@ -96,4 +112,4 @@ def ratio(value: float | None) -> str:
 
 
 def p_phrase(p: float) -> str:
-    return "p < 1e-15" if p < 1e-15 else f"p = {p:.2g}"
+    return "p < 1e-15" if p < 1e-15 else f"p = {p:.3g}"

@@ -11,6 +11,7 @@ from faircube.engine.records.conditions import Condition, read_condition
 from faircube.engine.records.itemising import Itemiser
 from faircube.engine.records.schema import Schema
 from faircube.engine.study.options import Roles
+from faircube.engine.study.parsers import Lenient
 from faircube.sql import text
 from faircube.sql.columns import Column
 from faircube.sql.items import Coding, coding_of, value_coding, value_item
@@ -119,10 +120,11 @@ def draft_axes(roles: Roles, schema: Schema, itemiser: Itemiser, *, apart: bool)
             draft = _with_reference(draft, references[draft.columns[0]], schema)
         drafts.append(draft)
     for column in references.keys() - {d.columns[0] for d in drafts if d.reference is not None}:
-        raise InputError(
-            f"--reference names {column.name}, but no --protected group is made from that "
-            "column alone."
-        )
+        if not isinstance(roles.reference[0], Lenient):
+            raise InputError(
+                f"--reference names {column.name}, but no --protected group is made from that "
+                "column alone."
+            )
     return drafts
 
 

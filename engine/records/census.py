@@ -25,6 +25,8 @@ REASONS = {
     "outside_where": "outside --where",
     "unknown_decision": "with an unknown decision",
     "other_decision": "with neither decision",
+    "unknown_truth": "with an unknown truth",
+    "other_truth": "that could not be this kind of error",
     "unknown_group": "with an unknown group",
 }
 
@@ -64,6 +66,8 @@ class Census:
     axes: list[Axis]
     cells: Cells
     ledger: Ledger
+    # For each axis, the records whose group is unknown, and how many of them count as adverse.
+    unknowns: list[tuple[int, int]]
 
 
 def take_census(
@@ -72,12 +76,15 @@ def take_census(
     decision: Decision | None,
     drafts: Sequence[Draft],
     weight: Weight | None,
+    *,
+    keep_unknown: bool,
 ) -> Census:
+    """With `keep_unknown`, a record whose groups are all unknown is not set aside."""
     conditions = [
         condition
         for condition in (
             *where,
-            *(decision.conditions if decision else ()),
+            *(decision.all_conditions if decision else ()),
             *(condition for draft in drafts for condition in draft.conditions),
         )
         if condition.values
@@ -97,34 +104,40 @@ def take_census(
         check_values(condition, set(rows[f"which{index}"].unique()), schema)
     _check_weights(rows, weight)
 
-    read = int(rows["n"].sum())
-    set_aside = {}
     placed = [pl.col(f"position{index}").is_not_null() for index in range(len(drafts))]
-    for reason, kept in zip(
-        REASONS,
-        (
-            pl.col("included"),
-            pl.col("adverse") | pl.col("favourable") | pl.col("stated"),
-            pl.col("adverse") | pl.col("favourable"),
-            pl.any_horizontal(placed) if placed else pl.col("included"),
-        ),
-        strict=True,
-    ):
-        decided = rows
-        rows = rows.filter(kept)
-        set_aside[reason] = int(decided["n"].sum()) - int(rows["n"].sum())
-    unknown = {
-        draft.label: int(decided.filter(~known)["n"].sum())
-        for draft, known in zip(drafts, placed, strict=True)
+    decided = pl.col("adverse") | pl.col("favourable")
+    tests = {
+        "outside_where": pl.col("included"),
+        "unknown_decision": decided | pl.col("stated"),
+        "other_decision": decided,
     }
+    if decision and decision.truth:
+        tests |= {"unknown_truth": pl.col("truth_known"), "other_truth": pl.col("base")}
+    side = "favourable" if decision and decision.counted is decision.favourable else "adverse"
+    rows = rows.with_columns(counted=pl.col("n") * pl.col(side))
+    read, set_aside = _records(rows), {}
+    for reason, kept in tests.items():
+        set_aside[reason] = _records(rows.filter(~kept))
+        rows = rows.filter(kept)
+    unknowns = [
+        (_records(lost := rows.filter(~known)), int(lost["counted"].sum())) for known in placed
+    ]
+    used = rows.filter(pl.any_horizontal(placed)) if placed and not keep_unknown else rows
     ledger = Ledger(
-        read=read, used=int(rows["n"].sum()), set_aside=set_aside, unknown_groups=unknown
+        read=read,
+        used=_records(used),
+        set_aside=set_aside | {"unknown_group": _records(rows) - _records(used)},
+        unknown_groups={draft.label: n for draft, (n, _) in zip(drafts, unknowns, strict=True)},
     )
     if not ledger.used:
         raise InputError(f"There is nothing to audit. Records: {ledger.in_words()}.")
     if decision:
-        _check_decision(rows, decision, schema)
-    return Census(*_divide(rows, drafts, schema), ledger)
+        _check_decision(used, decision, schema)
+    return Census(*_divide(used, drafts, schema), ledger, unknowns)
+
+
+def _records(rows: pl.DataFrame) -> int:
+    return int(rows["n"].sum())
 
 
 def _keys(
@@ -139,6 +152,8 @@ def _keys(
         "favourable": decision.favourable.sql if decision else "TRUE",
         "stated": text.all_of(each.known for each in (decision.conditions if decision else ())),
     }
+    if decision and decision.truth:
+        truths |= {"truth_known": decision.truth.condition.known, "base": decision.truth.base.sql}
     keys = {name: f"COALESCE({truth}, FALSE)" for name, truth in truths.items()}
     if decision and len(decision.conditions) == 1 and decision.conditions[0].values:
         keys["decision"] = decision.columns[0].as_text
@@ -207,7 +222,7 @@ def _divide(
     cells = (
         rows.with_columns(number=number)
         .group_by("number")
-        .agg(pl.col("n").sum(), adverse=(pl.col("n") * pl.col("adverse")).sum())
+        .agg(pl.col("n").sum(), adverse=pl.col("counted").sum())
         .sort("number")
     )
     numbers = cells["number"].to_numpy().astype(np.int64)

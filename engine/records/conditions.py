@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from faircube.engine.backends.duckdb import QueryError
 from faircube.engine.errors import InputError, listed, nearest
 from faircube.engine.records.schema import ALL_ROWS, Schema
-from faircube.engine.sources.table import no_such_column
+from faircube.engine.sources.names import no_such_column
 from faircube.engine.study.parsers import split_row
 from faircube.sql import profile, text
 from faircube.sql.columns import Column

@@ -15,32 +15,64 @@ from faircube.sql.text import Phrase
 
 
 @dataclass(frozen=True)
+class Truth:
+    """Error rates are audited among the records where `base` holds, since only they can err."""
+
+    condition: Condition
+    errors: str
+
+    @property
+    def base(self) -> Phrase:
+        return self.condition.fails if self.errors == "false-adverse" else self.condition.holds
+
+
+@dataclass(frozen=True)
 class Decision:
     adverse: Phrase
     favourable: Phrase
     conditions: tuple[Condition, ...]
+    truth: Truth | None
 
     @property
-    def decided(self) -> str:
+    def counted(self) -> Phrase:
+        """What a1 and a2 count: the adverse decision, or the error that is audited."""
+        lenient = self.truth and self.truth.errors == "false-favourable"
+        return self.favourable if lenient else self.adverse
+
+    @property
+    def kept(self) -> list[str]:
+        """The predicates that a record must meet for its decision to be audited."""
+        decided = text.any_of([self.adverse.sql, self.favourable.sql])
         if len(self.conditions) == 1:
-            return self.conditions[0].known
-        return text.any_of([self.adverse.sql, self.favourable.sql])
+            decided = self.conditions[0].known
+        return [decided, self.truth.base.sql] if self.truth else [decided]
+
+    @property
+    def all_conditions(self) -> tuple[Condition, ...]:
+        return (*self.conditions, self.truth.condition) if self.truth else self.conditions
 
     @property
     def columns(self) -> list[Column]:
-        return [column for condition in self.conditions for column in condition.columns]
+        return [column for condition in self.all_conditions for column in condition.columns]
 
 
 def read_decision(roles: Roles, schema: Schema) -> Decision | None:
-    adverse, favourable = (
-        read_condition(source, option, schema) if source else None
-        for source, option in ((roles.adverse, "--adverse"), (roles.favourable, "--favourable"))
+    adverse, favourable, deserved = (
+        read_condition(source, f"--{role}", schema) if (source := getattr(roles, role)) else None
+        for role in ("adverse", "favourable", "truth")
     )
+    if roles.errors and not deserved:
+        raise InputError("--errors needs --truth: the condition under which adverse was deserved.")
+    truth = Truth(deserved, roles.errors or "false-adverse") if deserved else None
     if adverse and favourable:
-        return Decision(adverse.holds, favourable.holds, (adverse, favourable))
+        return Decision(adverse.holds, favourable.holds, (adverse, favourable), truth)
     if adverse:
-        return Decision(adverse.holds, adverse.fails, (adverse,))
-    return Decision(favourable.fails, favourable.holds, (favourable,)) if favourable else None
+        return Decision(adverse.holds, adverse.fails, (adverse,), truth)
+    if favourable:
+        return Decision(favourable.fails, favourable.holds, (favourable,), truth)
+    if truth:
+        raise InputError("--truth needs the decision too: give --adverse or --favourable.")
+    return None
 
 
 WEIGHT_FAULTS = ("unknown", "negative", "fractional", "too large")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from faircube.engine import limits
 from faircube.engine.errors import InputError
 from faircube.engine.records.axes import Axis
-from faircube.engine.records.census import Cells
+from faircube.engine.records.census import Census
 from faircube.engine.stats.tables import Ints
 from faircube.engine.study.options import Roles
 from faircube.sql import text
@@ -26,6 +26,7 @@ class Partition:
 
     `rests` has an entry for each part that is a group. `part_of_cell` is UNKNOWN for a cell
     outside the partition, and len(parts) for one that matters only as part of the rest.
+    `unknown` is the records that one axis cannot place, and how many of them were adverse.
     """
 
     parts: tuple[Phrase, ...]
@@ -34,14 +35,18 @@ class Partition:
     part_of_cell: Ints
     is_intersection: bool
     lineage: frozenset[str]
+    unknown: tuple[int, int] = (0, 0)
 
 
-def partitions(axes: Sequence[Axis], cells: Cells, roles: Roles) -> list[Partition]:
+def partitions(census: Census, roles: Roles) -> list[Partition]:
+    axes, cells = census.axes, census.cells
     found: list[Partition] = []
     seen: set[str] = set()
     for chosen in _crossings(axes, roles.protected_depth):
         crossed = [axes[index] for index in chosen]
         partition = _partition(crossed, cells.parts[:, chosen], "best" in roles.reference, seen)
+        if len(chosen) == 1:
+            partition = replace(partition, unknown=census.unknowns[chosen[0]])
         seen.update(partition.parts[group].sql for group in partition.rests)
         if len(seen) > limits.GROUPS:
             raise InputError(

@@ -70,8 +70,13 @@ class Itemiser:
         self._bins, self.chosen = bins, chosen
         self._ranges: dict[Column, _Numbers] = {}
 
-    def itemise(self, column: Column, least: int, *, may_identify: bool) -> Itemised:
-        """The items of a context column. An unknown value is an item of its own."""
+    def itemise(
+        self, column: Column, least: int, *, may_identify: bool, most: int | None = None
+    ) -> Itemised:
+        """The items that have `least` records. An unknown value is an item of its own.
+
+        With `most`, a column of more values than that is given up on, and has only some items.
+        """
         numeric = column.kind in ("integer", "real", "mixed") and column.name not in self._bins
         if may_identify and numeric and _like_row_numbers(column, self._numbers(column)):
             by_value = self._values(column, least)
@@ -79,7 +84,7 @@ class Itemiser:
                 return by_value
         bands = self.bands(column)
         if bands is None:
-            return self._values(column, least)
+            return self._values(column, least, most)
         return Itemised(column=column, coding=coding_of(bands), values=len(bands))
 
     def bands(self, column: Column) -> list[Phrase] | None:
@@ -100,9 +105,9 @@ class Itemiser:
         others = [*words, *([None] if numbers.known < numbers.rows else [])]
         return band_items(column, edges) + [value_item(column, value) for value in others]
 
-    def _values(self, column: Column, least: int) -> Itemised:
+    def _values(self, column: Column, least: int, most: int | None = None) -> Itemised:
         query = profile.values_sql(self._relation, column, self._weight, least)
-        rows = self._db.rows(query)
+        rows = self._db.rows(f"{query} LIMIT {most}" if most else query)
         distinct, known, unknown = rows[0][2:]
         # Commonest first, so that the items that can still be frequent are always the first few.
         frequent = sorted((-n, value is None, value) for value, n, *_ in rows if n)
@@ -157,8 +162,8 @@ def read_bins(given: Sequence[str], schema: Schema) -> dict[str, Bins]:
     bins = {}
     for entry in given:
         name, _, setting = entry.rpartition("=")
-        column = schema.column(name, "--bins")
-        bins[column.name] = _parse_bins(column, setting.strip())
+        for column in schema.matching(name, "--bins", entry):
+            bins[column.name] = _parse_bins(column, setting.strip())
     return bins
 
 

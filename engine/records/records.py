@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from faircube.engine.backends.duckdb import DuckDB, connect
@@ -19,8 +19,10 @@ from faircube.engine.records.groups import Partition, partitions
 from faircube.engine.records.itemising import Itemiser, read_bins
 from faircube.engine.records.schema import Schema
 from faircube.engine.sources.reading import read_source
+from faircube.engine.sources.table import Table
 from faircube.engine.study.study import Study
 from faircube.sql import text
+from faircube.sql.encoded import Encoding, mixed_radix_sql
 from faircube.sql.records import filtered, view_sql
 
 _SAVED_RECORDS = "records.parquet"
@@ -51,25 +53,56 @@ class Records:
 
     @property
     def adverse_sql(self) -> str:
-        return self.decision.adverse.sql if self.decision else "FALSE"
+        return self.decision.counted.sql if self.decision else "FALSE"
 
     @property
     def weight_sql(self) -> str | None:
         return self.weight.sql if self.weight else None
 
+    @property
+    def encoding(self) -> Encoding:
+        return Encoding(
+            cell=mixed_radix_sql([axis.coding for axis in self.axes], "INTEGER"),
+            adverse=self.adverse_sql,
+            weight=self.weight_sql,
+            outcomes=2 * (int(self.cells.numbers[-1]) + 1),
+        )
+
+    @property
+    def in_roles(self) -> frozenset[str]:
+        """The columns that the decision, the groups and the weight are made from."""
+        own = [
+            *(self.decision.columns if self.decision else ()),
+            *([self.weight.column] if self.weight else ()),
+        ]
+        return self.schema.lineage(own).union(*(axis.lineage for axis in self.axes))
+
+
+@contextmanager
+def open_source(study: Study, progress: Progress) -> Iterator[tuple[DuckDB, Table]]:
+    with connect(study.running.threads, study.running.memory_limit) as db:
+        progress("Reading the source")
+        table = read_source(db, study.data, study.source)
+        table = replace(table, files=table.files + study.files)
+        for target in filter(None, (study.output.output, study.output.save_records)):
+            check_destination(Path(target), table.files)
+        yield db, table
+
 
 @contextmanager
 def open_records(study: Study, progress: Progress, *, apart: bool = True) -> Iterator[Records]:
-    """`apart` counts each value outside a protected condition on its own, as clift needs."""
-    with connect(study.running.threads, study.running.memory_limit) as db:
-        progress("Reading the source")
-        yield _prepare(db, study, apart or "best" in study.roles.reference)
+    with open_source(study, progress) as (db, table):
+        yield prepare(db, table, study, apart=apart)
 
 
-def _prepare(db: DuckDB, study: Study, apart: bool) -> Records:
-    table = read_source(db, study.data, study.source)
-    for target in filter(None, (study.output.output, study.output.save_records)):
-        check_destination(Path(target), table.files)
+def prepare(
+    db: DuckDB, table: Table, study: Study, *, apart: bool = True, keep_unknown: bool = False
+) -> Records:
+    """Define the view `records`, in place of any earlier one.
+
+    `apart` counts each value outside a protected condition on its own, as clift needs.
+    `keep_unknown` keeps the records whose groups are all unknown.
+    """
     schema = Schema(db, table, list(table.notes))
     for definition in study.source.define:
         schema.define(definition)
@@ -78,13 +111,16 @@ def _prepare(db: DuckDB, study: Study, apart: bool) -> Records:
     weight = read_weight(study.roles, schema)
     bins = read_bins(study.roles.bins, schema)
 
-    kept = [condition.holds.sql for condition in where] + ([decision.decided] if decision else [])
+    kept = [condition.holds.sql for condition in where] + (decision.kept if decision else [])
     db.run(view_sql("population", filtered(schema.scan, kept)))
     itemiser = Itemiser(schema, "population", weight.unchecked if weight else None, bins, {})
-    drafts = draft_axes(study.roles, schema, itemiser, apart=apart)
-    census = take_census(schema, where, decision, drafts, weight)
+    drafts = draft_axes(
+        study.roles, schema, itemiser, apart=apart or "best" in study.roles.reference
+    )
+    census = take_census(schema, where, decision, drafts, weight, keep_unknown=keep_unknown)
 
-    kept += [text.any_of(draft.known for draft in drafts)] if drafts else []
+    if drafts and not keep_unknown:
+        kept.append(text.any_of(draft.known for draft in drafts))
     # A filter that removes nothing would still be paid for in every pass.
     needed = weight is not None or census.ledger.used < census.ledger.read
     db.run(view_sql("records", filtered(schema.scan, kept if needed else [])))
@@ -102,7 +138,7 @@ def _prepare(db: DuckDB, study: Study, apart: bool) -> Records:
         weight=weight,
         axes=census.axes,
         cells=census.cells,
-        partitions=partitions(census.axes, census.cells, study.roles),
+        partitions=partitions(census, study.roles),
         ledger=census.ledger,
         definition=definition_sql,
         files=table.files,

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from faircube.engine.backends.duckdb import DuckDB, QueryError
 from faircube.engine.errors import InputError, listed
-from faircube.engine.sources.table import Table, no_such_column
+from faircube.engine.sources.names import find_name, matching_names, no_such_column
+from faircube.engine.sources.table import Table
 from faircube.engine.sources.typed import typed_table
 from faircube.engine.study.parsers import split_row
 from faircube.sql import profile
@@ -35,10 +36,8 @@ class Schema:
     def find(self, name: str, option: str) -> Column | None:
         if name.lower() in self._repeated:
             raise InputError(f"{option}: two columns are named {name!r}. Rename one of them.")
-        return self.columns.get(name) or next(
-            (column for column in self.columns.values() if column.name.lower() == name.lower()),
-            None,
-        )
+        found = find_name(name, list(self.columns))
+        return self.columns[found] if found else None
 
     def column(self, name: str, option: str) -> Column:
         column = self.find(name, option)
@@ -46,13 +45,21 @@ class Schema:
             raise no_such_column(name, list(self.columns), option)
         return column
 
+    def matching(self, pattern: str, option: str, entry: str) -> list[Column]:
+        self.find(pattern, option)
+        return [self.columns[n] for n in matching_names(pattern, list(self.columns), option, entry)]
+
     def several(self, lists: Iterable[str], option: str) -> list[Column]:
-        names = (
-            name.strip() if name not in self.columns else name
+        found = (
+            column
             for entry in lists
             for name in ([entry] if entry in self.columns else split_row(entry))
+            if name.strip()
+            for column in self.matching(
+                name if name in self.columns else name.strip(), option, entry
+            )
         )
-        return list(dict.fromkeys(self.column(name, option) for name in names if name))
+        return list(dict.fromkeys(found))
 
     def lineage(self, columns: Iterable[Column]) -> frozenset[str]:
         """The names of these columns and of all that they are derived from."""

@@ -16,7 +16,7 @@ CATALOG = "source_file"
 
 
 def read_database(db: DuckDB, file: Path, options: Source, query: str | None) -> Table:
-    attach = f"ATTACH {text.string(str(file))} AS {CATALOG} (TYPE duckdb, READ_ONLY)"
+    attach = f"ATTACH IF NOT EXISTS {text.string(str(file))} AS {CATALOG} (TYPE duckdb, READ_ONLY)"
     db.run(attach)
     select = query or f"SELECT * FROM {CATALOG}.{_table(db, file, options.table)}"
     return replace(typed_table(db, select, options.missing, portable=True), setup=(attach,))

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import InputError, listed
+from faircube.engine.sources.names import missing_markers, repeated_names
 from faircube.engine.sources.paths import paths_sql
-from faircube.engine.sources.table import Table, missing_markers, repeated_names
+from faircube.engine.sources.table import Table
 from faircube.engine.study.options import Source
 from faircube.sql import text
 from faircube.sql.columns import Column, Kind
@@ -35,7 +36,7 @@ def read_delimited(db: DuckDB, files: Sequence[Path], options: Source) -> Table:
         f"encoding = {text.string(options.encoding)}, hive_partitioning = false,\n"
         f"  columns = {{{declared}}})"
     )
-    db.run(f"CREATE TEMP TABLE cells_as_text AS SELECT * FROM {reader}")
+    db.run(f"CREATE OR REPLACE TEMP TABLE cells_as_text AS SELECT * FROM {reader}")
     markers = missing_markers(options.missing, names)
     columns, selected, used = [], [], set()
     for name in names:

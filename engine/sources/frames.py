@@ -10,7 +10,8 @@ import polars as pl
 
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import InputError
-from faircube.engine.sources.table import Table, repeated_names
+from faircube.engine.sources.names import repeated_names
+from faircube.engine.sources.table import Table
 from faircube.engine.sources.typed import typed_table
 
 

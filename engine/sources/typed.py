@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from faircube.engine.backends.duckdb import DuckDB
-from faircube.engine.sources.table import Table, missing_markers
+from faircube.engine.sources.names import missing_markers
+from faircube.engine.sources.table import Table
 from faircube.sql import text
 from faircube.sql.columns import Column, Kind
 

@@ -65,6 +65,11 @@ class Rivals:
     def __getitem__(self, rows: Bools) -> Rivals:
         return Rivals(self.tables[np.repeat(rows, self.sizes)], self.sizes[rows])
 
+    def take(self, rows: Ints) -> Rivals:
+        sizes = self.sizes[rows]
+        offsets = np.repeat(self._starts[rows] - (np.cumsum(sizes) - sizes), sizes)
+        return Rivals(self.tables[np.arange(len(offsets)) + offsets], sizes)
+
     @cached_property
     def _starts(self) -> Ints:
         return np.cumsum(self.sizes) - self.sizes
@@ -93,6 +98,20 @@ class Evidence:
     defined: Bools
 
 
+@dataclass(frozen=True, kw_only=True)
+class Side:
+    """The evidence on one criterion, on the scale where larger is worse."""
+
+    value: Floats
+    lower: Floats
+    upper: Floats
+    p: Floats
+    value_past: Bools
+    past: Bools
+    safe: Bools
+    defined: Bools
+
+
 def value_past(criterion: Criterion, rivals: Rivals) -> Bools:
     """Is the point value past the threshold? If not, the row can be neither flag nor lead."""
     sign = np.fmax.reduce(
@@ -111,20 +130,22 @@ def gap_p(criteria: list[Criterion], rivals: Rivals) -> Floats:
 
 
 def weigh(criteria: list[Criterion], rivals: Rivals, level: float, method: str) -> Evidence:
-    """Judge every criterion, and report the one with more evidence."""
-    each = [_weigh_one(criterion, rivals, level, method) for criterion in criteria]
-    stacked = {name: np.array([one[name] for one in each]) for name in each[0]}
+    return combine(criteria, [_weigh_one(each, rivals, level, method) for each in criteria])
+
+
+def combine(criteria: list[Criterion], each: list[Side]) -> Evidence:
+    """Judge by every criterion, and report the one with more evidence."""
+    stacked = {name: np.array([vars(one)[name] for one in each]) for name in vars(each[0])}
     bars = np.array([[float(criterion.bar) or 1] for criterion in criteria])
     # Ties go to the limit that decides the verdict, so that the interval shown explains it.
     reach = np.where(stacked["past"], stacked["lower"], stacked["upper"]) / bars
-    defined = ~np.isnan(stacked["value"])
-    keys = (-reach, ~defined, stacked["p"], ~stacked["value_past"], ~stacked["past"])
+    keys = (-reach, ~stacked["defined"], stacked["p"], ~stacked["value_past"], ~stacked["past"])
     chosen = np.lexsort(keys, axis=0)[0]
     point, lower, upper = (
-        stacked[name][chosen, np.arange(len(rivals))] for name in ("value", "lower", "upper")
+        stacked[name][chosen, np.arange(len(chosen))] for name in ("value", "lower", "upper")
     )
     inverse = np.array([criterion.measure == "impact" for criterion in criteria])[chosen]
-    one = np.ones(len(rivals))
+    one = np.ones(len(chosen))
     return Evidence(
         criterion=chosen,
         value=np.where(inverse, divide(one, point), point),
@@ -134,13 +155,11 @@ def weigh(criteria: list[Criterion], rivals: Rivals, level: float, method: str) 
         value_past=np.logical_or.reduce(stacked["value_past"]),
         past=np.logical_or.reduce(stacked["past"]),
         safe=np.logical_and.reduce(stacked["safe"]),
-        defined=np.logical_or.reduce(defined),
+        defined=np.logical_or.reduce(stacked["defined"]),
     )
 
 
-def _weigh_one(
-    criterion: Criterion, rivals: Rivals, level: float, method: str
-) -> dict[str, NDArray[Any]]:
+def _weigh_one(criterion: Criterion, rivals: Rivals, level: float, method: str) -> Side:
     sides, bar = criterion.sides(rivals.tables), float(criterion.bar)
     point = np.fmax.reduce([_largest(rivals, value(criterion.base, side)) for side in sides])
     beyond = value_past(criterion, rivals)
@@ -153,15 +172,16 @@ def _weigh_one(
             lower = np.maximum(lower, 0 if is_difference(criterion.measure) else 1)
         past, safe = beyond & (lower >= bar), upper < bar
     p = len(sides) * np.min([p_value(criterion.base, side, bar) for side in sides], axis=0)
-    return {
-        "value": point,
-        "lower": lower,
-        "upper": upper,
-        "p": rivals.least_p(p),
-        "value_past": beyond,
-        "past": past,
-        "safe": safe,
-    }
+    return Side(
+        value=point,
+        lower=lower,
+        upper=upper,
+        p=rivals.least_p(p),
+        value_past=beyond,
+        past=past,
+        safe=safe,
+        defined=~np.isnan(point),
+    )
 
 
 def _largest(rivals: Rivals, values: Floats) -> Floats:

@@ -31,16 +31,15 @@ def judge_searched(
 
 
 def judge_planned(
-    evidence: Evidence, gap_p: Floats, level: float, multiplicity: str
+    evidence: Evidence, gap_p: Floats, family: int, level: float, multiplicity: str
 ) -> tuple[Floats, Ints, Bools]:
     """The same for planned comparisons, and whether each shows a gap at all.
 
-    Each of the G is tested at alpha / G: first for a gap, and only then against the threshold.
+    Each of a family of G is tested at alpha / G: first for a gap, and then against the threshold.
     """
     if multiplicity == "none":
         verdicts = _verdicts(evidence, evidence.past, lead=evidence.past)
         return evidence.p_value, verdicts, gap_p <= 1 - level
-    family = len(gap_p)
     gap_shown = np.minimum(family * gap_p, 1) <= 1 - level
     p = np.minimum(family * np.maximum(gap_p, evidence.p_value), 1)
     lead = evidence.past | (evidence.value_past & gap_shown)

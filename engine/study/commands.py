@@ -10,6 +10,7 @@ from typing import Any
 from faircube.engine.study.options import (
     Declaration,
     Judging,
+    LocalLaw,
     Output,
     Roles,
     Running,
@@ -36,6 +37,7 @@ class Command:
     sections: tuple[type[Any], ...]
     without: tuple[str, ...] = ()
     defaults: Mapping[str, object] = field(default_factory=dict)
+    own_formats: tuple[str, ...] = ()
 
     @cached_property
     def options(self) -> dict[str, Option]:
@@ -55,7 +57,26 @@ class Command:
 COUNT = Command(
     "count",
     (Roles, Source, Search, Output, Running),
-    without=("min_adverse", "min_base_rate", "show", "fail_on"),
+    without=("control", "by", "min_adverse", "min_base_rate", "show", "fail_on"),
 )
 MEASURE = Command("measure", (Roles, Source, Judging, Output, Running), defaults={"min_group": 5})
 DISCOVER = Command("discover", (Roles, Source, Search, Judging, Output, Running))
+INSPECT = Command(
+    "inspect",
+    (Roles, Source, Search, Output, Running),
+    without=(
+        *("depth", "min_support", "min_adverse", "min_base_rate", "plan"),
+        *("show", "top", "save_records", "show_sql", "fail_on"),
+    ),
+    own_formats=("toml",),
+)
+LL144 = Command(
+    "ll144",
+    (LocalLaw, Roles, Source, Output, Running),
+    without=(
+        *("protected_depth", "reference", "control", "truth", "errors"),
+        *("show", "top", "fail_on"),
+    ),
+    own_formats=("markdown",),
+)
+ALL = (COUNT, MEASURE, DISCOVER, INSPECT, LL144)

@@ -10,7 +10,7 @@ from faircube.engine.study import parsers
 
 LIFTS = ("elift", "slift", "clift", "olift", "elift_d", "slift_d")
 MEASURES = (*LIFTS, *(f"{measure}_max" for measure in LIFTS), "impact")
-FORMATS = ("table", "csv", "json", "parquet", "xlsx")
+FORMATS = ("table", "csv", "json", "parquet", "xlsx", "markdown", "toml")
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,9 @@ def one_of(default: str | None, choices: tuple[str, ...], help: str, **more: Any
 class Source:
     title: ClassVar = "Source"
 
+    preset: str | None = option(
+        None, parsers.path, "NAME", "Settings to start from: hmda, or the path of an audit.toml."
+    )
     table: str | None = option(None, parsers.text, "NAME", "The table to read from a database.")
     query: str | None = option(
         None, parsers.text, "SQL", "A SELECT that gives the records. A file is named `source`."
@@ -87,6 +90,16 @@ class Roles:
         parsers.texts,
         "WHO",
         "Whom groups are compared with: rest, best or COLUMN=VALUE.",
+    )
+    control: tuple[str, ...] = option(
+        (), parsers.texts, "COLS", "Compare like with like: hold these columns constant."
+    )
+    by: tuple[str, ...] = option((), parsers.texts, "COLS", "Also report each stratum apart.")
+    truth: str | None = option(
+        None, parsers.text, "CONDITION", "The adverse decision was deserved. Audits error rates."
+    )
+    errors: str | None = one_of(
+        None, ("false-adverse", "false-favourable"), "With --truth: {}. Default: false-adverse."
     )
     weight: str | None = option(
         None, parsers.text, "COLUMN", "How many records each row stands for."
@@ -149,6 +162,23 @@ class Judging:
 
 
 @dataclass(frozen=True, kw_only=True)
+class LocalLaw:
+    title: ClassVar = "Local Law 144"
+
+    sex: str | None = option(None, parsers.text, "COLUMN", "Default: taken from --protected.")
+    race: str | None = option(
+        None, parsers.text, "COLUMN", "Race and ethnicity. Default: taken from --protected."
+    )
+    score: str | None = option(
+        None, parsers.text, "COLUMN", "Give scoring rates: the share above the median score."
+    )
+    ties: str = one_of("below", ("below", "above"), "A score at the median counts as {}.")
+    exclude_small: bool = option(
+        False, parsers.flag, "", "Leave categories under 2% out of the ratios."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class Output:
     title: ClassVar = "Output"
 
@@ -156,7 +186,9 @@ class Output:
         None, ("headlines", "flagged", "all"), "{}. Default: headlines on screen, otherwise all."
     )
     top: int | None = option(None, parsers.whole(0), "N", "Keep only the first N contexts.")
-    format: str | None = one_of(None, FORMATS, "{}. Default: by the output's extension.")
+    format: str | None = one_of(
+        None, FORMATS, "table, csv, json, parquet or xlsx. Default: by the output's extension."
+    )
     output: str | None = option(None, parsers.path, "FILE", "Write the findings to this file.")
     save_records: str | None = option(
         None, parsers.path, "FILE", "Write the relation `records` as Parquet."

@@ -14,6 +14,10 @@ from numbers import Real
 from typing import Any
 
 
+class Lenient(str):
+    """An entry from a preset. It is passed over if the columns that it names do not apply."""
+
+
 def split_row(text: str) -> list[str]:
     """Split a list as one CSV row, so that quotes protect a comma."""
     try:

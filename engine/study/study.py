@@ -4,49 +4,77 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any, TypeVar
 
 from faircube.engine.errors import InputError, nearest
 from faircube.engine.study.commands import Command, Option, flag_of
-from faircube.engine.study.options import Judging, Output, Roles, Running, Search, Source
+from faircube.engine.study.options import Judging, LocalLaw, Output, Roles, Running, Search, Source
+from faircube.engine.study.parsers import Lenient
+from faircube.engine.study.settings_file import preset_path, read_settings
 
 Section = TypeVar("Section")
+
+# A preset's other settings rest on these, so what the user gives is added and replaces nothing.
+_ADDED_TO_PRESET = ("define", "missing", "bins", "ignore")
+_LENIENT = ("missing", "bins", "ignore", "reference")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Study:
+    """`given` holds the options that the user set, by flag or in one of `files`."""
+
     command: Command
     data: object = field(repr=False)
+    given: Mapping[str, Any]
+    files: tuple[Path, ...]
     source: Source
     roles: Roles
     search: Search
     judging: Judging
+    law: LocalLaw
     output: Output
     running: Running
 
     @property
+    def path(self) -> str | None:
+        return os.fspath(self.data) if isinstance(self.data, (str, os.PathLike)) else None
+
+    @property
     def settings(self) -> dict[str, Any]:
         """Every setting that can change a finding, with defaults filled in."""
-        origin = self.data
-        settings: dict[str, Any] = {
-            "command": self.command.name,
-            "source": os.fspath(origin) if isinstance(origin, (str, os.PathLike)) else None,
-        }
+        sections = {type(each): each for each in (getattr(self, f.name) for f in fields(self))}
+        settings: dict[str, Any] = {"command": self.command.name, "source": self.path}
         for name, option in self.command.options.items():
             if option.section not in (Output, Running) or name in ("show", "top", "seed"):
-                value = getattr(getattr(self, option.section.__name__.lower()), name)
+                value = getattr(sections[option.section], name)
                 settings[name] = list(value) if isinstance(value, tuple) else value
         return settings
 
 
-def make_study(command: Command, data: object, given: Mapping[str, object]) -> Study:
-    """Parse the options that were given. None means not given."""
-    values = dict(command.defaults)
-    for keyword, value in given.items():
-        option = _option(command, keyword)
-        if value is not None:
-            values[option.name] = _parse(option, value)
+def make_study(command: Command, data: object, keywords: Mapping[str, object]) -> Study:
+    """Flags replace an audit.toml's values, which replace a preset's. None means not given."""
+    given = {
+        option.name: _parse(option, value, flag_of(option.name))
+        for keyword, value in keywords.items()
+        if (option := _option(command, keyword)) and value is not None
+    }
+    files = []
+    if isinstance(data, (str, os.PathLike)) and os.fspath(data).lower().endswith(".toml"):
+        files.append(Path(data).expanduser())
+        data, stored = _from_file(command, files[0])
+        if data is None:
+            raise InputError(
+                f'{files[0]} names no source. Add source = "FILE" to it, or run: '
+                f"faircube {command.name} FILE --preset {files[0]}"
+            )
+        given = stored | given
+    values = given
+    if "preset" in given:
+        files.append(preset_path(given["preset"]))
+        values = _over_preset(given, _from_file(command, files[-1])[1])
+    values = {**command.defaults, **values}
 
     def section(kind: type[Section]) -> Section:
         return kind(**{k: v for k, v in values.items() if command.options[k].section is kind})
@@ -54,13 +82,35 @@ def make_study(command: Command, data: object, given: Mapping[str, object]) -> S
     return Study(
         command=command,
         data=data,
+        given=given,
+        files=tuple(files),
         source=section(Source),
         roles=section(Roles),
         search=section(Search),
         judging=section(Judging),
+        law=section(LocalLaw),
         output=section(Output),
         running=section(Running),
     )
+
+
+def _from_file(command: Command, path: Path) -> tuple[str | None, dict[str, Any]]:
+    """The file's source, and those of its options that this command takes."""
+    source, stored = read_settings(path)
+    return source, {
+        name: _parse(command.options[name], value, f"{path.name}: {name}")
+        for name, value in stored.items()
+        if name in command.options
+    }
+
+
+def _over_preset(given: dict[str, Any], preset: dict[str, Any]) -> dict[str, Any]:
+    for name in preset.keys() & _LENIENT:
+        preset[name] = tuple(map(Lenient, preset[name]))
+    if given.keys() & {"adverse", "favourable", "score"}:
+        preset = {k: v for k, v in preset.items() if k not in ("adverse", "favourable")}
+    added = {name: preset.get(name, ()) + given[name] for name in given.keys() & _ADDED_TO_PRESET}
+    return preset | given | added
 
 
 def _option(command: Command, keyword: str) -> Option:
@@ -68,15 +118,13 @@ def _option(command: Command, keyword: str) -> Option:
         if keyword in (option.name, option.declared.alias):
             return option
     guess = nearest(keyword, command.options)
-    raise InputError(
-        f"{command.name} has no option {keyword!r}."
-        + (f" Did you mean {guess!r}?" if guess else "")
-    )
+    hint = f" Did you mean {guess!r}?" if guess else ""
+    raise InputError(f"{command.name} has no option {keyword!r}.{hint}")
 
 
-def _parse(option: Option, value: object) -> object:
+def _parse(option: Option, value: object, called: str) -> Any:
     try:
         return option.declared.parse(value)
     except ValueError as error:
         shown = value[0] if isinstance(value, list) and len(value) == 1 else value
-        raise InputError(f"{flag_of(option.name)} must be {error}, not {shown!r}.") from None
+        raise InputError(f"{called} must be {error}, not {shown!r}.") from None

@@ -2,7 +2,8 @@
 
 The names in `__all__` are the whole public API. Every submodule is private.
 
-A source is a path, a glob or a folder; a Polars, pandas or Arrow frame; or a DuckDB relation.
+A source is a path, a glob, a folder or an audit.toml; a Polars, pandas or Arrow frame;
+or a DuckDB relation.
 Keywords are the command line's options, with _ for -. A repeatable option takes a list.
 """
 
@@ -18,7 +19,17 @@ from faircube.engine.study import keywords as _keywords
 if TYPE_CHECKING:
     from faircube.engine.result import Result
 
-__all__ = ["FaircubeError", "InputError", "Result", "count", "demo", "discover", "measure"]
+__all__ = [
+    "FaircubeError",
+    "InputError",
+    "Result",
+    "count",
+    "demo",
+    "discover",
+    "inspect",
+    "ll144",
+    "measure",
+]
 __version__ = "0.1.0"
 
 
@@ -38,6 +49,18 @@ def measure(source: object, **options: Any) -> Result:
 def count(source: object, **options: Any) -> Result:
     """Count every frequent context, with no statistics."""
     return _running.run(_keywords.python_study(_commands.COUNT, source, options))
+
+
+@_keywords.takes_options_of(_commands.INSPECT)
+def inspect(source: object, **options: Any) -> Result:
+    """Profile a table and suggest its roles. `.write("audit.toml")` keeps them."""
+    return _running.run(_keywords.python_study(_commands.INSPECT, source, options))
+
+
+@_keywords.takes_options_of(_commands.LL144)
+def ll144(source: object, **options: Any) -> Result:
+    """Give the bias-audit tables of New York City's Local Law 144."""
+    return _running.run(_keywords.python_study(_commands.LL144, source, options))
 
 
 def demo(dataset: str = "adult") -> Result:

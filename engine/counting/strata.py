@@ -1,0 +1,143 @@
+"""Counts for --by, whose strata are reported apart, and --control, whose strata are combined."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+import polars as pl
+
+from faircube.engine import limits
+from faircube.engine.counting.contexts import Contexts, Counts, Tally, number_contexts
+from faircube.engine.errors import InputError
+from faircube.engine.records.itemising import Itemised
+from faircube.engine.records.records import Records
+from faircube.engine.stats.tables import Ints
+from faircube.sql.encoded import Layout, encode_sql, mixed_radix_sql
+from faircube.sql.strata import stratified_sql
+
+
+@dataclass(frozen=True)
+class Stratified:
+    """A tally whose rows are (context, stratum) pairs, in order of their `context`."""
+
+    tally: Tally
+    context: Ints
+
+
+def stratifying(records: Records, lists: Sequence[str], option: str) -> list[Itemised]:
+    """The columns of --by or --control. Every value is an item, the unknown one included."""
+    named = records.schema.several(lists, option)
+    columns = []
+    for column in (column for column in records.schema.columns.values() if column in named):
+        if column.kind == "nested":
+            raise InputError(f"{option}: {column.name} holds nested values.")
+        columns.append(records.itemiser.itemise(column, 1, may_identify=False, most=limits.STRATA))
+        if columns[-1].values > limits.STRATA:
+            raise _too_many(option)
+    if prod(len(column.coding.items) + 1 for column in columns) >= 2**62:
+        raise _too_many(option)
+    return columns
+
+
+def stratum_sql(controls: Sequence[Itemised]) -> str:
+    return mixed_radix_sql([column.coding for column in controls], "BIGINT")
+
+
+def count_everyone(records: Records) -> Counts:
+    """The counts of the empty context alone, which the census already has."""
+    cells = records.cells
+    tally = Tally(
+        size=1,
+        row=np.zeros(len(cells.n), dtype=np.int32),
+        cell=np.arange(len(cells.n), dtype=np.int32),
+        n=cells.n.astype(float),
+        adverse=cells.adverse.astype(float),
+    )
+    return Counts(Contexts.everyone(), tally)
+
+
+def count_planned(
+    records: Records, by: Sequence[Itemised], controls: Sequence[Itemised]
+) -> tuple[Counts, Stratified | None]:
+    """Everyone and each stratum of `by`, in one pass; and the same within the controls' strata."""
+    if not by and not controls:
+        return count_everyone(records), None
+    encoded = encode_sql([c.coding for c in by], records.encoding, stratum_sql(controls))
+    query = stratified_sql(
+        f"({encoded}) AS encoded", range(len(by)), records.encoding.weight_column
+    )
+    rows = records.db.frame(f"{query} LIMIT {limits.STRATIFIED_CELLS + 1}", shown=True)
+    if rows.height > limits.STRATIFIED_CELLS:
+        raise _too_many("--control" if controls else "--by")
+    items: Ints = np.zeros((1, 0), dtype=np.int32)
+    parts = [rows.with_columns(context=0)]
+    if by:
+        first = np.cumsum([1, *(len(column.coding.items) for column in by)])[:-1]
+        codes = np.column_stack([rows[f"c{index}"].to_numpy() for index in range(len(by))])
+        items, place = number_contexts(np.vstack([np.zeros_like(first), codes + first]))
+        parts.append(rows.with_columns(context=pl.Series(place[1:])))
+    rows = pl.concat(parts, how="vertical_relaxed")
+    counts = Counts(
+        Contexts(by, items), _tally(rows, rows["context"].to_numpy(), len(items), records)
+    )
+    return counts, _stratified(rows, records) if controls else None
+
+
+def count_within_strata(
+    records: Records, layout: Layout, contexts: Contexts, wanted: Ints
+) -> Stratified:
+    """The wanted contexts of a search, by stratum: one pass for each set of columns among them."""
+    items = contexts.items[wanted]
+    column_of = contexts.column_of_item[items]
+    codes = items - np.array(layout.first_items)[column_of]
+    sets, which = np.unique(column_of, axis=0, return_inverse=True)
+
+    def members(index: int) -> tuple[list[int], Ints, Ints]:
+        columns, rows = sets[index][sets[index] >= 0], np.flatnonzero(which.ravel() == index)
+        return columns.tolist(), codes[rows, : len(columns)], wanted[rows]
+
+    def query(index: int) -> str:
+        columns, listed, _ = members(index)
+        return stratified_sql("encoded", columns, layout.weight, listed.tolist())
+
+    parts, cells = [], 0
+    for index, rows in records.db.frames(range(len(sets)), query):
+        columns, listed, places = members(index)
+        names = [f"c{column}" for column in columns]
+        known = pl.DataFrame(listed, schema=names, orient="row").with_columns(context=places)
+        joined = rows.cast(pl.Int64).join(known.cast(pl.Int64), on=names)
+        parts.append(joined.select("context", "stratum", "outcome", "n"))
+        cells += rows.height
+        if cells > limits.STRATIFIED_CELLS:
+            raise _too_many("--control")
+    return _stratified(pl.concat(parts), records)
+
+
+def _stratified(rows: pl.DataFrame, records: Records) -> Stratified:
+    rows = rows.sort("context", "stratum", "outcome")
+    pair = rows.select(pl.struct("context", "stratum").rle_id()).to_series().to_numpy()
+    context = np.zeros(pair[-1] + 1, dtype=np.int64)
+    context[pair] = rows["context"].to_numpy()
+    return Stratified(_tally(rows, pair, len(context), records), context)
+
+
+def _tally(rows: pl.DataFrame, row: Ints, size: int, records: Records) -> Tally:
+    cell, adverse = np.divmod(rows["outcome"].to_numpy(), 2)
+    n = rows["n"].to_numpy().astype(float)
+    return Tally(
+        size=size,
+        row=row.astype(np.int64),
+        cell=np.searchsorted(records.cells.numbers, cell),
+        n=n,
+        adverse=n * adverse,
+    )
+
+
+def _too_many(option: str) -> InputError:
+    return InputError(
+        f"{option} makes too many strata (the limits are {limits.STRATA:,} values in a column and "
+        f"{limits.STRATIFIED_CELLS:,} counts in all). Name fewer columns, or use wider --bins."
+    )

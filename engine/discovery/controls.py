@@ -1,0 +1,109 @@
+"""--control: each comparison again, like for like."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from scipy.special import ndtr
+
+from faircube.engine.counting.comparisons import Group, Split
+from faircube.engine.counting.strata import Stratified
+from faircube.engine.discovery.rows import Rows
+from faircube.engine.stats.evidence import Criterion, Evidence, Side, combine
+from faircube.engine.stats.stratified import Strata
+from faircube.engine.stats.tables import Floats, Ints, Tables, divide
+from faircube.engine.stats.verdicts import judge_planned
+from faircube.engine.study.options import Judging
+
+COLUMNS = (
+    *("mh_slift", "mh_slift_lower", "mh_slift_upper", "mh_impact", "mh_impact_lower"),
+    *("mh_impact_upper", "mh_olift", "mh_olift_lower", "mh_olift_upper", "mh_shortfall", "cmh"),
+    *("cmh_p", "breslow_day", "breslow_day_p", "records_lost", "mh_verdict", "raw_verdict"),
+)
+
+
+def controlled(
+    rows: Rows,
+    groups: Sequence[Group],
+    stratified: Stratified,
+    criteria: list[Criterion],
+    judging: Judging,
+    family: int,
+) -> pl.DataFrame:
+    """The Mantel-Haenszel columns of these rows, judged as planned tests in a family this large."""
+    strata, level = _strata(rows, groups, stratified), judging.level
+    tables, choices = strata.tables, rows.rivals.sizes
+    columns: dict[str, Floats | Ints] = {}
+    for name, measure, counts in (
+        ("mh_slift", "slift", tables),
+        ("mh_impact", "slift", tables.favourable()),
+        ("mh_olift", "olift", tables),
+    ):
+        ratio = strata.ratio(measure, counts, level)
+        limits = ratio.interval(1 - level) if level else (ratio.value, ratio.value)
+        columns |= {name: ratio.value, f"{name}_lower": limits[0], f"{name}_upper": limits[1]}
+    z = strata.cmh_z
+    two_sided = 2 * ndtr(-np.abs(z))
+    gap_p = np.minimum(choices * (two_sided if criteria[0].is_max else ndtr(-z)), 1)
+    evidence = _evidence(strata, criteria, level, choices)
+    _, verdicts, gap_shown = judge_planned(evidence, gap_p, family, level, judging.multiplicity)
+    columns["breslow_day"], columns["breslow_day_p"] = strata.breslow_day()
+    return pl.DataFrame(
+        {
+            **columns,
+            "mh_shortfall": strata.shortfall,
+            "cmh": z * z,
+            "cmh_p": two_sided,
+            "records_lost": strata.lost.astype(np.int64),
+            "mh_rank": verdicts.astype(np.int8),
+            "mh_gap_shown": gap_shown,
+        },
+        nan_to_null=True,
+    )
+
+
+def _strata(rows: Rows, groups: Sequence[Group], stratified: Stratified) -> Strata:
+    starts = np.searchsorted(stratified.context, rows.context)
+    sizes = np.searchsorted(stratified.context, rows.context, side="right") - starts
+    owner = np.repeat(np.arange(len(rows)), sizes)
+    pairs = np.arange(len(owner)) - np.repeat(np.cumsum(sizes) - sizes - starts, sizes)
+    counts = np.zeros((4, len(owner)))
+    split = None
+    for index in np.unique(rows.group):
+        group, own = groups[index], rows.group[owner] == index
+        if split is None or split.partition is not group.split.partition:
+            split = Split(stratified.tally, group.split.partition)
+        within = Group(split, group.part, None)
+        counts[:, own] = within.tables(pairs[own], rows.reference[owner[own]]).counts
+    a1, n1, a2, n2 = counts
+    return Strata.of(Tables(a1=a1, n1=n1, a2=a2, n2=n2), owner, len(rows))
+
+
+def _evidence(strata: Strata, criteria: list[Criterion], level: float, choices: Ints) -> Evidence:
+    def weighed(criterion: Criterion) -> Side:
+        bar = float(criterion.bar)
+        ratios = [strata.ratio(criterion.base, s, level) for s in criterion.sides(strata.tables)]
+        value = np.fmax.reduce([ratio.value for ratio in ratios])
+        # These are sums of fractions, so a tie with the threshold is judged to within rounding.
+        tied = np.abs(divide(value, np.full_like(value, bar)) - 1) < 1e-12
+        beyond = np.where(tied, criterion.measure != "impact", value > bar)
+        lower = upper = value
+        if level:
+            lower = np.max([ratio.interval((1 - level) / choices)[0] for ratio in ratios], axis=0)
+            upper = np.max([ratio.interval(1 - level)[1] for ratio in ratios], axis=0)
+        p = len(ratios) * choices * np.min([ratio.p_value(bar) for ratio in ratios], axis=0)
+        return Side(
+            value=value,
+            lower=lower,
+            upper=upper,
+            p=np.minimum(p, 1),
+            value_past=beyond,
+            past=beyond & (lower >= bar) if level else beyond,
+            safe=upper < bar if level else ~beyond & ~np.isnan(value),
+            # With nothing to compare within strata, the question stays open.
+            defined=np.ones(len(value), dtype=bool),
+        )
+
+    return combine(criteria, [weighed(criterion) for criterion in criteria])

@@ -1,0 +1,133 @@
+"""The planned comparisons: each group in the whole population, and in each stratum of --by."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from faircube.engine.counting.comparisons import Group
+from faircube.engine.counting.strata import Stratified
+from faircube.engine.discovery import findings
+from faircube.engine.discovery.controls import controlled
+from faircube.engine.discovery.question import Question
+from faircube.engine.discovery.rows import Rows, reach
+from faircube.engine.stats import sensitivity
+from faircube.engine.stats.evidence import Criterion, Rivals, gap_p, weigh
+from faircube.engine.stats.tables import Floats, Ints, Tables, divide
+from faircube.engine.stats.verdicts import Verdict, judge_planned
+
+# What `measure` adds to the columns of `discover`.
+COLUMNS = (
+    *("slift_lower", "slift_upper", "impact_lower", "impact_upper", "z", "shortfall_pooled"),
+    *("changes_to_alter", "detectable_gap"),
+)
+
+
+@dataclass(frozen=True)
+class Planned:
+    question: Question
+    groups: list[Group]
+    stratified: Stratified | None
+    in_full: bool
+
+    def findings(self, contexts: int) -> pl.DataFrame:
+        """Everyone is one family, and the strata are another."""
+        families = [np.zeros(1, dtype=np.int64), np.arange(1, contexts)]
+        frames = [self._family(places) for places in families if places.size]
+        return pl.concat(frames, how="diagonal").with_columns(headline=False, planned=True)
+
+    def _family(self, places: Ints) -> pl.DataFrame:
+        question, judging = self.question, self.question.judging
+        rows = Rows.joined(
+            [Rows.of(i, g, places, by_clift=question.by_clift) for i, g in enumerate(self.groups)]
+        )
+        rows = rows[(rows.context == 0) | (rows.tables.n1 > 0)]
+        large = reach(rows.tables, judging.min_group)
+        tested, family = rows[large], int(large.sum())
+        evidence = weigh(question.criteria, tested.rivals, judging.level, judging.interval)
+        gaps = gap_p(question.criteria, tested.rivals)
+        p, verdicts, shown = judge_planned(
+            evidence, gaps, family, judging.level, judging.multiplicity
+        )
+        frame = findings.judged(tested, question.criteria, evidence, p, verdicts)
+        frame = frame.with_columns(gap_shown=pl.Series(shown), raw_rank=pl.col("rank"))
+        if self.in_full:
+            frame = frame.with_columns(self._adverse_impact(tested, verdicts))
+        if not places[0]:
+            self._warn_of_unknowns(tested, verdicts)
+        if self.stratified:
+            like = controlled(
+                tested, self.groups, self.stratified, question.criteria, judging, family
+            )
+            frame = frame.with_columns(like).with_columns(rank=pl.col("mh_rank"))
+        frame = pl.concat([frame, findings.described(rows[~large])], how="diagonal")
+        return frame.sort("context_row", "rank", "p_value", "group", nulls_last=True)
+
+    def _verdicts(self, rivals: Rivals, family: int) -> Ints:
+        criteria, judging = self.question.criteria, self.question.judging
+        evidence = weigh(criteria, rivals, judging.level, judging.interval)
+        gaps = gap_p(criteria, rivals)
+        return judge_planned(evidence, gaps, family, judging.level, judging.multiplicity)[1]
+
+    def _adverse_impact(self, rows: Rows, verdicts: Ints) -> pl.DataFrame:
+        judging, tables = self.question.judging, rows.tables
+        rivals = Rivals.single(tables) if self.question.by_clift else rows.rivals
+        columns: dict[str, Floats] = {}
+        for measure in ("slift", "impact"):
+            evidence = weigh([Criterion(measure, 1)], rivals, judging.level, judging.interval)
+            columns |= {f"{measure}_lower": evidence.lower, f"{measure}_upper": evidence.upper}
+        a1, n1, a2, n2 = tables.counts
+        gap = sensitivity.detectable_gap(tables, 1 - (judging.level or 0.95))
+        changes = self._changes_to_alter(rows, verdicts)
+        # Both are about the raw verdict, which the controlled one replaces.
+        raw = self.stratified is None
+        return pl.DataFrame(
+            {
+                **columns,
+                "z": sensitivity.pooled_z(tables),
+                "shortfall_pooled": divide(a1 * n2 - a2 * n1, n1 + n2),
+                "changes_to_alter": np.where(raw, changes, np.nan),
+                "detectable_gap": np.where(raw & (verdicts == Verdict.INCONCLUSIVE), gap, np.nan),
+            },
+            nan_to_null=True,
+        ).cast({"changes_to_alter": pl.Int64})
+
+    def _changes_to_alter(self, rows: Rows, verdicts: Ints) -> Floats:
+        def verdict_after(which: Ints, steps: Floats) -> Ints:
+            rivals = rows.rivals.take(which)
+            moved = replace(rivals.tables, a1=rivals.tables.a1 + np.repeat(steps, rivals.sizes))
+            return self._verdicts(Rivals(moved, rivals.sizes), len(rows))
+
+        a1, n1, a2, n2 = rows.tables.counts
+        # A max variant is flagged on both sides of parity, so look before parity first.
+        rooms = [-a1, n1 - a1, *[np.rint(n1 * a2 / n2) - a1] * self.question.criteria[0].is_max]
+        least: Floats = np.fmin.reduce(
+            [sensitivity.least_change(verdict_after, verdicts, room) for room in rooms]
+        )
+        return least
+
+    def _warn_of_unknowns(self, rows: Rows, verdicts: Ints) -> None:
+        """Place the records of unknown group where they hurt most, and where they help most."""
+        unknowns = [self.groups[index].split.partition.unknown for index in rows.group]
+        if not any(size for size, _ in unknowns):
+            return
+        size, adverse = np.repeat(np.array(unknowns, dtype=float), rows.rivals.sizes, axis=0).T
+        a1, n1, a2, n2 = rows.rivals.tables.counts
+        widest = Tables(a1=a1 + adverse, n1=n1 + adverse, a2=a2, n2=n2 + size - adverse)
+        narrowest = Tables(a1=a1, n1=n1 + size - adverse, a2=a2 + adverse, n2=n2 + adverse)
+        adverse_verdict = verdicts <= Verdict.LEAD
+        overturned = np.zeros(len(rows), dtype=bool)
+        for tables in (widest, narrowest):
+            after = self._verdicts(Rivals(tables, rows.rivals.sizes), len(rows))
+            overturned |= (after <= Verdict.LEAD) != adverse_verdict
+        by_partition: dict[int, list[Group]] = {}
+        for group in (self.groups[index] for index in rows.group[overturned]):
+            by_partition.setdefault(id(group.split.partition), []).append(group)
+        for groups in by_partition.values():
+            self.question.records.notes.append(
+                f"The group of {groups[0].split.partition.unknown[0]:,} records is unknown, "
+                f"which is enough to overturn the {'raw ' * bool(self.stratified)}result where "
+                f"{'; '.join(group.phrase.words for group in groups)}."
+            )

@@ -1,0 +1,77 @@
+"""What an audit asks of its records, checked before any long work."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from faircube.engine.counting.comparisons import REST, Group, groups_of
+from faircube.engine.counting.contexts import Counts
+from faircube.engine.counting.strata import count_everyone, stratifying
+from faircube.engine.discovery.rows import reach
+from faircube.engine.errors import InputError
+from faircube.engine.records.itemising import Itemised
+from faircube.engine.records.records import Records
+from faircube.engine.stats.evidence import Criterion
+from faircube.engine.stats.tables import Tables
+from faircube.engine.study.options import Judging
+from faircube.engine.study.study import Study
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    study: Study
+    criteria: list[Criterion]
+    records: Records
+    by: list[Itemised]
+    controls: list[Itemised]
+
+    @classmethod
+    def of(cls, study: Study, criteria: list[Criterion], records: Records) -> Question:
+        _check_comparable(records)
+        return cls(
+            study=study,
+            criteria=criteria,
+            records=records,
+            by=stratifying(records, study.roles.by, "--by"),
+            controls=stratifying(records, study.roles.control, "--control"),
+        )
+
+    @property
+    def judging(self) -> Judging:
+        return self.study.judging
+
+    @property
+    def by_clift(self) -> bool:
+        return self.criteria[0].measure.startswith("clift")
+
+    def groups(self, counts: Counts) -> list[Group]:
+        # clift compares the values of one column, so an intersection has none.
+        partitions = [
+            p for p in self.records.partitions if not (self.by_clift and p.is_intersection)
+        ]
+        best = self.judging.min_group if "best" in self.study.roles.reference else None
+        return list(groups_of(counts, partitions, best))
+
+
+def _check_comparable(records: Records) -> None:
+    cells, ledger = records.cells, records.ledger.in_words()
+    if cells.adverse.sum() in (0, cells.n.sum()):
+        which = "adverse" if cells.adverse.any() else "favourable"
+        raise InputError(
+            f"There is nothing to compare: only one decision occurs (the {which} one), so there "
+            f"is no gap between groups. Records: {ledger}."
+        )
+    everyone = np.zeros(1, dtype=np.int64)
+    groups = list(groups_of(count_everyone(records), records.partitions, None))
+    sides = [group.tables(everyone, group.references(everyone)) for group in groups]
+    if groups and reach(Tables.joined(sides), 1).any():
+        return
+    if groups and not sides[0].n1[0]:
+        problem = f"no record is in the group ({groups[0].phrase.words})"
+    elif groups and groups[0].fixed_reference != REST and len(cells.n) > 1:
+        problem = "no record is in the reference group"
+    else:
+        problem = "only one group occurs" + (f" ({groups[0].phrase.words})" if groups else "")
+    raise InputError(f"There is nothing to compare: {problem}. Records: {ledger}.")

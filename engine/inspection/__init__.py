@@ -1,0 +1,1 @@
+"""`inspect`: what is in a table, and which column plays which role."""

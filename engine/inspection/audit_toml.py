@@ -1,0 +1,77 @@
+"""Writes a commented audit.toml."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from faircube.engine.output.wording import inert
+from faircube.engine.study.commands import DISCOVER
+from faircube.engine.study.settings_file import VERSION
+
+# Shown, commented out, when they are not set.
+_EXAMPLES = {
+    "adverse": "COLUMN=VALUE",
+    "protected": ["COLUMN"],
+    "reference": ["COLUMN=VALUE"],
+    "control": ["COLUMN"],
+    "where": ["COLUMN=VALUE"],
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditFile:
+    """`reasons` explains single entries of a list, such as why a column is ignored."""
+
+    source: str | None
+    options: Mapping[str, Any]
+    suggested: Collection[str]
+    reasons: Mapping[str, str]
+
+    def text(self, folder: Path | None) -> str:
+        """For a file in this folder, since its paths are relative to itself."""
+
+        def located(path: str) -> str:
+            whole = Path(path).expanduser().absolute()
+            inside = folder and whole.is_relative_to(folder.absolute()) and ".." not in whole.parts
+            return os.path.relpath(whole, folder) if inside else str(whole)
+
+        blocks = [
+            "# The settings of an audit. Every command takes this file as its source:\n"
+            "#     faircube measure audit.toml\n"
+            "# A key is the name of an option, and a flag replaces the value here.\n"
+            f"version = {VERSION}\n"
+            + (f"source = {_value(located(self.source))}" if self.source else '# source = "FILE"')
+        ]
+        # A preset has roles of its own.
+        unset = {} if "preset" in self.options else _EXAMPLES
+        for name, option in DISCOVER.options.items():
+            comment = f"# {option.declared.help}"
+            if name in self.options:
+                value = self.options[name]
+                if name == "preset" and value.lower().endswith(".toml"):
+                    value = located(value)
+                check = "\n# Suggested from names and values. Check it." * (name in self.suggested)
+                blocks.append(f"{comment}{check}\n{name} = {self._listing(value)}")
+            elif name in unset and not (name == "adverse" and "favourable" in self.options):
+                blocks.append(f"{comment}\n# {name} = {_value(unset[name])}")
+        return "\n\n".join(blocks) + "\n"
+
+    def _listing(self, value: Any) -> str:
+        if not isinstance(value, tuple) or (len(value) < 2 and not self.reasons.keys() & value):
+            return _value(value)
+        entries = (
+            f"    {_value(entry)},"
+            + (f"  # {inert(self.reasons[entry])}" if entry in self.reasons else "")
+            for entry in value
+        )
+        return "\n".join(["[", *entries, "]"])
+
+
+def _value(value: object) -> str:
+    # JSON's strings, numbers and lists are TOML's too, but for this one character.
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -1,0 +1,163 @@
+"""`inspect`: profile a table, suggest roles and bands, and draft an audit.toml."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from faircube.engine.inspection.audit_toml import AuditFile
+from faircube.engine.inspection.profile import Profile, profile_of
+from faircube.engine.inspection.screen import inspect_screen
+from faircube.engine.inspection.suggestions import is_hmda, suggest_roles
+from faircube.engine.progress import Progress
+from faircube.engine.records.records import Records, open_source, prepare
+from faircube.engine.records.spoilers import find_spoilers
+from faircube.engine.result import Result, finish
+from faircube.engine.sources.reading import read_source
+from faircube.engine.study.commands import DISCOVER
+from faircube.engine.study.options import Output, Running
+from faircube.engine.study.study import Study, make_study
+
+# Values rarer than this cannot make a context at the default support.
+_LEAST = 40
+
+
+def inspect(study: Study, progress: Progress) -> Result:
+    with open_source(study, progress) as (db, table):
+        suggested: dict[str, Any] = {}
+        if study.source.preset is None and study.path and is_hmda([c.name for c in table.columns]):
+            suggested["preset"] = "hmda"
+            study = _with(study, suggested)
+            table = replace(read_source(db, study.data, study.source), files=table.files)
+        everyone = prepare(db, table, _without_roles(study))
+        profiles = []
+        for column in everyone.schema.columns.values():
+            progress(f"Profiling {column.name}")
+            profiles.append(profile_of(everyone, column, _LEAST))
+        settled = {name: value for name, value in vars(study.roles).items() if value}
+        suggested |= suggest_roles(profiles, settled)
+        study = _with(study, suggested)
+
+        progress("Looking for columns that would spoil a search")
+        records = prepare(db, table, study)
+        roles = _roles(records, study, profiles)
+        bands = {
+            name: cut
+            for name in roles
+            if roles[name][0] in ("context", "protected", "control")
+            and (cut := records.itemiser.chosen.get(name))
+        }
+        draft = _draft(study, suggested, roles, bands)
+        rows = _rows(profiles, roles, bands)
+        # The screen has the bands, so the usual note would only repeat them.
+        return finish(
+            study,
+            records,
+            rows.lazy(),
+            partial(inspect_screen, rows, draft, records.ledger),
+            texts={"toml": draft.text},
+            note_bands=False,
+        )
+
+
+def _with(study: Study, suggested: Mapping[str, Any]) -> Study:
+    again = make_study(study.command, study.data, {**suggested, **study.given})
+    return replace(again, files=again.files + study.files, output=study.output)
+
+
+def _without_roles(study: Study) -> Study:
+    """The profile is of every record in the population, whatever its decision or group."""
+    roles = type(study.roles)(weight=study.roles.weight, bins=study.roles.bins)
+    return replace(study, roles=roles)
+
+
+def _roles(
+    records: Records, study: Study, profiles: Sequence[Profile]
+) -> dict[str, tuple[str, str]]:
+    """Each column's role, and a remark on it."""
+    schema = records.schema
+    named = {
+        "decision": schema.lineage(records.decision.columns if records.decision else ()),
+        "protected": frozenset().union(*(axis.lineage for axis in records.axes)),
+        "weight": schema.lineage([records.weight.column] if records.weight else ()),
+        "control": {c.name for c in schema.several(study.roles.control, "--control")},
+        "context": {c.name for c in schema.several(study.search.context, "--context")},
+        "ignored": {c.name for c in schema.several(study.search.ignore, "--ignore")},
+    }
+    roles, candidates = {}, []
+    for profile in profiles:
+        role = next((role for role, names in named.items() if profile.name in names), None)
+        roles[profile.name] = role or "context", ""
+        if role is None and (profile.is_identifier or profile.itemised is None):
+            roles[profile.name] = (
+                "left out",
+                "an identifier" if profile.itemised else "nested values",
+            )
+        elif role is None and profile.distinct + (profile.unknown > 0) < 2:
+            roles[profile.name] = "constant", ""
+        elif role in (None, "control", "context"):
+            itemised = records.itemiser.itemise(profile.column, _LEAST, may_identify=False)
+            candidates += [itemised] * (role is None)
+    for name, spoiler in find_spoilers(records, candidates).items():
+        roles[name] = "left out" if spoiler.is_certain else "context", spoiler.words
+    return roles
+
+
+def _draft(
+    study: Study,
+    suggested: Mapping[str, Any],
+    roles: Mapping[str, tuple[str, str]],
+    bands: Mapping[str, tuple[str, ...] | str],
+) -> AuditFile:
+    options = {
+        name: value
+        for name, value in study.given.items()
+        if DISCOVER.options[name].section not in (Output, Running)
+    }
+    reasons = {name: remark for name, (role, remark) in roles.items() if role == "left out"}
+    # The last comma tells one edge from a number of bands.
+    cuts = {
+        name: cut if isinstance(cut, str) else ",".join(cut) + "," * (len(cut) == 1)
+        for name, cut in bands.items()
+    }
+    kept_bins = (entry for entry in options.get("bins", ()) if entry.rpartition("=")[0] not in cuts)
+    options["bins"] = (*kept_bins, *(f"{name}={cut}" for name, cut in cuts.items()))
+    options["ignore"] = (*options.get("ignore", ()), *reasons)
+    return AuditFile(
+        source=study.path,
+        options={name: value for name, value in options.items() if value != ()},
+        suggested=suggested.keys(),
+        reasons=reasons,
+    )
+
+
+def _rows(
+    profiles: Sequence[Profile],
+    roles: Mapping[str, tuple[str, str]],
+    bands: Mapping[str, tuple[str, ...] | str],
+) -> pl.DataFrame:
+    def cut(name: str) -> str | None:
+        edges = bands.get(name)
+        return ", ".join(edges) if isinstance(edges, tuple) else edges
+
+    rows = [
+        {
+            "column": each.name,
+            "kind": each.column.kind,
+            "distinct": each.distinct,
+            "unknown": each.unknown,
+            "least": each.least,
+            "greatest": each.greatest,
+            "commonest": ", ".join(each.commonest[:5]) or None,
+            "role": roles[each.name][0],
+            "bands": cut(each.name),
+            "remark": roles[each.name][1] or None,
+        }
+        for each in profiles
+    ]
+    counts = dict.fromkeys(["distinct", "unknown"], pl.Int64)
+    return pl.DataFrame(rows, schema={**dict.fromkeys(rows[0], pl.String), **counts})

@@ -1,0 +1,49 @@
+"""What is in each column."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from faircube.engine.records.itemising import Itemised
+from faircube.engine.records.records import Records
+from faircube.sql.columns import Column
+from faircube.sql.profile import commonest_sql, extent_sql
+
+EXAMPLES = 9
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    """`itemised` is None for a nested column, which has no items."""
+
+    column: Column
+    unknown: int
+    distinct: int
+    least: str | None
+    greatest: str | None
+    commonest: list[str]
+    itemised: Itemised | None
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    @property
+    def is_identifier(self) -> bool:
+        return bool(self.itemised and self.itemised.is_identifier)
+
+
+def profile_of(records: Records, column: Column, least: int) -> Profile:
+    db, nested = records.db, column.kind == "nested"
+    [(unknown, distinct, low, high)] = db.rows(extent_sql("records", column, records.weight_sql))
+    examples = [] if nested else db.rows(commonest_sql("records", column, EXAMPLES))
+    ordered = column.kind in ("integer", "real", "date", "timestamp")
+    return Profile(
+        column=column,
+        unknown=unknown,
+        distinct=distinct,
+        least=low if ordered else None,
+        greatest=high if ordered else None,
+        commonest=[value for (value,) in examples],
+        itemised=None if nested else records.itemiser.itemise(column, least, may_identify=True),
+    )

@@ -1,0 +1,151 @@
+"""Selection or scoring rates and impact ratios by sex, by race and ethnicity, and crossed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from decimal import Decimal
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from faircube.engine.counting.contexts import Counts
+from faircube.engine.counting.strata import count_planned, stratifying
+from faircube.engine.errors import InputError
+from faircube.engine.ll144.publishing import Tables, ll144_markdown, ll144_screen
+from faircube.engine.progress import Progress
+from faircube.engine.records.axes import Axis
+from faircube.engine.records.records import Records, open_source, prepare
+from faircube.engine.result import Result, finish
+from faircube.engine.study import vocabulary
+from faircube.engine.study.study import Study
+from faircube.sql.columns import number
+from faircube.sql.median import middle_values_sql
+
+COLUMNS = (
+    *("context", "table", "protected", "sex", "race", "applicants", "selected", "rate"),
+    *("impact_ratio", "excluded", "unknown"),
+)
+_TABLES = {"sex": ["sex"], "race": ["race"], "intersectional": ["sex", "race"]}
+_SMALL_PERCENT = 2
+
+
+def ll144(study: Study, progress: Progress) -> Result:
+    law, roles = study.law, study.roles
+    if bool(law.score) == bool(roles.adverse or roles.favourable):
+        raise InputError(
+            "Give either the decision, as in --favourable hired=yes, for selection rates; or "
+            "--score COLUMN, for scoring rates."
+        )
+    categories = _categories(study)
+    bins = (*roles.bins, *(f"{column}=values" for column in categories))
+    study = replace(study, roles=replace(roles, protected=categories, bins=bins))
+    with open_source(study, progress) as (db, table):
+        median = None
+        if law.score:
+            above, median = _above_median(prepare(db, table, study, keep_unknown=True), study)
+            study = replace(study, roles=replace(study.roles, favourable=above))
+        records = prepare(db, table, study, keep_unknown=True)
+        if len(records.axes) != 2 or any(axis.is_condition for axis in records.axes):
+            raise InputError("--sex and --race must name two different columns.")
+        counts, _ = count_planned(records, stratifying(records, roles.by, "--by"), ())
+        rows = _rows(counts, records, exclude_small=law.exclude_small)
+        assert records.decision
+        tables = Tables(
+            rows=rows,
+            selected=records.decision.favourable.words,
+            median=median,
+            law=law,
+            ledger=records.ledger,
+        )
+        return finish(
+            study,
+            records,
+            rows.lazy().select(COLUMNS),
+            partial(ll144_screen, tables),
+            texts={"markdown": lambda _: ll144_markdown(tables)},
+            recount=[(p, f"NOT ({p})", c) for p, c in rows["protected", "context"].rows()],
+            extra={"sex": categories[0], "race": categories[1]}
+            | ({"median": float(median[0])} if median else {}),
+        )
+
+
+def _categories(study: Study) -> tuple[str, str]:
+    """The columns of sex and of race: as given, or else picked out of --protected by name."""
+    given = [study.law.sex, study.law.race]
+    left = [name for name in study.roles.protected if name not in given]
+    for index, words in enumerate((vocabulary.SEX, vocabulary.RACE)):
+        alike = [name for name in left if vocabulary.mentions(words, name)]
+        if given[index] is None and len(alike) == 1:
+            given[index] = left.pop(left.index(alike[0]))
+    sex, race = given
+    if len(left) == 1 and (sex is None) != (race is None):
+        sex, race = sex or left[0], race or left[0]
+    if sex is None or race is None:
+        raise InputError("Name the two category columns, as in --sex gender --race ethnicity.")
+    return sex, race
+
+
+def _above_median(records: Records, study: Study) -> tuple[str, tuple[str, int]]:
+    """The condition of scoring above the median; and that median, with the records behind it."""
+    column = records.schema.column(study.law.score or "", "--score")
+    if column.kind not in ("integer", "real", "mixed"):
+        raise InputError(f"--score: {column.name} does not hold numbers.")
+    [(low, high, scored)] = records.db.rows(
+        middle_values_sql("records", column, records.weight_sql)
+    )
+    if not scored:
+        raise InputError(f"--score: {column.name} is unknown in every record.")
+    median = f"{((Decimal(low) + Decimal(high)) / 2).normalize() + 0:f}"
+    sign = ">" if study.law.ties == "below" else ">="
+    return f"{column.sql} {sign} {number(median)}", (median, scored)
+
+
+def _rows(counts: Counts, records: Records, *, exclude_small: bool) -> pl.DataFrame:
+    tally, contexts = counts.tally, counts.contexts
+    cells = pl.DataFrame(
+        {
+            "set": tally.row,
+            "applicants": tally.n.astype(np.int64),
+            "selected": (tally.n - tally.adverse).astype(np.int64),
+        }
+    )
+    for name, axis, parts in zip(("sex", "race"), records.axes, records.cells.parts.T, strict=True):
+        cells = cells.hstack(_labels(axis, name)[parts[tally.cell]])
+    rows = pl.concat([_table(cells, name, keys) for name, keys in _TABLES.items()], how="diagonal")
+    applicants, within = pl.col("applicants"), ["set", "table"]
+    small = 100 * applicants < _SMALL_PERCENT * applicants.sum().over(within)
+    rows = rows.with_columns(rate=pl.col("selected") / applicants, excluded=small & exclude_small)
+    counted = pl.when(~pl.col("excluded")).then("rate")
+    places = rows["set"].to_numpy()
+    return rows.with_columns(
+        impact_ratio=(counted / counted.max().over(within)).fill_nan(None),
+        context=contexts.predicates(places),
+        context_words=contexts.words(places),
+    ).sort("set", maintain_order=True)
+
+
+def _labels(axis: Axis, name: str) -> pl.DataFrame:
+    """Each part's value and predicate, and nulls for the unknown."""
+    items = axis.coding.items
+    return pl.DataFrame(
+        {
+            name: [*(item.words.removeprefix(f"{axis.label} is ") for item in items), None],
+            f"{name}_sql": [*(item.sql for item in items), None],
+        },
+        schema=dict.fromkeys([name, f"{name}_sql"], pl.String),
+    )
+
+
+def _table(cells: pl.DataFrame, name: str, keys: Sequence[str]) -> pl.DataFrame:
+    known = pl.all_horizontal(pl.col(keys).is_not_null())
+    predicates = [f"{key}_sql" for key in keys]
+    return (
+        cells.with_columns(unknown=(pl.col("applicants") * ~known).sum().over("set"))
+        .filter(known)
+        .group_by("set", "unknown", *keys, *predicates)
+        .agg(pl.col("applicants", "selected").sum())
+        .with_columns(table=pl.lit(name), protected=pl.concat_str(predicates, separator=" AND "))
+        .sort("set", *keys)
+    )

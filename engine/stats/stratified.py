@@ -1,0 +1,121 @@
+"""Mantel-Haenszel statistics: many comparisons at once, each combined over its own strata."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import chdtrc, ndtr, ndtri
+
+from faircube.engine.stats.measures import shortfall
+from faircube.engine.stats.tables import Floats, Ints, Tables, divide
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """A combined ratio. `centre` and `error` are logarithms, and NaN with no usable stratum."""
+
+    value: Floats
+    centre: Floats
+    error: Floats
+
+    def interval(self, alpha: Floats | float) -> tuple[Floats, Floats]:
+        margin = -ndtri(alpha / 2) * self.error
+        lower, upper = np.exp(self.centre - margin), np.exp(self.centre + margin)
+        undefined = np.isnan(self.value)
+        return (
+            np.where(undefined, 0, np.minimum(lower, self.value)),
+            np.where(undefined, np.inf, np.maximum(upper, self.value)),
+        )
+
+    def p_value(self, threshold: float) -> Floats:
+        """One-sided, of the hypothesis that the ratio is at most the threshold."""
+        return np.where(
+            self.value > threshold, ndtr((np.log(threshold) - self.centre) / self.error), 1
+        )
+
+
+@dataclass(frozen=True)
+class Strata:
+    """Table i is a stratum of comparison owner[i]. Each has records on both sides."""
+
+    tables: Tables
+    owner: Ints
+    lost: Floats
+
+    @classmethod
+    def of(cls, tables: Tables, owner: Ints, comparisons: int) -> Strata:
+        """A stratum with only one side compares nothing, and its records are counted as lost."""
+        usable = (tables.n1 > 0) & (tables.n2 > 0)
+        lost = np.bincount(owner[~usable], (tables.n1 + tables.n2)[~usable], comparisons)
+        return cls(tables[usable], owner[usable], lost.astype(float))
+
+    def sum(self, values: Floats) -> Floats:
+        return np.bincount(self.owner, values, len(self.lost)).astype(float)
+
+    @cached_property
+    def shortfall(self) -> Floats:
+        return self.sum(shortfall(self.tables))
+
+    @cached_property
+    def cmh_z(self) -> Floats:
+        """The Cochran-Mantel-Haenszel statistic's signed root, with no continuity correction."""
+        a1, n1, a2, n2 = self.tables.counts
+        n, adverse = n1 + n2, a1 + a2
+        variance = self.sum(n1 * n2 * adverse * (n - adverse) / (n * n * (n - 1)))
+        excess = self.sum((a1 * n2 - a2 * n1) / n)
+        return np.where(variance > 0, divide(excess, np.sqrt(variance)), 0)
+
+    def ratio(self, measure: str, tables: Tables, level: float) -> Ratio:
+        """slift or olift of these strata's tables, or of the same turned round."""
+        terms = self._risk_terms if measure == "slift" else self._odds_terms
+        value, variance = terms(tables)
+        centre = value
+        # With a zero total the variance says nothing. Pad as plus-4 does, shared over the strata.
+        degenerate = ~(np.isfinite(variance) & (variance > 0))
+        if degenerate.any():
+            size = tables.n1 + tables.n2
+            padding = ndtri((1 - (level or 0.95)) / 2) ** 2 / 4 * size / self.sum(size)[self.owner]
+            centre, variance = terms(tables.padded(padding * degenerate[self.owner]))
+        return Ratio(value, np.log(centre), np.sqrt(variance))
+
+    def breslow_day(self) -> tuple[Floats, Floats]:
+        """The test that all strata share one odds ratio. NaN unless two have both decisions."""
+        a1, n1, a2, n2 = self.tables.counts
+        adverse = a1 + a2
+        odds = self._odds_terms(self.tables)[0][self.owner]
+        informative = (adverse > 0) & (adverse < n1 + n2)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            b = odds * (n1 + adverse) + n2 - adverse
+            c = odds * n1 * adverse
+            fitted = 2 * c / (b + np.sqrt(b * b - 4 * (odds - 1) * c))
+            cells = (fitted, n1 - fitted, adverse - fitted, n2 - adverse + fitted)
+            terms = (a1 - fitted) ** 2 * sum(1 / cell for cell in cells)
+        # An odds ratio of 0 or infinity fits every stratum exactly.
+        statistic = self.sum(np.where(informative & (odds > 0) & (odds < np.inf), terms, 0))
+        freedom = self.sum(informative.astype(float)) - 1
+        statistic = np.where(freedom > 0, statistic, np.nan)
+        return statistic, chdtrc(np.maximum(freedom, 1), statistic)
+
+    def _risk_terms(self, tables: Tables) -> tuple[Floats, Floats]:
+        """With the variance of Greenland and Robins (1985)."""
+        a1, n1, a2, n2 = tables.counts
+        n = n1 + n2
+        top, bottom = self.sum(a1 * n2 / n), self.sum(a2 * n1 / n)
+        spread = self.sum((a1 * n1 * (n2 - a2) + a2 * n2 * (n1 - a1)) / (n * n))
+        return divide(top, bottom), divide(spread, top * bottom)
+
+    def _odds_terms(self, tables: Tables) -> tuple[Floats, Floats]:
+        """With the variance of Robins, Breslow and Greenland (1986)."""
+        a1, n1, a2, n2 = tables.counts
+        n = n1 + n2
+        r, s = a1 * (n2 - a2) / n, a2 * (n1 - a1) / n
+        p = (a1 + n2 - a2) / n
+        top, bottom = self.sum(r), self.sum(s)
+        variance = (
+            divide(self.sum(p * r), top * top)
+            + divide(self.sum(p * s + (1 - p) * r), top * bottom)
+            + divide(self.sum((1 - p) * s), bottom * bottom)
+        )
+        return divide(top, bottom), variance / 2
