@@ -16,7 +16,7 @@ SourceArgument = Annotated[
     str,
     typer.Argument(
         metavar="SOURCE",
-        help="A file, a glob, a folder, or an audit.toml.",
+        help="A file, a glob, a folder, - for standard input, or an audit.toml.",
         show_default=False,
     ),
 ]

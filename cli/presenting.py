@@ -37,7 +37,11 @@ def present(command: Command, source: object, options: Mapping[str, object]) -> 
         result = run(study, progress)
     for note in result.notes:
         tell(f"Note: {note}")
-    _print(result, study)
+    try:
+        _print(result, study)
+    except BrokenPipeError:
+        # Typer would exit 1, which means that a verdict met --fail-on.
+        raise OSError("the pipe was closed") from None
     if result._worst in _FAILING[output.fail_on]:
         raise typer.Exit(1)
     return result

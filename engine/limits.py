@@ -1,5 +1,10 @@
 """The sizes past which input is refused. docs/limits.md states each one."""
 
+COLUMNS = 2_000
+ROW_BYTES = 2_000_000
+UNPACKED_GB = 64
+UNPACKED_RATIO = 500
+WORKBOOK_GB = 4
 GROUPS = 2_000
 GROUP_COMBINATIONS = 1_000_000
 BANDS = 100

@@ -9,18 +9,20 @@ from faircube.sql.columns import Column
 def values_sql(relation: str, column: Column, weight: str | None, least: int) -> str:
     """Each value that has `least` records, as text, with its support.
 
-    Every row also says how many values and rows are known, and whether any is unknown.
+    Every row also says how many values and rows are known, whether any is unknown, and how many
+    differ from another only in case or spaces.
     """
+    alike = f"COUNT(v) - COUNT(DISTINCT {folded('v')})" if column.is_text else "0"
     return f"""\
 WITH tally AS MATERIALIZED (
   SELECT {column.sql}, COUNT(*), {text.total(weight)} FROM {relation} GROUP BY 1
 ), seen AS (SELECT * FROM tally AS t(v, n_rows, n) WHERE n > 0),
 summary AS (
   SELECT COUNT(v) AS n_values, {text.total("n_rows", "v IS NOT NULL")} AS known,
-    COUNT(*) - COUNT(v) AS unknown
+    COUNT(*) - COUNT(v) AS unknown, {alike} AS alike
   FROM seen
 )
-SELECT CAST(v AS VARCHAR), n, n_values, known, unknown
+SELECT CAST(v AS VARCHAR), n, n_values, known, unknown, alike
 FROM summary LEFT JOIN seen ON n >= {least}"""
 
 
@@ -79,3 +81,16 @@ def extent_sql(relation: str, column: Column, weight: str | None) -> str:
         f"SELECT {text.total(weight, f'{x} IS NULL')}, COUNT(DISTINCT {x}), "
         f"CAST(MIN({x}) AS VARCHAR), CAST(MAX({x}) AS VARCHAR) FROM {relation}"
     )
+
+
+def spellings_sql(relation: str, column: Column, value: str) -> str:
+    """The column's values that are this one but for letter case."""
+    return (
+        f"SELECT DISTINCT {column.sql} FROM {relation} "
+        f"WHERE LOWER({column.sql}) = LOWER({text.string(value)}) ORDER BY 1"
+    )
+
+
+def folded(value: str) -> str:
+    """Text without the letter case and outer spaces that people take no notice of."""
+    return f"LOWER(TRIM(CAST({value} AS VARCHAR)))"

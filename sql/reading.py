@@ -30,8 +30,13 @@ class Expression:
     read_as_numbers: tuple[Column, ...]
 
 
-def read_expression(source: str, resolve: Callable[[str], Column]) -> Expression:
-    """Parse one expression over the columns that `resolve` knows."""
+def read_expression(
+    source: str, resolve: Callable[[str], Column], respell: Callable[[Column, str], str]
+) -> Expression:
+    """Parse one expression over the columns that `resolve` knows.
+
+    Text that a column is tested for is written as `respell` gives it.
+    """
     tree = exp.paren(_parse(source).unnest(), copy=False)
     if not isinstance(tree.this, (exp.Condition, exp.Interval, exp.Filter, exp.AtTimeZone)):
         raise UnreadableSQLError("it is not a single expression")
@@ -44,6 +49,8 @@ def read_expression(source: str, resolve: Callable[[str], Column]) -> Expression
         column = resolve(node.name)
         columns[column.name] = column
         named = node.replace(exp.column(column.name, quoted=True))
+        for literal in _tested_for(named):
+            literal.replace(exp.Literal.string(respell(column, literal.name)))
         # Compared as text, 9 would be above 80.
         if column.kind == "mixed" and _wants_number(named):
             as_numbers[column.name] = column
@@ -79,6 +86,17 @@ def _parse(source: str) -> exp.Expr:
     if len(statements) != 1:
         raise UnreadableSQLError("it is not a single expression or query")
     return statements[0]
+
+
+def _tested_for(node: exp.Expr) -> list[exp.Expr]:
+    """The strings that this node is compared with for equality."""
+    parent = node.parent
+    others: list[exp.Expr] = []
+    if isinstance(parent, _EQUALITY):
+        others = list(parent.iter_expressions())
+    elif isinstance(parent, exp.Case) and parent.this is node:
+        others = [branch.this for branch in parent.args["ifs"]]
+    return [other for other in others if other.is_string]
 
 
 def _wants_number(node: exp.Expr) -> bool:

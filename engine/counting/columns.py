@@ -31,6 +31,8 @@ def context_columns(
                 )
             left_out.append(f"{column.name} (nested values)")
             continue
+        if doubt := schema.doubt(column):
+            raise InputError(doubt)
         progress(f"Choosing the items of {column.name}")
         itemised = records.itemiser.itemise(column, least, may_identify=not named)
         if itemised.is_identifier and not named:

@@ -30,8 +30,6 @@ def written_whole(path: Path) -> Iterator[Path]:
         yield draft
         if not special:
             draft.replace(final)
-    except BrokenPipeError:
-        raise
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
     finally:

@@ -85,7 +85,11 @@ def _csv(document: Document, stream: IO[bytes]) -> None:
 
 
 def _parquet(document: Document, stream: IO[bytes]) -> None:
-    document.tables["findings"].sink_parquet(stream, compression="snappy", statistics=False)
+    try:
+        document.tables["findings"].sink_parquet(stream, compression="snappy", statistics=False)
+    except pl.exceptions.ComputeError as error:
+        # This is how Polars reports a full disk or a closed pipe.
+        raise OSError(str(error).splitlines()[0]) from error
 
 
 def _json(document: Document, stream: IO[bytes]) -> None:

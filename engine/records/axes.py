@@ -66,6 +66,8 @@ class Draft:
                 f"{self.label} has over {_OTHER_VALUES} other values, so clift and "
                 "--reference best take them as one."
             )
+        if self.by_value and len({value.strip().lower() for value in values}) < len(values):
+            schema.warn_of_spellings(self.by_value)
         parts: dict[str | None, int] = {}
         if self.by_value and apart:
             values = sorted(values, key=None if self.by_value.is_text else _numeric_order)

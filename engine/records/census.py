@@ -22,6 +22,8 @@ from faircube.sql.records import census_sql
 
 # Why a record is set aside. The first reason that applies is the one recorded.
 REASONS = {
+    "ragged_row": "in ragged rows",
+    "summary_row": "in totals or footnotes",
     "outside_where": "outside --where",
     "unknown_decision": "with an unknown decision",
     "other_decision": "with neither decision",
@@ -115,7 +117,8 @@ def take_census(
         tests |= {"unknown_truth": pl.col("truth_known"), "other_truth": pl.col("base")}
     side = "favourable" if decision and decision.counted is decision.favourable else "adverse"
     rows = rows.with_columns(counted=pl.col("n") * pl.col(side))
-    read, set_aside = _records(rows), {}
+    set_aside = {reason: n for reason, n in schema.skipped.items() if n}
+    read = _records(rows) + sum(set_aside.values())
     for reason, kept in tests.items():
         set_aside[reason] = _records(rows.filter(~kept))
         rows = rows.filter(kept)

@@ -33,17 +33,21 @@ class Condition:
 
     @property
     def which_value(self) -> str:
-        """The position of the listed value that a record has."""
+        """The position of the listed value that a record has; one more if it nearly has one."""
         column = self.columns[0]
-        literals = map(column.literal, self.values)
-        return text.first_match(f"{column.sql} = {one}" if one else "FALSE" for one in literals)
+        literals = [column.literal(value) for value in self.values]
+        tests = [f"{column.sql} = {one}" if one else "FALSE" for one in literals]
+        if column.is_text:
+            alike = ", ".join(profile.folded(str(one)) for one in literals)
+            tests.append(f"{profile.folded(column.sql)} IN ({alike})")
+        return text.first_match(tests)
 
 
 def read_condition(source: str, option: str, schema: Schema) -> Condition:
     left, equals, right = source.partition("=")
     column = schema.find(left, option) if equals and not right.startswith("'") else None
     if column is not None:
-        return _listed(column, right, option)
+        return _listed(column, right, option, schema)
     try:
         return _predicate(source, option, schema)
     except InputError as error:
@@ -52,6 +56,8 @@ def read_condition(source: str, option: str, schema: Schema) -> Condition:
 
 def check_values(condition: Condition, seen: Collection[int | None], schema: Schema) -> None:
     """Refuse a list of values of which none occurs, and note any that does not."""
+    if len(condition.values) in seen:
+        schema.warn_of_spellings(condition.columns[0])
     absent = [value for index, value in enumerate(condition.values) if index not in seen]
     if not absent:
         return
@@ -69,8 +75,10 @@ def check_values(condition: Condition, seen: Collection[int | None], schema: Sch
     )
 
 
-def _listed(column: Column, right: str, option: str) -> Condition:
-    values = tuple(dict.fromkeys(value for value in split_row(right) if value))
+def _listed(column: Column, right: str, option: str, schema: Schema) -> Condition:
+    values = tuple(
+        dict.fromkeys(schema.spelled(column, value) for value in split_row(right) if value)
+    )
     if not values:
         raise InputError(
             f"{option}: no value follows {column.name}=. For unknown values write "

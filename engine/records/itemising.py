@@ -66,7 +66,7 @@ class Itemiser:
         bins: dict[str, Bins],
         chosen: dict[str, tuple[str, ...] | str],
     ) -> None:
-        self._db, self._relation, self._weight = schema.db, relation, weight
+        self._schema, self._db, self._relation, self._weight = schema, schema.db, relation, weight
         self._bins, self.chosen = bins, chosen
         self._ranges: dict[Column, _Numbers] = {}
 
@@ -108,7 +108,9 @@ class Itemiser:
     def _values(self, column: Column, least: int, most: int | None = None) -> Itemised:
         query = profile.values_sql(self._relation, column, self._weight, least)
         rows = self._db.rows(f"{query} LIMIT {most}" if most else query)
-        distinct, known, unknown = rows[0][2:]
+        distinct, known, unknown, alike = rows[0][2:]
+        if alike:
+            self._schema.warn_of_spellings(column)
         # Commonest first, so that the items that can still be frequent are always the first few.
         frequent = sorted((-n, value is None, value) for value, n, *_ in rows if n)
         values = [value for *_, value in frequent]

@@ -7,10 +7,16 @@ from typing import TYPE_CHECKING
 
 from faircube.engine.backends.duckdb import DuckDB, QueryError
 from faircube.engine.errors import InputError, listed
-from faircube.engine.sources.names import find_name, matching_names, no_such_column
+from faircube.engine.sources.header import tidied
+from faircube.engine.sources.names import (
+    REPEATED,
+    find_name,
+    listed_names,
+    matching_names,
+    no_such_column,
+)
 from faircube.engine.sources.table import Table
 from faircube.engine.sources.typed import typed_table
-from faircube.engine.study.parsers import split_row
 from faircube.sql import profile
 from faircube.sql.columns import Column
 from faircube.sql.records import view_sql, with_column
@@ -26,18 +32,41 @@ class Schema:
     """Resolves names and users' SQL, and keeps the view ALL_ROWS in step with --define."""
 
     def __init__(self, db: DuckDB, table: Table, notes: list[str]) -> None:
-        self.db, self.notes = db, notes
+        self.db, self.notes, self.skipped = db, notes, table.skipped
         self.scan, self.recipe = table.scan, table.recipe
         self.columns = {column.name: column for column in table.columns}
-        self._repeated = table.repeated
+        self._doubts, self._case_sensitive = table.doubts, table.case_sensitive
         self._made_from: dict[str, frozenset[str]] = {}
         db.run(view_sql(ALL_ROWS, self.scan))
 
     def find(self, name: str, option: str) -> Column | None:
-        if name.lower() in self._repeated:
-            raise InputError(f"{option}: two columns are named {name!r}. Rename one of them.")
         found = find_name(name, list(self.columns))
+        if doubt := self._doubts.get((found or name).lower()):
+            raise InputError(f"{option}: {doubt}")
         return self.columns[found] if found else None
+
+    def doubt(self, column: Column) -> str | None:
+        """Why the column's values cannot be trusted. A repeated name casts no doubt on them."""
+        doubt = self._doubts.get(column.name.lower())
+        return None if doubt is None or doubt.startswith(REPEATED) else doubt
+
+    def is_exact(self, column: Column) -> bool:
+        """Are this column's values taken as they are, letter case and spaces included?"""
+        return self._case_sensitive is None or column.name in self._case_sensitive
+
+    def spelled(self, column: Column, value: str) -> str:
+        """A value that the user typed, as the cleaned column spells it."""
+        if self.is_exact(column) or not column.is_text:
+            return value
+        found = self.db.rows(profile.spellings_sql(ALL_ROWS, column, tidied(value)))
+        return value if not found or (value,) in found else str(found[0][0])
+
+    def warn_of_spellings(self, column: Column) -> None:
+        if self._case_sensitive is None:
+            self.notes.append(
+                f"{column.name} has values that differ only in letter case or spaces, and they are "
+                f"counted apart. To merge them, --define a column as lower(trim({column.sql}))."
+            )
 
     def column(self, name: str, option: str) -> Column:
         column = self.find(name, option)
@@ -46,20 +75,15 @@ class Schema:
         return column
 
     def matching(self, pattern: str, option: str, entry: str) -> list[Column]:
-        self.find(pattern, option)
-        return [self.columns[n] for n in matching_names(pattern, list(self.columns), option, entry)]
+        return [
+            self.column(n, option)
+            for n in matching_names(pattern, list(self.columns), option, entry)
+        ]
 
     def several(self, lists: Iterable[str], option: str) -> list[Column]:
-        found = (
-            column
-            for entry in lists
-            for name in ([entry] if entry in self.columns else split_row(entry))
-            if name.strip()
-            for column in self.matching(
-                name if name in self.columns else name.strip(), option, entry
-            )
-        )
-        return list(dict.fromkeys(found))
+        names = listed_names(lists, list(self.columns), option)
+        # Leaving a column out is the one use that a doubt does not touch.
+        return [self.columns[n] if option == "--ignore" else self.column(n, option) for n in names]
 
     def lineage(self, columns: Iterable[Column]) -> frozenset[str]:
         """The names of these columns and of all that they are derived from."""
@@ -87,7 +111,9 @@ class Schema:
         from faircube.sql.reading import UnreadableSQLError, read_expression
 
         try:
-            expression = read_expression(source, lambda name: self.column(name, option))
+            expression = read_expression(
+                source, lambda name: self.column(name, option), self.spelled
+            )
             [(_, kind)] = self.db.types(f"SELECT {expression.sql} FROM {ALL_ROWS}")
         except UnreadableSQLError as error:
             raise InputError(f"{option}: cannot read {source!r} as SQL: {error}.") from error

@@ -3,26 +3,30 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from pathlib import Path
 
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import InputError, listed
 from faircube.engine.sources.table import Table
 from faircube.engine.sources.typed import typed_table
+from faircube.engine.sources.unpacking import File
 from faircube.engine.study.options import Source
 from faircube.sql import text
 
 CATALOG = "source_file"
 
 
-def read_database(db: DuckDB, file: Path, options: Source, query: str | None) -> Table:
-    attach = f"ATTACH IF NOT EXISTS {text.string(str(file))} AS {CATALOG} (TYPE duckdb, READ_ONLY)"
+def read_database(db: DuckDB, file: File, options: Source, query: str | None) -> Table:
+    attach = (
+        f"ATTACH IF NOT EXISTS {text.string(str(file.path))} AS {CATALOG} (TYPE duckdb, READ_ONLY)"
+    )
     db.run(attach)
-    select = query or f"SELECT * FROM {CATALOG}.{_table(db, file, options.table)}"
-    return replace(typed_table(db, select, options.missing, portable=True), setup=(attach,))
+    select = query or f"SELECT * FROM {CATALOG}.{_table(db, file.name, options.table)}"
+    return replace(
+        typed_table(db, select, options.missing, portable=file.origin == file.path), setup=(attach,)
+    )
 
 
-def _table(db: DuckDB, file: Path, wanted: str | None) -> str:
+def _table(db: DuckDB, file: str, wanted: str | None) -> str:
     tables = {
         name if schema == "main" else f"{schema}.{name}": f"{text.name(schema)}.{text.name(name)}"
         for schema, name in db.rows(
@@ -33,11 +37,11 @@ def _table(db: DuckDB, file: Path, wanted: str | None) -> str:
     return tables[choose_table(list(tables), wanted and wanted.removeprefix("main."), file)]
 
 
-def choose_table(names: list[str], wanted: str | None, file: Path) -> str:
+def choose_table(names: list[str], wanted: str | None, file: str) -> str:
     matching = [name for name in names if wanted is None or name.lower() == wanted.lower()]
     if len(matching) == 1:
         return matching[0]
     if not names:
-        raise InputError(f"{file.name} holds no table.")
+        raise InputError(f"{file} holds no table.")
     problem = f"has no table {wanted!r}" if wanted else "holds several tables"
-    raise InputError(f"{file.name} {problem}. Name one of {listed(names)} with --table.")
+    raise InputError(f"{file} {problem}. Name one of {listed(names)} with --table.")

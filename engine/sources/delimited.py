@@ -1,93 +1,148 @@
-"""CSV and TSV. Every cell is read as text, and types are then decided on whole columns."""
+"""Delimited text. The dialect is always explicit, and every cell is read as text."""
 
 from __future__ import annotations
 
 import csv
-from collections.abc import Sequence
+import io
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
-from faircube.engine.backends.duckdb import DuckDB
-from faircube.engine.errors import InputError, listed
-from faircube.engine.sources.names import missing_markers, repeated_names
+from faircube.engine import limits
+from faircube.engine.backends.duckdb import DuckDB, QueryError
+from faircube.engine.errors import InputError
+from faircube.engine.sources.header import SAMPLE_ROWS, column_names, find_header, usual_width
+from faircube.engine.sources.irregular import regularised
 from faircube.engine.sources.paths import paths_sql
-from faircube.engine.sources.table import Table
+from faircube.engine.sources.table import Part
+from faircube.engine.sources.text_files import Text, as_utf8, not_text
+from faircube.engine.sources.unpacking import File, scratch_file
 from faircube.engine.study.options import Source
 from faircube.sql import text
-from faircube.sql.columns import Column, Kind
+from faircube.sql.cleaning import fingerprint_sql
 
-_MARKERS = ("NA", "N/A", "NULL", "NaN")
-# A leading zero marks a code, such as a postcode, and not a number.
-_WHOLE = r"[+-]?(0|[1-9]\d{0,17})"
-_NUMBER = rf"({_WHOLE}(\.\d*)?|[+-]?\.\d+)([eE][+-]?\d+)?"
-_TYPES = {"integer": "BIGINT", "real": "DOUBLE"}
-
-
-def read_delimited(db: DuckDB, files: Sequence[Path], options: Source) -> Table:
-    delimiter = "\t" if files[0].suffix.lower() == ".tsv" else ","
-    header = _header(files[0], delimiter, options.encoding)
-    for file in files[1:]:
-        if _header(file, delimiter, options.encoding) != header:
-            raise InputError(f"{file.name} and {files[0].name} have different columns.")
-    names = _distinct(header)
-    declared = ", ".join(f"{text.string(name)}: 'VARCHAR'" for name in names)
-    reader = (
-        f"read_csv({paths_sql(files)}, auto_detect = false, header = true, "
-        f"delim = {text.string(delimiter)}, quote = '\"', escape = '\"', "
-        f"encoding = {text.string(options.encoding)}, hive_partitioning = false,\n"
-        f"  columns = {{{declared}}})"
-    )
-    db.run(f"CREATE OR REPLACE TEMP TABLE cells_as_text AS SELECT * FROM {reader}")
-    markers = missing_markers(options.missing, names)
-    columns, selected, used = [], [], set()
-    for name in names:
-        kind, found = _kind(db, text.name(name), [*_MARKERS, *markers[name]])
-        value = text.name(name)
-        if found:
-            value = f"CASE WHEN {value} NOT IN ({text.strings(found)}) THEN {value} END"
-        value = f"CAST({value} AS {_TYPES[kind]})" if kind in _TYPES else value
-        selected.append(value if value == text.name(name) else f"{value} AS {text.name(name)}")
-        columns.append(Column(name, kind))
-        used.update(found)
-    select = f"SELECT{text.lines(selected)}\nFROM "
-    return Table(
-        scan=select + "cells_as_text",
-        recipe=select + reader,
-        columns=tuple(columns),
-        repeated=repeated_names(header),
-        notes=(f"Read as unknown: {listed(sorted(used))}.",) if used else (),
-    )
+# On a tie the first wins. A comma also divides decimals, and so comes last.
+_DELIMITERS = ("\t", ";", "|", ",")
+_NAMED = {"tab": "\t", "\\t": "\t", "space": " "}
+_DUCKDB_ENCODINGS = {
+    "utf-8": "utf-8",
+    "utf-16": "utf-16",
+    "cp1252": "latin-1",
+    "iso8859-1": "latin-1",
+}
 
 
-def _header(file: Path, delimiter: str, encoding: str) -> list[str]:
+def read_delimited(db: DuckDB, file: File, options: Source) -> Part:
+    source = as_utf8(file, options.encoding, db.folder)
+    start = _start_of(source)
+    delimiter = _delimiter(start, options)
+    header = find_header(_rows(start, delimiter), options, file.name)
+    names = column_names(header.cells)
+
+    def reader(path: Path, more: str = "", skip: int = header.rows) -> str:
+        columns = ", ".join(f"{text.string(name)}: 'VARCHAR'" for name in names)
+        return (
+            f"SELECT * FROM read_csv({paths_sql([path])}, auto_detect = false, header = false, "
+            f"skip = {skip},\n  delim = {text.string(delimiter)}, quote = '\"', escape = '\"', "
+            f"max_line_size = {limits.ROW_BYTES}, hive_partitioning = false{more},\n"
+            f"  columns = {{{columns}}})"
+        )
+
+    ragged, is_regular = 0, True
+    notes: tuple[str, ...] = ()
     try:
-        with file.open(encoding=encoding, newline="") as stream:
-            header = next(csv.reader(stream, delimiter=delimiter), [])
-    except (UnicodeError, LookupError, csv.Error) as error:
-        raise InputError(f"{file.name} is not {encoding} text. Set --encoding.") from error
-    if not header:
-        raise InputError(f"{file.name} is empty.")
-    return [name.lstrip("\ufeff") for name in header]
+        scan = kept_on_disk(db, reader(source.path))
+    except QueryError:
+        # DuckDB says only that something is wrong. Find what, and mend it if it is harmless.
+        regular = regularised(source, delimiter, header.rows, len(names), options, db.folder)
+        ragged, notes, is_regular = regular.ragged, regular.notes, False
+        scan = kept_on_disk(db, reader(regular.path, skip=0))
+
+    recipe = None
+    if file.origin == source.path and is_regular:
+        recipe = reader(source.path)
+    elif file.origin and (encoding := _DUCKDB_ENCODINGS.get(source.encoding)):
+        packing = "none" if file.origin == file.path else "gzip"
+        way = f", encoding = '{encoding}', compression = '{packing}'"
+        lenient = ("", ", strict_mode = false", ", ignore_errors = true")
+        recipe = _same_rows(db, scan, [reader(file.origin, way + more) for more in lenient])
+    return Part(
+        scan=scan,
+        recipe=recipe,
+        names=names,
+        header=header.cells,
+        is_sheet=True,
+        delimiter=delimiter,
+        ragged=ragged,
+        notes=(*(() if options.encoding else source.notes), *header.notes, *notes),
+    )
 
 
-def _distinct(header: Sequence[str]) -> list[str]:
-    names: dict[str, str] = {}
-    for position, name in enumerate(header, start=1):
-        while not name or name.lower() in names:
-            name = f"{name or 'column'}_{position}"
-        names[name.lower()] = name
-    return list(names.values())
+def kept_on_disk(db: DuckDB, select: str) -> str:
+    """Parse once: every later pass reads only the columns that it needs, in bounded memory."""
+    path = text.string(str(scratch_file(db.folder, ".parquet")))
+    how = "FORMAT parquet, COMPRESSION uncompressed, WRITE_BLOOM_FILTER false"
+    db.run(f"COPY ({select}) TO {path} ({how})")
+    return f"SELECT * FROM read_parquet({path}, hive_partitioning = false)"
 
 
-def _kind(db: DuckDB, column: str, markers: list[str]) -> tuple[Kind, list[str]]:
-    """The column's kind, and the markers that occur in it."""
-    [(found, whole, numbers, some_numbers, codes)] = db.rows(f"""
-        SELECT LIST(v ORDER BY v) FILTER (marker),
-          BOOL_AND(regexp_full_match(v, '{_WHOLE}')) FILTER (NOT marker),
-          BOOL_AND(regexp_full_match(v, '{_NUMBER}')) FILTER (NOT marker),
-          BOOL_OR(regexp_full_match(v, '{_NUMBER}')) FILTER (NOT marker),
-          BOOL_OR(regexp_full_match(v, '0\\d+'))
-        FROM (SELECT DISTINCT {column}, {column} IN ({text.strings(markers)}) FROM cells_as_text)
-          AS t(v, marker)""")
-    if whole or numbers:
-        return "integer" if whole else "real", found or []
-    return "mixed" if some_numbers and not codes else "text", found or []
+def _same_rows(db: DuckDB, scan: str, recipes: list[str]) -> str | None:
+    """The first recipe that is shown to give the rows that were read."""
+    expected = db.rows(fingerprint_sql(scan))
+    for recipe in recipes:
+        with suppress(QueryError):
+            if db.rows(fingerprint_sql(recipe)) == expected:
+                return recipe
+    return None
+
+
+def _start_of(source: Text) -> str:
+    try:
+        with source.path.open(encoding="utf-8-sig", newline="") as stream:
+            start = stream.read(limits.ROW_BYTES)
+    except UnicodeError as error:
+        raise not_text(source.file, source.encoding) from error
+    if "\0" in start[:1000]:
+        raise InputError(
+            f"{source.file.name} is not text, nor any format that faircube reads. If it is UTF-16 "
+            "with no byte-order mark, add --encoding utf-16-le."
+        )
+    if len(start) < limits.ROW_BYTES:
+        return start
+    whole_lines = start[: max(start.rfind("\n"), start.rfind("\r")) + 1]
+    if not whole_lines:
+        raise InputError(
+            f"Line 1 of {source.file.name} is longer than the limit, {limits.ROW_BYTES:,} bytes."
+        )
+    return whole_lines
+
+
+def _rows(start: str, delimiter: str) -> list[list[str]]:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_BYTES))
+    lines = io.StringIO(start, newline="")
+    return list(
+        islice(
+            csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " "), SAMPLE_ROWS
+        )
+    )
+
+
+def _delimiter(start: str, options: Source) -> str:
+    if options.delimiter:
+        delimiter = _NAMED.get(options.delimiter, options.delimiter)
+        if len(delimiter) != 1 or delimiter in '"\r\n':
+            raise InputError("--delimiter must be one character, or tab, or space.")
+        return delimiter
+    # Excel's own way to say it.
+    if start[:4].lower() == "sep=" and start[5:6] in ("\r", "\n"):
+        return start[4]
+
+    def fit(delimiter: str) -> tuple[bool, int, int]:
+        width, rows = usual_width(_rows(start, delimiter))
+        return width > 1, rows, width
+
+    best = max(_DELIMITERS, key=fit)
+    if fit(best)[0]:
+        return best
+    # One column, unless names were given for more: then only spaces can divide them.
+    return " " if "," in ",".join(options.header_names) else ","

@@ -1,21 +1,21 @@
-"""Frames in memory: Polars, pandas, Arrow and DuckDB relations."""
+"""Frames in memory (Polars, pandas, Arrow and DuckDB relations), and Arrow files."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+import os
 from typing import Any
 
 import polars as pl
 
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import InputError
-from faircube.engine.sources.names import repeated_names
-from faircube.engine.sources.table import Table
-from faircube.engine.sources.typed import typed_table
+from faircube.engine.sources.header import check_width
+from faircube.engine.sources.table import Part
+from faircube.engine.sources.unpacking import File
+from faircube.engine.study.options import Source
 
 
-def read_frame(db: DuckDB, frame: Any, missing: Sequence[str]) -> Table:
+def read_frame(db: DuckDB, frame: Any, *, mixed: frozenset[str] = frozenset()) -> Part:
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
     if not hasattr(frame, "__arrow_c_stream__"):
@@ -23,9 +23,28 @@ def read_frame(db: DuckDB, frame: Any, missing: Sequence[str]) -> Table:
             f"A {type(frame).__name__} cannot be audited. Give a path, a Polars, pandas or Arrow "
             "frame, or a DuckDB relation."
         )
-    # A stream can be read only once, and an audit reads its records several times.
+    header = getattr(frame, "column_names" if hasattr(frame, "num_rows") else "columns", ())
+    check_width(len(header))
+    scan = stored(db, frame)
+    names = tuple(name for name, _ in db.types(scan))
+    return Part(scan=scan, names=names, header=tuple(map(str, header)) or names, mixed=mixed)
+
+
+def read_arrow(db: DuckDB, file: File, _options: Source) -> Part:
+    try:
+        with file.path.open("rb") as stream:
+            is_file_format = stream.read(6) == b"ARROW1"
+            stream.seek(0)
+            return read_frame(db, (pl.read_ipc if is_file_format else pl.read_ipc_stream)(stream))
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise InputError(
+            f"{file.name} is cut short or corrupt ({error}). Get a new copy."
+        ) from error
+
+
+def stored(db: DuckDB, frame: object) -> str:
+    """A stream can be read only once, and an audit reads its records several times."""
+    table = f"frame_{os.urandom(4).hex()}"
     with db.lent("lent_frame", frame):
-        db.run("CREATE TEMP TABLE frame AS SELECT * FROM lent_frame")
-    names = getattr(frame, "column_names" if hasattr(frame, "num_rows") else "columns", ())
-    table = typed_table(db, "SELECT * FROM frame", missing, portable=False)
-    return replace(table, repeated=repeated_names(names))
+        db.store(table, "SELECT * FROM lent_frame", shown=False)
+    return f"SELECT * FROM {table}"

@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from faircube.engine.errors import InputError, listed, nearest
 from faircube.engine.study.parsers import Lenient, split_row
+
+REPEATED = "two columns are named"
 
 
 def find_name(name: str, names: Sequence[str]) -> str | None:
@@ -36,10 +38,35 @@ def no_such_column(name: str, names: Sequence[str], option: str) -> InputError:
     return InputError(f"{option}: there is no column {name!r}. {hint}")
 
 
-def repeated_names(names: Iterable[object]) -> frozenset[str]:
-    """The names that two columns share, in lower case, since SQL ignores letter case."""
-    counts = Counter(str(name).lower() for name in names)
-    return frozenset(name for name, count in counts.items() if count > 1)
+def listed_names(lists: Iterable[str], names: Sequence[str], option: str) -> list[str]:
+    """The columns that an option of the form COLS names."""
+    found = (
+        name
+        for entry in lists
+        for each in ([entry] if entry in names else split_row(entry))
+        if each.strip()
+        for name in matching_names(each if each in names else each.strip(), names, option, entry)
+    )
+    return list(dict.fromkeys(found))
+
+
+def doubts_of_repeats(header: Iterable[str]) -> dict[str, str]:
+    """For each name that two columns share, why it cannot be used. SQL ignores letter case."""
+    counts = Counter(name.lower() for name in header if name)
+    return {
+        name: f"{REPEATED} {name!r}. Rename one of them." for name, n in counts.items() if n > 1
+    }
+
+
+def check_same_columns(files: Mapping[str, Sequence[str]]) -> None:
+    (first, expected), *others = files.items()
+    for file, names in others:
+        lacking = {name.lower() for name in names} ^ {name.lower() for name in expected}
+        if lacking:
+            raise InputError(
+                f"{first} and {file} cannot be one table: only one has {listed(sorted(lacking))}. "
+                "Give them the same columns, or audit them apart."
+            )
 
 
 def missing_markers(given: Sequence[str], names: Sequence[str]) -> dict[str, list[str]]:

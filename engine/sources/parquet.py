@@ -7,13 +7,46 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from faircube.engine.backends.duckdb import DuckDB
+from faircube.engine.sources.names import check_same_columns
 from faircube.engine.sources.paths import paths_sql
+from faircube.engine.sources.table import Part
+from faircube.engine.sources.unpacking import File
 from faircube.sql import text
 
 _WHOLE = re.compile(r"-?(0|[1-9]\d{0,17})|NULL|__HIVE_DEFAULT_PARTITION__", re.ASCII)
 
 
-def parquet_select(files: Sequence[Path], *, partitioned: bool) -> str:
+def read_parquet(db: DuckDB, files: Sequence[File], *, partitioned: bool) -> Part:
+    paths = [file.path for file in files]
+    in_place = all(file.origin == file.path for file in files)
+    select = _select(paths, partitioned=partitioned and in_place)
+    headers = _headers(db, paths)
+    check_same_columns(headers)
+    return Part(
+        scan=select,
+        recipe=select if in_place else None,
+        names=tuple(name for name, _ in db.types(select)),
+        header=tuple(next(iter(headers.values()))),
+    )
+
+
+def _headers(db: DuckDB, paths: Sequence[Path]) -> dict[str, list[str]]:
+    """Each file's top-level columns, from its schema, which lists a tree depth first."""
+    headers = {}
+    for file, names, children in db.rows(
+        "SELECT file_name, LIST(name ORDER BY column_id), LIST(num_children ORDER BY column_id) "
+        f"FROM parquet_schema({paths_sql(paths)}) GROUP BY 1 ORDER BY 1"
+    ):
+        header, inside = [], 0
+        for name, count in zip(names[1:], children[1:], strict=True):
+            header += [name] * (not inside)
+            inside = max(inside - 1, 0) + (count or 0)
+        headers[file] = header
+    return headers
+
+
+def _select(files: Sequence[Path], *, partitioned: bool) -> str:
     partitions: defaultdict[str, set[str]] = defaultdict(set)
     for folder in {file.parent for file in files} if partitioned else ():
         for key, equals, value in (part.partition("=") for part in folder.parts):

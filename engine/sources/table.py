@@ -1,25 +1,50 @@
-"""What a reader hands on: a source as typed, cleaned columns."""
+"""What the readers hand on."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from faircube.sql.columns import Column
 
 
 @dataclass(frozen=True, kw_only=True)
-class Table:
-    """`scan` is the SELECT that this run reads.
+class Part:
+    """One file's rows, not yet cleaned.
 
-    `recipe` gives the same rows in plain DuckDB, after the statements in `setup`; it is None
-    when plain SQL cannot reach the source.
+    `scan` is the SELECT that this run reads. `recipe` gives the same rows in plain DuckDB, and is
+    None when plain SQL cannot reach them. `header` has the file's own name for each of `names`.
     """
+
+    scan: str
+    recipe: str | None = None
+    names: tuple[str, ...]
+    header: tuple[str, ...]
+    # People lay a sheet out by hand, so it can hold rows that are not records.
+    is_sheet: bool = False
+    delimiter: str | None = None
+    # Text columns whose numbers a program wrote, and so have a decimal point.
+    machine_written: frozenset[str] = frozenset()
+    # Text columns of a typed source that also hold numbers.
+    mixed: frozenset[str] = frozenset()
+    ragged: int = 0
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    """A source as typed, cleaned columns. `setup` holds statements that `recipe` needs first."""
 
     scan: str
     recipe: str | None
     columns: tuple[Column, ...]
     setup: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()
-    repeated: frozenset[str] = frozenset()
+    # Why a column cannot be used, by its name in lower case. It matters only if it is used.
+    doubts: Mapping[str, str] = field(default_factory=dict)
+    # The columns whose letter case matters. None for all, as in a typed source.
+    case_sensitive: frozenset[str] | None = None
+    # Rows that were skipped as asked, by their reason in the ledger.
+    skipped: Mapping[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from faircube.engine.backends.duckdb import DuckDB
-from faircube.engine.sources.names import missing_markers
-from faircube.engine.sources.table import Table
+from faircube.engine.sources.header import check_width
+from faircube.engine.sources.names import doubts_of_repeats, missing_markers
+from faircube.engine.sources.table import Part, Table
 from faircube.sql import text
 from faircube.sql.columns import Column, Kind
 
@@ -23,8 +24,21 @@ _KINDS: tuple[tuple[str, Kind], ...] = (
 )
 
 
+def typed(db: DuckDB, part: Part, missing: Sequence[str]) -> Table:
+    table = typed_table(db, part.scan, missing, portable=part.recipe is not None)
+    return replace(
+        table,
+        columns=tuple(
+            Column(c.name, "mixed") if c.name in part.mixed else c for c in table.columns
+        ),
+        doubts=doubts_of_repeats(part.header),
+        notes=part.notes,
+    )
+
+
 def typed_table(db: DuckDB, select: str, missing: Sequence[str], *, portable: bool) -> Table:
     types = db.types(f"SELECT * FROM ({select})")
+    check_width(len(types))
     markers = missing_markers(missing, [name for name, _ in types])
     columns, changed = [], []
     for name, declared in types:

@@ -59,7 +59,28 @@ class Source:
     missing: tuple[str, ...] = option(
         (), parsers.texts, "TOKENS", "More markers of an unknown value, or COLUMN=TOKENS."
     )
-    encoding: str = option("utf-8", parsers.text, "NAME", "The encoding of a text file.")
+    sheet: str | None = option(None, parsers.word, "NAME", "A workbook's sheet, or its number.")
+    encoding: str | None = option(
+        None, parsers.text, "NAME", "A text file's encoding, if not UTF-8, UTF-16 or Windows-1252."
+    )
+    delimiter: str | None = option(
+        None, parsers.word, "CHAR", "What divides the cells: a character, tab or space."
+    )
+    header_names: tuple[str, ...] = option(
+        (), parsers.texts, "COLS", "Name the columns of a file that has no header."
+    )
+    header_row: int | None = option(None, parsers.whole(1), "N", "The row that is the header.")
+    decimal: str | None = one_of(None, ("point", "comma"), "The decimal mark, if in doubt: {}.")
+    dates: str | None = one_of(None, ("dmy", "mdy"), "The order of 01/02/2020, if in doubt: {}.")
+    verbatim: tuple[str, ...] = option(
+        (), parsers.texts, "COLS", "Take these columns as text, exactly as the file has them."
+    )
+    skip_ragged: bool = option(
+        False, parsers.flag, "", "Set aside rows that have too few or too many cells."
+    )
+    summary_rows: str | None = one_of(
+        None, ("drop", "keep"), "What to do with rows that look like totals or footnotes: {}."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -32,6 +32,13 @@ def text(value: object) -> str:
     return value
 
 
+def word(value: object) -> str:
+    """Text that may be a space or a number."""
+    if isinstance(value, bool) or not isinstance(value, (str, int)) or value == "":
+        raise ValueError("some text")
+    return str(value)
+
+
 def path(value: object) -> str:
     return text(os.fspath(value) if isinstance(value, os.PathLike) else value)
 

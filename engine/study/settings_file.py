@@ -55,12 +55,15 @@ def read_settings(path: Path) -> tuple[str | None, dict[str, Any]]:
 
 
 def _load(path: Path) -> dict[str, Any]:
+    from faircube.engine.decoding import encoding_of
+
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        stored = path.read_text(encoding=encoding_of(path) or "utf-8")
+        return tomllib.loads(stored.removeprefix("\ufeff"))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeError as error:
-        raise InputError(f"{path} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from error
+        raise InputError(f"{path} is not text. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f'{path} is not valid TOML: {error}. Write each option as name = "value", with '

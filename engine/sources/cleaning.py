@@ -1,0 +1,191 @@
+"""From cells read as text to typed columns. Each type is decided on the whole column."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from faircube.engine.backends.duckdb import DuckDB
+from faircube.engine.errors import listed
+from faircube.engine.sources.dates import ORDERS
+from faircube.engine.sources.header import tidied
+from faircube.engine.sources.names import doubts_of_repeats, listed_names, missing_markers
+from faircube.engine.sources.odd_rows import find_odd_rows
+from faircube.engine.sources.survey import RELATION, Survey, surveys
+from faircube.engine.sources.table import Part, Table
+from faircube.engine.study.options import Source
+from faircube.sql import cleaning, text
+from faircube.sql.columns import Column, Kind
+from faircube.sql.records import filtered
+
+_MARKERS = ("na", "n/a", "null", "nan", "#n/a")
+_POINTS = {"point": ".", "comma": ","}
+_NOTED = 3
+
+
+def clean(db: DuckDB, part: Part, options: Source) -> Table:
+    odd = find_odd_rows(db, part, options.summary_rows)
+    # Not TEMP, since the survey reads it through other connections.
+    db.run(f"CREATE OR REPLACE VIEW {RELATION} AS {filtered(part.scan, odd.kept)}")
+    verbatim = listed_names(options.verbatim, part.names, "--verbatim")
+    markers = {
+        name: list(dict.fromkeys([*_MARKERS, *(tidied(each).lower() for each in given)]))
+        for name, given in missing_markers(options.missing, part.names).items()
+        if name not in verbatim
+    }
+    surveyed = {survey.name: survey for survey in surveys(db, markers)}
+    cleaner = _Cleaner(db, part, options, list(surveyed.values()))
+    columns, selected = [], []
+    for name, title in zip(part.names, part.header, strict=True):
+        kind: Kind = "text"
+        cell = text.name(name)
+        if name in surveyed:
+            if not title and not surveyed[name].examples:
+                continue
+            kind, cell = cleaner.typed(surveyed[name])
+        columns.append(Column(name, kind))
+        selected.append(cell if cell == text.name(name) else f"{cell} AS {text.name(name)}")
+
+    def over(select: str) -> str:
+        return f"SELECT{text.lines(selected)}\nFROM ({filtered(select, odd.kept)})"
+
+    unknowns = sorted({marker for survey in surveyed.values() for marker in survey.unknowns})
+    return Table(
+        scan=over(part.scan),
+        recipe=part.recipe and over(part.recipe),
+        columns=tuple(columns),
+        doubts=cleaner.doubts | doubts_of_repeats(part.header),
+        case_sensitive=frozenset(verbatim),
+        skipped={"ragged_row": part.ragged, "summary_row": odd.summaries},
+        notes=(
+            *part.notes,
+            *odd.notes,
+            *[f"Read as unknown: {listed(unknowns)}."] * bool(unknowns),
+            *(note.format(", ".join(names)) for note, names in cleaner.remarks.items()),
+            *cleaner.notes,
+        ),
+    )
+
+
+class _Cleaner:
+    """Types one column at a time. Where one leaves a doubt, the others' habits may settle it."""
+
+    def __init__(
+        self, db: DuckDB, part: Part, options: Source, all_columns: Sequence[Survey]
+    ) -> None:
+        self._db, self._part, self._options = db, part, options
+        self.doubts: dict[str, str] = {}
+        self.notes: list[str] = []
+        # A note's text, and the columns that it is about.
+        self.remarks: dict[str, list[str]] = {}
+        typed_by_hand = [each for each in all_columns if each.name not in part.machine_written]
+        self._points = {
+            point
+            for each in typed_by_hand
+            if each.numbers.are_present and each.numbers.are_all
+            for point in each.numbers.certain_points
+        }
+        self._orders = {each.name: self._date_orders(each) for each in all_columns if each.dates}
+
+    def typed(self, survey: Survey) -> tuple[Kind, str]:
+        if survey.dates and (order := self._date_order(survey)):
+            if survey.dates.has_short_year:
+                self._remark("Two-digit years are read as 1969 to 2068 in {}.", survey)
+            kind: Kind = "timestamp" if survey.dates.has_time else "date"
+            return kind, survey.dates.sql(survey.cell, order)
+        numbers = survey.numbers
+        point = self._decimal_mark(survey) if numbers.are_present else None
+        if point is None or not numbers.under(point):
+            return "text", self._in_one_case(survey, survey.cell)
+        plain = numbers.plain_sql(survey.cell, point)
+        if any("%" in each for each in numbers.under(point)):
+            self._remark("Percentages keep their number, so 12% is 12, in {}.", survey)
+        if len(numbers.under(point)) < len(survey.examples):
+            return "mixed", self._in_one_case(survey, plain)
+        kind, declared = ("integer", "BIGINT") if numbers.are_whole(point) else ("real", "DOUBLE")
+        number = f"CAST({plain} AS {declared})"
+        # A marker such as -9 also stands for -9.0.
+        for marker in filter(None, map(Column("", kind).literal, survey.markers)):
+            number = f"NULLIF({number}, {marker})"
+        return kind, number
+
+    def _decimal_mark(self, survey: Survey) -> str | None:
+        numbers = survey.numbers
+        if self._options.decimal and survey.name not in self._part.machine_written:
+            return _POINTS[self._options.decimal]
+        certain, ambiguous = numbers.certain_points, numbers.ambiguous
+        if survey.name in self._part.machine_written:
+            return next(iter(certain)) if certain == {","} else "."
+        if len(certain) == 1 or not (certain or ambiguous):
+            return next(iter(certain), ".")
+        if not certain and len(self._points) == 1:
+            return next(iter(self._points))
+        # In a file divided by commas, 1.234 is a decimal unless whole numbers stand beside it.
+        like_thousands = numbers.has_bare_integers and any("." in each for each in ambiguous)
+        if not certain and self._part.delimiter == "," and not like_thousands:
+            self._remark("Read with a decimal point (else set --decimal comma): {}.", survey)
+            return "."
+        if certain:
+            comma = next(each for each in numbers.under(",") if each not in numbers.under("."))
+            problem = f"has decimal points, and also {comma!r}"
+        else:
+            problem = f"has {ambiguous[0]!r}, whose mark may divide thousands or decimals"
+        self._doubt(survey, f"{problem}. Name the decimal mark: --decimal point or --decimal comma")
+        return None
+
+    def _date_orders(self, survey: Survey) -> tuple[list[str], bool]:
+        """The orders under which every cell is a date, and whether they give different dates."""
+        assert survey.dates
+        day_first, month_first = (survey.dates.sql("v", order) for order in ORDERS)
+        [(*fits, differ)] = self._db.rows(
+            "SELECT BOOL_AND(a IS NOT NULL), BOOL_AND(b IS NOT NULL), BOOL_OR(a <> b) "
+            f"FROM (SELECT {day_first}, {month_first} FROM (SELECT DISTINCT {survey.cell} "
+            f"FROM {RELATION}) AS t(v) WHERE v IS NOT NULL) AS parsed(a, b)"
+        )
+        return [order for order, fit in zip(ORDERS, fits, strict=True) if fit], bool(differ)
+
+    def _date_order(self, survey: Survey) -> str | None:
+        assert survey.dates
+        (orders, differ), given = self._orders[survey.name], self._options.dates
+        if given in orders:
+            return given
+        if given or not orders:
+            self._remark("Kept as text, since not every value is a real date: {}.", survey)
+            return None
+        if len(orders) == 1 or not differ or survey.dates.is_dotted:
+            return orders[0]
+        others = {each[0] for each, _ in self._orders.values() if len(each) == 1}
+        if len(others) == 1:
+            return others.pop()
+        self._doubt(
+            survey,
+            f"has dates such as {survey.examples[-1]!r}, whose day and month could be either way "
+            "round. Name the order: --dates dmy or --dates mdy",
+        )
+        return None
+
+    def _in_one_case(self, survey: Survey, cell: str) -> str:
+        clashes = survey.spellings(self._db)
+        if clashes is None:
+            self._remark("Put in lower case, as many values differ only in case: {}.", survey)
+            return f"LOWER({cell})"
+        if not clashes:
+            return cell
+        # The commonest spelling wins; on a tie Female, then FEMALE, then female.
+        chosen = {
+            folded: min(seen, key=lambda value: (-seen[value], not value.istitle(), value))
+            for folded, seen in clashes.items()
+        }
+        merged = "; ".join(listed(sorted(seen)) for seen in list(clashes.values())[:_NOTED])
+        self.notes.append(
+            f"In {survey.name}, spellings that differ only in letter case are one value: {merged}"
+            f"{'; and more' * (len(clashes) > _NOTED)}. To keep them apart, use --verbatim."
+        )
+        return cleaning.respelled(cell, chosen)
+
+    def _remark(self, note: str, survey: Survey) -> None:
+        self.remarks.setdefault(note, []).append(survey.name)
+
+    def _doubt(self, survey: Survey, problem: str) -> None:
+        self.doubts[survey.name.lower()] = (
+            f"{survey.name} {problem}. Or take it as text, with --verbatim {survey.name}."
+        )

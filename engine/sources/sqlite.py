@@ -1,0 +1,74 @@
+"""A table or a query in a SQLite file, opened read-only."""
+
+from __future__ import annotations
+
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+
+import polars as pl
+
+from faircube.engine.backends.duckdb import DuckDB
+from faircube.engine.errors import InputError
+from faircube.engine.sources.database import choose_table
+from faircube.engine.sources.frames import read_frame
+from faircube.engine.sources.header import column_names
+from faircube.engine.sources.table import Part
+from faircube.engine.sources.unpacking import File
+from faircube.engine.study.options import Source
+from faircube.sql import text
+
+_BATCH = 100_000
+
+
+def read_sqlite(db: DuckDB, file: File, options: Source) -> Part:
+    try:
+        with closing(sqlite3.connect(f"{file.path.as_uri()}?mode=ro", uri=True)) as connection:
+            # Both passes must see the same rows.
+            connection.execute("BEGIN")
+            query = (options.query or _whole_table(connection, file, options.table)).rstrip("; \n")
+            header = [
+                each[0]
+                for each in connection.execute(f"SELECT * FROM ({query}\n) LIMIT 0").description
+            ]
+            frame, mixed = _fetched(connection, query, column_names(header))
+    except sqlite3.Error as error:
+        raise InputError(f"Cannot read {file.name}: {error}.") from error
+    return replace(read_frame(db, frame, mixed=mixed), header=tuple(header))
+
+
+def _whole_table(connection: sqlite3.Connection, file: File, wanted: str | None) -> str:
+    tables = connection.execute(
+        "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') "
+        r"AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name"
+    )
+    return f"SELECT * FROM {text.name(choose_table([n for (n,) in tables], wanted, file.name))}"
+
+
+def _fetched(
+    connection: sqlite3.Connection, query: str, names: tuple[str, ...]
+) -> tuple[pl.DataFrame, frozenset[str]]:
+    """The rows, and the columns that mix numbers with text: SQLite types values, not columns."""
+    cells = [f"c{index}" for index in range(len(names))]
+    rows = f"WITH faircube_rows({', '.join(cells)}) AS ({query}\n)"
+    kinds = ", ".join(f"GROUP_CONCAT(DISTINCT TYPEOF(NULLIF({cell}, '')))" for cell in cells)
+    found = connection.execute(f"{rows} SELECT {kinds} FROM faircube_rows").fetchone()
+    schema: dict[str, type[pl.DataType]] = {}
+    selected, mixed = [], set()
+    for name, cell, listing in zip(names, cells, found, strict=True):
+        classes = set((listing or "null").split(",")) - {"null"}
+        declared, schema[name] = "TEXT", pl.String
+        if "blob" in classes:
+            declared, schema[name] = "BLOB", pl.Binary
+        elif classes and "text" not in classes:
+            declared, schema[name] = (
+                ("REAL", pl.Float64) if "real" in classes else ("INTEGER", pl.Int64)
+            )
+        elif len(classes) > 1:
+            mixed.add(name)
+        selected.append(f"CAST(NULLIF({cell}, '') AS {declared})")
+    cursor = connection.execute(f"{rows} SELECT {', '.join(selected)} FROM faircube_rows")
+    batches = [pl.DataFrame(schema=schema)]
+    while batch := cursor.fetchmany(_BATCH):
+        batches.append(pl.DataFrame(batch, schema=schema, orient="row"))
+    return pl.concat(batches), frozenset(mixed)

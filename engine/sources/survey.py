@@ -1,0 +1,88 @@
+"""Looks at the whole of each text column, to learn what it holds."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from faircube.engine.backends.duckdb import DuckDB
+from faircube.engine.sources.dates import Dates
+from faircube.engine.sources.numbers import Numbers
+from faircube.sql import cleaning, text
+
+MOST_VALUES = 2_000
+RELATION = "cells"
+
+Row = tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Survey:
+    """`rows` has every value if `is_complete`, and otherwise an example of each shape."""
+
+    name: str
+    markers: Sequence[str]
+    rows: Sequence[Row]
+    is_complete: bool
+
+    @cached_property
+    def unknowns(self) -> list[str]:
+        """The markers that occur, as the file spells them."""
+        return sorted({value for value, folded, *_ in self.rows if folded in self.markers})
+
+    @cached_property
+    def examples(self) -> list[str]:
+        return sorted({value for value, *_ in self.rows if value} - set(self.unknowns))
+
+    @cached_property
+    def numbers(self) -> Numbers:
+        # Past this many shapes the examples are not all there, and it is free text in any case.
+        return Numbers(self.examples if len(self.rows) <= MOST_VALUES else [])
+
+    @cached_property
+    def dates(self) -> Dates | None:
+        return Dates.of(self.examples) if len(self.rows) <= MOST_VALUES else None
+
+    @property
+    def cell(self) -> str:
+        """The column with its spaces trimmed and its markers gone, if it has any."""
+        cell = text.name(self.name)
+        if any(untidy for *_, untidy in self.rows):
+            cell = cleaning.tidy(cell)
+        markers = {folded for _, folded, *_ in self.rows} & set(self.markers)
+        if not (self.numbers.are_present and self.numbers.are_all):
+            # The survey takes everyday numbers as one, so it cannot say which of them occur.
+            markers.update(each for each in self.markers if Numbers([each]).under("."))
+        return cleaning.without(cell, sorted(markers)) if markers else cell
+
+    def spellings(self, db: DuckDB) -> dict[str, Counter[str]] | None:
+        """The values that are spelled in several letter cases. None if there are too many."""
+        rows = self.rows
+        if not self.is_complete:
+            rows = db.rows(cleaning.case_clashes_sql(RELATION, self.cell, MOST_VALUES + 1))
+        spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for value, folded, n, _ in rows:
+            if value and folded not in self.markers:
+                spellings[folded][value] += n
+        clashes = {
+            folded: spellings[folded] for folded in sorted(spellings) if len(spellings[folded]) > 1
+        }
+        return clashes if len(rows) <= MOST_VALUES else None
+
+
+def surveys(db: DuckDB, markers: Mapping[str, Sequence[str]]) -> Iterator[Survey]:
+    """Of the view RELATION, for each column that `markers` names."""
+
+    def values(name: str) -> str:
+        return cleaning.survey_sql(RELATION, text.name(name), MOST_VALUES + 1)
+
+    for name, found in list(db.frames(markers, values, shown=False)):
+        rows, is_complete = found.rows(), found.height <= MOST_VALUES
+        if not is_complete:
+            rows = db.rows(
+                cleaning.shapes_sql(RELATION, text.name(name), markers[name], MOST_VALUES + 1)
+            )
+        yield Survey(name, markers[name], rows, is_complete)

@@ -1,0 +1,62 @@
+"""A text file of any encoding, as UTF-8."""
+
+from __future__ import annotations
+
+import codecs
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from faircube.engine.decoding import encoding_of
+from faircube.engine.errors import InputError
+from faircube.engine.sources.unpacking import File, scratch_file
+
+
+@dataclass(frozen=True)
+class Text:
+    """`path` is in UTF-8. `encoding` is that of the file itself."""
+
+    file: File
+    path: Path
+    encoding: str
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        # UTF-8 and UTF-16 prove themselves; almost any bytes pass for Windows-1252.
+        guessed = self.encoding == "cp1252"
+        return ("Read as Windows-1252. If accents look wrong, set --encoding.",) * guessed
+
+
+def as_utf8(file: File, given: str | None, folder: Path, *, keep_mark: bool = True) -> Text:
+    """Without `keep_mark`, a byte-order mark is removed too."""
+    try:
+        encoding = codecs.lookup(given or encoding_of(file.path) or "utf-8").name
+        "".encode(encoding)
+    except LookupError:
+        raise InputError(
+            f"--encoding: there is no encoding {given!r}. Try cp1252 or utf-16."
+        ) from None
+    encoding = encoding.removesuffix("-sig")
+    with file.path.open("rb") as stream:
+        marked = stream.read(3) == codecs.BOM_UTF8
+    if encoding == "utf-8" and (keep_mark or not marked):
+        return Text(file, file.path, encoding)
+    path = scratch_file(folder)
+    try:
+        with (
+            file.path.open(
+                encoding="utf-8-sig" if encoding == "utf-8" else encoding, newline=""
+            ) as source,
+            path.open("w", encoding="utf-8", newline="") as copy,
+        ):
+            shutil.copyfileobj(source, copy, 2**20)
+    except UnicodeError as error:
+        raise not_text(file, encoding) from error
+    return Text(file, path, encoding)
+
+
+def not_text(file: File, encoding: str) -> InputError:
+    return InputError(
+        f"{file.name} is not {encoding} text throughout. If it is text, name its encoding, as in "
+        "--encoding cp1252."
+    )

@@ -1,0 +1,76 @@
+"""A sheet of an Excel or OpenDocument workbook."""
+
+from __future__ import annotations
+
+import fastexcel
+import polars as pl
+
+from faircube.engine.backends.duckdb import DuckDB
+from faircube.engine.errors import InputError, listed
+from faircube.engine.sources.frames import stored
+from faircube.engine.sources.header import SAMPLE_ROWS, column_names, find_header
+from faircube.engine.sources.table import Part
+from faircube.engine.sources.unpacking import File
+from faircube.engine.study.options import Source
+
+
+def read_workbook(db: DuckDB, file: File, options: Source) -> Part:
+    try:
+        book = fastexcel.read_excel(file.path.read_bytes())
+        sheet = _sheet(book, file, options.sheet)
+        start = book.load_sheet(
+            sheet, header_row=None, skip_rows=0, n_rows=SAMPLE_ROWS, dtypes="string"
+        )
+        header = find_header(pl.DataFrame(start).fill_null("").rows(), options, file.name)
+        # Every row is looked at, or text below the first thousand would be read as unknown.
+        body = pl.DataFrame(
+            book.load_sheet(
+                sheet,
+                header_row=None,
+                skip_rows=min(header.rows, start.total_height),
+                schema_sample_rows=None,
+            )
+        )
+    except fastexcel.FastExcelError as error:
+        reason = str(error).splitlines()[0]
+        raise InputError(
+            f"Cannot read {file.name} as a workbook: {reason}. Save it again."
+        ) from error
+    if body.is_empty():
+        raise InputError(f"There is nothing to audit: the sheet {sheet!r} has no records.")
+    beyond = [column for column in body[:, len(header.cells) :] if column.count()]
+    if body.width < len(header.cells) or (beyond and options.header_names):
+        raise InputError(
+            f"The sheet {sheet!r} has {body.width} columns and {len(header.cells)} names."
+        )
+    cells = (*header.cells, *[""] * len(beyond))
+    names = column_names(cells)
+    body = pl.DataFrame(dict(zip(names, [*body[:, : len(header.cells)], *beyond], strict=True)))
+    return Part(
+        scan=stored(db, body.cast(pl.String)),
+        names=names,
+        header=cells,
+        is_sheet=True,
+        machine_written=frozenset(name for name, kind in body.schema.items() if kind.is_numeric()),
+        notes=header.notes,
+    )
+
+
+def _sheet(book: fastexcel.ExcelReader, file: File, wanted: str | None) -> str:
+    names = book.sheet_names
+    if wanted is not None:
+        chosen = [name for name in names if name.strip().lower() == wanted.strip().lower()]
+        if not chosen and wanted.isdecimal():
+            chosen = names[int(wanted) - 1 : int(wanted)]
+    elif len(names) > 1:
+        starts = (
+            book.load_sheet(name, header_row=None, n_rows=2, dtypes="string") for name in names
+        )
+        # A sheet of notes has one column, or one row.
+        chosen = [s.name for s in starts if s.visible == "visible" and min(s.width, s.height) > 1]
+    else:
+        chosen = names
+    if len(chosen) != 1:
+        problem = f"has no sheet {wanted!r}" if wanted else "has several sheets"
+        raise InputError(f"{file.name} {problem}. Name one of {listed(names)} with --sheet.")
+    return chosen[0]

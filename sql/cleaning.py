@@ -1,0 +1,123 @@
+"""The SQL that surveys and cleans cells that were read as text."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from faircube.sql import text
+
+# Blank, tab, line ends, no-break and zero-width spaces, and a stray byte-order mark.
+SPACES = " \t\r\n\u00a0\u202f\u200b\ufeff"
+_SPACES_SQL = " || ".join(f"CHR({ord(space)})" for space in SPACES)
+_TOTALS = r"(grand |sub[ -]?)?(totals?|sum|summe|gesamt|average):?"
+
+# Everyday numbers are all alike to a survey, so each class is counted as one unlikely value.
+_WHOLE = r"-?(0|[1-9]\d{0,17})"
+_CLASSES = {
+    "987654321": _WHOLE,
+    "987654321.0": rf"{_WHOLE}\.(00?|0{{4,}})",
+    "987654321.5": rf"{_WHOLE}\.(\d\d?|\d{{4,}})|-?0\.\d{{3}}",
+}
+
+
+def tidy(cell: str) -> str:
+    return f"NULLIF(TRIM(NFC_NORMALIZE({cell}), {_SPACES_SQL}), '')"
+
+
+def without(cell: str, markers: Sequence[str]) -> str:
+    """NULL for these markers, which are in lower case."""
+    return f"CASE WHEN LOWER({cell}) NOT IN ({text.strings(markers)}) THEN {cell} END"
+
+
+def respelled(cell: str, spellings: Mapping[str, str]) -> str:
+    branches = " ".join(
+        f"WHEN {text.string(k)} THEN {text.string(v)}" for k, v in spellings.items()
+    )
+    return f"CASE LOWER({cell}) {branches} ELSE {cell} END"
+
+
+def matches(cell: str, pattern: str) -> str:
+    return f"REGEXP_FULL_MATCH({cell}, {text.string(pattern)})"
+
+
+def _distinct(relation: str, cell: str) -> str:
+    classes = " ".join(f"WHEN {matches(cell, form)} THEN '{one}'" for one, form in _CLASSES.items())
+    return (
+        f"SELECT {tidy('raw')} AS v, n, raw IS DISTINCT FROM v AS untidy FROM "
+        f"(SELECT CASE {classes} ELSE {cell} END, COUNT(*) FROM {relation} GROUP BY 1) AS t(raw, n)"
+    )
+
+
+def survey_sql(relation: str, cell: str, most: int) -> str:
+    """A column's values: each tidied, in lower case, how often, and whether tidying changed it."""
+    return (
+        f"SELECT v, LOWER(v) AS folded, n, untidy FROM ({_distinct(relation, cell)}) LIMIT {most}"
+    )
+
+
+def shapes_sql(relation: str, cell: str, markers: Sequence[str], most: int) -> str:
+    """The same for a column of many values, with one example standing for each shape."""
+    shape = (
+        "CASE WHEN marker THEN v WHEN NOT REGEXP_MATCHES(v, '[0-9]') THEN '' "
+        "ELSE TRANSLATE(v, '012345678', '999999999') "
+        "|| REGEXP_MATCHES(v, '^[^0-9]*0') || REGEXP_MATCHES(v, '[.,]0+[^0-9]*$') END"
+    )
+    return f"""\
+SELECT MIN(v) AS example, LOWER(example), CAST(SUM(n) AS BIGINT), BOOL_OR(untidy) AS any_untidy
+FROM (SELECT *, LOWER(v) IN ({text.strings(markers)}) AS marker FROM ({_distinct(relation, cell)}))
+GROUP BY marker, {shape} ORDER BY marker DESC NULLS FIRST, any_untidy DESC, 1 LIMIT {most}"""
+
+
+def case_clashes_sql(relation: str, cell: str, most: int) -> str:
+    """The same again, for just the values that differ from another only in letter case."""
+    return f"""\
+SELECT v, LOWER(v) AS folded, n, FALSE
+FROM (SELECT {cell}, COUNT(*) FROM {relation} GROUP BY 1) AS t(v, n)
+QUALIFY COUNT(*) OVER (PARTITION BY folded) > 1 LIMIT {most}"""
+
+
+def row_tests(cells: Sequence[str], header: Sequence[str]) -> dict[str, str]:
+    """Predicates for the rows that may not be records."""
+    filled = [f"NULLIF(TRIM({cell}), '')" for cell in cells]
+    label = f"LOWER(COALESCE({', '.join(filled)}))"
+    tests = {
+        "blank": f"{label} IS NULL",
+        "total": f"{matches(label, _TOTALS)} IS TRUE",
+        "header": "FALSE",
+        "footnote": "FALSE",
+    }
+    if len(cells) > 1:
+        same = [
+            f"LOWER({tidy(c)}) = LOWER({text.string(h)})"
+            for c, h in zip(cells, header, strict=True)
+            if h
+        ]
+        tests["header"] = f"CASE WHEN {same[0]} THEN ({text.all_of(same)}) IS TRUE ELSE FALSE END"
+    if len(cells) > 2:
+        sentence = matches(filled[0], r"(?s).*\pL.*[ :].*|[#*].*")
+        tests["footnote"] = f"(COALESCE({', '.join(filled[1:])}) IS NULL AND {sentence} IS TRUE)"
+    return tests
+
+
+def odd_rows_sql(relation: str, cells: Sequence[str], tests: Mapping[str, str]) -> str:
+    """For each kind of odd row: how many, how many of them have no blank cell, and an example."""
+    kind = " ".join(f"WHEN {test} THEN '{name}'" for name, test in tests.items())
+    full = text.all_of(f"TRIM({cell}) <> ''" for cell in cells)
+    return f"""\
+SELECT CASE {kind} END, COUNT(*), {text.total(None, full)}, MIN(CONCAT_WS(' ', {", ".join(cells)}))
+FROM {relation} WHERE {text.any_of(tests.values())} GROUP BY 1"""
+
+
+def any_odd_row_sql(relation: str, cells: Sequence[str], header: Sequence[str]) -> str:
+    """A quick look, at two columns only, for a row that `row_tests` could pick out."""
+    first, second = (f"LOWER(TRIM({cell}))" for cell in (cells[0], cells[min(1, len(cells) - 1)]))
+    label = (
+        f"{first} = '' OR {first} = LOWER({text.string(header[0])}) OR {matches(first, _TOTALS)}"
+    )
+    suspect = f"({label}) IS NOT FALSE OR ({second} = '') IS NOT FALSE"
+    return f"SELECT 1 FROM {relation} WHERE {suspect} LIMIT 1"
+
+
+def fingerprint_sql(select: str) -> str:
+    """Equal for two queries that give the same rows, in any order."""
+    return f"SELECT COUNT(*), SUM(HASH(each_row)) FROM ({select}) AS each_row"
