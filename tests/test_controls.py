@@ -26,7 +26,7 @@ def stratified(strata, **options):
     ]
     frame = pl.DataFrame(rows, schema=["stratum", "group", "denied", "n"], orient="row")
     roles = {"adverse": "denied", "protected": "group=a", "weight": "n", "control": "stratum"}
-    return faircube.measure(frame, min_group=1, interval="plus4", **roles | options)
+    return faircube.measure(frame, interval="plus4", **roles | {"min_group": 1} | options)
 
 
 def first(result):
@@ -191,3 +191,52 @@ def test_error_rates(confounded, tmp_path, command, errors, deserved):
     assert result.records["used"] + sum(result.records["set_aside"].values()) == frame.height
     assert f"Error ({errors})" in str(result)
     assert_recounts(result, "denied <> poor", most=10)
+
+
+def test_a_constant_control_does_not_flag_a_sparse_table():
+    result = stratified([(1, 5, 10, 1000)])
+    assert first(result)["verdict"] == first(result)["raw_verdict"] == "lead"
+    assert "Too few comparable records" in squeezed(result)
+    assert (
+        first(stratified([(1, 1, 1, 40), (200, 1000, 0, 0)], min_group=5))["verdict"]
+        == "inconclusive"
+    )
+
+
+def test_a_control_that_fixes_the_decision_clears_no_one():
+    result = stratified([(400, 400, 100, 100), (0, 100, 0, 400)])
+    assert first(result)["verdict"] == "inconclusive"
+    assert "The controls fix the decision" in squeezed(result)
+
+
+def test_losing_power_is_not_called_removing_the_gap():
+    result = stratified([(14, 30, 8, 30), (200, 500, 0, 0), (0, 0, 100, 500)])
+    assert "Most of the gap remains" in squeezed(result)
+
+
+def test_controls_need_a_fixed_reference():
+    with pytest.raises(faircube.InputError, match="needs a fixed reference"):
+        stratified([(10, 20, 5, 20)], reference="best")
+
+
+def test_a_reference_for_whom_the_groups_test_is_unknown(tmp_path):
+    rows = [
+        f"{m},{int(i < denied)},{i % 2}"
+        for m, denied in (("50", 30), ("5", 0), ("Exempt", 10))
+        for i in range(50)
+    ]
+    (tmp_path / "mixed.csv").write_text("\n".join(["m,y,z", *rows, ",1,0"]))
+    result = faircube.measure(
+        tmp_path / "mixed.csv", adverse="y=1", protected="m > 10", reference="m=Exempt", by="z"
+    )
+    assert counts_of(result) == (30, 50, 10, 50)
+    assert_recounts(result, "y = 1")
+
+
+def test_a_flagged_stratum_is_not_retold_as_a_narrower_headline():
+    frame = simulated(
+        0, 20_000, lambda x, female: 0.2 + 0.2 * (female & (x[0] == 0)), columns=2, values=6
+    )
+    findings = faircube.discover(frame, adverse="denied", protected="female=true", by="x0").findings
+    assert '"x0" = 0' in findings.filter(verdict="flagged")["context"]
+    assert not findings["headline"].any()

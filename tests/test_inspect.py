@@ -148,3 +148,11 @@ def test_a_near_miss_is_only_a_warning_and_a_control_always_stays(rows):
     assert searched(result) == {'"x0"', '"x1"'}
     assert any(note.startswith("x0 nearly determines the decision") for note in result.notes)
     assert '"reason"' in searched(faircube.discover(frame, control="reason", **roles))
+
+
+def test_context_brings_back_a_column_that_a_preset_ignores(data):
+    result = faircube.count(
+        data / "hmda_2024.csv", preset="hmda", protected="sex=Male", context="interest_rate"
+    )
+    assert searched(result) == {'"interest_rate"'}
+    assert result.findings["reference"][0] == "\"sex\" <> 'Male'"

@@ -158,3 +158,10 @@ def test_markdown_is_ready_to_publish(cli, tmp_path):
         "has no markdown format"
         in cli("count", "hires.csv", "--format", "markdown", status=2).stderr
     )
+
+
+def test_a_set_with_no_known_category_still_states_its_unknowns():
+    frame = applicants({("F", "a"): (10, 5, 0), ("M", None): (7, 1, 0)}).with_columns(job="gender")
+    result = audited(frame, by="job")
+    assert result.findings["protected"].null_count() == 0
+    assert "unknown: 7." in str(result).split("Race/ethnicity: job is M")[1].split("\n\n")[0]

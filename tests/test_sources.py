@@ -169,3 +169,11 @@ def test_more_markers_of_an_unknown_value(tmp_path):
     for source in (frame, csv(frame, tmp_path)[0]):
         contexts = faircube.count(source, missing=["?", "age=-9"], min_support=5, depth=1).findings
         assert {'"group" IS NULL', '"age" IS NULL', "\"group\" = 'none'"} < set(contexts["context"])
+
+
+def test_a_derived_column_keeps_its_type():
+    frame = decisions(a=(0, 4), b=(0, 4)).with_columns(
+        s=pl.Series([0.1, 0.3, 0.3, 0.7] * 2, dtype=pl.Float32)
+    )
+    result = faircube.count(frame, define={"z": "s"}, adverse="z <= 0.3", protected="group=a")
+    assert counts_of(result) == (3, 4, 3, 4)

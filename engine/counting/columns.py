@@ -19,6 +19,9 @@ def context_columns(
     schema = records.schema
     named = schema.several(search.context, "--context")
     ignored = schema.several(search.ignore, "--ignore")
+    # A column that --context names outright stays, whatever a file or a preset ignores.
+    outright = schema.several((e for e in search.context if "*" not in e), "--context")
+    ignored = [column for column in ignored if column not in outright]
     in_roles = records.in_roles
     chosen, left_out = [], []
     for column in schema.columns.values():

@@ -1,4 +1,4 @@
-"""What a plan hands back, and the refusal of a search that is too large."""
+"""What a plan hands back, and the ways in which counting is given up."""
 
 from __future__ import annotations
 
@@ -64,4 +64,11 @@ def too_large(limit: int, what: str) -> InputError:
         f"This search is too large: it has more than {limit:,} {what}, which is the limit. "
         "Shrink it with a lower --depth, a higher --min-support, or fewer columns "
         "(--context, --ignore)."
+    )
+
+
+def unsteady(what: str) -> InputError:
+    return InputError(
+        f"Two counts of {what} disagree, so no result is given. The source changed while it was "
+        "read, or its SQL gives other rows each time. Export it to Parquet and audit that."
     )

@@ -14,9 +14,8 @@ from faircube.engine.counting.bitmap import count_by_bitmap
 from faircube.engine.counting.columns import context_columns, unspoiled
 from faircube.engine.counting.contexts import Contexts, Counts, Tally, number_contexts
 from faircube.engine.counting.cube import count_by_cube
-from faircube.engine.counting.found import Found
+from faircube.engine.counting.found import Found, unsteady
 from faircube.engine.counting.strata import count_everyone, stratum_sql
-from faircube.engine.errors import InputError
 from faircube.engine.progress import Progress
 from faircube.engine.records.groups import UNKNOWN
 from faircube.engine.records.itemising import Itemised
@@ -115,7 +114,7 @@ def _arranged(found: Found, columns: list[Itemised], records: Records) -> Counts
         and np.array_equal(cells.n[cell[empty]], n[empty])
         and np.array_equal(cells.adverse[cell[empty]], adverse[empty])
     ):
-        raise _unsteady("the groups")
+        raise unsteady("the groups")
     n[empty] = adverse[empty] = 0
     # As floats, in which they are summed. They are exact: see limits.RECORDS.
     tally = Tally(
@@ -140,11 +139,4 @@ def _check_supports(counts: Counts) -> None:
     items = contexts.items[single, 0]
     wrong = items[(expected[items] >= 0) & (expected[items] != counts.support[single])]
     if wrong.size:
-        raise _unsteady(contexts.columns[contexts.column_of_item[wrong[0]]].column.name)
-
-
-def _unsteady(what: str) -> InputError:
-    return InputError(
-        f"Two counts of {what} disagree, so no result is given. The source changed while it was "
-        "read, or its SQL gives other rows each time. Export it to Parquet and audit that."
-    )
+        raise unsteady(contexts.columns[contexts.column_of_item[wrong[0]]].column.name)

@@ -11,6 +11,7 @@ import polars as pl
 
 from faircube.engine import limits
 from faircube.engine.counting.contexts import Contexts, Counts, Tally, number_contexts
+from faircube.engine.counting.found import unsteady
 from faircube.engine.errors import InputError
 from faircube.engine.records.itemising import Itemised
 from faircube.engine.records.records import Records
@@ -72,6 +73,9 @@ def count_planned(
     rows = records.db.frame(f"{query} LIMIT {limits.STRATIFIED_CELLS + 1}", shown=True)
     if rows.height > limits.STRATIFIED_CELLS:
         raise _too_many("--control" if controls else "--by")
+    totals = rows.group_by(cell=pl.col("outcome") // 2).agg(pl.col("n").sum()).sort("cell")
+    if not np.array_equal(totals.to_numpy().T, [records.cells.numbers, records.cells.n]):
+        raise unsteady("the groups")
     items: Ints = np.zeros((1, 0), dtype=np.int32)
     parts = [rows.with_columns(context=0)]
     if by:

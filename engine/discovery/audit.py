@@ -43,7 +43,7 @@ def discover(study: Study, progress: Progress) -> Result:
         )
         progress("Judging the contexts")
         groups, contexts = question.groups(searched.counts), searched.counts.contexts
-        beyond = set(overall.filter(_FLAGGED, context_row=0)["group"])
+        beyond = set(overall.filter(_FLAGGED)["group"])
         frame, summary = Searching(question, searched, groups, beyond).findings()
         frame = findings.named(_shown(frame, study.output), groups, contexts, records.db)
         return _result(question, overall, Search(frame, contexts, summary))

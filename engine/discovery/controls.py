@@ -13,7 +13,7 @@ from faircube.engine.counting.strata import Stratified
 from faircube.engine.discovery.rows import Rows
 from faircube.engine.stats.evidence import Criterion, Evidence, Side, combine
 from faircube.engine.stats.stratified import Strata
-from faircube.engine.stats.tables import Floats, Ints, Tables, divide
+from faircube.engine.stats.tables import Bools, Floats, Ints, Tables, divide
 from faircube.engine.stats.verdicts import judge_planned
 from faircube.engine.study.options import Judging
 
@@ -34,7 +34,7 @@ def controlled(
 ) -> pl.DataFrame:
     """The Mantel-Haenszel columns of these rows, judged as planned tests in a family this large."""
     strata, level = _strata(rows, groups, stratified), judging.level
-    tables, choices = strata.tables, rows.rivals.sizes
+    tables = strata.tables
     columns: dict[str, Floats | Ints] = {}
     for name, measure, counts in (
         ("mh_slift", "slift", tables),
@@ -46,8 +46,11 @@ def controlled(
         columns |= {name: ratio.value, f"{name}_lower": limits[0], f"{name}_upper": limits[1]}
     z = strata.cmh_z
     two_sided = 2 * ndtr(-np.abs(z))
-    gap_p = np.minimum(choices * (two_sided if criteria[0].is_max else ndtr(-z)), 1)
-    evidence = _evidence(strata, criteria, level, choices)
+    sides = np.minimum(strata.sum(tables.n1), strata.sum(tables.n2))
+    comparable = strata.is_informative & (sides >= judging.min_group)
+    trusted = comparable & strata.is_large
+    gap_p = np.where(trusted, two_sided if criteria[0].is_max else ndtr(-z), 1)
+    evidence = _evidence(strata, criteria, level, comparable, trusted)
     _, verdicts, gap_shown = judge_planned(evidence, gap_p, family, level, judging.multiplicity)
     columns["breslow_day"], columns["breslow_day_p"] = strata.breslow_day()
     return pl.DataFrame(
@@ -59,6 +62,8 @@ def controlled(
             "records_lost": strata.lost.astype(np.int64),
             "mh_rank": verdicts.astype(np.int8),
             "mh_gap_shown": gap_shown,
+            "mh_informative": strata.is_informative,
+            "mh_trusted": trusted,
         },
         nan_to_null=True,
     )
@@ -81,27 +86,30 @@ def _strata(rows: Rows, groups: Sequence[Group], stratified: Stratified) -> Stra
     return Strata.of(Tables(a1=a1, n1=n1, a2=a2, n2=n2), owner, len(rows))
 
 
-def _evidence(strata: Strata, criteria: list[Criterion], level: float, choices: Ints) -> Evidence:
+def _evidence(
+    strata: Strata, criteria: list[Criterion], level: float, comparable: Bools, trusted: Bools
+) -> Evidence:
+    """Without `comparable` records nothing is decided, and unless `trusted` nothing is flagged."""
+
     def weighed(criterion: Criterion) -> Side:
         bar = float(criterion.bar)
         ratios = [strata.ratio(criterion.base, s, level) for s in criterion.sides(strata.tables)]
         value = np.fmax.reduce([ratio.value for ratio in ratios])
         # These are sums of fractions, so a tie with the threshold is judged to within rounding.
         tied = np.abs(divide(value, np.full_like(value, bar)) - 1) < 1e-12
-        beyond = np.where(tied, criterion.measure != "impact", value > bar)
+        beyond = comparable & np.where(tied, criterion.measure != "impact", value > bar)
         lower = upper = value
         if level:
-            lower = np.max([ratio.interval((1 - level) / choices)[0] for ratio in ratios], axis=0)
-            upper = np.max([ratio.interval(1 - level)[1] for ratio in ratios], axis=0)
-        p = len(ratios) * choices * np.min([ratio.p_value(bar) for ratio in ratios], axis=0)
+            lower, upper = np.max([ratio.interval(1 - level) for ratio in ratios], axis=0)
+        p = len(ratios) * np.min([ratio.p_value(bar) for ratio in ratios], axis=0)
         return Side(
             value=value,
             lower=lower,
             upper=upper,
-            p=np.minimum(p, 1),
+            p=np.where(trusted, np.minimum(p, 1), 1),
             value_past=beyond,
             past=beyond & (lower >= bar) if level else beyond,
-            safe=upper < bar if level else ~beyond & ~np.isnan(value),
+            safe=comparable & (upper < bar if level else ~beyond & ~np.isnan(value)),
             # With nothing to compare within strata, the question stays open.
             defined=np.ones(len(value), dtype=bool),
         )

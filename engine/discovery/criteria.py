@@ -12,6 +12,11 @@ _DEFAULTS = {"slift": 1.25, "impact": 0.8}
 
 def criteria_of(study: Study) -> list[Criterion]:
     measure, threshold = study.judging.measure, study.judging.threshold
+    if study.roles.control and "best" in study.roles.reference:
+        raise InputError(
+            "--control needs a fixed reference, since the best-treated group overall may not be "
+            "so like for like. Name one, as in --reference race=White."
+        )
     if measure is None:
         if threshold is not None:
             raise InputError("--threshold needs --measure, as in --measure slift --threshold 1.5.")

@@ -43,7 +43,6 @@ class Planned:
         rows = Rows.joined(
             [Rows.of(i, g, places, by_clift=question.by_clift) for i, g in enumerate(self.groups)]
         )
-        rows = rows[(rows.context == 0) | (rows.tables.n1 > 0)]
         large = reach(rows.tables, judging.min_group)
         tested, family = rows[large], int(large.sum())
         evidence = weigh(question.criteria, tested.rivals, judging.level, judging.interval)

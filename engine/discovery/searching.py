@@ -26,7 +26,7 @@ from faircube.engine.stats.verdicts import Verdict, judge_searched
 
 @dataclass(frozen=True)
 class Searching:
-    """`beyond` holds the groups that are flagged in the whole population."""
+    """`beyond` holds the groups that are flagged overall or in a stratum of --by."""
 
     question: Question
     searched: Searched

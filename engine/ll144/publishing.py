@@ -75,7 +75,7 @@ class Tables:
                     percent(row["rate"]),
                     "under 2%" if row["excluded"] else _ratio(row["impact_ratio"]),
                 ]
-                for row in rows.iter_rows(named=True)
+                for row in rows.filter(pl.col("protected").is_not_null()).iter_rows(named=True)
             ]
             yield title, cells, f"Not included, as their category is unknown: {first['unknown']:,}."
 

@@ -51,6 +51,11 @@ def ll144(study: Study, progress: Progress) -> Result:
             raise InputError("--sex and --race must name two different columns.")
         counts, _ = count_planned(records, stratifying(records, roles.by, "--by"), ())
         rows = _rows(counts, records, exclude_small=law.exclude_small)
+        categorised = rows.filter(pl.col("protected").is_not_null())
+        if categorised.is_empty():
+            raise InputError(
+                f"There is nothing to audit: {' and '.join(categories)} are all unknown."
+            )
         assert records.decision
         tables = Tables(
             rows=rows,
@@ -62,10 +67,10 @@ def ll144(study: Study, progress: Progress) -> Result:
         return finish(
             study,
             records,
-            rows.lazy().select(COLUMNS),
+            categorised.lazy().select(COLUMNS),
             partial(ll144_screen, tables),
             texts={"markdown": lambda _: ll144_markdown(tables)},
-            recount=[(p, f"NOT ({p})", c) for p, c in rows["protected", "context"].rows()],
+            recount=[(p, f"NOT ({p})", c) for p, c in categorised["protected", "context"].rows()],
             extra={"sex": categories[0], "race": categories[1]}
             | ({"median": float(median[0])} if median else {}),
         )
@@ -97,6 +102,8 @@ def _above_median(records: Records, study: Study) -> tuple[str, tuple[str, int]]
     )
     if not scored:
         raise InputError(f"--score: {column.name} is unknown in every record.")
+    if "inf" in low + high:
+        raise InputError(f"--score: the median of {column.name} is infinite.")
     median = f"{((Decimal(low) + Decimal(high)) / 2).normalize() + 0:f}"
     sign = ">" if study.law.ties == "below" else ">="
     return f"{column.sql} {sign} {number(median)}", (median, scored)
@@ -141,9 +148,13 @@ def _labels(axis: Axis, name: str) -> pl.DataFrame:
 def _table(cells: pl.DataFrame, name: str, keys: Sequence[str]) -> pl.DataFrame:
     known = pl.all_horizontal(pl.col(keys).is_not_null())
     predicates = [f"{key}_sql" for key in keys]
+    # A set with no known category keeps one blank row, which carries its count of unknowns.
     return (
-        cells.with_columns(unknown=(pl.col("applicants") * ~known).sum().over("set"))
-        .filter(known)
+        cells.with_columns(
+            *(pl.when(known).then(column).alias(column) for column in (*keys, *predicates)),
+            unknown=(pl.col("applicants") * ~known).sum().over("set"),
+        )
+        .filter(known | ~known.any().over("set"))
         .group_by("set", "unknown", *keys, *predicates)
         .agg(pl.col("applicants", "selected").sum())
         .with_columns(table=pl.lit(name), protected=pl.concat_str(predicates, separator=" AND "))

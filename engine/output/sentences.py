@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -106,12 +107,21 @@ class Narrator:
             return None
         if row["records_lost"] == row["n1"] + row["n2"]:
             return "No stratum holds both sides, so like cannot be compared with like."
+        if not row["mh_informative"]:
+            return (
+                "The controls fix the decision: no stratum holds both. Leave out any control "
+                "that follows from the decision."
+            )
+        if not row["mh_trusted"]:
+            return "Too few comparable records remain for the controlled test to confirm a gap."
         alpha = 1 - (self.level or 0.95)
         raw, like = row["p_gap"] <= alpha, row["cmh_p"] <= alpha
-        turned = row["mh_olift"] not in (None, 1) and row["shortfall"] * (row["mh_olift"] - 1) < 0
+        turned = row["shortfall"] * (row["mh_olift"] - 1) < 0
         if raw and not like:
-            reverses = ", and its direction reverses" * turned
-            return f"The controls remove the gap: none is shown like for like{reverses}."
+            if turned or _log_size(row["mh_olift"]) < _log_size(row["olift"]) / 2:
+                reverses = ", and its direction reverses" * turned
+                return f"The controls remove the gap: none is shown like for like{reverses}."
+            return "Most of the gap remains like for like, but it is no longer significant."
         if like and turned:
             return "The controls reverse the gap: like for like it runs the other way."
         if like and not raw:
@@ -127,20 +137,24 @@ class Narrator:
                 return "The strongest flag, not shown to differ from its surroundings."
             return None
         like = row.get("cmh_p") is not None
-        shown = row["mh_gap_shown" if like else "gap_shown"]
-        p = p_phrase(row["cmh_p" if like else "p_gap"])
-        accident = f"{'Like for like, the' if like else 'The'} gap is no accident ({p})"
+        # The verdict's test of a gap is one-sided; "no accident" is kept for the two-sided one.
+        p = row["cmh_p" if like else "p_gap"]
+        one_sided = row["mh_gap_shown" if like else "gap_shown"]
+        shown = self.level and one_sided and p <= 1 - self.level
+        accident = f"{'Like for like, the' if like else 'The'} gap is no accident ({p_phrase(p)})"
         if row["verdict"] == "lead" and shown:
             return (
                 f"{accident} and its size is past the threshold, which US practice calls evidence "
                 "of adverse impact. That the true gap is past the threshold too is not confirmed."
             )
+        if row["verdict"] == "lead" and one_sided:
+            return "Its size is past the threshold, but only a one-sided test shows a gap at all."
         if row["verdict"] == "lead":
-            return "Past the threshold taken alone, but not confirmed by the test over all groups."
+            return "Its own interval is past the threshold, but the test does not confirm it."
         if row["verdict"] == "inconclusive":
             cannot = "these records cannot tell which side of the threshold it is on."
             return f"{accident}, but {cannot}" if shown else f"If there is a gap, {cannot}"
-        if row["verdict"] == "within" and shown and self.level:
+        if row["verdict"] == "within" and shown:
             return f"{accident}, but it is within the threshold."
         return None
 
@@ -148,6 +162,10 @@ class Narrator:
         good = "correct" if self.of_errors else "favourable"
         bad = f"{self.bad} or {good}" if measure.endswith("_max") else self.bad
         return _MEANINGS[measure.removesuffix("_max")].format(amount=size, bad=bad, good=good)
+
+
+def _log_size(odds_ratio: float | None) -> float:
+    return abs(math.log(odds_ratio)) if odds_ratio else math.inf
 
 
 def who(row: Row) -> str:

@@ -111,18 +111,20 @@ class Draft:
 def draft_axes(roles: Roles, schema: Schema, itemiser: Itemiser, *, apart: bool) -> list[Draft]:
     """`apart` keeps the values outside a protected condition apart, for clift and `best`."""
     references = _references(roles, schema)
-    drafts = []
+    drafts, lenient = [], isinstance(roles.reference[0], Lenient)
     for source in dict.fromkeys(roles.protected):
         column = schema.find(source, "--protected")
         if column is not None:
             draft = _column_draft(column, itemiser)
         else:
             draft = _condition_draft(read_condition(source, "--protected", schema), schema, apart)
-        if len(draft.columns) == 1 and draft.columns[0] in references:
-            draft = _with_reference(draft, references[draft.columns[0]], schema)
+        reference = references.get(draft.columns[0]) if len(draft.columns) == 1 else None
+        # A preset's reference gives way when it is itself the group to audit.
+        if reference and not (lenient and draft.group and draft.group.holds == reference.holds):
+            draft = _with_reference(draft, reference, schema)
         drafts.append(draft)
     for column in references.keys() - {d.columns[0] for d in drafts if d.reference is not None}:
-        if not isinstance(roles.reference[0], Lenient):
+        if not lenient:
             raise InputError(
                 f"--reference names {column.name}, but no --protected group is made from that "
                 "column alone."
@@ -197,6 +199,8 @@ def _with_reference(draft: Draft, reference: Condition, schema: Schema) -> Draft
         part = Phrase(text.all_of([part.sql, f"{draft.columns[0].sql} IS NOT NULL"]), part.words)
     return replace(
         draft,
+        # A group's own test can be unknown for a record that is plainly in the reference.
+        known=draft.known if draft.by_value else text.any_of([draft.known, part.sql]),
         named=(*draft.named, part),
         reference=len(draft.named),
         conditions=(*draft.conditions, reference),

@@ -67,6 +67,8 @@ def check_values(condition: Condition, seen: Collection[int | None], schema: Sch
         schema.notes.append(problem)
         return
     values = [value for (value,) in schema.db.rows(profile.commonest_sql(ALL_ROWS, column, 500))]
+    if absent[0] in values:
+        raise InputError(f"{problem[:-1]} in a row whose weight is above 0.")
     guess = nearest(absent[0], values, cutoff=0.75) if column.is_text else None
     raise InputError(
         problem

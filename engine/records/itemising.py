@@ -146,7 +146,9 @@ class Itemiser:
         rows = self._db.rows(profile.quantiles_sql(self._relation, column, self._weight, bands))
         # An edge at the greatest value would divide nothing, so it moves to just below.
         gaps = [(value, above) if above else (below, value) for below, value, above in rows]
-        return tuple(dict.fromkeys(_short_edge(low, high) for low, high in gaps if low))
+        return tuple(
+            dict.fromkeys(_short_edge(low, high) for low, high in gaps if low and "inf" not in low)
+        )
 
     def _periods(self, column: Column, bins: Bins | None) -> list[Phrase]:
         found = [month for (month,) in self._db.rows(profile.months_sql(self._relation, column))]
@@ -206,8 +208,6 @@ def _like_row_numbers(column: Column, numbers: _Numbers) -> bool:
 def _short_edge(low: str, high: str) -> str:
     """The shortest number that divides the records as `low` does, `high` being the next value."""
     edge = Decimal(low)
-    if not edge.is_finite():
-        return low
     for digits in range(4, 18):
         shorter = Context(prec=digits, rounding=ROUND_CEILING).create_decimal(low)
         if shorter < Decimal(high):

@@ -16,7 +16,7 @@ from faircube.engine.sources.names import (
     no_such_column,
 )
 from faircube.engine.sources.table import Table
-from faircube.engine.sources.typed import typed_table
+from faircube.engine.sources.typed import cleaned_sql, kind_of
 from faircube.sql import profile
 from faircube.sql.columns import Column
 from faircube.sql.records import view_sql, with_column
@@ -93,13 +93,11 @@ class Schema:
         name, _, source = (part.strip() for part in definition.partition("="))
         if self.find(name, "--define"):
             raise InputError(f"--define: there is already a column {name!r}. Choose another name.")
-        expression, _ = self.expression(source, "--define")
-        alone = f"SELECT {expression.sql} AS derived FROM {ALL_ROWS}"
-        column = Column(name, typed_table(self.db, alone, (), portable=False).columns[0].kind)
-        cleaned = expression.sql
-        if column.kind in ("text", "real"):
-            kind, unknown = ("VARCHAR", "''") if column.is_text else ("DOUBLE", "'NaN'")
-            cleaned = f"NULLIF(CAST({cleaned} AS {kind}), {unknown})"
+        expression, declared = self.expression(source, "--define")
+        column, cleaned = Column(name, kind_of(declared)), cleaned_sql(expression.sql, declared)
+        # Text made from a column that mixes numbers and words may well do so too.
+        if column.is_text and any(each.kind == "mixed" for each in expression.columns):
+            column = Column(name, "mixed")
         self.scan = with_column(self.scan, name, cleaned)
         self.recipe = self.recipe and with_column(self.recipe, name, cleaned)
         self.columns[name] = column

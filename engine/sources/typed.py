@@ -42,10 +42,9 @@ def typed_table(db: DuckDB, select: str, missing: Sequence[str], *, portable: bo
     markers = missing_markers(missing, [name for name, _ in types])
     columns, changed = [], []
     for name, declared in types:
-        kind = next(kind for form, kind in _KINDS if re.fullmatch(form, declared, re.S))
-        column = Column(name, kind)
+        column = Column(name, kind_of(declared))
         columns.append(column)
-        if (cleaned := _cleaned(column, declared, markers[name])) != column.sql:
+        if (cleaned := cleaned_sql(column.sql, declared, markers[name])) != column.sql:
             changed.append(f"{cleaned} AS {column.sql}")
     if changed:
         select = f"SELECT * REPLACE ({text.lines(changed)}\n) FROM ({select})"
@@ -68,8 +67,13 @@ def queried(db: DuckDB, table: Table, query: str) -> Table:
     )
 
 
-def _cleaned(column: Column, declared: str, markers: list[str]) -> str:
-    value = column.sql
+def kind_of(declared: str) -> Kind:
+    return next(kind for form, kind in _KINDS if re.fullmatch(form, declared, re.S))
+
+
+def cleaned_sql(value: str, declared: str, markers: Sequence[str] = ()) -> str:
+    """An expression of this type, with its unknown values as NULL."""
+    column = Column("", kind_of(declared))
     unknown = [literal for marker in markers if (literal := column.literal(marker))]
     if column.kind == "nested":
         return value

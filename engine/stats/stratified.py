@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri
 
 from faircube.engine.stats.measures import shortfall
-from faircube.engine.stats.tables import Floats, Ints, Tables, divide
+from faircube.engine.stats.tables import Bools, Floats, Ints, Tables, divide
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,21 @@ class Strata:
         variance = self.sum(n1 * n2 * adverse * (n - adverse) / (n * n * (n - 1)))
         excess = self.sum((a1 * n2 - a2 * n1) / n)
         return np.where(variance > 0, divide(excess, np.sqrt(variance)), 0)
+
+    @cached_property
+    def is_informative(self) -> Bools:
+        """Does any stratum hold both decisions? If none does, the strata fix the decision."""
+        adverse = self.tables.a1 + self.tables.a2
+        return self.sum(adverse * (self.tables.n1 + self.tables.n2 - adverse)) > 0
+
+    @cached_property
+    def is_large(self) -> Bools:
+        """Mantel and Fleiss (1980): the normal approximation needs room for 5 either way."""
+        a1, n1, a2, n2 = self.tables.counts
+        adverse = a1 + a2
+        expected = n1 * adverse / (n1 + n2)
+        below, above = expected - np.maximum(0, adverse - n2), np.minimum(n1, adverse) - expected
+        return np.minimum(self.sum(below), self.sum(above)) >= 5
 
     def ratio(self, measure: str, tables: Tables, level: float) -> Ratio:
         """slift or olift of these strata's tables, or of the same turned round."""

@@ -69,7 +69,7 @@ def make_study(command: Command, data: object, keywords: Mapping[str, object]) -
                 f'{files[0]} names no source. Add source = "FILE" to it, or run: '
                 f"faircube {command.name} FILE --preset {files[0]}"
             )
-        given = stored | given
+        given = _without_decision(stored) | given if "score" in given else stored | given
     values = given
     if "preset" in given:
         files.append(preset_path(given["preset"]))
@@ -108,9 +108,13 @@ def _over_preset(given: dict[str, Any], preset: dict[str, Any]) -> dict[str, Any
     for name in preset.keys() & _LENIENT:
         preset[name] = tuple(map(Lenient, preset[name]))
     if given.keys() & {"adverse", "favourable", "score"}:
-        preset = {k: v for k, v in preset.items() if k not in ("adverse", "favourable")}
+        preset = _without_decision(preset)
     added = {name: preset.get(name, ()) + given[name] for name in given.keys() & _ADDED_TO_PRESET}
     return preset | given | added
+
+
+def _without_decision(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name not in ("adverse", "favourable")}
 
 
 def _option(command: Command, keyword: str) -> Option:
