@@ -39,6 +39,10 @@ def wide() -> Path:
     )
 
 
+def as_csv(millions: int) -> Path:
+    return _made(f"records_{millions}m.csv", f"FROM '{records(millions)}'")
+
+
 def in_duckdb(sql: str) -> str:
     """Run in another process: a child's peak memory starts from that of its parent."""
     script = "import duckdb, sys; print(duckdb.execute(sys.argv[1]).fetchall())"

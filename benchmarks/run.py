@@ -110,6 +110,18 @@ def shapes() -> None:
 
 
 @benchmark
+def csv() -> None:
+    file = inputs.as_csv(10)
+    plain = f"import duckdb; duckdb.execute(\"CREATE TABLE t AS FROM read_csv('{file}')\")"
+    roles = ["--protected", SYNTHETIC[0], "--adverse", SYNTHETIC[1]]
+    sides = [
+        Side("read_csv into a table", [sys.executable, "-c", plain]),
+        Side("faircube measure", [FAIRCUBE, "measure", file, *roles]),
+    ]
+    compare("Loading 10M rows of CSV", sides, 3)
+
+
+@benchmark
 def start() -> None:
     sides = [
         Side("--help", [FAIRCUBE, "--help"]),

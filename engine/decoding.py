@@ -4,23 +4,21 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 
 _SAMPLE = 16 * 2**20
-_HIGH_BYTES = bytes(range(128, 256))
+_NAMES = {"utf-8": "utf-8", "utf-16le": "utf-16", "utf-16be": "utf-16", "windows-1252": "cp1252"}
 
 
-def encoding_of(file: Path) -> str | None:
-    """utf_8, utf_16 or cp1252, judged from the start of the file; None if it is none of them."""
+def encoding_of(file: Path) -> str:
+    """By its byte-order mark, else UTF-8 if its start is valid as that, else Windows-1252.
+
+    A statistical detector is not used, since it can take valid UTF-8 for something else.
+    """
     with file.open("rb") as stream:
         sample = stream.read(_SAMPLE)
     # A long file's sample must not end inside a character, in UTF-8 or in UTF-16.
-    while len(sample) > _SAMPLE - 1024 and sample[-1] in _HIGH_BYTES:
+    while len(sample) > _SAMPLE - 1024 and sample[-1] >= 0x80:
         sample = sample[:-2]
-    best = from_bytes(
-        sample,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        threshold=100,
-        preemptive_behaviour=False,
-    ).best()
-    return best.encoding if best is not None else None
+    found = UnicodeDammit(sample, user_encodings=["utf-8", "windows-1252"]).original_encoding
+    return _NAMES.get(found or "", "utf-8")

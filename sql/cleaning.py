@@ -18,10 +18,27 @@ _CLASSES = {
     "987654321.0": rf"{_WHOLE}\.(00?|0{{4,}})",
     "987654321.5": rf"{_WHOLE}\.(\d\d?|\d{{4,}})|-?0\.\d{{3}}",
 }
+_NARROW = "".join(map(chr, range(0x21, 0x7F)))
+
+
+def _narrowed(cell: str, when: str, characters: str) -> str:
+    """Full-width forms, as East Asian keyboards type them, in place of these ASCII characters."""
+    wide = "".join(chr(ord(each) + 0xFEE0) for each in characters)
+    narrowed = f"TRANSLATE({cell}, {text.string(wide)}, {text.string(characters)})"
+    return f"CASE WHEN REGEXP_MATCHES({cell}, '{when}') THEN {narrowed} ELSE {cell} END"
 
 
 def tidy(cell: str) -> str:
-    return f"NULLIF(TRIM(NFC_NORMALIZE({cell}), {_SPACES_SQL}), '')"
+    number = _narrowed(
+        f"NFC_NORMALIZE({cell})", r"^\PL*[\x{FF10}-\x{FF19}]\PL*$", "0123456789.,-+%"
+    )
+    return f"NULLIF(TRIM({number}, {_SPACES_SQL}), '')"
+
+
+def likeness(cell: str) -> str:
+    """Equal for values that differ only in letter case, width, spacing or a final full stop."""
+    narrowed = _narrowed(cell, r"[\x{FF01}-\x{FF5E}]", _NARROW)
+    return rf"RTRIM(REGEXP_REPLACE(LOWER({narrowed}), '[\s\pZ]+', ' ', 'g'), '.')"
 
 
 def without(cell: str, markers: Sequence[str]) -> str:
@@ -33,7 +50,7 @@ def respelled(cell: str, spellings: Mapping[str, str]) -> str:
     branches = " ".join(
         f"WHEN {text.string(k)} THEN {text.string(v)}" for k, v in spellings.items()
     )
-    return f"CASE LOWER({cell}) {branches} ELSE {cell} END"
+    return f"CASE {cell} {branches} ELSE {cell} END"
 
 
 def matches(cell: str, pattern: str) -> str:
@@ -49,10 +66,10 @@ def _distinct(relation: str, cell: str) -> str:
 
 
 def survey_sql(relation: str, cell: str, most: int) -> str:
-    """A column's values: each tidied, in lower case, how often, and whether tidying changed it."""
-    return (
-        f"SELECT v, LOWER(v) AS folded, n, untidy FROM ({_distinct(relation, cell)}) LIMIT {most}"
-    )
+    """Each value: tidied, in lower case, how often, if tidying changed it, and its likeness."""
+    return f"""\
+SELECT v, LOWER(v) AS folded, n, untidy, {likeness("v")} AS alike
+FROM ({_distinct(relation, cell)} LIMIT {most})"""
 
 
 def shapes_sql(relation: str, cell: str, markers: Sequence[str], most: int) -> str:
@@ -63,17 +80,18 @@ def shapes_sql(relation: str, cell: str, markers: Sequence[str], most: int) -> s
         "|| REGEXP_MATCHES(v, '^[^0-9]*0') || REGEXP_MATCHES(v, '[.,]0+[^0-9]*$') END"
     )
     return f"""\
-SELECT MIN(v) AS example, LOWER(example), CAST(SUM(n) AS BIGINT), BOOL_OR(untidy) AS any_untidy
+SELECT MIN(v) AS example, LOWER(example), CAST(SUM(n) AS BIGINT),
+  BOOL_OR(untidy) AS any_untidy, NULL
 FROM (SELECT *, LOWER(v) IN ({text.strings(markers)}) AS marker FROM ({_distinct(relation, cell)}))
 GROUP BY marker, {shape} ORDER BY marker DESC NULLS FIRST, any_untidy DESC, 1 LIMIT {most}"""
 
 
-def case_clashes_sql(relation: str, cell: str, most: int) -> str:
-    """The same again, for just the values that differ from another only in letter case."""
+def clashes_sql(relation: str, cell: str, most: int) -> str:
+    """The same again, for just the values that have the likeness of another."""
     return f"""\
-SELECT v, LOWER(v) AS folded, n, FALSE
+SELECT v, LOWER(v) AS folded, n, FALSE, {likeness("v")} AS alike
 FROM (SELECT {cell}, COUNT(*) FROM {relation} GROUP BY 1) AS t(v, n)
-QUALIFY COUNT(*) OVER (PARTITION BY folded) > 1 LIMIT {most}"""
+QUALIFY COUNT(*) OVER (PARTITION BY alike) > 1 LIMIT {most}"""
 
 
 def row_tests(cells: Sequence[str], header: Sequence[str]) -> dict[str, str]:

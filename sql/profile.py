@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from faircube.sql import text
+from faircube.sql.cleaning import likeness
 from faircube.sql.columns import Column
 
 
@@ -84,10 +85,10 @@ def extent_sql(relation: str, column: Column, weight: str | None) -> str:
 
 
 def spellings_sql(relation: str, column: Column, value: str) -> str:
-    """The column's values that are this one but for letter case."""
+    """The column's values that are this one but for their form."""
     return (
-        f"SELECT DISTINCT {column.sql} FROM {relation} "
-        f"WHERE LOWER({column.sql}) = LOWER({text.string(value)}) ORDER BY 1"
+        f"SELECT * FROM (SELECT DISTINCT {column.sql} FROM {relation} OFFSET 0) "
+        f"WHERE {likeness(column.sql)} = {likeness(text.string(value))} ORDER BY 1"
     )
 
 

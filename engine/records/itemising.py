@@ -11,7 +11,7 @@ from decimal import ROUND_CEILING, Context, Decimal
 from itertools import pairwise
 
 from faircube.engine import limits
-from faircube.engine.errors import InputError
+from faircube.engine.errors import InputError, listed
 from faircube.engine.records.schema import Schema
 from faircube.sql import profile
 from faircube.sql.columns import Column
@@ -102,6 +102,10 @@ class Itemiser:
             bins if isinstance(bins, tuple) else self._quantiles(column, int(bins or _QUARTILES))
         )
         self.chosen[column.name] = edges
+        if words:
+            self._schema.notes.append(
+                f"Beside its numbers {column.name} holds {listed(words, 4)}, each kept as an item."
+            )
         others = [*words, *([None] if numbers.known < numbers.rows else [])]
         return band_items(column, edges) + [value_item(column, value) for value in others]
 

@@ -83,6 +83,8 @@ def open_source(study: Study, progress: Progress) -> Iterator[tuple[DuckDB, Tabl
     with connect(study.running.threads, study.running.memory_limit) as db:
         progress("Reading the source")
         table = read_source(db, study.data, study.source)
+        if not db.rows(f"SELECT 1 FROM ({table.scan}) LIMIT 1"):
+            raise InputError("There is nothing to audit: the source has no records.")
         table = replace(table, files=table.files + study.files)
         for target in filter(None, (study.output.output, study.output.save_records)):
             check_destination(Path(target), table.files)

@@ -95,12 +95,12 @@ class _Cleaner:
         numbers = survey.numbers
         point = self._decimal_mark(survey) if numbers.are_present else None
         if point is None or not numbers.under(point):
-            return "text", self._in_one_case(survey, survey.cell)
+            return "text", self._spelled_one_way(survey, survey.cell)
         plain = numbers.plain_sql(survey.cell, point)
         if any("%" in each for each in numbers.under(point)):
             self._remark("Percentages keep their number, so 12% is 12, in {}.", survey)
         if len(numbers.under(point)) < len(survey.examples):
-            return "mixed", self._in_one_case(survey, plain)
+            return "mixed", self._spelled_one_way(survey, plain)
         kind, declared = ("integer", "BIGINT") if numbers.are_whole(point) else ("real", "DOUBLE")
         number = f"CAST({plain} AS {declared})"
         # A marker such as -9 also stands for -9.0.
@@ -163,21 +163,21 @@ class _Cleaner:
         )
         return None
 
-    def _in_one_case(self, survey: Survey, cell: str) -> str:
+    def _spelled_one_way(self, survey: Survey, cell: str) -> str:
         clashes = survey.spellings(self._db)
         if clashes is None:
-            self._remark("Put in lower case, as many values differ only in case: {}.", survey)
-            return f"LOWER({cell})"
+            self._remark("Put in lower case, as very many values differ only in form: {}.", survey)
+            return cleaning.likeness(cell)
         if not clashes:
             return cell
-        # The commonest spelling wins; on a tie Female, then FEMALE, then female.
-        chosen = {
-            folded: min(seen, key=lambda value: (-seen[value], not value.istitle(), value))
-            for folded, seen in clashes.items()
-        }
+        chosen: dict[str, str] = {}
+        for seen in clashes.values():
+            # The commonest spelling wins; on a tie Female, then FEMALE, then female.
+            _, _, winner = min((-n, not value.istitle(), value) for value, n in seen.items())
+            chosen |= {value: winner for value in sorted(seen) if value != winner}
         merged = "; ".join(listed(sorted(seen)) for seen in list(clashes.values())[:_NOTED])
         self.notes.append(
-            f"In {survey.name}, spellings that differ only in letter case are one value: {merged}"
+            f"In {survey.name}, these spellings are read as one value: {merged}"
             f"{'; and more' * (len(clashes) > _NOTED)}. To keep them apart, use --verbatim."
         )
         return cleaning.respelled(cell, chosen)

@@ -102,7 +102,7 @@ def _start_of(source: Text) -> str:
             start = stream.read(limits.ROW_BYTES)
     except UnicodeError as error:
         raise not_text(source.file, source.encoding) from error
-    if "\0" in start[:1000]:
+    if start[:1000].count("\0") > 2:
         raise InputError(
             f"{source.file.name} is not text, nor any format that faircube reads. If it is UTF-16 "
             "with no byte-order mark, add --encoding utf-16-le."

@@ -34,7 +34,7 @@ def read_arrow(db: DuckDB, file: File, _options: Source) -> Part:
     try:
         with file.path.open("rb") as stream:
             is_file_format = stream.read(6) == b"ARROW1"
-            stream.seek(0)
+        with file.path.open("rb") as stream:
             return read_frame(db, (pl.read_ipc if is_file_format else pl.read_ipc_stream)(stream))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(

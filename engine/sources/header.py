@@ -9,11 +9,13 @@ from dataclasses import dataclass
 
 from faircube.engine import limits
 from faircube.engine.errors import InputError, listed
+from faircube.engine.sources.numbers import Numbers
 from faircube.engine.study.options import Source
 from faircube.engine.study.parsers import split_row
 from faircube.sql.cleaning import SPACES
 
 SAMPLE_ROWS = 200
+_ENOUGH_RECORDS = 20
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,11 @@ def find_header(sample: Sequence[Sequence[str]], options: Source, file: str) -> 
         )
     titles = [" ".join(filter(None, row)) for row in rows[:at] if any(row)]
     note = f"The header is row {at + 1}. Above it, and not read: {listed(titles, 3)}."
-    return Header(at + 1, tuple(cells), (note,) * bool(titles and not options.header_row))
+    notes = (note,) * bool(titles and not options.header_row)
+    if _is_units(body) and not options.header_row:
+        units = f"Row {at + 2} holds units, and is not read: {listed(filter(None, body[0]), 4)}."
+        return Header(at + 2, tuple(cells), (*notes, units))
+    return Header(at + 1, tuple(cells), notes)
 
 
 def usual_width(rows: Sequence[Sequence[str]]) -> tuple[int, int]:
@@ -97,6 +103,19 @@ def _first_full_row(rows: Sequence[Sequence[str]]) -> int:
         if filled and not is_title and not is_prose:
             return index
     return next(index for index, row in enumerate(rows) if any(row))
+
+
+def _is_units(body: Sequence[Sequence[str]]) -> bool:
+    """Is the first row words above columns of numbers, and like the records in no column?"""
+    records = [row for row in body[1:] if len(row) == len(body[0]) and any(row)]
+    if len(records) < _ENOUGH_RECORDS:
+        return False
+    above_numbers = False
+    for cell, below in zip(body[0], map(set, zip(*records, strict=True)), strict=True):
+        if cell and (cell in below or Numbers([cell]).are_present):
+            return False
+        above_numbers |= bool(cell) and Numbers(sorted(below - {""})).are_all and any(below)
+    return above_numbers
 
 
 def _is_like_a_record(cells: Sequence[str], body: Sequence[Sequence[str]]) -> bool:

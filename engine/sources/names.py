@@ -14,7 +14,7 @@ REPEATED = "two columns are named"
 
 
 def find_name(name: str, names: Sequence[str]) -> str | None:
-    """The exact name, or else the only one that differs just in case, accents' form, or - and _."""
+    """The exact name, or else the only one that differs just in case, accents' form, - or _."""
     if name in names:
         return name
     alike = [other for other in names if _loose(other) == _loose(name)]
@@ -80,4 +80,4 @@ def missing_markers(given: Sequence[str], names: Sequence[str]) -> dict[str, lis
 
 
 def _loose(name: str) -> str:
-    return unicodedata.normalize("NFC", name).lower().replace("-", "_")
+    return unicodedata.normalize("NFC", name).lower().replace("-", "_").replace(" ", "_")

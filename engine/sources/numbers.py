@@ -31,7 +31,6 @@ def _pattern(point: str) -> str:
 
 
 _PATTERNS = {point: _pattern(point) for point in ".,"}
-_COMPILED = {point: re.compile(pattern, re.ASCII) for point, pattern in _PATTERNS.items()}
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,9 @@ class Numbers:
     def _readings(self) -> dict[str, set[str]]:
         """For each example that can be a number, the decimal marks under which it is one."""
         readings = {
-            example: {point for point, form in _COMPILED.items() if form.fullmatch(example)}
+            example: {
+                point for point, form in _PATTERNS.items() if re.fullmatch(form, example, re.ASCII)
+            }
             for example in self.examples
         }
         return {example: points for example, points in readings.items() if points}

@@ -50,7 +50,7 @@ class Survey:
     def cell(self) -> str:
         """The column with its spaces trimmed and its markers gone, if it has any."""
         cell = text.name(self.name)
-        if any(untidy for *_, untidy in self.rows):
+        if any(untidy for *_, untidy, _ in self.rows):
             cell = cleaning.tidy(cell)
         markers = {folded for _, folded, *_ in self.rows} & set(self.markers)
         if not (self.numbers.are_present and self.numbers.are_all):
@@ -59,14 +59,14 @@ class Survey:
         return cleaning.without(cell, sorted(markers)) if markers else cell
 
     def spellings(self, db: DuckDB) -> dict[str, Counter[str]] | None:
-        """The values that are spelled in several letter cases. None if there are too many."""
+        """The values that are spelled in several ways. None if there are too many."""
         rows = self.rows
         if not self.is_complete:
-            rows = db.rows(cleaning.case_clashes_sql(RELATION, self.cell, MOST_VALUES + 1))
+            rows = db.rows(cleaning.clashes_sql(RELATION, self.cell, MOST_VALUES + 1))
         spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        for value, folded, n, _ in rows:
+        for value, folded, n, _, alike in rows:
             if value and folded not in self.markers:
-                spellings[folded][value] += n
+                spellings[alike][value] += n
         clashes = {
             folded: spellings[folded] for folded in sorted(spellings) if len(spellings[folded]) > 1
         }

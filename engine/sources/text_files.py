@@ -30,7 +30,7 @@ class Text:
 def as_utf8(file: File, given: str | None, folder: Path, *, keep_mark: bool = True) -> Text:
     """Without `keep_mark`, a byte-order mark is removed too."""
     try:
-        encoding = codecs.lookup(given or encoding_of(file.path) or "utf-8").name
+        encoding = codecs.lookup(given or encoding_of(file.path)).name
         "".encode(encoding)
     except LookupError:
         raise InputError(

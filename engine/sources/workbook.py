@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import logging
+
 import fastexcel
 import polars as pl
 
@@ -12,6 +14,9 @@ from faircube.engine.sources.header import SAMPLE_ROWS, column_names, find_heade
 from faircube.engine.sources.table import Part
 from faircube.engine.sources.unpacking import File
 from faircube.engine.study.options import Source
+
+# It would otherwise warn on stderr of every empty column.
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
 def read_workbook(db: DuckDB, file: File, options: Source) -> Part:

@@ -58,7 +58,7 @@ def _load(path: Path) -> dict[str, Any]:
     from faircube.engine.decoding import encoding_of
 
     try:
-        stored = path.read_text(encoding=encoding_of(path) or "utf-8")
+        stored = path.read_text(encoding=encoding_of(path))
         return tomllib.loads(stored.removeprefix("\ufeff"))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
