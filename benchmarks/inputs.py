@@ -39,6 +39,15 @@ def wide() -> Path:
     )
 
 
+def survey() -> Path:
+    return _made("survey.parquet", f"SELECT * EXCLUDE (decision) FROM '{records(1)}' LIMIT 200000")
+
+
+def shares(areas: int) -> Path:
+    columns = f"'v' || range AS area, range / {areas} AS share"
+    return _made("shares.csv", f"SELECT {columns} FROM range({areas})")
+
+
 def as_csv(millions: int) -> Path:
     return _made(f"records_{millions}m.csv", f"FROM '{records(millions)}'")
 

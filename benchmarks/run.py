@@ -122,6 +122,34 @@ def csv() -> None:
 
 
 @benchmark
+def indirect() -> None:
+    job = (inputs.records(1), *SYNTHETIC, 100, 3)
+    survey, areas, shares = inputs.survey(), inputs.with_column(1, "area", 100), inputs.shares(100)
+    by_area = ["--shares", str(shares), "--on", "area", "--share-column", "share"]
+    sides = [
+        ours("discover", job),
+        ours(
+            "indirect",
+            (*job[:-1], 2),
+            "--labelled",
+            str(survey),
+            "--ignore",
+            "sex",
+            name="--labelled",
+        ),
+        ours("indirect", (areas, *job[1:-1], 2), *by_area, name="--shares"),
+        ours(
+            "indirect",
+            (areas, *job[1:-1], 2),
+            *by_area,
+            "--assume-shares",
+            name="and --assume-shares",
+        ),
+    ]
+    compare("indirect on 1M records, support 100", sides, 3)
+
+
+@benchmark
 def start() -> None:
     sides = [
         Side("--help", [FAIRCUBE, "--help"]),

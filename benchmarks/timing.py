@@ -68,6 +68,6 @@ def compare(title: str, sides: list[Side], runs: int) -> None:
 
 def _checksum(output: Path, printed: str, counts: str | None) -> tuple[int, ...]:
     if output.exists():
-        sums = f"SELECT COUNT(*), SUM(a1), SUM(n1), SUM(a2), SUM(n2) FROM '{output}'"
-        return tuple(ast.literal_eval(in_duckdb(sums))[0])
+        sums = ", SUM(a1), SUM(n1), SUM(a2), SUM(n2)" if counts else ""
+        return tuple(ast.literal_eval(in_duckdb(f"SELECT COUNT(*){sums} FROM '{output}'"))[0])
     return tuple(json.loads(printed.splitlines()[-1]).values()) if counts else ()

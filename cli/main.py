@@ -16,14 +16,16 @@ import faircube
 from faircube.cli.count import count
 from faircube.cli.demo import demo
 from faircube.cli.discover import discover
+from faircube.cli.indirect import indirect
 from faircube.cli.inspect import inspect
 from faircube.cli.ll144 import ll144
 from faircube.cli.measure import measure
+from faircube.cli.proxies import proxies
 from faircube.engine.errors import FaircubeError
 from faircube.engine.output.wording import inert
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (demo, inspect, measure, discover, count, ll144):
+for command in (demo, inspect, measure, discover, count, indirect, proxies, ll144):
     app.command()(command)
 
 

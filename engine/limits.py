@@ -14,6 +14,7 @@ COLUMN_SETS = 100_000
 CONTEXTS = 3_000_000
 BITMAP_WORDS = 100_000_000
 COMPARISONS = 30_000_000
+BACKGROUND_ROWS = 10_000
 EXACT_RECORDS = 100
 # Counts pass through 64-bit floats, which hold whole numbers exactly below 9e15.
 RECORDS = 10**15

@@ -104,7 +104,7 @@ def finish(
             texts={"table": lambda _: rendered(screen()), **(texts or {})},
             settings={**study.settings, "bands": listed, **(extra or {})},
             records=records.ledger.as_dict,
-            inputs=records.files,
+            inputs=tuple(records.files),
         ),
         _screen=screen,
         _worst=worst,

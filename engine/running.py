@@ -17,6 +17,8 @@ _MODULES = {
     "measure": "discovery.audit",
     "discover": "discovery.audit",
     "inspect": "inspection.inspecting",
+    "indirect": "indirect.judging",
+    "proxies": "indirect.proxies",
     "ll144": "ll144.tables",
 }
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from faircube.sql import text
+from faircube.sql.columns import Column
 
 
 def with_column(select: str, column: str, expression: str) -> str:
@@ -46,3 +47,26 @@ def recount_sql(findings: Sequence[tuple[str, str, str]], adverse: str, weight: 
         ]
         selects.append(f"SELECT{text.lines(selected)}\nFROM records WHERE {context}")
     return "\nUNION ALL\n".join(selects)
+
+
+def tables_sql(rules: Sequence[tuple[str, str]], adverse: str, weight: str | None) -> str:
+    """One row with b1, m1, b2 and m2 for each (proxy, context), in one pass."""
+    totals = (
+        text.total(weight, text.all_of([context, side, *decision]))
+        for proxy, context in rules
+        for side in (proxy, f"({proxy}) IS NOT TRUE")
+        for decision in ([adverse], [])
+    )
+    return f"SELECT{text.lines(totals)}\nFROM records"
+
+
+def probability_sql(column: Column, band: str, adverse: str, weight: str | None) -> str:
+    """For each band of a probability: its records, and its expected members of the group."""
+    x = column.sql
+    # In decimals, whose sum does not depend on the order of the rows.
+    members = f"CAST(LEAST(GREATEST({x}, 0), 1) AS DECIMAL(19, 15)) * {weight or 1}"
+    return f"""\
+SELECT {band} AS band, {text.total(weight)} AS n, {text.total(weight, adverse)} AS a,
+  SUM({members}) AS k, SUM(CASE WHEN {adverse} THEN {members} ELSE 0 END) AS ak,
+  {text.total(None, f"{x} NOT BETWEEN 0 AND 1")} AS improper
+FROM records WHERE {x} IS NOT NULL AND {weight or 1} > 0 GROUP BY 1 ORDER BY 1"""

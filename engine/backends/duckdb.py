@@ -109,6 +109,13 @@ class DuckDB:
         yield
         self.run(f"SET disabled_optimizers = '{_UNWANTED}'")
 
+    @contextmanager
+    def keeping_order(self) -> Iterator[None]:
+        """For a file whose rows are spoken of by their numbers."""
+        self.run("SET preserve_insertion_order = true")
+        yield
+        self.run("SET preserve_insertion_order = false")
+
     def types(self, select: str) -> list[tuple[str, str]]:
         """The names and types of a query's columns, without running it."""
         with self._running(select, False):

@@ -43,13 +43,26 @@ def count_contexts(
     controls: Sequence[Itemised] = (),
 ) -> Searched:
     """With `min_group` the counts are for judging: what can give no comparison is left out."""
-    floors = _floors(records, _least_records(search, records.ledger.used), min_group)
-    columns = context_columns(records, search, floors[0].least, progress) if search.depth else []
+    least = _floors(records, least_records(search, records), min_group)[0].least
+    columns = context_columns(records, search, least, progress) if search.depth else []
     if min_group:
         columns = unspoiled(records, search, columns, controls)
+    return count_columns(records, columns, search, progress, min_group, controls)
+
+
+def count_columns(
+    records: Records,
+    columns: list[Itemised],
+    search: Search,
+    progress: Progress,
+    min_group: int | None = None,
+    controls: Sequence[Itemised] = (),
+) -> Searched:
+    """The same, over columns whose items are already chosen."""
+    floors = _floors(records, least_records(search, records), min_group)
     usable = [column for column in columns if column.coding.items]
     depth = len(columns) if search.depth == "all" else min(int(search.depth), len(columns))
-    if not usable:
+    if not (usable and depth):
         return Searched(count_everyone(records), columns, depth, None)
 
     progress("Encoding the records")
@@ -74,10 +87,10 @@ def count_contexts(
     return Searched(counts, columns, depth, layout)
 
 
-def _least_records(search: Search, used: int) -> int:
+def least_records(search: Search, records: Records) -> int:
     if isinstance(search.min_support, int):
         return search.min_support
-    return math.ceil(Fraction(search.min_support[:-1]) * used / 100)
+    return math.ceil(Fraction(search.min_support[:-1]) * records.ledger.used / 100)
 
 
 def _floors(records: Records, support: int, min_group: int | None) -> tuple[Floor, ...]:

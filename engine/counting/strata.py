@@ -26,6 +26,7 @@ class Stratified:
 
     tally: Tally
     context: Ints
+    stratum: Ints
 
 
 def stratifying(records: Records, lists: Sequence[str], option: str) -> list[Itemised]:
@@ -123,9 +124,9 @@ def count_within_strata(
 def _stratified(rows: pl.DataFrame, records: Records) -> Stratified:
     rows = rows.sort("context", "stratum", "outcome")
     pair = rows.select(pl.struct("context", "stratum").rle_id()).to_series().to_numpy()
-    context = np.zeros(pair[-1] + 1, dtype=np.int64)
-    context[pair] = rows["context"].to_numpy()
-    return Stratified(_tally(rows, pair, len(context), records), context)
+    context, stratum = np.zeros((2, pair[-1] + 1), dtype=np.int64)
+    context[pair], stratum[pair] = rows["context"].to_numpy(), rows["stratum"].to_numpy()
+    return Stratified(_tally(rows, pair, len(context), records), context, stratum)
 
 
 def _tally(rows: pl.DataFrame, row: Ints, size: int, records: Records) -> Tally:

@@ -15,13 +15,14 @@ from faircube.engine.stats import fisher, measures
 from faircube.engine.stats.evidence import Criterion, Evidence
 from faircube.engine.stats.tables import Floats, Ints, divide
 from faircube.engine.stats.verdicts import Verdict
+from faircube.sql import text
 
 COLUMNS = (
     *("id", "protected", "reference", "context", "depth", "a1", "n1", "a2", "n2", "p1", "p2"),
     *("elift", "slift", "clift", "olift", "elift_d", "slift_d", "impact", "measure", "lower"),
     *("upper", "p_gap", "p_value", "p_adjusted", "shortfall", "verdict", "headline"),
 )
-_VERDICTS = pl.Series([None if each is Verdict.NONE else each.name.lower() for each in Verdict])
+VERDICTS = pl.Series([None if each is Verdict.NONE else each.name.lower() for each in Verdict])
 
 
 def described(rows: Rows) -> pl.DataFrame:
@@ -98,7 +99,7 @@ def named(
         context=contexts.predicates(rows),
         depth=pl.Series(contexts.depth[rows], dtype=pl.Int64),
         **{
-            f"{kind}verdict": _VERDICTS.gather(frame[f"{kind}rank"])
+            f"{kind}verdict": VERDICTS.gather(frame[f"{kind}rank"])
             for kind in ("", "raw_", "mh_")
             if f"{kind}rank" in frame.columns
         },
@@ -112,7 +113,7 @@ def worded(frame: pl.DataFrame, contexts: Contexts) -> pl.DataFrame:
 
 def identify(predicates: pl.DataFrame, db: DuckDB) -> pl.Series:
     """A short hash of each row. Its first letter keeps spreadsheets from reading it as a number."""
-    joined = ", ".join(predicates.columns)
+    joined = ", ".join(map(text.name, predicates.columns))
     with db.lent("predicates", predicates.with_row_index("position")):
         hashed = db.frame(
             f"SELECT position, 'f' || LEFT(MD5(CONCAT_WS(CHR(10), {joined})), 12) AS id "

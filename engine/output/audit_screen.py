@@ -35,7 +35,10 @@ _ALLOWANCES = {
 
 def audit_screen(summary: Summary) -> Screen:
     narrator = Narrator(summary)
-    screen: Screen = [line(narrator.question()), line(narrator.thresholds())]
+    screen: Screen = [
+        line(narrator.question()),
+        line(sentences.thresholds(summary.criteria, of_errors=narrator.of_errors)),
+    ]
     if summary.controls:
         screen.append(line(f"Held constant: {', '.join(summary.controls)}"))
     if not summary.search and narrator.level:

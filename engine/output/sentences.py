@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from faircube.engine.discovery.summary import SearchSummary, Summary
 from faircube.engine.output.wording import counted, p_phrase, percent, ratio
+from faircube.engine.stats.evidence import Criterion
 from faircube.engine.stats.measures import is_difference
 
 Row = Mapping[str, Any]
@@ -54,16 +55,6 @@ class Narrator:
         return (
             f"Error ({decision.truth.errors}): {decision.counted.words}, among those where "
             f"{decision.truth.base.words} {share}"
-        )
-
-    def thresholds(self) -> str:
-        return "Threshold: " + ", or ".join(
-            self._meaning(
-                each.measure,
-                ("under " if each.measure == "impact" else "")
-                + f"{each.threshold * (100 if is_difference(each.measure) else 1):g}",
-            )
-            for each in self.summary.criteria
         )
 
     def counts(self, row: Row) -> str:
@@ -159,9 +150,23 @@ class Narrator:
         return None
 
     def _meaning(self, measure: str, size: str) -> str:
-        good = "correct" if self.of_errors else "favourable"
-        bad = f"{self.bad} or {good}" if measure.endswith("_max") else self.bad
-        return _MEANINGS[measure.removesuffix("_max")].format(amount=size, bad=bad, good=good)
+        return _meaning(measure, size, of_errors=self.of_errors)
+
+
+def thresholds(criteria: Sequence[Criterion], *, of_errors: bool = False) -> str:
+    def threshold(each: Criterion) -> str:
+        size = f"{each.threshold * (100 if is_difference(each.measure) else 1):g}"
+        return _meaning(
+            each.measure, "under " * (each.measure == "impact") + size, of_errors=of_errors
+        )
+
+    return "Threshold: " + ", or ".join(map(threshold, criteria))
+
+
+def _meaning(measure: str, size: str, *, of_errors: bool) -> str:
+    bad, good = ("error", "correct") if of_errors else ("adverse", "favourable")
+    bad = f"{bad} or {good}" if measure.endswith("_max") else bad
+    return _MEANINGS[measure.removesuffix("_max")].format(amount=size, bad=bad, good=good)
 
 
 def _log_size(odds_ratio: float | None) -> float:

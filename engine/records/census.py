@@ -30,6 +30,7 @@ REASONS = {
     "unknown_truth": "with an unknown truth",
     "other_truth": "that could not be this kind of error",
     "unknown_group": "with an unknown group",
+    "unknown_share": "with no share or probability",
 }
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import ROUND_CEILING, Context, Decimal
@@ -43,6 +43,8 @@ class Itemised:
     coding: Coding
     values: int
     supports: tuple[int, ...] | None = None
+    # The value of each item, if the items are values.
+    kept: tuple[str | None, ...] = ()
     is_identifier: bool = False
 
 
@@ -87,6 +89,10 @@ class Itemiser:
             return self._values(column, least, most)
         return Itemised(column=column, coding=coding_of(bands), values=len(bands))
 
+    def keep_values(self, names: Iterable[str]) -> None:
+        """These columns hold codes, and so get no bands."""
+        self._bins = self._bins | dict.fromkeys(names, "values")
+
     def bands(self, column: Column) -> list[Phrase] | None:
         """The column's bands, the unknown value last if it occurs. None if it keeps its values."""
         bins = self.chosen.get(column.name, self._bins.get(column.name))
@@ -125,6 +131,7 @@ class Itemiser:
             ),
             values=distinct + unknown,
             supports=tuple(-n for n, *_ in frequent),
+            kept=tuple(values),
             is_identifier=distinct == known >= _IDENTIFIER_ROWS,
         )
 

@@ -41,7 +41,7 @@ class Records:
     partitions: list[Partition]
     ledger: Ledger
     definition: tuple[str, ...]
-    files: tuple[Path, ...]
+    files: list[Path]
 
     @property
     def db(self) -> DuckDB:
@@ -143,7 +143,7 @@ def prepare(
         partitions=partitions(census, study.roles),
         ledger=census.ledger,
         definition=definition_sql,
-        files=table.files,
+        files=list(table.files),
     )
 
 
@@ -155,10 +155,18 @@ def _from_saved_records(saved: str | None) -> tuple[str, ...]:
 
 
 def require_roles(study: Study) -> None:
+    require_decision(study)
+    require_groups(study)
+
+
+def require_decision(study: Study) -> None:
     if not (study.roles.adverse or study.roles.favourable):
         raise InputError(
             "Name the decision with --adverse or --favourable, as in --adverse deny=yes."
         )
+
+
+def require_groups(study: Study) -> None:
     if not study.roles.protected:
         raise InputError(
             "Name a group with --protected, as in --protected sex or --protected sex=female."

@@ -20,6 +20,7 @@ from faircube.sql.records import filtered
 _MARKERS = ("na", "n/a", "null", "nan", "#n/a")
 _POINTS = {"point": ".", "comma": ","}
 _NOTED = 3
+_PERCENTAGES = "Percentages keep their number, so 12% is 12, in {}."
 
 
 def clean(db: DuckDB, part: Part, options: Source) -> Table:
@@ -55,6 +56,7 @@ def clean(db: DuckDB, part: Part, options: Source) -> Table:
         columns=tuple(columns),
         doubts=cleaner.doubts | doubts_of_repeats(part.header),
         case_sensitive=frozenset(verbatim),
+        percentages=frozenset(cleaner.remarks.get(_PERCENTAGES, ())),
         skipped={"ragged_row": part.ragged, "summary_row": odd.summaries},
         notes=(
             *part.notes,
@@ -98,7 +100,7 @@ class _Cleaner:
             return "text", self._spelled_one_way(survey, survey.cell)
         plain = numbers.plain_sql(survey.cell, point)
         if any("%" in each for each in numbers.under(point)):
-            self._remark("Percentages keep their number, so 12% is 12, in {}.", survey)
+            self._remark(_PERCENTAGES, survey)
         if len(numbers.under(point)) < len(survey.examples):
             return "mixed", self._spelled_one_way(survey, plain)
         kind, declared = ("integer", "BIGINT") if numbers.are_whole(point) else ("real", "DOUBLE")

@@ -45,6 +45,7 @@ class Table:
     doubts: Mapping[str, str] = field(default_factory=dict)
     # The columns whose letter case matters. None for all, as in a typed source.
     case_sensitive: frozenset[str] | None = None
+    percentages: frozenset[str] = frozenset()
     # Rows that were skipped as asked, by their reason in the ledger.
     skipped: Mapping[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()

@@ -121,6 +121,20 @@ def value_past(criterion: Criterion, rivals: Rivals) -> Bools:
     return rivals.reduce(np.logical_or, sign > 0 if criterion.measure == "impact" else sign >= 0)
 
 
+def point_value(criterion: Criterion, rivals: Rivals) -> Floats:
+    """The measure, on its own scale."""
+    point = _point(criterion, rivals)
+    return divide(np.ones_like(point), point) if criterion.measure == "impact" else point
+
+
+def _point(criterion: Criterion, rivals: Rivals) -> Floats:
+    sides = criterion.sides(rivals.tables)
+    point: Floats = np.fmax.reduce(
+        [_largest(rivals, value(criterion.base, side)) for side in sides]
+    )
+    return point
+
+
 def gap_p(criteria: list[Criterion], rivals: Rivals) -> Floats:
     """Fisher's test of no gap, in the direction or directions that are judged."""
     p = fisher.one_sided(rivals.tables)
@@ -161,7 +175,7 @@ def combine(criteria: list[Criterion], each: list[Side]) -> Evidence:
 
 def _weigh_one(criterion: Criterion, rivals: Rivals, level: float, method: str) -> Side:
     sides, bar = criterion.sides(rivals.tables), float(criterion.bar)
-    point = np.fmax.reduce([_largest(rivals, value(criterion.base, side)) for side in sides])
+    point = _point(criterion, rivals)
     beyond = value_past(criterion, rivals)
     if level == 0:
         lower, upper, past, safe = point, point, beyond, ~beyond

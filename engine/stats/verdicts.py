@@ -27,7 +27,7 @@ def judge_searched(
     """The adjusted p-values and verdicts of contexts found by search."""
     p = adjusted(evidence.p_value, multiplicity, family)
     confirmed = (p <= 1 - level) | (multiplicity == "none")
-    return p, _verdicts(evidence, confirmed, lead=evidence.past)
+    return p, verdicts_of(evidence, confirmed, lead=evidence.past)
 
 
 def judge_planned(
@@ -38,15 +38,15 @@ def judge_planned(
     Each of a family of G is tested at alpha / G: first for a gap, and then against the threshold.
     """
     if multiplicity == "none":
-        verdicts = _verdicts(evidence, evidence.past, lead=evidence.past)
+        verdicts = verdicts_of(evidence, evidence.past, lead=evidence.past)
         return evidence.p_value, verdicts, gap_p <= 1 - level
     gap_shown = np.minimum(family * gap_p, 1) <= 1 - level
     p = np.minimum(family * np.maximum(gap_p, evidence.p_value), 1)
     lead = evidence.past | (evidence.value_past & gap_shown)
-    return p, _verdicts(evidence, p <= 1 - level, lead), gap_shown
+    return p, verdicts_of(evidence, p <= 1 - level, lead), gap_shown
 
 
-def _verdicts(evidence: Evidence, confirmed: Bools, lead: Bools) -> Ints:
+def verdicts_of(evidence: Evidence, confirmed: Bools, lead: Bools) -> Ints:
     return np.select(
         [~evidence.defined, evidence.past & confirmed, lead, evidence.safe],
         [Verdict.NONE, Verdict.FLAGGED, Verdict.LEAD, Verdict.WITHIN],

@@ -10,6 +10,7 @@ from typing import Any
 from faircube.engine.study.options import (
     Declaration,
     Judging,
+    Knowledge,
     LocalLaw,
     Output,
     Roles,
@@ -79,4 +80,17 @@ LL144 = Command(
     ),
     own_formats=("markdown",),
 )
-ALL = (COUNT, MEASURE, DISCOVER, INSPECT, LL144)
+_NOT_COMPARING = ("reference", "control", "by", "truth", "errors", "min_adverse", "min_base_rate")
+INDIRECT = Command(
+    "indirect",
+    (Knowledge, Roles, Source, Search, Judging, Output, Running),
+    without=(*_NOT_COMPARING, "interval"),
+    # With its proxy, a rule then has up to three items.
+    defaults={"depth": 2},
+)
+PROXIES = Command(
+    "proxies",
+    (Roles, Source, Search, Output, Running),
+    without=(*_NOT_COMPARING, "protected_depth", "plan", "show", "fail_on"),
+)
+ALL = (COUNT, MEASURE, DISCOVER, INSPECT, INDIRECT, PROXIES, LL144)

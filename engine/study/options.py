@@ -183,6 +183,35 @@ class Judging:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Knowledge:
+    title: ClassVar = "What is known of the group"
+
+    background: str | None = option(
+        None, parsers.path, "FILE", "Rows of group, proxy, context, beta1 and beta2."
+    )
+    shares: str | None = option(None, parsers.path, "FILE", "The group's share in each area.")
+    on: str | None = option(
+        None, parsers.text, "COLUMN", "The column of areas, or OURS=THEIRS if the names differ."
+    )
+    share_column: str | None = option(
+        None, parsers.text, "COLUMN", "The shares' column: fractions or percentages."
+    )
+    labelled: str | None = option(
+        None, parsers.path, "FILE", "Other records that name the group given by --protected."
+    )
+    probability: tuple[str, ...] = option(
+        (), parsers.assignments, "GROUP=COLUMN", "Each record's chance of being in a group."
+    )
+    assume_shares: bool = option(
+        False, parsers.flag, "", "Take shares to hold in every context, and search them all."
+    )
+    bounds: str = one_of("sharp", ("sharp", "paper"), "The bounds: {}.")
+    beta_error: float = option(
+        0, parsers.number(0, 1, "from 0 to 1"), "E", "Let each beta or share be off by this much."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class LocalLaw:
     title: ClassVar = "Local Law 144"
 

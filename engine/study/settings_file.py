@@ -11,7 +11,7 @@ from faircube.engine.study.commands import ALL
 
 VERSION = 1
 _PRESETS = Path(__file__).parent.parent / "data"
-_PATHS = ("source", "output", "save_records")
+_PATHS = ("source", "output", "save_records", "background", "shares", "labelled")
 
 
 def preset_path(preset: str) -> Path:

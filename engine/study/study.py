@@ -10,7 +10,16 @@ from typing import Any, TypeVar
 
 from faircube.engine.errors import InputError, nearest
 from faircube.engine.study.commands import Command, Option, flag_of
-from faircube.engine.study.options import Judging, LocalLaw, Output, Roles, Running, Search, Source
+from faircube.engine.study.options import (
+    Judging,
+    Knowledge,
+    LocalLaw,
+    Output,
+    Roles,
+    Running,
+    Search,
+    Source,
+)
 from faircube.engine.study.parsers import Lenient
 from faircube.engine.study.settings_file import preset_path, read_settings
 
@@ -33,6 +42,7 @@ class Study:
     roles: Roles
     search: Search
     judging: Judging
+    knowledge: Knowledge
     law: LocalLaw
     output: Output
     running: Running
@@ -88,6 +98,7 @@ def make_study(command: Command, data: object, keywords: Mapping[str, object]) -
         roles=section(Roles),
         search=section(Search),
         judging=section(Judging),
+        knowledge=section(Knowledge),
         law=section(LocalLaw),
         output=section(Output),
         running=section(Running),

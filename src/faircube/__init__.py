@@ -26,9 +26,11 @@ __all__ = [
     "count",
     "demo",
     "discover",
+    "indirect",
     "inspect",
     "ll144",
     "measure",
+    "proxies",
 ]
 __version__ = "0.1.0"
 
@@ -55,6 +57,18 @@ def count(source: object, **options: Any) -> Result:
 def inspect(source: object, **options: Any) -> Result:
     """Profile a table and suggest its roles. `.write("audit.toml")` keeps them."""
     return _running.run(_keywords.python_study(_commands.INSPECT, source, options))
+
+
+@_keywords.takes_options_of(_commands.INDIRECT)
+def indirect(source: object, **options: Any) -> Result:
+    """Bound the gap for a group that the records do not name."""
+    return _running.run(_keywords.python_study(_commands.INDIRECT, source, options))
+
+
+@_keywords.takes_options_of(_commands.PROXIES)
+def proxies(source: object, **options: Any) -> Result:
+    """Find the columns that give a protected column away."""
+    return _running.run(_keywords.python_study(_commands.PROXIES, source, options))
 
 
 @_keywords.takes_options_of(_commands.LL144)

@@ -1,0 +1,1 @@
+"""`indirect` and `proxies`: auditing for a group that the records do not name."""

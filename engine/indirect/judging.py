@@ -1,0 +1,189 @@
+"""`indirect`: gathers the knowledge that was given, and judges its bounds."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from faircube.engine.discovery.criteria import criteria_of
+from faircube.engine.discovery.findings import VERDICTS, identify
+from faircube.engine.errors import InputError
+from faircube.engine.indirect.background import from_background
+from faircube.engine.indirect.knowledge import Rules
+from faircube.engine.indirect.labelled import from_labelled
+from faircube.engine.indirect.probability import from_probability
+from faircube.engine.indirect.screens import indirect_screen
+from faircube.engine.indirect.shares import from_shares
+from faircube.engine.progress import Progress
+from faircube.engine.records.records import Records, open_records, require_decision
+from faircube.engine.result import Result, finish
+from faircube.engine.stats.bounded_evidence import beta_needed, weigh_bounds
+from faircube.engine.stats.bounds import Bounds
+from faircube.engine.stats.evidence import Criterion, Rivals, point_value
+from faircube.engine.stats.multiplicity import adjusted
+from faircube.engine.stats.tables import Floats, Ints, Tables
+from faircube.engine.stats.verdicts import Verdict, verdicts_of
+from faircube.engine.study.study import Study
+
+COLUMNS = (
+    *("id", "group", "basis", "proxy", "context", "b1", "m1", "b2", "m2", "beta1", "beta2", "n1"),
+    *("n2", "p1_lower", "p1_upper", "p2_lower", "p2_upper", "measure", "bound_lower"),
+    *("bound_upper", "lower", "upper", "p_value", "p_adjusted", "verdict", "beta_needed"),
+    *("p1_estimate", "p2_estimate", "estimate"),
+)
+
+
+def indirect(study: Study, progress: Progress) -> Result:
+    _check(study)
+    criteria = criteria_of(study)
+    with open_records(
+        replace(study, roles=replace(study.roles, protected=())), progress
+    ) as records:
+        if records.cells.adverse.sum() in (0, records.cells.n.sum()):
+            raise InputError("There is nothing to compare: only one decision occurs.")
+        gathered = _gathered(records, study, progress)
+        progress("Judging the bounds")
+        frame = _judged(gathered, criteria, study)
+        tally = dict(frame.group_by("rank").len().rows())
+        if study.output.show == "flagged":
+            frame = frame.filter(pl.col("whole") | (pl.col("rank") == Verdict.FLAGGED))
+        elif study.output.show == "headlines":
+            frame = frame.head(frame.filter("whole").height + (study.output.top or 5))
+        if study.output.top is not None:
+            frame = frame.head(frame.filter("whole").height + study.output.top)
+        frame = frame.with_columns(id=identify(frame["group", "proxy", "context"], records.db))
+        records = _with_unreached(records, gathered)
+        assumptions = list(dict.fromkeys(text for each in gathered for text in each.assumptions))
+        assert records.decision
+        screen = partial(
+            indirect_screen,
+            frame,
+            tally,
+            assumptions,
+            criteria,
+            study,
+            records.decision,
+            records.ledger,
+        )
+        return finish(
+            study,
+            records,
+            frame.lazy().select(COLUMNS),
+            screen,
+            worst=Verdict(min(tally)).name.lower(),
+            extra={"assumptions": assumptions, "comparisons": sum(tally.values())},
+        )
+
+
+def _check(study: Study) -> None:
+    require_decision(study)
+    known = study.knowledge
+    if not (known.background or known.shares or known.labelled or known.probability):
+        raise InputError(
+            "Say what is known of the group, with --background, --shares, --labelled or "
+            "--probability."
+        )
+    if known.labelled and not study.roles.protected:
+        raise InputError(
+            "--labelled needs --protected: the group, as the labelled records name it."
+        )
+    if known.bounds == "paper" and not (known.background or known.labelled):
+        raise InputError("--bounds paper is for one proxy at a time: --background or --labelled.")
+
+
+def _gathered(records: Records, study: Study, progress: Progress) -> list[Rules]:
+    known = study.knowledge
+    gathered = [from_shares(records, study, progress)] if known.shares else []
+    gathered += [from_probability(records, entry, study, progress) for entry in known.probability]
+    if not all(rules.labels.height for rules in gathered):
+        raise InputError("There is nothing to compare: everyone is in the group, or no one is.")
+    gathered += [from_background(records, known)] if known.background else []
+    return gathered + ([from_labelled(records, study, progress)] if known.labelled else [])
+
+
+def _judged(gathered: list[Rules], criteria: list[Criterion], study: Study) -> pl.DataFrame:
+    judging = study.judging
+    blank = pl.DataFrame(schema=dict.fromkeys(["p1_estimate", "p2_estimate"], pl.Float64))
+    labels = pl.concat([*(each.labels for each in gathered), blank], how="diagonal")
+    labels = labels.with_columns(
+        whole=pl.col("basis").is_in(["shares", "probability"]) & (pl.col("context") == "TRUE")
+    )
+    tables = Tables.joined([each.tables for each in gathered])
+    bounds = Bounds.joined([each.bounds for each in gathered])
+    evidence, lower, upper = weigh_bounds(criteria, bounds, judging.level)
+    # The whole-population rows are one family, and the rules another.
+    p, whole = np.ones(len(tables)), labels["whole"].to_numpy()
+    for family in (whole, ~whole):
+        p[family] = adjusted(evidence.p_value[family], judging.multiplicity, int(family.sum()))
+    confirmed = (p <= 1 - judging.level) | (judging.multiplicity == "none")
+    verdicts = verdicts_of(evidence, confirmed, lead=evidence.past)
+    needed = np.full(len(tables), np.nan)
+    undecided = (verdicts == Verdict.INCONCLUSIVE) & (tables.n1 > 0) & (tables.n2 > 0)
+    needed[undecided] = beta_needed(criteria, tables[undecided])
+    columns = {
+        **{
+            name: n.astype(np.int64)
+            for name, n in zip(("b1", "m1", "b2", "m2"), tables.counts, strict=True)
+        },
+        "beta1": np.concatenate([each.beta1 for each in gathered]),
+        "beta2": np.concatenate([each.beta2 for each in gathered]),
+        "n1": bounds.n1,
+        "n2": bounds.n2,
+        "p1_lower": bounds.l1,
+        "p1_upper": bounds.u1,
+        "p2_lower": bounds.l2,
+        "p2_upper": bounds.u2,
+        "measure": pl.Series([each.measure for each in criteria]).gather(evidence.criterion),
+        "bound_lower": lower,
+        "bound_upper": upper,
+        "lower": evidence.lower,
+        "upper": evidence.upper,
+        "p_value": evidence.p_value,
+        "p_adjusted": p,
+        "rank": verdicts,
+        "verdict": VERDICTS.gather(verdicts),
+        "beta_needed": needed,
+        "estimate": _estimates(labels, bounds, criteria, evidence.criterion),
+    }
+    frame = labels.hstack(pl.DataFrame(columns, nan_to_null=True))
+    # Among equals, the better the proxy the sooner it is listed.
+    order = [
+        ~pl.col("whole"),
+        pl.col("rank"),
+        pl.col("p_value"),
+        -pl.col("beta1") * pl.col("beta2"),
+    ]
+    return frame.sort(order, maintain_order=True, nulls_last=True)
+
+
+def _estimates(
+    labels: pl.DataFrame, bounds: Bounds, criteria: list[Criterion], chosen: Ints
+) -> Floats:
+    estimates, known = (
+        np.full(labels.height, np.nan),
+        labels["p1_estimate"].is_not_null().to_numpy(),
+    )
+    p1, p2 = (labels[name].to_numpy()[known] for name in ("p1_estimate", "p2_estimate"))
+    n1, n2 = bounds.n1[known], bounds.n2[known]
+    rivals = Rivals.single(Tables(a1=p1 * n1, n1=n1, a2=p2 * n2, n2=n2))
+    values = [point_value(criterion, rivals) for criterion in criteria]
+    estimates[known] = np.choose(chosen[known], values)
+    return estimates
+
+
+def _with_unreached(records: Records, gathered: list[Rules]) -> Records:
+    """With one kind of knowledge, the records that it does not reach go in the ledger."""
+    unreached, ledger = {each.unreached for each in gathered}, records.ledger
+    if len(unreached) > 1:
+        records.notes.append(
+            f"Up to {max(unreached):,} records have no share, and are left out of those rows."
+        )
+    if len(unreached) > 1 or not max(unreached):
+        return records
+    set_aside = ledger.set_aside | {"unknown_share": max(unreached)}
+    return replace(
+        records, ledger=replace(ledger, used=ledger.used - max(unreached), set_aside=set_aside)
+    )

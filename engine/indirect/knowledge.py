@@ -1,0 +1,59 @@
+"""What every form of background knowledge comes to: rules with bounds on a hidden group."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from faircube.engine.errors import InputError
+from faircube.engine.records.records import Records
+from faircube.engine.sources.names import find_name, no_such_column
+from faircube.engine.sources.reading import read_source
+from faircube.engine.sources.table import Table
+from faircube.engine.stats import bounds
+from faircube.engine.stats.bounds import Bounds
+from faircube.engine.stats.tables import Floats, Tables
+from faircube.engine.study.options import Knowledge, Source
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """`labels` has group, proxy, context, proxy_words, context_words, basis and estimate's rates.
+
+    `tables` has the proxy's own counts: b1 of the m1 records with it were adverse, and b2 of m2.
+    """
+
+    labels: pl.DataFrame
+    tables: Tables
+    beta1: Floats
+    beta2: Floats
+    bounds: Bounds
+    assumptions: list[str] = field(default_factory=list)
+    # Records that the knowledge does not reach.
+    unreached: int = 0
+
+
+def bounded(tables: Tables, beta1: Floats, beta2: Floats, knowledge: Knowledge) -> Bounds:
+    method = bounds.sharp if knowledge.bounds == "sharp" else bounds.paper
+    return method(tables, beta1, beta2, knowledge.beta_error)
+
+
+def read_side_table(
+    records: Records, path: str, verbatim: Sequence[str] = ()
+) -> tuple[pl.DataFrame, Table]:
+    """A small table of knowledge, read as any source is. Its rows keep their order."""
+    with records.db.keeping_order():
+        table = read_source(records.db, path, Source(verbatim=tuple(verbatim)))
+        records.files.extend(table.files)
+        return records.db.frame(table.scan), table
+
+
+def column_of(frame: pl.DataFrame, table: Table, name: str, option: str) -> pl.Series:
+    found = find_name(name, frame.columns)
+    if found is None:
+        raise no_such_column(name, frame.columns, option)
+    if doubt := table.doubts.get(found.lower()):
+        raise InputError(f"{option}: {doubt}")
+    return frame[found]

@@ -1,0 +1,140 @@
+"""--labelled: betas mined from other records that do name the group.
+
+A frequent context of d items gives d rules: each item in turn is the proxy, and the others are the
+context. So one search of each table has every count.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from faircube.engine.counting.columns import context_columns
+from faircube.engine.counting.comparisons import groups_of
+from faircube.engine.counting.contexts import NO_PARENT, Contexts, number_contexts
+from faircube.engine.counting.search import count_columns, least_records
+from faircube.engine.errors import InputError
+from faircube.engine.indirect.knowledge import Rules, bounded
+from faircube.engine.progress import Progress
+from faircube.engine.records.itemising import Itemised
+from faircube.engine.records.records import Records, open_records
+from faircube.engine.stats.bounds import is_possible
+from faircube.engine.stats.tables import Ints, Tables
+from faircube.engine.study.options import Output, Roles, Source
+from faircube.engine.study.study import Study
+
+
+def from_labelled(records: Records, study: Study, progress: Progress) -> Rules:
+    depth = study.search.depth
+    search = replace(study.search, depth=depth if depth == "all" else int(depth) + 1)
+    roles = Roles(protected=study.roles.protected, protected_depth=study.roles.protected_depth)
+    other = replace(
+        study, data=study.knowledge.labelled, source=Source(), roles=roles, output=Output()
+    )
+    with open_records(other, progress, apart=False) as labelled:
+        records.files.extend(labelled.files)
+        columns = context_columns(records, search, least_records(search, records), progress)
+        shared = _shared(columns, labelled)
+        counts = count_columns(records, shared, search, progress).counts
+        # The items are those of the audited records, so their supports say nothing of these.
+        known = count_columns(
+            labelled, [replace(c, supports=None) for c in shared], search, progress
+        ).counts
+    contexts, twin = counts.contexts, _twins(counts.contexts, known.contexts)
+    premise, position = np.nonzero(contexts.parents != NO_PARENT)
+    context = contexts.parents[premise, position]
+    n = counts.support.astype(float)
+    adverse = np.bincount(counts.tally.row, counts.tally.adverse, len(contexts)).astype(float)
+    tables = Tables(
+        a1=adverse[premise],
+        n1=n[premise],
+        a2=adverse[context] - adverse[premise],
+        n2=n[context] - n[premise],
+    )
+    # A context with the same records as one of its parents would be tested twice.
+    repeats = np.zeros(len(contexts), dtype=bool)
+    repeats[premise[tables.n2 == 0]] = True
+    least = study.judging.min_group
+    usable = np.flatnonzero(
+        (twin[premise] >= 0) & ~repeats[context] & (np.minimum(tables.n1, tables.n2) >= least)
+    )
+
+    parts, impossible = [], 0
+    for group in groups_of(known, labelled.partitions, None):
+        members, placed = group.split.n[group.part], group.split.known
+        inside, around = twin[premise[usable]], twin[context[usable]]
+        # Only an item that is commoner in the group than outside it stands in for the group.
+        leans = members[inside] * placed[around] > members[around] * placed[inside]
+        rows, inside, around = usable[leans], inside[leans], around[leans]
+        beta1, beta2 = members[inside] / members[around], members[inside] / placed[inside]
+        possible = is_possible(tables[rows], beta1, beta2)
+        impossible += int((~possible).sum())
+        parts.append(
+            (
+                np.full(possible.sum(), group.phrase.words),
+                rows[possible],
+                beta1[possible],
+                beta2[possible],
+            )
+        )
+    if not any(len(part[1]) for part in parts):
+        raise InputError("--labelled: no shared item stands in for the group. Lower --min-support.")
+    if impossible:
+        records.notes.append(
+            f"Left out {impossible:,} rules whose mined betas are impossible in these records."
+        )
+    names, rows, beta1, beta2 = map(np.concatenate, zip(*parts, strict=True))
+    item = contexts.items[premise[rows], position[rows]]
+    labels = {
+        "group": names,
+        "proxy": pl.Series([phrase.sql for phrase in contexts.phrases]).gather(item),
+        "proxy_words": pl.Series([phrase.words for phrase in contexts.phrases]).gather(item),
+        "context": contexts.predicates(context[rows]),
+        "context_words": contexts.words(context[rows]),
+    }
+    return Rules(
+        labels=pl.DataFrame(labels).with_columns(basis=pl.lit("labelled")),
+        tables=tables[rows],
+        beta1=beta1,
+        beta2=beta2,
+        bounds=bounded(tables[rows], beta1, beta2, study.knowledge),
+        assumptions=[
+            f"The betas mined from {labelled.ledger.used:,} labelled records hold exactly among "
+            "the people in these records."
+        ],
+    )
+
+
+def _shared(columns: list[Itemised], labelled: Records) -> list[Itemised]:
+    shared, numeric = [], {"integer", "real"}
+    for each in columns:
+        twin = labelled.schema.find(each.column.name, "--labelled")
+        if twin is None or twin.name in labelled.in_roles:
+            continue
+        alike = twin.kind == each.column.kind or {twin.kind, each.column.kind} <= numeric
+        if twin.name.lower() != each.column.name.lower() or not (
+            alike or (twin.is_text and each.column.is_text)
+        ):
+            raise InputError(
+                f"--labelled: {twin.name} ({twin.kind}) does not match the records' "
+                f"{each.column.name} ({each.column.kind}). Make them alike, or --ignore it."
+            )
+        shared.append(each)
+    if not shared:
+        raise InputError("--labelled: the two tables share no column that could be a proxy.")
+    return shared
+
+
+def _twins(contexts: Contexts, others: Contexts) -> Ints:
+    """Each context's row among the others, or -1."""
+    width = max(contexts.items.shape[1], others.items.shape[1])
+    both = [
+        np.pad(each.items, ((0, 0), (0, width - each.items.shape[1])))
+        for each in (contexts, others)
+    ]
+    distinct, place = number_contexts(np.concatenate(both))
+    row = np.full(len(distinct), -1)
+    row[place[len(contexts) :]] = np.arange(len(others))
+    return row[place[: len(contexts)]]

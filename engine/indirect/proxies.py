@@ -1,0 +1,165 @@
+"""`proxies`: the columns, and small sets of them, that give a protected column away."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from faircube.engine.counting.columns import context_columns
+from faircube.engine.counting.search import least_records
+from faircube.engine.errors import InputError
+from faircube.engine.indirect.screens import proxies_screen
+from faircube.engine.progress import Progress
+from faircube.engine.records.itemising import Itemised
+from faircube.engine.records.records import Records, open_records, require_groups
+from faircube.engine.result import Result, finish
+from faircube.engine.stats.information import contributions, given_away
+from faircube.engine.stats.tables import Ints
+from faircube.engine.study.study import Study
+from faircube.sql import text
+from faircube.sql.encoded import encode_sql
+from faircube.sql.strata import stratified_sql
+
+_ITEMS = 3
+_COLUMNS = 10
+# Less than this share of the entropy is not worth a row, or a further column.
+_LEAST = 0.01
+_SCHEMA = {
+    **dict.fromkeys(["protected", "columns"], pl.String),
+    **{"size": pl.Int64, "score": pl.Float64, "held_out": pl.Float64},
+    **dict.fromkeys(["group", "proxy", "context", "proxy_words"], pl.String),
+    **{"support": pl.Int64, **dict.fromkeys(["beta1", "beta2", "rate", "other_rate"], pl.Float64)},
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Candidate:
+    """`counts` is [pattern of codes, part of the axis], and `adverse` is by pattern."""
+
+    columns: tuple[int, ...]
+    patterns: Ints
+    counts: Ints
+    adverse: Ints
+    score: float
+    held_out: float
+
+
+def proxies(study: Study, progress: Progress) -> Result:
+    require_groups(study)
+    with open_records(study, progress, apart=False) as records:
+        least = least_records(study.search, records)
+        columns = [
+            c for c in context_columns(records, study.search, least, progress) if c.coding.items
+        ]
+        if not columns:
+            raise InputError("No column is left that could be a proxy. Lower --min-support.")
+        records.db.store("encoded", encode_sql([c.coding for c in columns], records.encoding, "0"))
+        rows = []
+        for index, axis in enumerate(records.axes):
+            progress(f"Looking for proxies of {axis.label}")
+            finder = _Finder(records, columns, index, study.running.seed, least)
+            depth = len(columns) if study.search.depth == "all" else int(study.search.depth)
+            rows += [
+                row for each in finder.ranked(depth, study.output.top) for row in finder.items(each)
+            ]
+        frame = pl.DataFrame(rows, schema=_SCHEMA)
+        labels = [axis.label for axis in records.axes]
+        screen = partial(proxies_screen, frame, labels, records.ledger)
+        return finish(study, records, frame.lazy().drop("proxy_words"), screen)
+
+
+@dataclass(frozen=True)
+class _Finder:
+    records: Records
+    columns: Sequence[Itemised]
+    axis: int
+    seed: int
+    least: int
+
+    def ranked(self, depth: int, top: int | None) -> list[_Candidate]:
+        """Single columns, then sets grown from the best. Held-out records only confirm."""
+        every = range(len(self.columns))
+        singles = sorted(self._scored([(column,) for column in every]), key=lambda c: -c.score)
+        confirmed = [each for each in singles if each.held_out >= _LEAST]
+        found, best = (
+            confirmed[: _COLUMNS if top is None else top],
+            next(iter(confirmed), singles[0]),
+        )
+        for _ in range(min(depth, len(self.columns)) - 1):
+            wider = [tuple(sorted((*best.columns, c))) for c in every if c not in best.columns]
+            grown = max(self._scored(wider), key=lambda each: each.score)
+            if grown.held_out < max(best.held_out, 0) + _LEAST:
+                break
+            found.append(best := grown)
+        return found
+
+    def _scored(self, sets: list[tuple[int, ...]]) -> Iterator[_Candidate]:
+        records, parts = self.records, len(self.records.axes[self.axis].coding.items)
+        query = partial(stratified_sql, "encoded", weight=records.encoding.weight_column)
+        for columns, rows in records.db.frames(sets, query):
+            cell, adverse = np.divmod(rows["outcome"].to_numpy(), 2)
+            part = records.cells.parts[np.searchsorted(records.cells.numbers, cell), self.axis]
+            known = part < parts
+            codes = rows.select(f"c{column}" for column in columns).to_numpy()[known]
+            patterns, pattern = np.unique(codes, axis=0, return_inverse=True)
+            n, counts = (
+                rows["n"].to_numpy()[known],
+                np.zeros((len(patterns), parts), dtype=np.int64),
+            )
+            np.add.at(counts, (pattern.ravel(), part[known]), n)
+            score, held_out = given_away(counts, self.seed)
+            yield _Candidate(
+                columns=columns,
+                patterns=patterns,
+                counts=counts,
+                adverse=np.bincount(pattern.ravel(), n * adverse[known], len(patterns)).astype(
+                    np.int64
+                ),
+                score=score,
+                held_out=held_out,
+            )
+
+    def items(self, candidate: _Candidate) -> Iterator[dict[str, Any]]:
+        """The patterns that say most about a group, with their betas and adverse rates."""
+        axis, counts = self.records.axes[self.axis], candidate.counts
+        columns = [self.columns[column] for column in candidate.columns]
+        size, terms = counts.sum(axis=1), contributions(counts)
+        named = (candidate.patterns < [len(each.coding.items) for each in columns]).all(axis=1)
+        terms[~named | (size < self.least)] = 0
+        terms[:, [part for part in range(counts.shape[1]) if part not in axis.rests]] = 0
+        for flat in np.argsort(-terms, axis=None, kind="stable")[:_ITEMS]:
+            pattern, part = divmod(int(flat), counts.shape[1])
+            if terms[pattern, part] <= 1e-12:
+                return
+            items = [
+                c.coding.items[code]
+                for c, code in zip(columns, candidate.patterns[pattern], strict=True)
+            ]
+            inside, adverse = int(size[pattern]), int(candidate.adverse[pattern])
+            rates = adverse / inside, (candidate.adverse.sum() - adverse) / (size.sum() - inside)
+            yield {
+                "protected": axis.label,
+                "columns": ", ".join(each.column.name for each in columns),
+                "size": len(columns),
+                "score": candidate.score,
+                "held_out": candidate.held_out,
+                "group": axis.coding.items[part].words,
+                "proxy": text.all_of(item.sql for item in items),
+                "context": "TRUE",
+                "proxy_words": " and ".join(item.words for item in items),
+                "support": inside,
+                "beta1": counts[pattern, part] / counts[:, part].sum(),
+                "beta2": counts[pattern, part] / inside,
+                **dict(
+                    zip(
+                        ("rate", "other_rate"),
+                        rates if self.records.decision else (None, None),
+                        strict=True,
+                    )
+                ),
+            }
