@@ -57,19 +57,32 @@ def matches(cell: str, pattern: str) -> str:
     return f"REGEXP_FULL_MATCH({cell}, {text.string(pattern)})"
 
 
-def _distinct(relation: str, cell: str) -> str:
+def _tally(relation: str, cell: str, *, by_class: bool) -> str:
     classes = " ".join(f"WHEN {matches(cell, form)} THEN '{one}'" for one, form in _CLASSES.items())
-    return (
-        f"SELECT {tidy('raw')} AS v, n, raw IS DISTINCT FROM v AS untidy FROM "
-        f"(SELECT CASE {classes} ELSE {cell} END, COUNT(*) FROM {relation} GROUP BY 1) AS t(raw, n)"
+    key = f"CASE {classes} ELSE {cell} END" if by_class else cell
+    return f"SELECT {key} AS raw, COUNT(*) AS n FROM {relation} GROUP BY 1"
+
+
+def _tidied(tally: str) -> str:
+    return f"SELECT *, {tidy('raw')} AS v, raw IS DISTINCT FROM v AS untidy FROM ({tally})"
+
+
+def variety_sql(relation: str, cells: Sequence[str], rows: int) -> str:
+    """Roughly how many values each column has in the first rows."""
+    counts = ", ".join(f"APPROX_COUNT_DISTINCT({cell})" for cell in cells)
+    return f"SELECT {counts} FROM (SELECT * FROM {relation} LIMIT {rows})"
+
+
+def survey_sql(relation: str, cells: Sequence[str], most: int, *, by_class: bool) -> str:
+    """Each column's position and up to `most` of its values.
+
+    A value comes tidied, in lower case, with its count, whether it was untidy, and its likeness.
+    """
+    tallies = "\nUNION ALL ".join(
+        f"(SELECT {index} AS place, * FROM ({tally}) LIMIT {most})"
+        for index, tally in enumerate(_tally(relation, cell, by_class=by_class) for cell in cells)
     )
-
-
-def survey_sql(relation: str, cell: str, most: int) -> str:
-    """Each value: tidied, in lower case, how often, if tidying changed it, and its likeness."""
-    return f"""\
-SELECT v, LOWER(v) AS folded, n, untidy, {likeness("v")} AS alike
-FROM ({_distinct(relation, cell)} LIMIT {most})"""
+    return f"SELECT place, v, LOWER(v), n, untidy, {likeness('v')} FROM ({_tidied(tallies)})"
 
 
 def shapes_sql(relation: str, cell: str, markers: Sequence[str], most: int) -> str:
@@ -79,10 +92,11 @@ def shapes_sql(relation: str, cell: str, markers: Sequence[str], most: int) -> s
         "ELSE TRANSLATE(v, '012345678', '999999999') "
         "|| REGEXP_MATCHES(v, '^[^0-9]*0') || REGEXP_MATCHES(v, '[.,]0+[^0-9]*$') END"
     )
+    values = _tidied(_tally(relation, cell, by_class=True))
     return f"""\
 SELECT MIN(v) AS example, LOWER(example), CAST(SUM(n) AS BIGINT),
   BOOL_OR(untidy) AS any_untidy, NULL
-FROM (SELECT *, LOWER(v) IN ({text.strings(markers)}) AS marker FROM ({_distinct(relation, cell)}))
+FROM (SELECT *, LOWER(v) IN ({text.strings(markers)}) AS marker FROM ({values}))
 GROUP BY marker, {shape} ORDER BY marker DESC NULLS FIRST, any_untidy DESC, 1 LIMIT {most}"""
 
 

@@ -20,6 +20,7 @@ from faircube.engine.sources.typed import cleaned_sql, kind_of
 from faircube.sql import profile
 from faircube.sql.columns import Column
 from faircube.sql.records import view_sql, with_column
+from faircube.sql.text import string
 
 if TYPE_CHECKING:
     from faircube.sql.reading import Expression
@@ -58,8 +59,10 @@ class Schema:
         """A value that the user typed, as the cleaned column spells it."""
         if self.is_exact(column) or not column.is_text:
             return value
+        if self.db.rows(f"SELECT 1 FROM {ALL_ROWS} WHERE {column.sql} = {string(value)} LIMIT 1"):
+            return value
         found = self.db.rows(profile.spellings_sql(ALL_ROWS, column, tidied(value)))
-        return value if not found or (value,) in found else str(found[0][0])
+        return str(found[0][0]) if found else value
 
     def warn_of_spellings(self, column: Column) -> None:
         if self._case_sensitive is None:

@@ -15,7 +15,7 @@ from faircube.engine.sources.table import Part, Table
 from faircube.engine.study.options import Source
 from faircube.sql import cleaning, text
 from faircube.sql.columns import Column, Kind
-from faircube.sql.records import filtered
+from faircube.sql.records import filtered, view_sql
 
 _MARKERS = ("na", "n/a", "null", "nan", "#n/a")
 _POINTS = {"point": ".", "comma": ","}
@@ -25,8 +25,7 @@ _PERCENTAGES = "Percentages keep their number, so 12% is 12, in {}."
 
 def clean(db: DuckDB, part: Part, options: Source) -> Table:
     odd = find_odd_rows(db, part, options.summary_rows)
-    # Not TEMP, since the survey reads it through other connections.
-    db.run(f"CREATE OR REPLACE VIEW {RELATION} AS {filtered(part.scan, odd.kept)}")
+    db.run(view_sql(RELATION, filtered(part.scan, odd.kept)))
     verbatim = listed_names(options.verbatim, part.names, "--verbatim")
     markers = {
         name: list(dict.fromkeys([*_MARKERS, *(tidied(each).lower() for each in given)]))

@@ -15,6 +15,8 @@ from faircube.sql import cleaning, text
 
 MOST_VALUES = 2_000
 RELATION = "cells"
+_FIRST_ROWS = 20_000
+_TOGETHER = 32
 
 Row = tuple[Any, ...]
 
@@ -54,7 +56,7 @@ class Survey:
             cell = cleaning.tidy(cell)
         markers = {folded for _, folded, *_ in self.rows} & set(self.markers)
         if not (self.numbers.are_present and self.numbers.are_all):
-            # The survey takes everyday numbers as one, so it cannot say which of them occur.
+            # The survey may take everyday numbers as one, and so not say which occur.
             markers.update(each for each in self.markers if Numbers([each]).under("."))
         return cleaning.without(cell, sorted(markers)) if markers else cell
 
@@ -75,14 +77,26 @@ class Survey:
 
 def surveys(db: DuckDB, markers: Mapping[str, Sequence[str]]) -> Iterator[Survey]:
     """Of the view RELATION, for each column that `markers` names."""
-
-    def values(name: str) -> str:
-        return cleaning.survey_sql(RELATION, text.name(name), MOST_VALUES + 1)
-
-    for name, found in list(db.frames(markers, values, shown=False)):
-        rows, is_complete = found.rows(), found.height <= MOST_VALUES
+    cells = {name: text.name(name) for name in markers}
+    if not cells:
+        return
+    # Most columns have few values, and are surveyed together with no work for each cell.
+    [variety] = db.rows(cleaning.variety_sql(RELATION, list(cells.values()), _FIRST_ROWS))
+    few = [name for name, values in zip(cells, variety, strict=True) if values < MOST_VALUES / 2]
+    found: defaultdict[str, list[Row]] = defaultdict(list)
+    for start in range(0, len(few), _TOGETHER):
+        names = few[start : start + _TOGETHER]
+        query = cleaning.survey_sql(
+            RELATION, [cells[n] for n in names], MOST_VALUES + 1, by_class=False
+        )
+        for place, *row in db.rows(query):
+            found[names[place]].append(tuple(row))
+    for name, cell in cells.items():
+        rows = found[name]
+        if name not in few or len(rows) > MOST_VALUES:
+            query = cleaning.survey_sql(RELATION, [cell], MOST_VALUES + 1, by_class=True)
+            rows = [row[1:] for row in db.rows(query)]
+        is_complete = len(rows) <= MOST_VALUES
         if not is_complete:
-            rows = db.rows(
-                cleaning.shapes_sql(RELATION, text.name(name), markers[name], MOST_VALUES + 1)
-            )
+            rows = db.rows(cleaning.shapes_sql(RELATION, cell, markers[name], MOST_VALUES + 1))
         yield Survey(name, markers[name], rows, is_complete)
