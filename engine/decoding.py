@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import logging
 from pathlib import Path
 
 from bs4.dammit import UnicodeDammit
+
+# It would otherwise warn on stderr of bytes that the reader goes on to refuse.
+logging.getLogger("bs4").addHandler(logging.NullHandler())
 
 _SAMPLE = 16 * 2**20
 _NAMES = {"utf-8": "utf-8", "utf-16le": "utf-16", "utf-16be": "utf-16", "windows-1252": "cp1252"}
