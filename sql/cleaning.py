@@ -10,6 +10,7 @@ from faircube.sql import text
 SPACES = " \t\r\n\u00a0\u202f\u200b\ufeff"
 _SPACES_SQL = " || ".join(f"CHR({ord(space)})" for space in SPACES)
 _TOTALS = r"(grand |sub[ -]?)?(totals?|sum|summe|gesamt|average):?"
+_LABEL_COLUMNS = 3
 
 # Everyday numbers are all alike to a survey, so each class is counted as one unlikely value.
 _WHOLE = r"-?(0|[1-9]\d{0,17})"
@@ -108,13 +109,18 @@ FROM (SELECT {cell}, COUNT(*) FROM {relation} GROUP BY 1) AS t(v, n)
 QUALIFY COUNT(*) OVER (PARTITION BY alike) > 1 LIMIT {most}"""
 
 
+def _is_total(cells: Sequence[str]) -> str:
+    labels = (matches(f"LOWER(TRIM({cell}))", _TOTALS) for cell in cells[:_LABEL_COLUMNS])
+    return f"{text.any_of(labels)} IS TRUE"
+
+
 def row_tests(cells: Sequence[str], header: Sequence[str]) -> dict[str, str]:
     """Predicates for the rows that may not be records."""
     filled = [f"NULLIF(TRIM({cell}), '')" for cell in cells]
     label = f"LOWER(COALESCE({', '.join(filled)}))"
     tests = {
         "blank": f"{label} IS NULL",
-        "total": f"{matches(label, _TOTALS)} IS TRUE",
+        "total": _is_total(cells),
         "header": "FALSE",
         "footnote": "FALSE",
     }
@@ -141,12 +147,10 @@ FROM {relation} WHERE {text.any_of(tests.values())} GROUP BY 1"""
 
 
 def any_odd_row_sql(relation: str, cells: Sequence[str], header: Sequence[str]) -> str:
-    """A quick look, at two columns only, for a row that `row_tests` could pick out."""
+    """A quick look, at the first columns only, for a row that `row_tests` could pick out."""
     first, second = (f"LOWER(TRIM({cell}))" for cell in (cells[0], cells[min(1, len(cells) - 1)]))
-    label = (
-        f"{first} = '' OR {first} = LOWER({text.string(header[0])}) OR {matches(first, _TOTALS)}"
-    )
-    suspect = f"({label}) IS NOT FALSE OR ({second} = '') IS NOT FALSE"
+    label = f"{first} = '' OR {first} = LOWER({text.string(header[0])})"
+    suspect = f"({label}) IS NOT FALSE OR ({second} = '') IS NOT FALSE OR {_is_total(cells)}"
     return f"SELECT 1 FROM {relation} WHERE {suspect} LIMIT 1"
 
 

@@ -306,3 +306,28 @@ def test_the_output_of_proxies_is_background(cli, tmp_path):
         "flagged: minority is true"
         in cli("indirect", "loans.csv", *roles[2:], *flags, status=1).stdout
     )
+
+
+def test_labelled_records_are_filtered_and_weighed_alike(tmp_path):
+    frame = town(0, 0.4).with_columns(minority=pl.col("minority") != (pl.col("purpose") == "buy"))
+    frame = frame.group_by("zip", "purpose", "minority", "denied").len("n")
+    frame.drop("denied").write_parquet(tmp_path / "survey.parquet")
+    options = {
+        "adverse": "denied",
+        "protected": "minority=true",
+        "weight": "n",
+        "where": "purpose=buy",
+    }
+    truth = faircube.measure(frame, **options).findings.row(0, named=True)
+    found = faircube.indirect(
+        frame.drop("minority"), labelled=tmp_path / "survey.parquet", **options
+    )
+    for row in found.findings.iter_rows(named=True):
+        assert row["n1"] == pytest.approx(truth["n1"])
+        assert row["p1_lower"] <= truth["p1"] <= row["p1_upper"]
+
+
+def test_a_stray_share_does_not_turn_fractions_into_percentages(knowledge):
+    knowledge["shares"]["shares"].write_text("zip,minority\n10001,0.9\n10002,0.03\n99999,1.2\n")
+    with pytest.raises(faircube.InputError, match="Row 3 of --shares"):
+        faircube.indirect(town(0, 0), adverse="denied", **knowledge["shares"])

@@ -289,3 +289,37 @@ def test_fifty_audits_are_independent_and_leave_nothing_open(saved):
         if n == 1:
             at_first = open_files()
     assert open_files() <= at_first
+
+
+@pytest.mark.parametrize(
+    "totals", ["Total,F,yes,5\nTotal,M,no,7\n", "a,Total,yes,5\na,Total,no,7\n"]
+)
+def test_subtotals_are_not_counted_twice_in_a_weighted_table(saved, totals):
+    path = saved("dept,sex,denied,n\na,F,yes,5\na,M,no,7\n" + totals)
+    with pytest.raises(faircube.InputError, match="2 rows may be totals"):
+        faircube.count(path, weight="n", **ROLES)
+    assert counts_of(faircube.count(path, weight="n", summary_rows="drop", **ROLES)) == (5, 5, 0, 7)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (column(["$100", "€100"]), "mixes the units"),
+        (column(["90%", "0.03"]), "mixes the units"),
+        ("1000,M,30000,yes\n1001,M,41000,no\n1002,F,28000,no\n", "looks like a record"),
+    ],
+)
+def test_more_that_is_not_guessed(saved, content, message):
+    with pytest.raises(faircube.InputError, match=message):
+        items(saved(content))
+
+
+def test_files_of_two_dialects_do_not_share_a_decimal_mark(saved, tmp_path):
+    saved(column(["1.5"], ",")), saved(column(["1.500"]), "b.csv")
+    with pytest.raises(faircube.InputError, match="--decimal"):
+        items(tmp_path)
+
+
+@pytest.mark.parametrize(("row", "records"), [(",,months", 24), ("X,withdrawn,Exempt", 25)])
+def test_a_row_of_units_is_told_from_an_odd_record(saved, row, records):
+    assert items(saved(f"sex,denied,x\n{row}\n{ROWS * 6}"))["TRUE"] == records

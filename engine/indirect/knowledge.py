@@ -17,6 +17,8 @@ from faircube.engine.stats.bounds import Bounds
 from faircube.engine.stats.tables import Floats, Tables
 from faircube.engine.study.options import Knowledge, Source
 
+_MEND = "(Reading options apply only to the audited records, so mend this file itself.)"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
@@ -45,7 +47,10 @@ def read_side_table(
 ) -> tuple[pl.DataFrame, Table]:
     """A small table of knowledge, read as any source is. Its rows keep their order."""
     with records.db.keeping_order():
-        table = read_source(records.db, path, Source(verbatim=tuple(verbatim)))
+        try:
+            table = read_source(records.db, path, Source(verbatim=tuple(verbatim)))
+        except InputError as error:
+            raise InputError(f"{path}: {error} {_MEND}") from error
         records.files.extend(table.files)
         return records.db.frame(table.scan), table
 
@@ -55,5 +60,5 @@ def column_of(frame: pl.DataFrame, table: Table, name: str, option: str) -> pl.S
     if found is None:
         raise no_such_column(name, frame.columns, option)
     if doubt := table.doubts.get(found.lower()):
-        raise InputError(f"{option}: {doubt}")
+        raise InputError(f"{option}: {doubt} {_MEND}")
     return frame[found]

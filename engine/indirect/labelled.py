@@ -15,11 +15,13 @@ from faircube.engine.counting.columns import context_columns
 from faircube.engine.counting.comparisons import groups_of
 from faircube.engine.counting.contexts import NO_PARENT, Contexts, number_contexts
 from faircube.engine.counting.search import count_columns, least_records
-from faircube.engine.errors import InputError
+from faircube.engine.errors import InputError, listed
 from faircube.engine.indirect.knowledge import Rules, bounded
 from faircube.engine.progress import Progress
+from faircube.engine.records.conditions import read_condition
 from faircube.engine.records.itemising import Itemised
-from faircube.engine.records.records import Records, open_records
+from faircube.engine.records.records import Records, open_source, prepare
+from faircube.engine.sources.names import find_name
 from faircube.engine.stats.bounds import is_possible
 from faircube.engine.stats.tables import Ints, Tables
 from faircube.engine.study.options import Output, Roles, Source
@@ -29,11 +31,10 @@ from faircube.engine.study.study import Study
 def from_labelled(records: Records, study: Study, progress: Progress) -> Rules:
     depth = study.search.depth
     search = replace(study.search, depth=depth if depth == "all" else int(depth) + 1)
-    roles = Roles(protected=study.roles.protected, protected_depth=study.roles.protected_depth)
-    other = replace(
-        study, data=study.knowledge.labelled, source=Source(), roles=roles, output=Output()
-    )
-    with open_records(other, progress, apart=False) as labelled:
+    other = replace(study, data=study.knowledge.labelled, source=Source(), output=Output())
+    with open_source(other, progress) as (db, table):
+        other, caveats = _alike(other, study, records, [column.name for column in table.columns])
+        labelled = prepare(db, table, other, apart=False)
         records.files.extend(labelled.files)
         columns = context_columns(records, search, least_records(search, records), progress)
         shared = _shared(columns, labelled)
@@ -43,6 +44,12 @@ def from_labelled(records: Records, study: Study, progress: Progress) -> Rules:
             labelled, [replace(c, supports=None) for c in shared], search, progress
         ).counts
     contexts, twin = counts.contexts, _twins(counts.contexts, known.contexts)
+    unmatched = np.flatnonzero((contexts.depth == 1) & (twin < 0))
+    if unmatched.size:
+        records.notes.append(
+            "Not tried, as they are rare or spelled otherwise in the labelled records: "
+            f"{listed(contexts.words(unmatched), 6)}."
+        )
     premise, position = np.nonzero(contexts.parents != NO_PARENT)
     context = contexts.parents[premise, position]
     n = counts.support.astype(float)
@@ -102,9 +109,31 @@ def from_labelled(records: Records, study: Study, progress: Progress) -> Rules:
         bounds=bounded(tables[rows], beta1, beta2, study.knowledge),
         assumptions=[
             f"The betas mined from {labelled.ledger.used:,} labelled records hold exactly among "
-            "the people in these records."
+            "the people in these records.",
+            *caveats,
         ],
     )
+
+
+def _alike(
+    other: Study, study: Study, records: Records, names: list[str]
+) -> tuple[Study, list[str]]:
+    """Filter and weigh the labelled records as the audited ones are, where their columns allow."""
+    where, caveats = [], []
+    for source in study.source.where:
+        columns = read_condition(source, "--where", records.schema).columns
+        if all(find_name(column.name, names) for column in columns):
+            where.append(source)
+        else:
+            caveats.append(
+                f"They hold where {source}, though the labelled records cannot be so filtered."
+            )
+    roles = Roles(
+        protected=study.roles.protected,
+        protected_depth=study.roles.protected_depth,
+        weight=study.roles.weight and find_name(study.roles.weight, names),
+    )
+    return replace(other, source=Source(where=tuple(where)), roles=roles), caveats
 
 
 def _shared(columns: list[Itemised], labelled: Records) -> list[Itemised]:

@@ -25,7 +25,9 @@ def from_shares(records: Records, study: Study, progress: Progress) -> Rules:
     if not (knowledge.shares and knowledge.on and knowledge.share_column):
         raise InputError("--shares needs --on, the column of areas, and --share-column.")
     frame, table = read_side_table(records, knowledge.shares)
-    share = _fractions(column_of(frame, table, knowledge.share_column, "--share-column"), table)
+    share, unit = _fractions(
+        column_of(frame, table, knowledge.share_column, "--share-column"), table
+    )
     ours, _, theirs = knowledge.on.partition("=")
     area = records.schema.column(ours, "--on")
     columns = {area.name: column_of(frame, table, theirs or ours, "--on")}
@@ -66,24 +68,27 @@ def from_shares(records: Records, study: Study, progress: Progress) -> Rules:
     rules = from_areas(records, areas, study, progress)
     if absent:
         records.notes.append(
-            f"{len(absent):,} areas have no share, and are set aside: {listed(sorted(absent), 8)}."
+            f"Set aside, as areas that have no share: {listed(sorted(absent), 8)}."
         )
     where = ", and in every context alike" * knowledge.assume_shares
-    assumption = f"Each area's share holds among the people in these records{where}."
+    assumption = (
+        f"Each area's share, read as a {unit}, holds among the people in these records{where}."
+    )
     return replace(rules, assumptions=[assumption])
 
 
-def _fractions(column: pl.Series, table: Table) -> pl.Series:
+def _fractions(column: pl.Series, table: Table) -> tuple[pl.Series, str]:
     share = column.cast(pl.Float64, strict=False)
-    if column.name in table.percentages or (share > 1).any():
-        share = share / 100
+    # A share just above 1 is likelier a slip than a sign that all are percentages.
+    in_percent = column.name in table.percentages or (share > 2).any()
+    share = share / 100 if in_percent else share
     faulty = (share.is_null() & column.is_not_null()) | ~share.is_between(0, 1).fill_null(True)
     if faulty.any():
         row = faulty.arg_true()[0]
         raise InputError(
             f"Row {row + 1} of --shares: {column[row]!r} is not a fraction or a percentage."
         )
-    return share
+    return share, "percentage" if in_percent else "fraction"
 
 
 def _values(keys: list[Itemised], stratum: int) -> list[str | None]:

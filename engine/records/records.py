@@ -111,6 +111,10 @@ def prepare(
     where = [read_condition(source, "--where", schema) for source in study.source.where]
     decision = read_decision(study.roles, schema)
     weight = read_weight(study.roles, schema)
+    if table.subtotals:
+        if weight:
+            raise InputError(table.subtotals)
+        schema.notes.append(table.subtotals)
     bins = read_bins(study.roles.bins, schema)
 
     kept = [condition.holds.sql for condition in where] + (decision.kept if decision else [])

@@ -27,6 +27,10 @@ if TYPE_CHECKING:
 
 # The source before any row is set aside.
 ALL_ROWS = "all_rows"
+_MISMATCH = (
+    " Put text and dates in single quotes. A column with a value such as 05 is read as codes; to "
+    "compare it as a number, write TRY_CAST(column AS DOUBLE)."
+)
 
 
 class Schema:
@@ -119,7 +123,8 @@ class Schema:
         except UnreadableSQLError as error:
             raise InputError(f"{option}: cannot read {source!r} as SQL: {error}.") from error
         except QueryError as error:
-            raise InputError(f"{option}: cannot run {source!r}: {error.reason}") from error
+            hint = _MISMATCH * error.reason.startswith("Cannot compare")
+            raise InputError(f"{option}: cannot run {source!r}: {error.reason}{hint}") from error
         for column in expression.read_as_numbers:
             words = [word for (word,) in self.db.rows(profile.words_sql(ALL_ROWS, column, 6))]
             self.notes.append(

@@ -55,6 +55,7 @@ def clean(db: DuckDB, part: Part, options: Source) -> Table:
         columns=tuple(columns),
         doubts=cleaner.doubts | doubts_of_repeats(part.header),
         case_sensitive=frozenset(verbatim),
+        subtotals=odd.subtotals,
         percentages=frozenset(cleaner.remarks.get(_PERCENTAGES, ())),
         skipped={"ragged_row": part.ragged, "summary_row": odd.summaries},
         notes=(
@@ -97,6 +98,13 @@ class _Cleaner:
         point = self._decimal_mark(survey) if numbers.are_present else None
         if point is None or not numbers.under(point):
             return "text", self._spelled_one_way(survey, survey.cell)
+        if len(units := numbers.units) > 1:
+            self._doubt(survey, f"mixes the units {listed(sorted(units))}. Give it one unit")
+            return "text", survey.cell
+        if numbers.repeat_a_fraction:
+            self._remark(
+                "Numbers such as 1.1 and 1.10 are equal (else use --verbatim) in {}.", survey
+            )
         plain = numbers.plain_sql(survey.cell, point)
         if any("%" in each for each in numbers.under(point)):
             self._remark(_PERCENTAGES, survey)
@@ -116,16 +124,17 @@ class _Cleaner:
         certain, ambiguous = numbers.certain_points, numbers.ambiguous
         if survey.name in self._part.machine_written:
             return next(iter(certain)) if certain == {","} else "."
-        if len(certain) == 1 or not (certain or ambiguous):
+        if not ambiguous and len(certain) < 2:
             return next(iter(certain), ".")
-        if not certain and len(self._points) == 1:
-            return next(iter(self._points))
-        # In a file divided by commas, 1.234 is a decimal unless whole numbers stand beside it.
-        like_thousands = numbers.has_bare_integers and any("." in each for each in ambiguous)
-        if not certain and self._part.delimiter == "," and not like_thousands:
-            self._remark("Read with a decimal point (else set --decimal comma): {}.", survey)
-            return "."
-        if certain:
+        if self._part.is_one_dialect:
+            if len(shown := certain or self._points) == 1:
+                return next(iter(shown))
+            # In a file divided by commas, 1.234 is a decimal unless whole numbers are beside it.
+            like_thousands = numbers.has_bare_integers and any("." in each for each in ambiguous)
+            if not certain and self._part.delimiter == "," and not like_thousands:
+                self._remark("Read with a decimal point (else set --decimal comma): {}.", survey)
+                return "."
+        if len(certain) == 2:
             comma = next(each for each in numbers.under(",") if each not in numbers.under("."))
             problem = f"has decimal points, and also {comma!r}"
         else:

@@ -106,23 +106,30 @@ def _first_full_row(rows: Sequence[Sequence[str]]) -> int:
 
 
 def _is_units(body: Sequence[Sequence[str]]) -> bool:
-    """Is the first row words above columns of numbers, and like the records in no column?"""
+    """Is the first row words above columns of numbers, and blank above the others?"""
     records = [row for row in body[1:] if len(row) == len(body[0]) and any(row)]
     if len(records) < _ENOUGH_RECORDS:
         return False
     above_numbers = False
     for cell, below in zip(body[0], map(set, zip(*records, strict=True)), strict=True):
-        if cell and (cell in below or Numbers([cell]).are_present):
+        if not cell or (cell[0] in "([" and cell not in below):
+            above_numbers |= bool(cell) and _are_numbers(below)
+        elif _are_numbers(below) and not _are_numbers({cell}):
+            above_numbers = True
+        else:
             return False
-        above_numbers |= bool(cell) and Numbers(sorted(below - {""})).are_all and any(below)
     return above_numbers
 
 
+def _are_numbers(cells: set[str]) -> bool:
+    return any(cells) and Numbers(sorted(cells - {""})).are_all
+
+
 def _is_like_a_record(cells: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
-    """Do most of its cells come up again in their columns? A repeated header does not count."""
+    """Are most of its cells numbers, or met again below? A repeated header does not count."""
     records = [row for row in body if list(row[: len(cells)]) != list(cells)]
     again = sum(
-        any(len(row) > index and row[index] == cell for row in records)
+        any(len(row) > index and row[index] == cell for row in records) or _are_numbers({cell})
         for index, cell in enumerate(cells)
         if cell
     )

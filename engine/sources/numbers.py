@@ -73,6 +73,21 @@ class Numbers:
     def has_bare_integers(self) -> bool:
         return any("." not in example and "," not in example for example in self._readings)
 
+    @property
+    def units(self) -> set[str]:
+        """The currencies; and % beside numbers that have none, which may be fractions."""
+        found = {unit for each in self._readings for unit in re.findall(f"{_CURRENCY}|%", each)}
+        bare = any("%" not in each and re.search("[1-9]", each) for each in self._readings)
+        return found | {"none"} if "%" in found and bare else found
+
+    @property
+    def repeat_a_fraction(self) -> bool:
+        """Are there values such as 2020.1 and 2020.10, which may be different codes?"""
+        examples = set(self._readings)
+        return any(
+            re.fullmatch(r"\d+\.\d*[1-9]", each) and f"{each}0" in examples for each in examples
+        )
+
     def under(self, point: str) -> list[str]:
         return [example for example, points in self._readings.items() if point in points]
 

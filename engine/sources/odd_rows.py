@@ -9,6 +9,8 @@ from faircube.engine.errors import InputError, listed
 from faircube.engine.sources.table import Part
 from faircube.sql import cleaning, text
 
+_CHOICE = "Set such rows aside with --summary-rows drop, or count them with --summary-rows keep."
+
 
 @dataclass(frozen=True)
 class OddRows:
@@ -17,6 +19,7 @@ class OddRows:
     kept: list[str] = field(default_factory=list)
     summaries: int = 0
     notes: list[str] = field(default_factory=list)
+    subtotals: str | None = None
 
 
 def find_odd_rows(db: DuckDB, part: Part, summary_rows: str | None) -> OddRows:
@@ -24,19 +27,20 @@ def find_odd_rows(db: DuckDB, part: Part, summary_rows: str | None) -> OddRows:
     if not part.is_sheet or not db.rows(cleaning.any_odd_row_sql(relation, cells, part.header)):
         return OddRows()
     tests = cleaning.row_tests(cells, part.header)
-    kept, summaries, notes = [], 0, []
+    kept, summaries, notes, subtotals = [], 0, [], None
     for kind, rows, full, example in sorted(db.rows(cleaning.odd_rows_sql(relation, cells, tests))):
         if kind in ("total", "footnote"):
-            # A label that heads many complete rows is just a value.
-            if summary_rows == "keep" or (rows > 1 and full > rows / 2):
+            # A label that heads many complete rows may be just a value.
+            if summary_rows is None and rows > 1 and full > rows / 2:
+                subtotals = f"{rows:,} rows may be totals, such as {listed([example])}. {_CHOICE}"
+                continue
+            if summary_rows == "keep":
                 continue
             if summary_rows is None:
-                raise InputError(
-                    f"A row looks like a {kind} and not a record: {listed([example])}. Set such "
-                    "rows aside with --summary-rows drop, or count them with --summary-rows keep."
-                )
+                problem = f"A row looks like a {kind} and not a record: {listed([example])}."
+                raise InputError(f"{problem} {_CHOICE}")
             summaries += rows
         elif kind == "header":
             notes.append(f"The header comes again in {rows:,} of the rows, which are not read.")
         kept.append(f"NOT ({tests[kind]})")
-    return OddRows(kept, summaries, notes)
+    return OddRows(kept, summaries, notes, subtotals)

@@ -139,7 +139,7 @@ def _joined(parts: Sequence[Part], files: Sequence[File]) -> Part:
         first,
         scan=union([part.scan for part in parts]),
         recipe=union(recipes) if len(recipes) == len(parts) else None,
-        delimiter=first.delimiter if len({part.delimiter for part in parts}) == 1 else None,
+        is_one_dialect=len({part.delimiter for part in parts}) == 1,
         machine_written=frozenset.intersection(*(part.machine_written for part in parts)),
         mixed=frozenset().union(*(part.mixed for part in parts)),
         ragged=sum(part.ragged for part in parts),

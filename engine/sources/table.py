@@ -24,6 +24,8 @@ class Part:
     # People lay a sheet out by hand, so it can hold rows that are not records.
     is_sheet: bool = False
     delimiter: str | None = None
+    # Files that were saved in different ways need not share a decimal mark.
+    is_one_dialect: bool = True
     # Text columns whose numbers a program wrote, and so have a decimal point.
     machine_written: frozenset[str] = frozenset()
     # Text columns of a typed source that also hold numbers.
@@ -45,6 +47,8 @@ class Table:
     doubts: Mapping[str, str] = field(default_factory=dict)
     # The columns whose letter case matters. None for all, as in a typed source.
     case_sensitive: frozenset[str] | None = None
+    # A warning of rows that may be totals, which a table of counts would count twice.
+    subtotals: str | None = None
     percentages: frozenset[str] = frozenset()
     # Rows that were skipped as asked, by their reason in the ledger.
     skipped: Mapping[str, int] = field(default_factory=dict)

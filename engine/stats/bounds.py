@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from itertools import product
 from typing import Self
 
@@ -128,7 +128,7 @@ def sharp(rule: Tables, beta1: Floats, beta2: Floats, error: float = 0) -> Bound
         inside = second * rule.n1
         return np.concatenate([inside, np.minimum(inside / first - inside, rule.n2)])
 
-    return summed(
+    bounds = summed(
         np.concatenate([rule.n1, rule.n2]),
         np.concatenate([rule.a1, rule.a2]),
         members(beta1, beta2),
@@ -136,6 +136,17 @@ def sharp(rule: Tables, beta1: Floats, beta2: Floats, error: float = 0) -> Bound
         members(_moved(beta1, -error), _moved(beta2, error)),
         np.tile(np.arange(len(rule)), 2),
         len(rule),
+    )
+    if not error:
+        return bounds
+    # Both kinds hold for every beta within the error, and neither is always the tighter.
+    other = paper(rule, beta1, beta2, error)
+    return replace(
+        bounds,
+        l1=np.maximum(bounds.l1, other.l1),
+        u1=np.minimum(bounds.u1, other.u1),
+        l2=np.maximum(bounds.l2, other.l2),
+        u2=np.minimum(bounds.u2, other.u2),
     )
 
 
