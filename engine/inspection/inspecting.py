@@ -18,6 +18,7 @@ from faircube.engine.records.records import Records, open_source, prepare
 from faircube.engine.records.spoilers import find_spoilers
 from faircube.engine.result import Result, finish
 from faircube.engine.sources.reading import read_source
+from faircube.engine.sources.unpacking import STANDARD_INPUT
 from faircube.engine.study.commands import DISCOVER
 from faircube.engine.study.options import Output, Running
 from faircube.engine.study.study import Study, make_study
@@ -128,7 +129,7 @@ def _draft(
     options["bins"] = (*kept_bins, *(f"{name}={cut}" for name, cut in cuts.items()))
     options["ignore"] = (*options.get("ignore", ()), *reasons)
     return AuditFile(
-        source=study.path,
+        source=None if study.path == STANDARD_INPUT else study.path,
         options={name: value for name, value in options.items() if value != ()},
         suggested=suggested.keys(),
         reasons=reasons,
