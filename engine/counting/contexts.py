@@ -76,6 +76,13 @@ class Contexts:
                 parents[level, position] = child(uncle, items[:, -1])
         return parents
 
+    def repeats(self, rows: Ints, size: Floats | Ints) -> Bools:
+        """Which of these have as many records as one of their parents, and so the same ones."""
+        parents = self.parents[rows]
+        return np.asarray(
+            ((size[parents] == size[rows, None]) & (parents != NO_PARENT)).any(axis=1)
+        )
+
     def using(self, names: frozenset[str]) -> Bools:
         """Which contexts have an item from one of these columns."""
         named = [False, *(column.column.name in names for column in self.columns)]

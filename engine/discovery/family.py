@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from faircube.engine.counting.comparisons import Group
-from faircube.engine.counting.contexts import NO_PARENT
 from faircube.engine.counting.search import Searched
 from faircube.engine.discovery.question import Question
 from faircube.engine.discovery.rows import Rows, reach
@@ -45,8 +44,7 @@ def family_of(
         large = np.flatnonzero(reach(tables, min_group) & ~contexts.using(lineage) & ~planned)
         # A context with the same records as one of its parents would be tested twice.
         size = group.split.known if group.best else tables.n1 + tables.n2
-        parents = contexts.parents[large]
-        repeated = ((size[parents] == size[large, None]) & (parents != NO_PARENT)).any(axis=1)
+        repeated = contexts.repeats(large, size)
         parts.append(Rows.of(index, group, large[~repeated], by_clift=by_clift))
         repeats += int(repeated.sum())
         sizes = [c.values for c in searched.columns if c.column.name not in lineage]

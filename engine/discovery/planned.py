@@ -79,15 +79,15 @@ class Planned:
             columns |= {f"{measure}_lower": evidence.lower, f"{measure}_upper": evidence.upper}
         a1, n1, a2, n2 = tables.counts
         gap = sensitivity.detectable_gap(tables, 1 - (judging.level or 0.95))
-        changes = self._changes_to_alter(rows, verdicts)
         # Both are about the raw verdict, which the controlled one replaces.
         raw = self.stratified is None
+        changes = self._changes_to_alter(rows, verdicts) if raw else np.full(len(rows), np.nan)
         return pl.DataFrame(
             {
                 **columns,
                 "z": sensitivity.pooled_z(tables),
                 "shortfall_pooled": divide(a1 * n2 - a2 * n1, n1 + n2),
-                "changes_to_alter": np.where(raw, changes, np.nan),
+                "changes_to_alter": changes,
                 "detectable_gap": np.where(raw & (verdicts == Verdict.INCONCLUSIVE), gap, np.nan),
             },
             nan_to_null=True,

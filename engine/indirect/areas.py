@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from faircube.engine.counting.columns import context_columns
-from faircube.engine.counting.contexts import NO_PARENT, Contexts
+from faircube.engine.counting.contexts import Contexts
 from faircube.engine.counting.search import count_columns, least_records
 from faircube.engine.counting.strata import Stratified, count_planned, count_within_strata
 from faircube.engine.indirect.knowledge import Rules
@@ -50,9 +50,9 @@ def from_areas(records: Records, areas: Areas, study: Study, progress: Progress)
         )
         columns = [each for each in found if each.column not in keys]
     searched = count_columns(records, columns, study.search, progress, controls=areas.keys)
-    contexts, support = searched.counts.contexts, searched.counts.support
-    repeats = (support[contexts.parents] == support[:, None]) & (contexts.parents != NO_PARENT)
-    wanted = np.flatnonzero(~repeats.any(axis=1))[1:]
+    contexts = searched.counts.contexts
+    narrower = np.arange(1, len(contexts))
+    wanted = narrower[~contexts.repeats(narrower, searched.counts.support)]
     if not (searched.layout and wanted.size):
         return whole
     progress("Counting the contexts by area")

@@ -20,7 +20,7 @@ from faircube.engine.result import Result, finish
 from faircube.engine.sources.reading import read_source
 from faircube.engine.sources.unpacking import STANDARD_INPUT
 from faircube.engine.study.commands import DISCOVER
-from faircube.engine.study.options import Output, Running
+from faircube.engine.study.options import Output, Roles, Running
 from faircube.engine.study.study import Study, make_study
 
 # Values rarer than this cannot make a context at the default support.
@@ -72,7 +72,7 @@ def _with(study: Study, suggested: Mapping[str, Any]) -> Study:
 
 def _without_roles(study: Study) -> Study:
     """The profile is of every record in the population, whatever its decision or group."""
-    roles = type(study.roles)(weight=study.roles.weight, bins=study.roles.bins)
+    roles = Roles(weight=study.roles.weight, bins=study.roles.bins)
     return replace(study, roles=roles)
 
 

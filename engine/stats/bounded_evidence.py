@@ -50,14 +50,8 @@ def beta_needed(criteria: list[Criterion], rule: Tables) -> Floats:
     return np.where(possible, high, np.nan)
 
 
-def _sides(criterion: Criterion, bounds: Bounds) -> list[Bounds]:
-    if criterion.measure == "impact":
-        return [bounds.favourable().swapped()]
-    return [bounds, bounds.favourable()] if criterion.is_max else [bounds]
-
-
 def _range(criterion: Criterion, bounds: Bounds) -> tuple[Floats, Floats]:
-    low, high = np.max([side.measure(criterion.base) for side in _sides(criterion, bounds)], axis=0)
+    low, high = np.max([side.measure(criterion.base) for side in criterion.sides(bounds)], axis=0)
     if criterion.is_max:
         low = np.maximum(low, 0 if is_difference(criterion.measure) else 1)
     # clift is at least slift, and nothing is known of how the rest divides.
@@ -65,7 +59,7 @@ def _range(criterion: Criterion, bounds: Bounds) -> tuple[Floats, Floats]:
 
 
 def _side(criterion: Criterion, bounds: Bounds, level: float) -> Side:
-    bar, sides = float(criterion.bar), _sides(criterion, bounds)
+    bar, sides = float(criterion.bar), criterion.sides(bounds)
     low, high = lower, upper = _range(criterion, bounds)
     if level:
         lower, upper = np.max([_limits(criterion.base, side, level) for side in sides], axis=0)

@@ -5,16 +5,19 @@ from __future__ import annotations
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from faircube.engine.stats import fisher
+from faircube.engine.stats.bounds import Bounds
 from faircube.engine.stats.intervals import interval
 from faircube.engine.stats.measures import excess, is_difference, value
 from faircube.engine.stats.tables import Bools, Floats, Ints, Tables, divide
 from faircube.engine.stats.threshold_tests import p_value
+
+Turnable = TypeVar("Turnable", Tables, Bounds)
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Criterion:
         threshold = Fraction(str(self.threshold))
         return 1 / threshold if self.measure == "impact" else threshold
 
-    def sides(self, tables: Tables) -> list[Tables]:
+    def sides(self, tables: Turnable) -> list[Turnable]:
         """The tables whose largest base measure is this measure (its inverse, for impact)."""
         if self.measure == "impact":
             return [tables.favourable().swapped()]
