@@ -9,6 +9,11 @@ from collections.abc import Sequence
 
 from faircube.sql import text
 
+OUTCOMES_SQL = (
+    "CREATE OR REPLACE TABLE outcomes "
+    "(row BIGINT, favourable BOOLEAN, flips BOOLEAN, confidence DOUBLE)"
+)
+
 
 def draw_sql(names: Sequence[str], weight: str | None, k: int, records: int, seed: int) -> str:
     """k of the records, as distinct rows that were each drawn `times` times."""

@@ -3,77 +3,125 @@
 from __future__ import annotations
 
 import sys
-import threading
-from concurrent.futures import Future, wait
-from contextlib import redirect_stdout
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
 
 import polars as pl
 
 from faircube.engine.errors import InputError
 from faircube.engine.models.answers import Labels, read_answers
 from faircube.engine.models.model import Model, ModelFault
+from faircube.engine.models.worker import Worker
 from faircube.engine.progress import Progress
 from faircube.engine.study.study import Study
 
+Job = TypeVar("Job")
+
+
+@dataclass(frozen=True)
+class _Batch:
+    number: int
+    first: int
+    last: int
+    answers: Future[pl.DataFrame]
+
+
+@contextmanager
+def asking(model: Model, study: Study, planned: int, progress: Progress) -> Iterator[Asker]:
+    """A call is one record put to the model. `planned` is the most that there will be."""
+    if planned > (most := study.modelling.max_calls):
+        fewer = "lower --profiles" if study.command.name == "probe" else "narrow --where"
+        raise InputError(
+            f"This takes {planned:,} model calls, and --max-calls is {most:,}. "
+            f"Raise it, or {fewer}. The model was not called."
+        )
+    # What a model prints must not land among the findings.
+    with redirect_stdout(sys.stderr), Worker(model.patience) as worker:
+        yield Asker(model, study, planned, progress, worker)
+
 
 class Asker:
-    """A call is one record put to the model. `planned` is the most that there will be."""
+    """The model gets one batch at a time, in order, and none after a failure."""
 
-    def __init__(self, model: Model, study: Study, planned: int, progress: Progress) -> None:
-        options = study.modelling
-        if planned > options.max_calls:
-            fewer = "lower --profiles" if study.command.name == "probe" else "narrow --where"
-            raise InputError(
-                f"This takes {planned:,} model calls, and --max-calls is {options.max_calls:,}. "
-                f"Raise it, or {fewer}. The model was not called."
-            )
-        self.model, self.planned, self.calls = model, planned, 0
-        self.labels = Labels(model, study)
-        self.batch = options.batch_size or model.batch
-        self._weighed, self._progress, self._batches = study.probing.confidence, progress, 0
+    def __init__(
+        self, model: Model, study: Study, planned: int, progress: Progress, worker: Worker
+    ) -> None:
+        self.calls, self.labels = 0, Labels(model, study)
+        self.batch = study.modelling.batch_size or model.batch
+        self._model, self._planned, self._worker = model, planned, worker
+        self._weighed, self._progress = study.probing.confidence, progress
+        self._batches = self._answered = 0
 
     def ask(self, frame: pl.DataFrame) -> pl.DataFrame:
-        batches = frame.select(pl.col(name) for name in self.model.inputs or ()).iter_slices
-        return pl.concat(map(self._checked, batches(self.batch)), how="vertical_relaxed")
+        return self._received(self._sent(frame))
 
-    def _checked(self, batch: pl.DataFrame) -> pl.DataFrame:
-        self._progress(f"Asking the model: {self.calls:,} of {self.planned:,} calls")
-        self._batches += 1
-        first, self.calls = self.calls + 1, self.calls + batch.height
+    def stream(
+        self, jobs: Iterable[tuple[Job, pl.DataFrame]]
+    ) -> Iterator[tuple[Job, pl.DataFrame]]:
+        """Each job with its frame's answers. The model is by then at work on the next one."""
+        waiting: deque[tuple[Job, list[_Batch]]] = deque()
+        for job, frame in jobs:
+            waiting.append((job, self._sent(frame)))
+            if self._worker.has_stopped:
+                break
+            if len(waiting) > bool(self._model.patience):
+                job, batches = waiting.popleft()
+                yield job, self._received(batches)
+        for job, batches in waiting:
+            yield job, self._received(batches)
+
+    def _sent(self, frame: pl.DataFrame) -> list[_Batch]:
+        batches = []
+        inputs = frame.select(pl.col(name) for name in self._model.inputs or ())
+        for rows in inputs.iter_slices(self.batch):
+            answers = self._worker.submit(partial(self._checked, self._converted(rows), len(rows)))
+            self._batches += 1
+            first, self.calls = self.calls + 1, self.calls + len(rows)
+            batches.append(_Batch(self._batches, first, self.calls, answers))
+            if self._worker.has_stopped:
+                break
+        return batches
+
+    def _converted(self, rows: pl.DataFrame) -> Callable[[], object]:
+        """Done ahead of the batch's turn. One that fails is left to fail in its turn."""
         try:
-            # What a model prints must not land among the findings.
-            with redirect_stdout(sys.stderr):
-                reply = self._in_time(batch)
-            answers = read_answers(reply, batch.height, weighed=self._weighed)
-            self.labels.check(answers["prediction"])
-        except ModelFault as fault:
-            raise InputError(
-                f"In batch {self._batches} (calls {first:,} to {self.calls:,}) the model {fault}. "
-                "No result is given."
-            ) from fault.__cause__
+            given = self._model.convert(rows)
+        except Exception:
+            return partial(self._model.convert, rows)
+        return lambda: given
+
+    def _checked(self, given: Callable[[], object], rows: int) -> pl.DataFrame:
+        self._progress(f"Asking the model: {self._answered:,} of {self._planned:,} calls")
+        try:
+            reply = self._model.answer(given())
+        except (ModelFault, KeyboardInterrupt):
+            raise
+        except BaseException as error:
+            said = " ".join(str(error).split())[:300].rstrip(".")
+            raise ModelFault(f"raised {type(error).__name__}: {said}") from error
+        answers = read_answers(reply, rows, weighed=self._weighed)
+        self.labels.check(answers["prediction"])
+        self._answered += rows
         return answers
 
-    def _in_time(self, batch: pl.DataFrame) -> object:
-        reply: Future[object] = Future()
+    def _received(self, batches: list[_Batch]) -> pl.DataFrame:
+        return pl.concat(map(self._awaited, batches), how="vertical_relaxed")
 
-        def call() -> None:
-            try:
-                reply.set_result(self.model.answer(batch))
-            except BaseException as error:
-                reply.set_exception(error)
-
-        if self.model.patience:
-            # A daemon, unlike a pool's thread, does not keep the process alive when it hangs.
-            threading.Thread(target=call, daemon=True).start()
-        else:
-            call()
-        if not wait([reply], self.model.patience).done:
-            raise ModelFault(
-                f"gave no answer in {self.model.patience:g} s. Raise --model-timeout, or lower "
-                "--batch-size"
-            )
-        error = reply.exception()
-        if error is None or isinstance(error, (ModelFault, KeyboardInterrupt)):
-            return reply.result()
-        said = " ".join(str(error).split())[:300].rstrip(".")
-        raise ModelFault(f"raised {type(error).__name__}: {said}") from error
+    def _awaited(self, batch: _Batch) -> pl.DataFrame:
+        try:
+            if not self._worker.ends_in_time(batch.answers):
+                raise ModelFault(
+                    f"gave no answer in {self._model.patience:g} s. Raise --model-timeout, or "
+                    "lower --batch-size"
+                )
+            return batch.answers.result()
+        except ModelFault as fault:
+            raise InputError(
+                f"In batch {batch.number} (calls {batch.first:,} to {batch.last:,}) the model "
+                f"{fault}. No result is given."
+            ) from fault.__cause__

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -21,8 +22,10 @@ class Model:
     model itself says so. `patience` is the seconds after which a batch has hung, or 0 for never.
     """
 
-    answer: Callable[[pl.DataFrame], object]
+    answer: Callable[[Any], object]
     patience: float
+    # Makes a frame into what `answer` takes, while the model is busy with an earlier one.
+    convert: Callable[[pl.DataFrame], object] = lambda frame: frame
     inputs: tuple[str, ...] | None = None
     labels: tuple[object, ...] | None = None
     # An expression has no way to fail quietly, so any label of its own is a real one.

@@ -37,8 +37,7 @@ def python_model(thing: Any, study: Study) -> Model:
     convert = pl.DataFrame.to_numpy if by_position else _converter(study, is_estimator)
     weighs = study.probing.confidence and hasattr(thing, "predict_proba")
 
-    def answer(frame: pl.DataFrame) -> object:
-        given = convert(frame)
+    def answer(given: Any) -> object:
         if not weighs:
             return predict(given)
         chances = np.asarray(thing.predict_proba(given))
@@ -47,6 +46,7 @@ def python_model(thing: Any, study: Study) -> Model:
 
     return Model(
         answer=answer,
+        convert=convert,
         patience=study.modelling.model_timeout,
         inputs=None if inputs is None else tuple(map(str, inputs)),
         labels=None if classes is None else tuple(np.asarray(classes).tolist()),

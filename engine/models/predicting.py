@@ -6,7 +6,7 @@ import polars as pl
 
 from faircube.engine.errors import InputError
 from faircube.engine.models.answers import Labels
-from faircube.engine.models.asking import Asker
+from faircube.engine.models.asking import asking
 from faircube.engine.models.loading import load_model, sql_of
 from faircube.engine.models.model import Model, ModelFault
 from faircube.engine.progress import Progress
@@ -73,15 +73,13 @@ def _ask(schema: Schema, study: Study, asked: str, progress: Progress) -> None:
     [(planned,)] = db.rows(f"SELECT COALESCE(MAX({text.name(number)}), 0) FROM questions")
     if not planned:
         raise InputError("There is nothing to audit: no record matches --where.")
-    asker = Asker(model, study, planned, progress)
-    step = asker.batch * max(50_000 // asker.batch, 1)
-    answers = pl.concat(
-        (
-            asker.ask(db.frame(questions.batch_sql("questions", inputs, number, first, step)))
+    with asking(model, study, planned, progress) as asker:
+        step = asker.batch * max(50_000 // asker.batch, 1)
+        frames = (
+            (first, db.frame(questions.batch_sql("questions", inputs, number, first, step)))
             for first in range(1, planned + 1, step)
-        ),
-        how="vertical_relaxed",
-    )
+        )
+        answers = pl.concat((part for _, part in asker.stream(frames)), how="vertical_relaxed")
     name = study.modelling.model_column
     with db.lent("answers", answers.with_row_index("question", 1)):
         db.store("answered", questions.answered_sql("questions", number, name), shown=False)

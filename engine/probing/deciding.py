@@ -10,7 +10,6 @@ from faircube.engine.records.decision import Decision, read_decision
 from faircube.engine.records.schema import Schema
 from faircube.engine.sources.frames import stored
 from faircube.engine.sources.typed import typed_table
-from faircube.engine.stats.tables import Bools
 from faircube.engine.study.study import Study
 
 
@@ -20,18 +19,26 @@ class Decider:
     def __init__(self, db: DuckDB, study: Study) -> None:
         self._db, self._study = db, study
         self.decision: Decision | None = None
+        self._labels = self._good = pl.Series()
 
-    def favourable(self, predictions: pl.Series) -> Bools:
-        labels = predictions.unique().sort().to_frame(self._study.modelling.model_column)
+    def decided(self, answers: pl.DataFrame) -> pl.DataFrame:
+        """The answers with the column `favourable`."""
+        labels = answers["prediction"].unique().sort()
+        if not labels.equals(self._labels, check_dtypes=True):
+            self._labels, self._good = labels, self._favourable(labels)
+        return answers.with_columns(favourable=pl.col("prediction").is_in(self._good.implode()))
+
+    def _favourable(self, given: pl.Series) -> pl.Series:
+        labels = given.to_frame(self._study.modelling.model_column)
         if self.decision is None:
             table = typed_table(self._db, stored(self._db, labels.head()), (), portable=False)
             self.decision = read_decision(self._study.roles, Schema(self._db, table))
         assert self.decision
         sides = {"good": self.decision.favourable.sql, "bad": self.decision.adverse.sql}
         held = self._db.computed(labels, {name: f"({sql}) IS TRUE" for name, sql in sides.items()})
-        if (unclear := labels.to_series().filter(held["good"] == held["bad"])).len():
+        if (unclear := given.filter(held["good"] == held["bad"])).len():
             raise InputError(
                 f"The model's answer {listed(unclear, 3)} must be either favourable or adverse. "
                 "Give one of --favourable and --adverse, with values of the answers' own type."
             )
-        return predictions.is_in(labels.to_series().filter(held["good"]).implode()).to_numpy()
+        return given.filter(held["good"])

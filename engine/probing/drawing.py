@@ -48,6 +48,17 @@ class Draw:
     def free(self) -> list[str]:
         return [*self.regular, *self.read]
 
+    @property
+    def keys(self) -> list[str]:
+        return [self.places[name] for name in self.read]
+
+    def inputs(self, questions: pl.DataFrame) -> pl.DataFrame:
+        """Some questions as the model takes them."""
+        frame = questions.select(pl.col(self.places[name]).alias(name) for name in self.free)
+        for name, sql in self.redone.items():
+            frame = frame.hstack(self.db.computed(frame, {name: sql}))
+        return frame
+
 
 def draw(records: Records, model: Model, profiles: Profiles, study: Study) -> Draw:
     db, schema, seed = records.db.local, records.schema, study.running.seed

@@ -26,12 +26,15 @@ def most_calls(draw: Draw, profiles: Profiles) -> int:
 
 def smallest_change(
     row: pl.DataFrame,
-    answered: pl.DataFrame,
+    known: pl.DataFrame,
     draw: Draw,
     ask: Callable[[pl.DataFrame], pl.DataFrame],
 ) -> dict[str, object]:
-    """The fewest columns; and among those, the least move in numbers."""
-    keys = [draw.places[name] for name in draw.read]
+    """The fewest columns; and among those, the least move in numbers.
+
+    `known` has the answers that the record's base was already given.
+    """
+    keys = draw.keys
     tried = reduce(
         lambda one, other: one.join(other, how="cross", maintain_order="left_right"),
         (
@@ -39,7 +42,7 @@ def smallest_change(
             for key in keys
         ),
     )
-    known = answered.filter(base=row["base"][0]).select(*keys, "prediction", "favourable")
+    known = known.select(*keys, "prediction", "favourable")
     new = tried.join(known, on=keys, how="anti", nulls_equal=True, maintain_order="left")
     if new.height:
         answers = ask(new.join(row.drop(keys), how="cross", maintain_order="left_right"))

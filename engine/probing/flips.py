@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 from scipy.special import xlogy
 
-from faircube.engine.counting.columns import context_columns
 from faircube.engine.counting.contexts import NO_PARENT, Contexts
-from faircube.engine.counting.search import count_columns, least_records
+from faircube.engine.counting.search import count_columns
 from faircube.engine.progress import Progress
+from faircube.engine.records.itemising import Itemised
 from faircube.engine.records.records import Records
 from faircube.engine.stats import fisher
 from faircube.engine.stats.tables import Floats, Ints, Tables
-from faircube.engine.study.parsers import Lenient
 from faircube.engine.study.study import Study
 from faircube.sql.records import census_sql
 
@@ -28,17 +24,14 @@ SCHEMA = {
 
 
 def flip_contexts(
-    records: Records, left_out: Collection[str], study: Study, progress: Progress
+    records: Records, columns: list[Itemised], study: Study, progress: Progress
 ) -> pl.DataFrame:
     """`records` counts a flip as its adverse decision.
 
     A context stands out if it flips more than the remainder of each of its parents, by Fisher's
     test with Bonferroni's allowance for the search.
     """
-    search = replace(study.search, ignore=tuple(map(Lenient, study.search.ignore)))
-    columns = context_columns(records, search, least_records(search, records), progress)
-    columns = [each for each in columns if each.column.name not in left_out and each.values > 1]
-    counts = count_columns(records, columns, search, progress).counts
+    counts = count_columns(records, columns, study.search, progress).counts
     contexts, n = counts.contexts, counts.support.astype(float)
     flipped = np.bincount(counts.tally.row, counts.tally.adverse, len(contexts)).astype(float)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
@@ -13,9 +14,10 @@ from faircube.engine.models.likeness import column_weights
 from faircube.engine.models.loading import load_model
 from faircube.engine.probing import flips, scores, unchanged
 from faircube.engine.probing.drawing import Draw, draw
+from faircube.engine.probing.drawn import Drawn
 from faircube.engine.probing.individuals import individual_figures
 from faircube.engine.probing.profiles import read_profiles
-from faircube.engine.probing.questioning import Questioning
+from faircube.engine.probing.questioning import question
 from faircube.engine.probing.screen import Probe, probe_screen
 from faircube.engine.progress import Progress
 from faircube.engine.records.opening import open_records
@@ -29,24 +31,28 @@ from faircube.sql import text
 
 def probe(study: Study, progress: Progress) -> Result:
     _check(study)
-    with open_records(_without_model(study), progress) as population:
+    with (
+        open_records(_without_model(study), progress) as population,
+        ThreadPoolExecutor(1) as aside,
+    ):
         profiles = read_profiles(population, study.roles.protected)
         model = load_model(study, population.schema)
         population.files.extend([model.file] if model.file else [])
         progress("Drawing the records")
         drawn = draw(population, model, profiles, study)
         weights = _distance_weights(population, drawn, study)
-        answers = Questioning(drawn, model, profiles, study, progress).answers()
+        probed = Drawn(population, drawn, profiles, study)
+        answers = question(drawn, model, profiles, study, progress, lambda: probed.columns)
 
         progress("Scoring the answers")
         gains, few = answers.gains, _small_sample(drawn)
         own, trust = (few[name].to_numpy() for name in ("favourable", "confidence"))
         few = few.select(pl.col(place).alias(name) for name, place in drawn.places.items())
-        probed = unchanged.Drawn(population, drawn, profiles, study)
+        output = 0.5 + trust * (own - 0.5)
+        individual = aside.submit(individual_figures, few, output, weights, study.probing)
         contexts = pl.DataFrame(schema=flips.SCHEMA)
         if 0 < gains.flipped < gains.k:
-            left_out = [probed.favourable, *(each.column.name for each in profiles.columns)]
-            contexts = flips.flip_contexts(probed.by_flip(), left_out, study, progress)
+            contexts = flips.flip_contexts(probed.by_flip(), probed.columns, study, progress)
         # The search for flips is not part of the script, which recounts the unchanged records.
         drawn.db.script.clear()
         records = probed.by_group()
@@ -64,7 +70,7 @@ def probe(study: Study, progress: Progress) -> Result:
         figures = {
             **scores.main_figures(gains, profiles, study),
             **class_figures,
-            **individual_figures(few, 0.5 + trust * (own - 0.5), weights, study.probing),
+            **individual.result(),
             "calls": answers.calls,
         }
         findings = scores.gain_table(gains, profiles, study)

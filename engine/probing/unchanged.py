@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 
@@ -11,64 +9,14 @@ from faircube.engine.counting.comparisons import REST, groups_of
 from faircube.engine.counting.strata import count_everyone
 from faircube.engine.indirect.proxies import giving_away
 from faircube.engine.probing.drawing import Draw
-from faircube.engine.probing.profiles import Profiles
-from faircube.engine.records.records import Records, prepare
-from faircube.engine.records.schema import Schema
-from faircube.engine.sources.typed import typed_table
+from faircube.engine.records.records import Records
 from faircube.engine.stats import fisher, measures
 from faircube.engine.stats.intervals import interval
 from faircube.engine.stats.tables import Bools, Floats, Tables
-from faircube.engine.study.options import Roles, Source
-from faircube.engine.study.study import Study
-from faircube.sql import text
 
 _PROXIES = 3
 # A column whose own gap is under this share of its groups' gap does not explain that gap.
 _BARELY = 0.25
-
-
-class Drawn:
-    """The drawn records on the usual road, with three more columns: these are their names."""
-
-    def __init__(self, population: Records, draw: Draw, profiles: Profiles, study: Study) -> None:
-        own = ("favourable", "flips", "times")
-        self.favourable, self.flips, self.times = map(population.schema.unused_name, own)
-        selected = [f"{place} AS {text.name(name)}" for name, place in draw.places.items()]
-        selected += [f"{x} AS {text.name(population.schema.unused_name(x))}" for x in own]
-        scan = f"SELECT {', '.join(selected)} FROM drawn JOIN outcomes USING (row)"
-        draw.db.store("probed", scan, shown=False)
-        table = typed_table(draw.db, "SELECT * FROM probed", (), portable=False)
-        self._table = replace(
-            table,
-            columns=tuple(population.schema.columns.get(c.name, c) for c in table.columns),
-            files=tuple(population.files),
-            origin=population.schema.origin,
-        )
-        self._db, self._study, self._population = draw.db, study, population
-        self._protected = tuple(each.column.name for each in profiles.columns)
-
-    def by_group(self) -> Records:
-        return self._records(f"NOT {text.name(self.favourable)}", self._protected)
-
-    def by_flip(self) -> Records:
-        return self._records(f"({text.name(self.flips)})", ())
-
-    def _records(self, adverse: str, protected: tuple[str, ...]) -> Records:
-        study, population = self._study, self._population
-        schema = Schema(self._db, self._table)
-        schema.notes = population.notes
-        roles = Roles(
-            adverse=adverse,
-            protected=protected,
-            protected_depth=study.roles.protected_depth,
-            weight=self.times,
-        )
-        return prepare(
-            schema,
-            replace(study, source=Source(), roles=roles),
-            keep_unknown=True,
-            itemised_as=population.itemiser,
-        )
 
 
 def group_table(records: Records, level: float) -> pl.DataFrame:

@@ -1,0 +1,66 @@
+"""A probe's questions, a few bases at a time, with each distinct one put once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from faircube.engine.probing.drawing import Draw
+
+# A chunk has about this many calls, or fewer if that would be too many values.
+_CALLS = 100_000
+_VALUES = 3_000_000
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """`rows` are of the table `questions`, each with its `place` among the calls.
+
+    The calls, whose base and probed values are in `keys`, are first each of the drawn `bases` under
+    every profile, and then the rows that those miss.
+    """
+
+    rows: pl.DataFrame
+    keys: pl.DataFrame
+    bases: int
+
+    def matrix(self, answers: pl.Series, draw: Draw) -> NDArray[np.generic]:
+        """A row for each drawn base and a column for each profile."""
+        size = draw.grid.height
+        return answers[: self.bases * size].to_numpy().reshape(-1, size)[:, draw.slots]
+
+
+def chunks(draw: Draw) -> Iterator[tuple[Chunk, pl.DataFrame]]:
+    """Each chunk, and its calls."""
+    step = max(min(_CALLS, _VALUES // max(len(draw.free), 1)) // len(draw.slots), 1)
+    for first in range(1, draw.bases + 1, step):
+        rows = draw.db.frame(f"FROM questions WHERE base BETWEEN {first} AND {first + step - 1}")
+        chunk, calls = _chunk(rows.sort("base", "variant", "row"), draw)
+        yield chunk, draw.inputs(calls)
+
+
+def _chunk(rows: pl.DataFrame, draw: Draw) -> tuple[Chunk, pl.DataFrame]:
+    probed, size = draw.keys, draw.grid.height
+    keys = ["base", *probed]
+    bases = rows.filter(variant=-1).unique("base", keep="first", maintain_order=True)
+    grid = bases.drop("row", "times", "variant", *probed).join(
+        draw.grid, how="cross", maintain_order="left_right"
+    )
+
+    def beside(rows: pl.DataFrame, other: pl.DataFrame, on: list[str]) -> pl.DataFrame:
+        if not on:
+            return rows.join(other, how="cross", maintain_order="left")
+        return rows.join(other, on=on, how="left", nulls_equal=True, maintain_order="left")
+
+    rows = beside(rows, bases.select("base").with_row_index("nth"), ["base"])
+    rows = beside(rows, draw.grid, probed)
+    others = rows.filter(pl.col("nth").is_null() | pl.col("slot").is_null())
+    others = others.unique(keys, keep="first", maintain_order=True)
+    rows = beside(rows, others.select(keys).with_row_index("other", grid.height), keys)
+    rows = rows.with_columns(place=pl.coalesce("other", pl.col("nth") * size + pl.col("slot")))
+    calls = pl.concat([part.select(grid.drop("slot").columns) for part in (grid, others)])
+    return Chunk(rows.drop("nth", "slot", "other"), calls.select(keys), bases.height), calls
