@@ -6,7 +6,6 @@ docs/methods.md gives the five steps.
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -15,12 +14,13 @@ import numpy as np
 from faircube.engine.backends.database import Database
 from faircube.engine.counting.comparisons import REST, Group
 from faircube.engine.counting.contexts import NO_PARENT, Contexts
+from faircube.engine.counting.overlaps import Overlaps
 from faircube.engine.records.groups import UNKNOWN
 from faircube.engine.stats.contrast import contrast
 from faircube.engine.stats.measures import value
 from faircube.engine.stats.tables import Bools, Floats, Ints, Tables
 from faircube.engine.stats.threshold_tests import score_z
-from faircube.sql.encoded import Layout, patterns_sql
+from faircube.sql.encoded import Layout
 
 MOST_CANDIDATES = 50
 
@@ -59,7 +59,7 @@ class HeadlineRule:
         ranked = ranked[np.argsort(-strength[ranked], kind="stable")]
         best = ranked[:MOST_CANDIDATES]
         if len(best) > 1:
-            overlaps = _Overlaps(self, group, flagged[best], references[best], turned[best])
+            overlaps = _Candidates(self, group, flagged[best], references[best], turned[best])
             best = best[overlaps.distinct()]
         return Headlines(best.tolist(), strength[best].tolist(), len(ranked) > MOST_CANDIDATES)
 
@@ -80,29 +80,17 @@ def _directed_contrast(inside: Tables, outside: Tables, turned: Bools) -> Floats
     return z
 
 
-class _Overlaps:
-    """The records counted once more, by which of the candidates' items they hold."""
+class _Candidates:
+    """A group's tables within any mix of the candidates."""
 
     def __init__(
         self, rule: HeadlineRule, group: Group, candidates: Ints, references: Ints, turned: Bools
     ) -> None:
         self._critical, self._turned = rule.critical, turned
-        self._items = [frozenset(row[row > 0].tolist()) for row in rule.contexts.items[candidates]]
-        places = {}
-        codes = defaultdict(list)
-        for item in sorted(frozenset().union(*self._items)):
-            column = int(rule.contexts.column_of_item[item])
-            places[item] = column, item - rule.layout.first_items[column]
-            codes[column].append(places[item][1])
-        patterns = rule.db.frame(patterns_sql(codes, rule.layout), shown=True)
-        self._holds = {
-            item: patterns[f"held{column}"].to_numpy() == code
-            for item, (column, code) in places.items()
-        }
-        cell, adverse = np.divmod(patterns["outcome"].to_numpy(), 2)
-        self._n = patterns["n"].to_numpy()
-        self._adverse = self._n * adverse
-        part = group.split.partition.part_of_cell[np.searchsorted(rule.layout.cells, cell)]
+        patterns = Overlaps(rule.db, rule.layout, rule.contexts, candidates)
+        self._items, self._members = patterns.items, patterns.holding
+        self._n, self._adverse = patterns.n, patterns.adverse
+        part = group.split.partition.part_of_cell[np.searchsorted(rule.layout.cells, patterns.cell)]
         self._in_group = part == group.part
         rest = (part != UNKNOWN) & ~self._in_group
         self._in_reference = [rest if each == REST else part == each for each in references]
@@ -131,12 +119,6 @@ class _Overlaps:
             _directed_contrast(inside, parent - inside, turned)[0] >= self._critical
             for parent in parents
         )
-
-    def _members(self, items: frozenset[int]) -> Bools:
-        members = np.ones(len(self._n), dtype=bool)
-        for item in items:
-            members &= self._holds[item]
-        return members
 
     def _table(self, candidate: int, members: Bools) -> Tables:
         group, reference = members & self._in_group, members & self._in_reference[candidate]

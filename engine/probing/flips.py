@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 from scipy.special import xlogy
 
-from faircube.engine.counting.contexts import NO_PARENT, Contexts
+from faircube.engine.counting.contexts import NO_PARENT
+from faircube.engine.counting.overlaps import Overlaps
 from faircube.engine.counting.search import count_columns
 from faircube.engine.progress import Progress
 from faircube.engine.records.itemising import Itemised
@@ -14,7 +15,6 @@ from faircube.engine.records.records import Records
 from faircube.engine.stats import fisher
 from faircube.engine.stats.tables import Floats, Ints, Tables
 from faircube.engine.study.study import Study
-from faircube.sql.records import census_sql
 
 _CANDIDATES = 50
 SCHEMA = {
@@ -31,7 +31,8 @@ def flip_contexts(
     A context stands out if it flips more than the remainder of each of its parents, by Fisher's
     test with Bonferroni's allowance for the search.
     """
-    counts = count_columns(records, columns, study.search, progress).counts
+    searched = count_columns(records, columns, study.search, progress)
+    counts = searched.counts
     contexts, n = counts.contexts, counts.support.astype(float)
     flipped = np.bincount(counts.tally.row, counts.tally.adverse, len(contexts)).astype(float)
 
@@ -49,10 +50,11 @@ def flip_contexts(
     adjusted, rows = p[p <= critical] * len(rows), rows[p <= critical]
     tables = against(rows, np.zeros_like(rows))
     ranked = np.argsort(-_fit(tables), kind="stable")[:_CANDIDATES]
-    kept = ranked[_distinct(records, contexts, rows[ranked], critical)]
-    a1, n1, a2, n2 = tables[kept].counts
-    if not kept.size:
+    if not (ranked.size and searched.layout):
         return pl.DataFrame(schema=SCHEMA)
+    overlaps = Overlaps(records.db, searched.layout, contexts, rows[ranked])
+    kept = ranked[_distinct(overlaps, critical)]
+    a1, n1, a2, n2 = tables[kept].counts
     found = (contexts.predicates(rows[kept]), contexts.words(rows[kept]), n1, a1, a1 / n1, a2 / n2)
     return pl.DataFrame(dict(zip(SCHEMA, (*found, adjusted[kept]), strict=True))).cast(
         pl.Schema(SCHEMA)
@@ -67,19 +69,15 @@ def _fit(tables: Tables) -> Floats:
     return fit
 
 
-def _distinct(records: Records, contexts: Contexts, ranked: Ints, critical: float) -> list[int]:
+def _distinct(overlaps: Overlaps, critical: float) -> list[int]:
     """Best first, those that still stand out without the records of the ones kept before."""
-    if len(ranked) < 2:
-        return list(range(len(ranked)))
-    keys = {f"in{i}": f"({sql}) IS TRUE" for i, sql in enumerate(contexts.predicates(ranked))}
-    query = census_sql("records", {**keys, "flips": records.adverse_sql}, records.weight_sql)
-    patterns = records.db.frame(query)
-    inside, n = patterns.select(list(keys)).to_numpy().T, patterns["n"].to_numpy().astype(float)
-    kept, left = [], np.arange(len(ranked))
+    inside = np.array([overlaps.holding(items) for items in overlaps.items])
+    n, flipped = overlaps.n.astype(float), overlaps.adverse.astype(float)
+    kept, left = [], np.arange(len(inside))
     while left.size:
         kept.append(int(left[0]))
-        n, left = n * ~inside[left[0]], left[1:]
-        flipped = n * patterns["flips"].to_numpy()
+        outside, left = ~inside[left[0]], left[1:]
+        n, flipped = n * outside, flipped * outside
         a1, n1 = inside[left] @ flipped, inside[left] @ n
         tables = Tables(a1=a1, n1=n1, a2=flipped.sum() - a1, n2=n.sum() - n1)
         left = left[fisher.one_sided(tables) <= critical]
