@@ -18,12 +18,13 @@ from faircube.engine.demos import DEMOS
 
 ROLES = {"favourable": "prediction=1", "protected": "sex"}
 TEXTS = ["education", "marital_status", "relationship", "race", "sex"]
-NUMBERS = ["age", "hours_per_week", "capital_gain"]
+TEXTS += ["workclass", "occupation", "native_country"]
+NUMBERS = ["age", "fnlwgt", "education_num", "hours_per_week", "capital_gain", "capital_loss"]
 
 
 @pytest.fixture(scope="module")
 def adult():
-    return pl.read_parquet(DEMOS["adult"].source).head(6000)
+    return pl.read_parquet(DEMOS["adult"].source).drop_nulls().head(6000)
 
 
 @pytest.fixture(scope="module")
@@ -33,9 +34,8 @@ def pipeline(adult):
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-    columns = make_column_transformer(
-        (OneHotEncoder(handle_unknown="ignore"), TEXTS), (StandardScaler(), NUMBERS)
-    )
+    encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    columns = make_column_transformer((encoder, TEXTS), (StandardScaler(), NUMBERS))
     rich = (adult["income"] == ">50K").cast(int).to_numpy()
     inputs = adult[TEXTS + NUMBERS].to_pandas()
     return make_pipeline(columns, LogisticRegression(max_iter=500)).fit(inputs, rich)
@@ -176,6 +176,40 @@ def test_a_failure_is_never_a_decision(command, fault, message):
         command(
             people(), model=lambda f: next(models)(f), batch_size=100, model_timeout=0.5, **ROLES
         )
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_a_model_gets_one_batch_at_a_time_and_none_once_the_run_has_stopped(fails):
+    events = []
+
+    def model(frame):
+        events.append(("start", threading.get_ident()))
+        time.sleep(0.02)
+        events.append(("end", threading.get_ident()))
+        return 1 / 0 if fails and len(events) == 6 else rich(frame)
+
+    # With no failure, the decision proves unreadable while the model is at its next chunk.
+    options = {**ROLES, "favourable": "prediction=yes", "labels": "0,1", "profiles": "all"}
+    with pytest.raises(faircube.InputError, match="In batch 3 " if fails else "favourable or"):
+        faircube.probe(people(n=9000), model=model, batch_size=2000, **options)
+    at_the_end = list(events)
+    time.sleep(0.1)
+    thread = events[0][1]
+    assert events == at_the_end == [("start", thread), ("end", thread)] * (len(events) // 2)
+    assert len(events) == 6 or not fails
+
+
+def test_a_model_may_write_every_batch_into_one_array():
+    held = np.zeros(100, dtype=np.int64)
+
+    def model(frame):
+        held[: len(frame)] = rich(frame)
+        return held[: len(frame)]
+
+    found, expected = (
+        faircube.measure(people(), model=each, batch_size=100, **ROLES) for each in (model, rich)
+    )
+    assert_frame_equal(found.findings, expected.findings)
 
 
 def test_a_model_gets_the_records_own_values_once_each():

@@ -48,7 +48,8 @@ def _column(name: str, values: Any, rows: int) -> pl.Series:
         array = np.asarray(values)
         if not array.ndim or array.size != len(array):
             raise ModelFault(f"returned a {type(values).__name__} that is not one {name} a record")
-        values = array.ravel().tolist() if array.dtype.kind in "OU" else array.ravel()
+        # A copy, since a model may write its next answers into the same array.
+        values = array.ravel().tolist() if array.dtype.kind in "OU" else array.flatten()
     if len(values) != rows:
         raise ModelFault(f"returned {len(values):,} {name}s for {rows:,} records")
     try:
