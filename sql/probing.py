@@ -17,9 +17,9 @@ OUTCOMES_SQL = (
 
 def draw_sql(names: Sequence[str], weight: str | None, k: int, records: int, seed: int) -> str:
     """k of the records, as distinct rows that were each drawn `times` times."""
-    listed = ", ".join(f"u{index}" for index in range(len(names)))
-    stepped = stepped_sql(names, weight, k, records, seed)
-    return f"SELECT {listed}, times FROM ({stepped}) AS stepped WHERE times > 0"
+    return (
+        f"SELECT * FROM ({stepped_sql(names, weight, k, records, seed)}) AS stepped WHERE times > 0"
+    )
 
 
 def stepped_sql(
@@ -34,7 +34,7 @@ def stepped_sql(
 
     The rows are put in the order of a seeded hash, and every (records / k)-th record is taken. So
     the draw follows the weights, and does not depend on the order of the source. The hash is of the
-    first `hashed` columns.
+    first `hashed` columns. Unless all are drawn, `draws` counts those up to and with each row.
     """
     places = [f"u{index}" for index in range(len(names))]
     listed = ", ".join(places)
@@ -49,10 +49,11 @@ def stepped_sql(
     first = hashed or len(places)
     order = ", ".join([shuffled(places[:first], seed), *places[first:]])
     start = (seed * 2654435761 + 40503) % records
+    draws = f"(upto * {k} + {start}) // {records}"
     return f"""\
 SELECT {listed}, n,
-  CAST((upto * {k} + {start}) // {records} - ((upto - n) * {k} + {start}) // {records} AS BIGINT)
-    AS times
+  CAST({draws} - ((upto - n) * {k} + {start}) // {records} AS BIGINT) AS times,
+  CAST({draws} AS BIGINT) AS draws
 FROM (
   SELECT *, SUM(n) OVER (
     ORDER BY {order} ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW
@@ -68,9 +69,11 @@ def split_print_sql(columns: int) -> str:
     return f"SELECT CAST(SUM({hashed} * CAST(n + 7 * times AS HUGEINT)) AS VARCHAR) FROM divided"
 
 
-def numbered_sql(select: str, columns: int) -> str:
+def numbered_sql(select: str, columns: int, *, all_drawn: bool) -> str:
+    """A drawn row is known by `row`, the number of its last draw."""
     listed = ", ".join(f"u{index}" for index in range(columns))
-    return f"SELECT *, ROW_NUMBER() OVER (ORDER BY {listed}) - 1 AS row FROM ({select})"
+    row = f"CAST(SUM(times) OVER (ORDER BY {listed}) AS BIGINT)" if all_drawn else "draws"
+    return f"SELECT {listed}, times, {row} AS row FROM ({select})"
 
 
 def questions_sql(

@@ -9,6 +9,7 @@ from scipy import stats
 from test_reference_values import REFERENCE
 
 import faircube
+from faircube.engine.probing import chunks
 from faircube.engine.stats.gains import Gains
 
 PAPER = REFERENCE["dugueperoux_2016"]
@@ -126,7 +127,9 @@ def graded(frame):
     return pl.DataFrame({"prediction": (points // 40).clip(0, 2), "confidence": frame["age"] / 80})
 
 
-def test_every_figure_against_brute_force(tmp_path):
+@pytest.mark.parametrize("bases", [23, 20_000])
+def test_every_figure_against_brute_force(tmp_path, monkeypatch, bases):
+    monkeypatch.setattr(chunks, "_BASES", bases)
     frame, asked = people(1, 300), []
 
     def model(batch):
@@ -186,6 +189,40 @@ def test_every_figure_against_brute_force(tmp_path):
     assert_recounts(
         result, 'NOT "favourable"', '"times"', rows=groups.with_columns(context=pl.lit("TRUE"))
     )
+
+
+def test_each_example_is_the_smallest_change_that_flips_its_record(monkeypatch):
+    monkeypatch.setattr(chunks, "_BASES", 16)
+    asked = []
+
+    def decide(frame):
+        points = frame["income"] + frame["age"] / 2 + 12 * (frame["sex"] == "M").cast(int)
+        return (points + 12 * (frame["race"] == "b").cast(int) > 85).cast(int)
+
+    result = faircube.probe(
+        people(3, 200),
+        model=lambda batch: asked.extend(batch.rows()) or decide(batch),
+        protected=["sex", "race", "age=25,45,65"],
+        top=60,
+        **GRANTED,
+    )
+    assert len(asked) == len(set(asked))
+    examples = result.tables["examples"]
+    assert examples.height == 60 and set(examples["changed_columns"]) == {1, 2, 3}
+    for example in examples.iter_rows(named=True):
+        record = json.loads(example["record"])
+        own = [record["sex"], record["race"], record["age"]]
+        values = itertools.product("FM", "abc", {25, 45, 65, record["age"]})
+        tried = pl.DataFrame(list(values), ["sex", "race", "age"], orient="row")
+        tried = tried.with_columns(income=record["income"])
+        assert str(decide(pl.DataFrame([record])).item()) == example["prediction"]
+        flipping = tried.filter(decide(tried).cast(str) != example["prediction"]).drop("income")
+        sizes = {}
+        for row in flipping.rows():
+            changes = zip(flipping.columns, own, row, strict=True)
+            said = [f"{name} from {old} to {new}" for name, old, new in changes if old != new]
+            sizes[" and ".join(said)] = len(said), abs(row[2] - own[2])
+        assert sizes[example["change"]] == min(sizes.values())
 
 
 def test_flips_concentrate_where_they_were_planted_and_qii_has_its_expected_size():

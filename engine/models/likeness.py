@@ -12,7 +12,8 @@ from faircube.engine.records.schema import Schema
 from faircube.engine.stats.tables import Floats
 from faircube.sql.columns import Column
 
-_CELLS = 250_000
+# Few enough for the processor's cache.
+_CELLS = 60_000
 
 
 def column_weights(
@@ -42,7 +43,9 @@ class Gower:
 
     def __init__(self, frame: pl.DataFrame, weights: Mapping[str, float]) -> None:
         self._rows, total = frame.height, sum(weights.values())
-        self._columns = [(_scaled(frame[name]), weight / total) for name, weight in weights.items()]
+        self._columns = [
+            (_scaled(frame[name]) * w / total, w / total) for name, w in weights.items()
+        ]
 
     def blocks(self, rows: slice, others: slice) -> Iterator[tuple[slice, Floats]]:
         """Some of the rows at a time, with their distances to each of the others."""
@@ -50,10 +53,11 @@ class Gower:
         start, stop, _ = rows.indices(self._rows)
         for first in range(start, stop, step):
             block = slice(first, min(first + step, stop))
-            distance = sum(
-                weight * np.minimum(np.abs(x[block, None] - x[others]), 1)
-                for x, weight in self._columns
-            )
+            distance = np.zeros((block.stop - first, len(range(self._rows)[others])))
+            gap = np.empty_like(distance)
+            for x, weight in self._columns:
+                np.abs(np.subtract(x[block, None], x[others], out=gap), out=gap)
+                distance += np.minimum(gap, weight, out=gap)
             # Equal distances must tie, whatever the rounding of their sums.
             yield block, np.round(distance, 12)
 

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from faircube.engine.probing.drawing import Draw
 
-# A chunk has about this many calls, or fewer if that would be too many values.
-_CALLS = 100_000
+# The most in a chunk. Each step taken beside a model waits for Python's lock, so few are best.
+_CALLS = 200_000
 _VALUES = 3_000_000
+_BASES = 20_000
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,13 @@ class Chunk:
 
 def chunks(draw: Draw) -> Iterator[tuple[Chunk, pl.DataFrame]]:
     """Each chunk, and its calls."""
-    step = max(min(_CALLS, _VALUES // max(len(draw.free), 1)) // len(draw.slots), 1)
-    for first in range(1, draw.bases + 1, step):
-        rows = draw.db.frame(f"FROM questions WHERE base BETWEEN {first} AND {first + step - 1}")
+    calls_each = min(_CALLS, _VALUES // max(len(draw.free), 1))
+    most = max(min(calls_each // len(draw.slots), _BASES), 1)
+    # The first are small, since the model has nothing to do until one is ready.
+    done, step = 0, max(most // 4, 1)
+    while done < draw.bases:
+        rows = draw.db.frame(f"FROM questions WHERE base BETWEEN {done + 1} AND {done + step}")
+        done, step = done + step, min(2 * step, most)
         chunk, calls = _chunk(rows.sort("base", "variant", "row"), draw)
         yield chunk, draw.inputs(calls)
 

@@ -24,7 +24,7 @@ class Decider:
     def decided(self, answers: pl.DataFrame) -> pl.DataFrame:
         """The answers with the column `favourable`."""
         labels = answers["prediction"].unique().sort()
-        if not labels.equals(self._labels, check_dtypes=True):
+        if labels.dtype != self._labels.dtype or not labels.is_in(self._labels.implode()).all():
             self._labels, self._good = labels, self._favourable(labels)
         return answers.with_columns(favourable=pl.col("prediction").is_in(self._good.implode()))
 

@@ -73,7 +73,7 @@ def draw(records: Records, model: Model, profiles: Profiles, study: Study) -> Dr
     used, wanted = records.ledger.used, study.probing.profiles
     k = used if wanted == "all" else min(int(wanted), used)
     drawn = records.db.fetched(probing.draw_sql(names, records.weight_sql, k, used, seed))
-    db.store("drawn", probing.numbered_sql(drawn, len(names)), shown=False)
+    db.store("drawn", probing.numbered_sql(drawn, len(names), all_drawn=k == used), shown=False)
 
     swaps = [[name] for name in (inputs if len(inputs) <= _SWAPPED_COLUMNS else read)]
     swaps += [read] * (len(read) > 1)
@@ -128,9 +128,9 @@ def _inputs(model: Model, probed: list[str], records: Records) -> tuple[list[str
 
 
 def _small_sample(db: DuckDB, size: int, seed: int) -> tuple[Ints, Ints]:
-    upto = db.frame("SELECT times FROM drawn ORDER BY row")["times"].to_numpy().cumsum()
+    rows = np.sort(db.frame("SELECT row FROM drawn")["row"].to_numpy())
     rng = np.random.default_rng(seed)
-    few = np.searchsorted(upto, rng.choice(upto[-1], size, replace=False), side="right")
+    few = rows[np.searchsorted(rows, rng.choice(rows[-1], size, replace=False), side="right")]
     return few, rng.permutation(few)
 
 

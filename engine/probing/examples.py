@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import reduce
 from math import prod
 
 import polars as pl
@@ -24,31 +23,37 @@ def most_calls(draw: Draw, profiles: Profiles) -> int:
     return prod(size + 1 for size in sizes) - prod(sizes) - 1 if len(sizes) > 1 else 0
 
 
-def smallest_change(
-    row: pl.DataFrame,
+def smallest_changes(
+    rows: pl.DataFrame,
     known: pl.DataFrame,
     draw: Draw,
     ask: Callable[[pl.DataFrame], pl.DataFrame],
-) -> dict[str, object]:
-    """The fewest columns; and among those, the least move in numbers.
-
-    `known` has the answers that the record's base was already given.
-    """
-    keys = draw.keys
-    tried = reduce(
-        lambda one, other: one.join(other, how="cross", maintain_order="left_right"),
-        (
-            pl.concat([row.select(key), draw.grid.select(key)]).unique(maintain_order=True)
-            for key in keys
-        ),
-    )
+) -> pl.DataFrame:
+    """`rows` each have a base of their own, and `known` has the answers that those were given."""
+    if rows.is_empty():
+        return pl.DataFrame(schema=SCHEMA)
+    keys = ["base", *draw.keys]
+    tried = rows.select("base")
+    for key in draw.keys:
+        probed = rows.select("base").join(
+            draw.grid.select(key), how="cross", maintain_order="left_right"
+        )
+        values = pl.concat([rows.select("base", key), probed]).unique(maintain_order=True)
+        tried = tried.join(values, on="base", maintain_order="left_right")
     known = known.select(*keys, "prediction", "favourable")
     new = tried.join(known, on=keys, how="anti", nulls_equal=True, maintain_order="left")
     if new.height:
-        answers = ask(new.join(row.drop(keys), how="cross", maintain_order="left_right"))
-        known = pl.concat(
-            [known, new.hstack(answers).select(known.columns)], how="vertical_relaxed"
-        )
+        answers = ask(new.join(rows.drop(draw.keys), on="base", maintain_order="left"))
+        new = new.hstack(answers).select(known.columns)
+        known = pl.concat([known, new], how="vertical_relaxed")
+    tried = tried.join(known, on=keys, nulls_equal=True, maintain_order="left")
+    each = zip(rows.iter_slices(1), tried.partition_by("base"), strict=True)
+    return pl.DataFrame([_smallest(row, changes, draw) for row, changes in each], SCHEMA)
+
+
+def _smallest(row: pl.DataFrame, tried: pl.DataFrame, draw: Draw) -> dict[str, object]:
+    """The fewest columns; and among those, the least move in numbers."""
+    keys = draw.keys
     own = row.row(0, named=True)
     differs = [pl.col(key).ne_missing(row[key]) for key in keys]
     moves = [
@@ -57,8 +62,7 @@ def smallest_change(
         if row[key].dtype.is_numeric() and own[key] is not None
     ]
     best = (
-        tried.join(known, on=keys, nulls_equal=True, maintain_order="left")
-        .filter(pl.col("favourable") != own["favourable"])
+        tried.filter(pl.col("favourable") != own["favourable"])
         .sort(
             pl.sum_horizontal(differs),
             pl.sum_horizontal([pl.col("favourable") * 0, *moves]),

@@ -65,21 +65,21 @@ def question(
         def ask(questions: pl.DataFrame) -> pl.DataFrame:
             return decider.decided(asker.ask(draw.inputs(questions)))
 
-        changes = [examples.smallest_change(*each, draw, ask) for each in sums.flipping]
+        changes = examples.smallest_changes(sums.flipping, sums.known, draw, ask)
     assert decider.decision
     return Answers(
         gains=sums.gains,
         classes=sums.classes,
         declared=asker.labels.declared,
         variants=sums.variants,
-        examples=pl.DataFrame(changes, examples.SCHEMA),
+        examples=changes,
         decision=decider.decision,
         calls=asker.calls,
     )
 
 
 class _Sums:
-    """`flipping` has the records to serve as examples, each with all that its base was answered."""
+    """`flipping` has the records to serve as examples, and `known` the answers to their bases."""
 
     def __init__(self, draw: Draw, profiles: Profiles, wanted: int) -> None:
         self._draw, self._wanted = draw, wanted
@@ -87,7 +87,7 @@ class _Sums:
         self.gains = Gains(profiles.shape)
         self.classes: list[object] | None = []
         self.variants = np.zeros((len(draw.swaps), len(draw.few)), dtype=bool)
-        self.flipping: list[tuple[pl.DataFrame, pl.DataFrame]] = []
+        self.flipping = self.known = pl.DataFrame()
 
     def add(self, chunk: Chunk, answers: pl.DataFrame) -> None:
         rows = chunk.rows.hstack(answers[chunk.rows["place"]]).drop("place")
@@ -96,11 +96,10 @@ class _Sums:
         own = own.with_columns(flips=self._flips(chunk, answers, own))
         if room := self._wanted - len(self.flipping):
             chosen = own.filter("flips").unique("base", keep="first", maintain_order=True)
-            answered = chunk.keys.hstack(answers)
-            self.flipping += [
-                (row, answered.filter(base=row["base"][0]))
-                for row in chosen.sort("favourable", maintain_order=True)[:room].iter_slices(1)
-            ]
+            chosen = chosen.sort("favourable", maintain_order=True)[:room]
+            known = chunk.keys.hstack(answers).join(chosen, on="base", how="semi")
+            self.flipping = pl.concat([self.flipping, chosen], how="diagonal_relaxed")
+            self.known = pl.concat([self.known, known], how="diagonal_relaxed")
         trust = "confidence" if "confidence" in own.columns else pl.lit(1.0).alias("confidence")
         with self._draw.db.lent("lent", own.select("row", "favourable", "flips", trust)):
             self._draw.db.run("INSERT INTO outcomes FROM lent")
