@@ -1,20 +1,18 @@
 """A million probes of a scikit-learn pipeline, against its own time on the same batches.
 
-The command's start-up is the time that it takes to probe two records.
+Imports and training are outside the clock. The rest of start-up, such as opening the records, is
+the time that it takes to probe two of them.
 """
 
+import os
 import resource
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
-from functools import partial
-from pathlib import Path
 from typing import Any
 
-import joblib
 import pandas as pd
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -45,56 +43,64 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def command(model: Path, profiles: int) -> None:
-    arguments = [sys.executable, "-m", "faircube", "probe", str(ADULT), "--model", str(model)]
-    arguments += ["--trust-pickle", "--favourable", ROLES["favourable"], f"--profiles={profiles}"]
-    arguments += [f"--protected={column}" for column in ROLES["protected"]]
-    subprocess.run(arguments, check=True, capture_output=True)
-
-
-def batches_of(pipeline: Any) -> list[pd.DataFrame]:
-    batches = []
+def against_the_model(classifier: Any, runs: int) -> None:
+    pipeline = trained(classifier)
+    options = {"model_inputs": list(pipeline.feature_names_in_), "model_frame": "pandas", **ROLES}
+    batches: list[pd.DataFrame] = []
+    spent: list[float] = []
 
     def watched(frame: pd.DataFrame) -> Any:
+        started = time.thread_time()
+        predictions = pipeline.predict(frame)
+        spent.append(time.thread_time() - started)
+        return predictions
+
+    def kept(frame: pd.DataFrame) -> Any:
         batches.append(frame)
         return pipeline.predict(frame)
 
-    options = {"model_inputs": list(pipeline.feature_names_in_), "model_frame": "pandas"}
-    faircube.probe(ADULT, model=watched, profiles=PROFILES, **options, **ROLES)
-    return batches
+    faircube.probe(ADULT, model=kept, profiles=PROFILES, **options)
+    rounds = []
+    for _ in range(runs):
+        start_up = seconds(lambda: faircube.probe(ADULT, model=watched, profiles=2, **options))
+        spent.clear()
+        whole = seconds(lambda: faircube.probe(ADULT, model=watched, profiles=PROFILES, **options))
+        own = seconds(lambda: [pipeline.predict(batch) for batch in batches])
+        rounds.append((own, start_up, (whole - start_up) / own, whole / own, whole / sum(spent)))
+    own, start_up, *_ = map(statistics.median, zip(*rounds, strict=True))
+    print(f"  {type(classifier).__name__}: {sum(map(len, batches)):,} calls take it {own:.2f} s")
+    # The last is the steadiest, since a change in the machine's speed falls on both of its sides.
+    names = [f"less {start_up:.2f} s of start-up", "whole", "whole, over its processor time in it"]
+    for name, ratios in zip(names, list(zip(*rounds, strict=True))[2:], strict=True):
+        low, middle, high = statistics.quantiles(ratios)
+        print(f"    {name}: {middle:.2f} x (median of {runs}; quartiles {low:.2f}, {high:.2f})")
 
 
-def against_the_model(pipeline: Any, runs: int) -> None:
-    batches = batches_of(pipeline)
-    with tempfile.TemporaryDirectory() as folder:
-        [saved] = joblib.dump(pipeline, Path(folder, "pipeline.joblib"))
-        sides: list[Callable[[], object]] = [
-            partial(command, saved, 2),
-            partial(command, saved, PROFILES),
-            lambda: [pipeline.predict(batch) for batch in batches],
-            partial(faircube.probe, ADULT, model=pipeline, profiles=PROFILES, **ROLES),
-        ]
-        rounds = [[seconds(side) for side in sides] for _ in range(runs)]
-    start_up, _, own, _ = map(statistics.median, zip(*rounds, strict=True))
-    print(f"  {type(pipeline[-1]).__name__}: {sum(map(len, batches)):,} calls take it {own:.2f} s")
-    for name, ratios in {
-        f"the command, less {start_up:.2f} s of start-up": [(b - a) / c for a, b, c, _ in rounds],
-        "faircube.probe, with nothing taken off": [d / c for *_, c, d in rounds],
-    }.items():
-        spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
-        print(f"    {name}: {statistics.median(ratios):.2f} x (median of {runs}; {spread})")
+def memory(profiles: str) -> None:
+    def model(frame: Any) -> Any:
+        return frame["age"] + 9 * (frame["sex"] == "Male").cast(int) > 45
+
+    probed = faircube.probe(ADULT, model=model, profiles=profiles, **ROLES)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    print(f"  k = {probed.figures['k']:,}: {probed.figures['calls']:,} calls, {peak:.2f} GB")
+
+
+def apart(title: str, jobs: list[str], **settings: str) -> None:
+    print(title, flush=True)
+    for job in jobs:
+        subprocess.run([sys.executable, __file__, job], env=os.environ | settings, check=True)
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        model = lambda frame: frame["age"] + 9 * (frame["sex"] == "Male").cast(int) > 45  # noqa: E731
-        probed = faircube.probe(ADULT, model=model, profiles=sys.argv[1], **ROLES)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-        print(f"  k = {probed.figures['k']:,}: {probed.figures['calls']:,} calls, {peak:.2f} GB")
-    else:
-        print("\nPeak memory of a probe", flush=True)
-        for k in ("5000", "15000", "all"):
-            subprocess.run([sys.executable, __file__, k], check=True)
-        print("Probing Adult")
-        against_the_model(trained(LogisticRegression(max_iter=500)), 15)
-        against_the_model(trained(HistGradientBoostingClassifier(random_state=0)), 3)
+    match sys.argv[1:]:
+        case ["logistic"]:
+            against_the_model(LogisticRegression(max_iter=500), 21)
+        case ["boosted"]:
+            against_the_model(HistGradientBoostingClassifier(random_state=0), 5)
+        case [profiles]:
+            memory(profiles)
+        case _:
+            apart("\nPeak memory of a probe", ["5000", "15000", "all"])
+            as_command = {"OPENBLAS_THREAD_TIMEOUT": "4"}
+            apart("Probing Adult as the command does", ["logistic", "boosted"], **as_command)
+            apart("The same, with idle BLAS threads left to spin", ["logistic"])

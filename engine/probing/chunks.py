@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -39,11 +40,10 @@ def chunks(draw: Draw) -> Iterator[tuple[Chunk, pl.DataFrame]]:
     """Each chunk, and its calls."""
     calls_each = min(_CALLS, _VALUES // max(len(draw.free), 1))
     most = max(min(calls_each // len(draw.slots), _BASES), 1)
-    # The first are small, since the model has nothing to do until one is ready.
-    done, step = 0, max(most // 4, 1)
-    while done < draw.bases:
-        rows = draw.db.frame(f"FROM questions WHERE base BETWEEN {done + 1} AND {done + step}")
-        done, step = done + step, min(2 * step, most)
+    # The first is small, since the model has nothing to do until it is ready.
+    ends = [0, *range(max(most // 4, 1), draw.bases + most, most)]
+    for done, last in pairwise(ends):
+        rows = draw.db.frame(f"FROM questions WHERE base BETWEEN {done + 1} AND {last}")
         chunk, calls = _chunk(rows.sort("base", "variant", "row"), draw)
         yield chunk, draw.inputs(calls)
 

@@ -52,7 +52,8 @@ def probe(study: Study, progress: Progress) -> Result:
         individual = aside.submit(individual_figures, few, output, weights, study.probing)
         contexts = pl.DataFrame(schema=flips.SCHEMA)
         if 0 < gains.flipped < gains.k:
-            contexts = flips.flip_contexts(probed.by_flip(), probed.columns, study, progress)
+            columns = probed.columns
+            contexts = flips.flip_contexts(probed.by_flip(), columns, study, progress)
         # The search for flips is not part of the script, which recounts the unchanged records.
         drawn.db.script.clear()
         records = probed.by_group()
