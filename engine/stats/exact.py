@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import comb, expit
 
 from faircube.engine.stats.measures import is_difference, value
-from faircube.engine.stats.tables import Floats, Tables, divide
+from faircube.engine.stats.tables import Floats, Ints, Tables, divide
 
 _HALF_STEPS = 200
 _GRID = np.concatenate(
@@ -46,29 +46,37 @@ def exact_interval(measure: str, tables: Tables, alpha: Floats) -> tuple[Floats,
 def all_intervals(n1: int, n2: int, alpha: float) -> Floats:
     """The limits for every outcome of one table shape, as [measure, lower or upper, outcome]."""
     first, second = _binomial(n1), _binomial(n2)
-    last = len(_GRID) - 1
-    bounds = np.empty((len(_SCANNED), 2, (n1 + 1) * (n2 + 1)))
-    bounds[:, 0], bounds[:, 1] = np.inf, -np.inf
-    for i in range(len(_GRID)):
-        chance = (first[i][None, :, None] * second[:, None, :]).reshape(len(_GRID), -1)
+    size, last = len(_GRID), len(_GRID) - 1
+    # For each first rate and outcome: whether any second rate accepts it, and the outermost that
+    # do. Every measure falls as the second rate rises, so only those two matter.
+    shape = size, (n1 + 1) * (n2 + 1)
+    seen, lowest, highest = np.empty(shape, bool), np.empty(shape, int), np.empty(shape, int)
+    for i in range(size // 2 + 1):
+        chance = (first[i][None, :, None] * second[:, None, :]).reshape(size, -1)
         ordered = np.sort(chance, axis=1)
-        cut = ordered[np.arange(len(_GRID)), (ordered.cumsum(axis=1) > alpha).argmax(axis=1)]
+        cut = ordered[np.arange(size), (ordered.cumsum(axis=1) > alpha).argmax(axis=1)]
         accepted = chance >= cut[:, None] * (1 - 1e-9)
-        seen = np.flatnonzero(accepted.any(axis=0))
-        # Every measure falls as the second rate rises, so only the two ends of a row matter.
-        # Each is moved out by a grid step, so that the grid errs on the wide side.
-        highest = last - accepted[::-1].argmax(axis=0)[seen]
-        lowest = accepted.argmax(axis=0)[seen]
-        low = _rates(_GRID[max(i - 1, 0)], _GRID[np.minimum(highest + 1, last)])
-        high = _rates(_GRID[min(i + 1, last)], _GRID[np.maximum(lowest - 1, 0)])
-        for (lower, upper), measure in zip(bounds, _SCANNED, strict=True):
-            lower[seen] = np.minimum(lower[seen], value(measure, low))
-            upper[seen] = np.maximum(upper[seen], value(measure, high))
-    return bounds
+        held, below, above = accepted.any(axis=0), accepted.argmax(0), accepted[::-1].argmax(0)
+        # Counting the other decision turns both rates and the outcomes end for end.
+        seen[-1 - i], lowest[-1 - i], highest[-1 - i] = held[::-1], above[::-1], last - below[::-1]
+        seen[i], lowest[i], highest[i] = held, below, last - above
+    # Each rate is moved out by a grid step, so that the grid errs on the wide side.
+    place = np.arange(size)[:, None]
+    low, high = _rates(place - 1, highest + 1), _rates(place + 1, lowest - 1)
+    return np.array(
+        [
+            (
+                value(measure, low).min(axis=0, where=seen, initial=np.inf),
+                value(measure, high).max(axis=0, where=seen, initial=-np.inf),
+            )
+            for measure in _SCANNED
+        ]
+    )
 
 
-def _rates(first: float, second: Floats) -> Tables:
-    return Tables.of(a1=first, n1=1, a2=second, n2=1)
+def _rates(first: Ints, second: Ints) -> Tables:
+    a1, a2 = (_GRID.take(places, mode="clip") for places in (first, second))
+    return Tables.of(a1=a1, n1=1, a2=a2, n2=1)
 
 
 def _binomial(n: int) -> Floats:
