@@ -20,6 +20,8 @@ _CLASSES = {
     "987654321.5": rf"{_WHOLE}\.(\d\d?|\d{{4,}})|-?0\.\d{{3}}",
 }
 _NARROW = "".join(map(chr, range(0x21, 0x7F)))
+# By blocks, since \PL takes 5 ms to compile, for each column of every query.
+_NO_LETTERS = r"[^A-Za-z\xC0-\x{1FFF}\x{3005}-\x{FEFE}\x{FF21}-\x{FFDF}]*"
 
 
 def _narrowed(cell: str, when: str, characters: str) -> str:
@@ -30,9 +32,8 @@ def _narrowed(cell: str, when: str, characters: str) -> str:
 
 
 def tidy(cell: str) -> str:
-    number = _narrowed(
-        f"NFC_NORMALIZE({cell})", r"^\PL*[\x{FF10}-\x{FF19}]\PL*$", "0123456789.,-+%"
-    )
+    wide_number = rf"^{_NO_LETTERS}[\x{{FF10}}-\x{{FF19}}]{_NO_LETTERS}$"
+    number = _narrowed(f"NFC_NORMALIZE({cell})", wide_number, "0123456789.,-+%")
     return f"NULLIF(TRIM({number}, {_SPACES_SQL}), '')"
 
 

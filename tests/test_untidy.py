@@ -61,6 +61,18 @@ def test_a_column_of_many_values_is_typed_and_cleaned_whole(saved):
     assert found["\"x\" = 'name 7x'"] == 3 and found['"x" IS NULL'] == 1
 
 
+def test_full_width_digits_are_numbers_but_words_keep_theirs(saved):
+    def wide(plain):
+        return "".join(chr(ord(each) + 0xFEE0) for each in plain)
+
+    found = items(
+        saved(column([wide("12"), " 12", wide("-1.5"), f"€{wide('7')}"])), bins="x=values"
+    )
+    assert (found['"x" = 12.0'], found['"x" = -1.5'], found['"x" = 7.0']) == (2, 1, 1)
+    words = [f"{letter}{wide('1')}" for letter in ("a", "é", "ж", "第", wide("Z"))]
+    assert {f"\"x\" = '{word}'" for word in words} <= set(items(saved(column(words))))
+
+
 def test_rows_that_start_with_a_hash_are_records(saved):
     assert items(saved("x,y\n#1,a\n#2,a\n3,b\n"))["TRUE"] == 3
 
