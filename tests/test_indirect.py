@@ -249,6 +249,11 @@ def test_a_bad_row_is_refused_by_its_number(knowledge, row, message):
         faircube.indirect(town(0, 0), adverse="denied", background=path)
 
 
+def test_a_frame_in_place_of_a_file_is_named_and_not_printed():
+    with pytest.raises(faircube.InputError, match=r"must be a file's path, not a DataFrame\.$"):
+        faircube.indirect(town(0, 0), adverse="denied", labelled=town(0, 0))
+
+
 def test_minneapolis_neighbourhoods_cannot_tell(data):
     result = faircube.indirect(
         data / "minneapolis_stops.parquet",

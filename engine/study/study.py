@@ -182,4 +182,5 @@ def _parse(option: Option, value: object, called: str) -> Any:
         return option.declared.parse(value)
     except ValueError as error:
         shown = value[0] if isinstance(value, list) and len(value) == 1 else value
-        raise InputError(f"{called} must be {error}, not {shown!r}.") from None
+        words = f"a {type(shown).__name__}" if hasattr(shown, "columns") else repr(shown)
+        raise InputError(f"{called} must be {error}, not {words}.") from None
