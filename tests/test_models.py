@@ -199,12 +199,14 @@ def test_a_model_gets_one_batch_at_a_time_and_none_once_the_run_has_stopped(fail
     assert len(events) == 6 or not fails
 
 
-def test_a_model_may_write_every_batch_into_one_array():
-    held = np.zeros(100, dtype=np.int64)
+@pytest.mark.parametrize("form", [np.asarray, pl.Series])
+@pytest.mark.parametrize("kind", [np.int64, np.float64, bool])
+def test_a_model_may_write_every_batch_into_one_array(form, kind):
+    held = np.zeros(100, dtype=kind)
 
     def model(frame):
         held[: len(frame)] = rich(frame)
-        return held[: len(frame)]
+        return form(held[: len(frame)])
 
     found, expected = (
         faircube.measure(people(), model=each, batch_size=100, **ROLES) for each in (model, rich)

@@ -48,8 +48,7 @@ def _column(name: str, values: Any, rows: int) -> pl.Series:
         array = np.asarray(values)
         if not array.ndim or array.size != len(array):
             raise ModelFault(f"returned a {type(values).__name__} that is not one {name} a record")
-        # A copy, since a model may write its next answers into the same array.
-        values = array.ravel().tolist() if array.dtype.kind in "OU" else array.flatten()
+        values = array.ravel().tolist() if array.dtype.kind in "OU" else array.ravel()
     if len(values) != rows:
         raise ModelFault(f"returned {len(values):,} {name}s for {rows:,} records")
     try:
@@ -69,7 +68,8 @@ def _column(name: str, values: Any, rows: int) -> pl.Series:
         raise ModelFault(f"returned {name}s that are not numbers, text or true and false")
     if unknown := column.null_count():
         raise ModelFault(f"returned no {name} (NULL, NaN or empty) for {unknown:,} records")
-    return column
+    # A copy, since a model may write its next answers into the same array.
+    return pl.Series(name, column.to_numpy().copy()) if kind.is_numeric() else column
 
 
 def label_key(label: object) -> str:
