@@ -1,6 +1,7 @@
 import itertools
 import json
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
@@ -278,6 +279,38 @@ def test_awkward_names_and_unknown_groups():
     assert result.figures["fairness"] == 1 and result.figures["k"] == 4
 
 
+def test_records_that_are_all_equally_far_apart_are_all_neighbours():
+    n = 5000
+    names = {f"c{j}": [f"p{i:05}" if j < 4 else "a" for i in range(n)] for j in range(7)}
+    frame = pl.DataFrame({"sex": ["F", "M"] * (n // 2), **names})
+    result = faircube.probe(
+        frame,
+        model=lambda f: f["c0"].str.slice(-1).cast(int) % 2,
+        protected="sex",
+        sample=n,
+        **GRANTED,
+    )
+    assert result.figures["consistency"] == pytest.approx((n / 2 - 1) / (n - 1))
+
+
+def test_an_example_shows_values_that_json_has_no_form_for():
+    records = duckdb.sql(
+        "SELECT UNNEST(['F', 'M']) AS sex, 'a'::BLOB AS photo, MAP {1: 2} AS seen, [1] AS list"
+    )
+    result = faircube.probe(records, model=lambda f: f["sex"] == "M", protected="sex", **GRANTED)
+    record = json.loads(result.tables["examples"]["record"][0])
+    assert record == {"photo": "a", "seen": "{1=2}", "list": [1], "sex": "F"}
+
+
+def test_flips_are_searched_in_a_named_column_though_it_is_ignored():
+    model = "sql:sex = 'M' AND income > 50"
+    frame = people().with_columns(band=pl.col("income") > 50)
+    result = faircube.probe(
+        frame, model=model, protected="sex", context="band", ignore="band", **GRANTED
+    )
+    assert result.tables["contexts"]["words", "rate"].rows() == [("band is true", 1)]
+
+
 def test_the_cap_on_calls_is_checked_before_any_call():
     with pytest.raises(faircube.InputError, match=r"takes [\d,]+ model calls.*not called"):
         faircube.probe(people(), model=lambda f: 1 / 0, protected="sex", max_calls=100, **GRANTED)
@@ -292,6 +325,7 @@ def test_the_cap_on_calls_is_checked_before_any_call():
         ({"protected": "sexx"}, "Did you mean 'sex'"),
         ({"favourable": "income=1"}, "must be about its output"),
         ({"favourable": "prediction=yes"}, "either favourable or adverse"),
+        ({"context": "regoin", "model": lambda f: 1 / 0}, "Did you mean 'region'"),
         ({"model": None}, "Name the classifier"),
         ({"sample": 5001}, "from 2 to 5000"),
         ({"distance_weights": "sex=2"}, "not in the distance"),

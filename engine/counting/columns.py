@@ -8,8 +8,10 @@ from faircube.engine.errors import InputError
 from faircube.engine.progress import Progress
 from faircube.engine.records.itemising import Itemised
 from faircube.engine.records.records import Records
+from faircube.engine.records.schema import Schema
 from faircube.engine.records.spoilers import find_spoilers
 from faircube.engine.study.options import Search
+from faircube.sql.columns import Column
 
 
 def context_columns(
@@ -17,11 +19,7 @@ def context_columns(
 ) -> list[Itemised]:
     """The columns in the source's order, so that a context's predicate is always the same."""
     schema = records.schema
-    named = schema.several(search.context, "--context")
-    ignored = schema.several(search.ignore, "--ignore")
-    # A column that --context names outright stays, whatever a file or a preset ignores.
-    outright = schema.several((e for e in search.context if "*" not in e), "--context")
-    ignored = [column for column in ignored if column not in outright]
+    named, ignored = named_and_ignored(schema, search)
     in_roles = records.in_roles
     chosen, left_out = [], []
     for column in schema.columns.values():
@@ -45,6 +43,14 @@ def context_columns(
     if left_out:
         records.notes.append(f"Not searched: {', '.join(left_out)}.")
     return chosen
+
+
+def named_and_ignored(schema: Schema, search: Search) -> tuple[list[Column], list[Column]]:
+    named = schema.several(search.context, "--context")
+    ignored = schema.several(search.ignore, "--ignore")
+    # A column that --context names outright stays, whatever a file or a preset ignores.
+    outright = schema.several((e for e in search.context if "*" not in e), "--context")
+    return named, [column for column in ignored if column not in outright]
 
 
 def unspoiled(

@@ -43,9 +43,7 @@ class Gower:
 
     def __init__(self, frame: pl.DataFrame, weights: Mapping[str, float]) -> None:
         self._rows, total = frame.height, sum(weights.values())
-        self._columns = [
-            (_scaled(frame[name]) * w / total, w / total) for name, w in weights.items()
-        ]
+        self._columns = [(_scaled(frame[name]), weight / total) for name, weight in weights.items()]
 
     def blocks(self, rows: slice, others: slice) -> Iterator[tuple[slice, Floats]]:
         """Some of the rows at a time, with their distances to each of the others."""
@@ -57,7 +55,7 @@ class Gower:
             gap = np.empty_like(distance)
             for x, weight in self._columns:
                 np.abs(np.subtract(x[block, None], x[others], out=gap), out=gap)
-                distance += np.minimum(gap, weight, out=gap)
+                distance += np.multiply(np.minimum(gap, 1, out=gap), weight, out=gap)
             # Equal distances must tie, whatever the rounding of their sums.
             yield block, np.round(distance, 12)
 

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from faircube.engine.backends.duckdb import DuckDB
+from faircube.engine.counting.columns import named_and_ignored
 from faircube.engine.models.model import Model
 from faircube.engine.probing.profiles import Profiles
 from faircube.engine.records.records import Records
@@ -65,8 +66,10 @@ def draw(records: Records, model: Model, profiles: Profiles, study: Study) -> Dr
     probed = [each.column.name for each in profiles.columns]
     inputs, redone = _inputs(model, probed, records)
     regular, read = [n for n in inputs if n not in probed], [n for n in probed if n in inputs]
-    ignored = {column.name for column in schema.several(study.search.ignore, "--ignore")}
-    ignored |= {records.weight.column.name} if records.weight else set()
+    named, unwanted = named_and_ignored(schema, study.search)
+    if records.weight and records.weight.column not in named:
+        unwanted.append(records.weight.column)
+    ignored = {column.name for column in unwanted}
     names = [name for name in schema.columns if name not in ignored - {*inputs, *probed}]
     places = {name: f"u{index}" for index, name in enumerate(names)}
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from math import prod
 
@@ -10,6 +11,7 @@ import polars as pl
 from faircube.engine.probing.drawing import Draw
 from faircube.engine.probing.profiles import Profiles
 
+_NOT_JSON = re.compile(r"\b(BLOB|BIT|BIGNUM|MAP|UNION|VARIANT|GEOMETRY)\b")
 SCHEMA = {
     **dict.fromkeys(["record", "prediction", "change"], pl.String),
     "changed_columns": pl.Int64,
@@ -47,8 +49,19 @@ def smallest_changes(
         new = new.hstack(answers).select(known.columns)
         known = pl.concat([known, new], how="vertical_relaxed")
     tried = tried.join(known, on=keys, nulls_equal=True, maintain_order="left")
+    rows = rows.with_columns(record=_as_json(rows, draw))
     each = zip(rows.iter_slices(1), tried.partition_by("base"), strict=True)
     return pl.DataFrame([_smallest(row, changes, draw) for row, changes in each], SCHEMA)
+
+
+def _as_json(rows: pl.DataFrame, draw: Draw) -> pl.Series:
+    """What JSON has no form for is given as the database's text."""
+    types, places = dict(draw.db.types("FROM drawn")), [draw.places[name] for name in draw.free]
+    odd = {x: f"CAST({x} AS VARCHAR)" for x in places if _NOT_JSON.search(types[x])}
+    if odd:
+        rows = rows.with_columns(draw.db.computed(rows.select(list(odd)), odd))
+    shown = pl.struct(pl.col(draw.places[name]).alias(name) for name in draw.free)
+    return rows.select(shown.struct.json_encode()).to_series()
 
 
 def _smallest(row: pl.DataFrame, tried: pl.DataFrame, draw: Draw) -> dict[str, object]:
@@ -75,9 +88,8 @@ def _smallest(row: pl.DataFrame, tried: pl.DataFrame, draw: Draw) -> dict[str, o
         for name, key in zip(draw.read, keys, strict=True)
         if best[key] != own[key]
     ]
-    shown = pl.struct(pl.col(draw.places[name]).alias(name) for name in draw.free)
     return {
-        "record": row.select(shown.struct.json_encode()).item(),
+        "record": own["record"],
         "prediction": str(own["prediction"]),
         "change": " and ".join(changes),
         "changed_columns": len(changes),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
@@ -31,10 +30,7 @@ from faircube.sql import text
 
 def probe(study: Study, progress: Progress) -> Result:
     _check(study)
-    with (
-        open_records(_without_model(study), progress) as population,
-        ThreadPoolExecutor(1) as aside,
-    ):
+    with open_records(_without_model(study), progress) as population:
         profiles = read_profiles(population, study.roles.protected)
         model = load_model(study, population.schema)
         population.files.extend([model.file] if model.file else [])
@@ -48,8 +44,6 @@ def probe(study: Study, progress: Progress) -> Result:
         gains, few = answers.gains, _small_sample(drawn)
         own, trust = (few[name].to_numpy() for name in ("favourable", "confidence"))
         few = few.select(pl.col(place).alias(name) for name, place in drawn.places.items())
-        output = 0.5 + trust * (own - 0.5)
-        individual = aside.submit(individual_figures, few, output, weights, study.probing)
         contexts = pl.DataFrame(schema=flips.SCHEMA)
         if 0 < gains.flipped < gains.k:
             columns = probed.columns
@@ -71,7 +65,7 @@ def probe(study: Study, progress: Progress) -> Result:
         figures = {
             **scores.main_figures(gains, profiles, study),
             **class_figures,
-            **individual.result(),
+            **individual_figures(few, 0.5 + trust * (own - 0.5), weights, study.probing),
             "calls": answers.calls,
         }
         findings = scores.gain_table(gains, profiles, study)
