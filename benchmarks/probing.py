@@ -1,7 +1,7 @@
 """A million probes of a scikit-learn pipeline, against its own time on the same batches.
 
 Imports and training are outside the clock. The rest of start-up, such as opening the records, is
-the time that it takes to probe two of them.
+the time that it takes to probe one of them.
 """
 
 import os
@@ -62,7 +62,7 @@ def against_the_model(classifier: Any, runs: int) -> None:
     faircube.probe(ADULT, model=kept, profiles=PROFILES, **options)
     rounds = []
     for _ in range(runs):
-        start_up = seconds(lambda: faircube.probe(ADULT, model=watched, profiles=2, **options))
+        start_up = seconds(lambda: faircube.probe(ADULT, model=watched, profiles=1, **options))
         spent.clear()
         whole = seconds(lambda: faircube.probe(ADULT, model=watched, profiles=PROFILES, **options))
         own = seconds(lambda: [pipeline.predict(batch) for batch in batches])
