@@ -72,7 +72,9 @@ def split_print_sql(columns: int) -> str:
 def numbered_sql(select: str, columns: int, *, all_drawn: bool) -> str:
     """A drawn row is known by `row`, the number of its last draw."""
     listed = ", ".join(f"u{index}" for index in range(columns))
-    row = f"CAST(SUM(times) OVER (ORDER BY {listed}) AS BIGINT)" if all_drawn else "draws"
+    # By ROWS, since rows that differ in a warehouse could be equal once they are fetched.
+    upto = f"SUM(times) OVER (ORDER BY {listed} ROWS UNBOUNDED PRECEDING)"
+    row = f"CAST({upto} AS BIGINT)" if all_drawn else "draws"
     return f"SELECT {listed}, times, {row} AS row FROM ({select})"
 
 
