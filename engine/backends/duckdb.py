@@ -5,7 +5,6 @@ from __future__ import annotations
 import glob
 import re
 import tempfile
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -20,6 +19,7 @@ import polars as pl
 from faircube.engine.backends.confinement import check_select
 from faircube.engine.backends.database import Database, Job, QueryError
 from faircube.engine.errors import InputError
+from faircube.engine.lookahead import looking_ahead
 from faircube.sql import text
 from faircube.sql.blocks import PERFECT_HASH_BITS
 from faircube.sql.dialects import DUCKDB
@@ -106,7 +106,6 @@ class DuckDB(Database):
             with self._running(sql, False):
                 return pl.DataFrame(cursor.sql(sql))
 
-        running: deque[tuple[Job, Future[pl.DataFrame]]] = deque()
         [(threads,)] = self.rows("SELECT current_setting('threads')")
         overlap = min(threads, _OVERLAP)
         with ExitStack() as stack:
@@ -118,14 +117,15 @@ class DuckDB(Database):
             stack.callback(pool.shutdown, cancel_futures=True)
             for cursor in cursors:
                 stack.callback(cursor.interrupt)
-            for job, cursor in zip(jobs, cycle(cursors)):
+
+            def start(job: Job, cursor: duckdb.DuckDBPyConnection) -> Future[pl.DataFrame]:
                 sql = sql_of(job)
                 self.script += [sql] * shown
-                running.append((job, pool.submit(fetch, cursor, sql)))
-                if len(running) == len(cursors):
-                    job, future = running.popleft()
-                    yield job, future.result()
-            for job, future in running:
+                return pool.submit(fetch, cursor, sql)
+
+            started = ((job, start(job, cursor)) for job, cursor in zip(jobs, cycle(cursors)))
+            # A cursor's query has ended by the time that its turn comes again.
+            for job, future in looking_ahead(started, len(cursors) - 1):
                 yield job, future.result()
 
     @contextmanager

@@ -6,9 +6,8 @@ types its result has, so that results are alike whatever the engine and its driv
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import chain
@@ -20,6 +19,7 @@ from faircube.engine.backends.database import Database, Job
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.backends.runner import Runner
 from faircube.engine.errors import InputError
+from faircube.engine.lookahead import looking_ahead
 from faircube.engine.sources.parquet import spilled
 from faircube.sql import text
 from faircube.sql.agreeing import check_agreement
@@ -116,17 +116,12 @@ class Warehouse(Database):
             # In this thread, where Ctrl-C arrives and where a connection may have to stay.
             yield from ((job, self.frame(sql_of(job), shown=shown)) for job in jobs)
             return
-        running: deque[tuple[Job, _Query, Future[pl.DataFrame]]] = deque()
         pool = ThreadPoolExecutor(self._runner.overlap)
+        queries = ((job, self._prepared(sql_of(job), shown)) for job in jobs)
+        started = ((job, query, pool.submit(self._run, query)) for job, query in queries)
         try:
-            for job in jobs:
-                query = self._prepared(sql_of(job), shown)
-                running.append((job, query, pool.submit(self._run, query)))
-                if len(running) > self._runner.overlap:
-                    done, query, future = running.popleft()
-                    yield done, self._finished(query, future.result())
-            for done, query, future in running:
-                yield done, self._finished(query, future.result())
+            for job, query, future in looking_ahead(started, self._runner.overlap):
+                yield job, self._finished(query, future.result())
         except BaseException:
             self._runner.cancel()
             raise

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, redirect_stdout
@@ -14,6 +13,7 @@ from typing import TypeVar
 import polars as pl
 
 from faircube.engine.errors import InputError
+from faircube.engine.lookahead import looking_ahead
 from faircube.engine.models.answers import Labels, read_answers
 from faircube.engine.models.model import Model, ModelFault
 from faircube.engine.models.worker import Worker
@@ -64,15 +64,14 @@ class Asker:
         self, jobs: Iterable[tuple[Job, pl.DataFrame]]
     ) -> Iterator[tuple[Job, pl.DataFrame]]:
         """Each job with its frame's answers. The model is by then at work on the next one."""
-        waiting: deque[tuple[Job, list[_Batch]]] = deque()
-        for job, frame in jobs:
-            waiting.append((job, self._sent(frame)))
-            if self._worker.has_stopped:
-                break
-            if len(waiting) > bool(self._model.patience):
-                job, batches = waiting.popleft()
-                yield job, self._received(batches)
-        for job, batches in waiting:
+
+        def sent() -> Iterator[tuple[Job, list[_Batch]]]:
+            for job, frame in jobs:
+                yield job, self._sent(frame)
+                if self._worker.has_stopped:
+                    return
+
+        for job, batches in looking_ahead(sent(), 1 if self._model.patience else 0):
             yield job, self._received(batches)
 
     def _sent(self, frame: pl.DataFrame) -> list[_Batch]:
