@@ -12,6 +12,7 @@ from typing import Any
 from faircube.engine.case.opening import Case
 from faircube.engine.errors import InputError
 from faircube.engine.progress import Progress
+from faircube.engine.records.itemising import bins_entry
 from faircube.engine.records.opening import derive, open_source
 from faircube.engine.records.schema import ALL_ROWS, Schema
 from faircube.engine.running import run
@@ -50,15 +51,8 @@ def study_of(case: Case, asked: Study) -> Study:
         raise needs_consent(options["model"])
     # With the same bands, a changed record changes only the findings that it is in.
     if command.name != "rules correct":
-        cuts = {
-            n: c if isinstance(c, str) else "".join(f"{e}," for e in c)
-            for n, c in case.manifest["bands"].items()
-            if c
-        }
-        options["bins"] = [
-            *options.get("bins", ()),
-            *(Lenient(f"{n}={c}") for n, c in cuts.items()),
-        ]
+        cuts = (Lenient(bins_entry(n, cut)) for n, cut in case.manifest["bands"].items() if cut)
+        options["bins"] = [*options.get("bins", ()), *cuts]
     options |= {
         n: asked.given[n] for n in _FROM_THE_USER if n in asked.given and n in command.options
     }

@@ -14,6 +14,7 @@ from faircube.engine.inspection.profile import Profile, profile_of
 from faircube.engine.inspection.screen import inspect_screen
 from faircube.engine.inspection.suggestions import is_hmda, suggest_roles
 from faircube.engine.progress import Progress
+from faircube.engine.records.itemising import bins_entry
 from faircube.engine.records.opening import derive, open_source
 from faircube.engine.records.records import Records, prepare
 from faircube.engine.records.spoilers import find_spoilers
@@ -124,13 +125,8 @@ def _draft(
         and not DISCOVER.options[name].declared.is_consent
     }
     reasons = {name: remark for name, (role, remark) in roles.items() if role == "left out"}
-    # The last comma tells one edge from a number of bands.
-    cuts = {
-        name: cut if isinstance(cut, str) else ",".join(cut) + "," * (len(cut) == 1)
-        for name, cut in bands.items()
-    }
-    kept_bins = (entry for entry in options.get("bins", ()) if entry.rpartition("=")[0] not in cuts)
-    options["bins"] = (*kept_bins, *(f"{name}={cut}" for name, cut in cuts.items()))
+    given = (entry for entry in options.get("bins", ()) if entry.rpartition("=")[0] not in bands)
+    options["bins"] = (*given, *(bins_entry(name, cut) for name, cut in bands.items()))
     options["ignore"] = (*options.get("ignore", ()), *reasons)
     return AuditFile(
         source=None if study.path == STANDARD_INPUT else study.settings["source"],

@@ -182,6 +182,11 @@ def read_bins(given: Sequence[str], schema: Schema) -> dict[str, Bins]:
     return bins
 
 
+def bins_entry(name: str, cut: str | Sequence[str]) -> str:
+    """Chosen bands as --bins takes them. A last comma tells one edge from a number of bands."""
+    return f"{name}={cut if isinstance(cut, str) else ','.join(cut) + ',' * (len(cut) == 1)}"
+
+
 def _parse_bins(column: Column, setting: str) -> Bins:
     problem = f"--bins {column.name}={setting}"
     if setting == "values":
