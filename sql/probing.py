@@ -64,7 +64,7 @@ FROM (
 
 def split_print_sql(columns: int) -> str:
     """A number that changes if the rows of `divided`, or which of them were drawn, do."""
-    texts = ", ".join(f"COALESCE(CAST(u{index} AS VARCHAR), '')" for index in range(columns))
+    texts = _as_texts([f"u{index}" for index in range(columns)])
     hashed = f"MD5_NUMBER_LOWER(CONCAT_WS('|', {texts})) % 1000003"
     return f"SELECT CAST(SUM({hashed} * CAST(n + 7 * times AS HUGEINT)) AS VARCHAR) FROM divided"
 
@@ -118,7 +118,10 @@ FROM q"""
 
 
 def shuffled(columns: Sequence[str], seed: int) -> str:
-    texts = ", ".join(f"COALESCE(CAST({column} AS VARCHAR), '')" for column in columns)
-    keys = [f"MD5(CONCAT_WS('|', '{seed}', {texts}))", *columns]
+    keys = [f"MD5(CONCAT_WS('|', '{seed}', {_as_texts(columns)}))", *columns]
     # BigQuery has no other order within a window.
     return ", ".join(f"{key} NULLS FIRST" for key in keys)
+
+
+def _as_texts(columns: Sequence[str]) -> str:
+    return ", ".join(f"COALESCE(CAST({column} AS VARCHAR), '')" for column in columns)

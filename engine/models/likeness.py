@@ -47,11 +47,12 @@ class Gower:
 
     def blocks(self, rows: slice, others: slice) -> Iterator[tuple[slice, Floats]]:
         """Some of the rows at a time, with their distances to each of the others."""
-        step = max(_CELLS // len(range(self._rows)[others]), 1)
+        width = len(range(self._rows)[others])
+        step = max(_CELLS // width, 1)
         start, stop, _ = rows.indices(self._rows)
         for first in range(start, stop, step):
             block = slice(first, min(first + step, stop))
-            distance = np.zeros((block.stop - first, len(range(self._rows)[others])))
+            distance = np.zeros((block.stop - first, width))
             gap = np.empty_like(distance)
             for x, weight in self._columns:
                 np.abs(np.subtract(x[block, None], x[others], out=gap), out=gap)

@@ -14,6 +14,7 @@ from faircube.engine.errors import InputError, listed
 from faircube.engine.models.answers import label_key
 from faircube.engine.probing.profiles import Profiles
 from faircube.engine.probing.questioning import Answers
+from faircube.engine.probing.unchanged import relied_on
 from faircube.engine.stats.gains import Gains, binomial_interval, mean_interval
 from faircube.engine.stats.tables import Floats, Ints
 from faircube.engine.study.study import Study
@@ -98,7 +99,7 @@ def doubts(
             f"No answer was favourable ({answers.decision.favourable.words}), so both scores are "
             "0. Check that this is how the model writes that decision."
         )
-    used = tables["influence"].filter(pl.col("protected") == "TRUE", pl.col("changed") > 0)
+    used = relied_on(tables["influence"])
     for axis, each in enumerate(profiles.columns):
         name = each.column.name
         held = np.moveaxis(profiles.records.reshape(profiles.shape), axis, 0)

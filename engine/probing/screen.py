@@ -22,6 +22,7 @@ from faircube.engine.output.wording import (
     line,
     percent,
 )
+from faircube.engine.probing.unchanged import relied_on
 from faircube.engine.records.census import Ledger
 from faircube.engine.study.model_specs import described
 from faircube.engine.study.study import Study
@@ -208,7 +209,7 @@ def _unchanged(groups: pl.DataFrame) -> Screen:
 
 def _sampled(probe: Probe) -> Screen:
     figures, entries = probe.figures, []
-    overall = probe.tables["influence"].filter(pl.col("protected") == "TRUE", pl.col("changed") > 0)
+    overall = relied_on(probe.tables["influence"])
     if overall.height:
         strongest = overall.sort(-pl.col("changed"), maintain_order=True).head(_FEW)
         shares = (f"{name} {percent(x)}" for name, x in strongest["columns", "changed"].rows())

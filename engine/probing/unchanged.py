@@ -72,11 +72,16 @@ def influence_table(
     ).filter(pl.col("records") > 0)
 
 
+def relied_on(influence: pl.DataFrame) -> pl.DataFrame:
+    """Over the whole sample, the columns whose replacement changed some decision."""
+    return influence.filter(pl.col("protected") == "TRUE", pl.col("changed") > 0)
+
+
 def proxy_table(
     records: Records, tables: dict[str, pl.DataFrame], draw: Draw, seed: int
 ) -> pl.DataFrame:
     """For each column that the model all but ignores, though its groups' outputs differ."""
-    used = tables["influence"].filter(pl.col("protected") == "TRUE", pl.col("changed") > 0)
+    used = relied_on(tables["influence"])
     untested = len(draw.swaps) < len(draw.regular)
     names = [name for name in draw.regular if untested or name in used["columns"]]
     rows, columns = [], None

@@ -10,6 +10,7 @@ from faircube.engine.case.telling import Teller
 from faircube.engine.output.sentences import thresholds
 from faircube.engine.output.wording import counted, enumerated, percent
 from faircube.engine.probing import screen as probing
+from faircube.engine.probing.unchanged import relied_on
 from faircube.engine.report import charts
 from faircube.engine.report.blocks import (
     Block,
@@ -36,7 +37,7 @@ def probe_body(case: Case) -> Body:
     contexts = probing.context_cells(case.table("contexts").head(_LISTED))
     # A handful of people's rates would give their decisions away.
     unchanged = probing.group_cells(groups.filter(pl.min_horizontal("n1", "n2") >= 5), _LISTED)
-    influence = case.table("influence").filter(pl.col("protected") == "TRUE", pl.col("changed") > 0)
+    influence = relied_on(case.table("influence"))
     influence = influence.sort("changed", descending=True).head(_CHARTED // 2)
     pictures = [_gains(gains)] if figures["flipped"] else []
     if partial.height > 1 and figures["flipped"]:

@@ -42,7 +42,7 @@ def word(value: object) -> str:
 def path(value: object) -> str:
     if not isinstance(value, (str, os.PathLike)):
         raise ValueError("a file's path")
-    return text(os.fspath(value) if isinstance(value, os.PathLike) else value)
+    return text(os.fspath(value))
 
 
 def texts(value: object) -> tuple[str, ...]:
