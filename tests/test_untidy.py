@@ -15,6 +15,7 @@ from helpers import assert_recounts, counts_of, decisions
 
 import faircube
 from faircube.engine import limits
+from faircube.engine.decoding import encoding_of
 
 ROLES = {"adverse": "denied=yes", "protected": "sex=F"}
 ROWS = "F,yes,1\nF,no,2\nM,no,3\nM,no,4\n"
@@ -84,6 +85,27 @@ def test_accented_rows_are_kept_and_recount(saved, encoding):
     )
     assert counts_of(result) == (2, 3, 0, 2) and "\"x\" = 'José'" in result.findings["context"]
     assert_recounts(result, "denied = 'yes'")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_one_odd_character_tells_the_encoding(saved, encoding):
+    for value in ("José", "5€", "£5", "½", "§1", "ß", "™", "a\xa0b", "“x”"):
+        for text in (f"x\n{value}\n", f"{CLEAN}F,no,{value}\n"):
+            assert encoding_of(saved(text.encode(encoding))) == encoding, text
+
+
+@pytest.mark.parametrize("before_the_cut", [10**6, 3, 2, 1, -100])
+def test_utf8_is_known_wherever_its_first_wide_character_falls(saved, before_the_cut):
+    start = (b"a\n" * 9 * 2**20)[: 16 * 2**20 - before_the_cut]
+    assert encoding_of(saved(start + "😀\n".encode())) == "utf-8"
+
+
+def test_a_stray_byte_in_utf8_is_told_or_refused(saved):
+    text = (CLEAN + "F,yes,José\n" * 50).encode()
+    result = faircube.count(saved(text + b"M,no,\xe9a\n"), **ROLES)
+    assert result.records["used"] == 55 and "Read as Windows-1252" in str(result.notes)
+    with pytest.raises(faircube.InputError, match="text throughout"):
+        items(saved(text + b"M,no,\x81a\n"))
 
 
 def test_another_encoding_is_named_and_a_wrong_one_refused(saved):

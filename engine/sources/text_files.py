@@ -58,5 +58,5 @@ def as_utf8(file: File, given: str | None, folder: Path, *, keep_mark: bool = Tr
 def not_text(file: File, encoding: str) -> InputError:
     return InputError(
         f"{file.name} is not {encoding} text throughout. If it is text, name its encoding, as in "
-        "--encoding cp1252."
+        "--encoding cp1252 or --encoding latin-1."
     )
