@@ -1,0 +1,48 @@
+CREATE OR REPLACE TEMP VIEW records AS
+SELECT * FROM (
+SELECT *, ("income" < CASE WHEN "sex" = 'Female' AND "region" = 'north' THEN 80 ELSE 35 END) AS "prediction" FROM (
+SELECT
+  "sex",
+  "race",
+  "region",
+  "purpose",
+  CAST("income" AS BIGINT) AS "income",
+  "defaulted",
+  "denied"
+FROM (SELECT * FROM read_csv('loans.csv', auto_detect = false, header = false, skip = 1,
+  delim = ',', quote = '"', escape = '"', max_line_size = 2000000, hive_partitioning = false,
+  columns = {'sex': 'VARCHAR', 'race': 'VARCHAR', 'region': 'VARCHAR', 'purpose': 'VARCHAR', 'income': 'VARCHAR', 'defaulted': 'VARCHAR', 'denied': 'VARCHAR'}))
+)
+)
+WHERE "prediction" IS NOT NULL AND "denied" IS NOT NULL
+  AND ("sex" IS NOT NULL OR "race" IS NOT NULL);
+
+SELECT
+  '"sex" = ''Female''' AS protected,
+  '"sex" <> ''Female''' AS reference,
+  'TRUE' AS context,
+  COUNT(CASE WHEN "sex" = 'Female' AND "prediction" = TRUE THEN 1 END) AS a1,
+  COUNT(CASE WHEN "sex" = 'Female' THEN 1 END) AS n1,
+  COUNT(CASE WHEN "sex" <> 'Female' AND "prediction" = TRUE THEN 1 END) AS a2,
+  COUNT(CASE WHEN "sex" <> 'Female' THEN 1 END) AS n2
+FROM records WHERE TRUE
+UNION ALL
+SELECT
+  '"sex" = ''Female'' AND "race" = ''Black''' AS protected,
+  '("sex" = ''Female'' AND "race" = ''Black'') IS NOT TRUE AND "sex" IS NOT NULL AND "race" IS NOT NULL' AS reference,
+  'TRUE' AS context,
+  COUNT(CASE WHEN "sex" = 'Female' AND "race" = 'Black' AND "prediction" = TRUE THEN 1 END) AS a1,
+  COUNT(CASE WHEN "sex" = 'Female' AND "race" = 'Black' THEN 1 END) AS n1,
+  COUNT(CASE WHEN ("sex" = 'Female' AND "race" = 'Black') IS NOT TRUE AND "sex" IS NOT NULL AND "race" IS NOT NULL AND "prediction" = TRUE THEN 1 END) AS a2,
+  COUNT(CASE WHEN ("sex" = 'Female' AND "race" = 'Black') IS NOT TRUE AND "sex" IS NOT NULL AND "race" IS NOT NULL THEN 1 END) AS n2
+FROM records WHERE TRUE
+UNION ALL
+SELECT
+  '"race" = ''Black''' AS protected,
+  '"race" <> ''Black''' AS reference,
+  'TRUE' AS context,
+  COUNT(CASE WHEN "race" = 'Black' AND "prediction" = TRUE THEN 1 END) AS a1,
+  COUNT(CASE WHEN "race" = 'Black' THEN 1 END) AS n1,
+  COUNT(CASE WHEN "race" <> 'Black' AND "prediction" = TRUE THEN 1 END) AS a2,
+  COUNT(CASE WHEN "race" <> 'Black' THEN 1 END) AS n2
+FROM records WHERE TRUE;
