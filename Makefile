@@ -1,21 +1,42 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
+RUN := $(BIN)/python
+PYTEST := $(RUN) -m pytest -q -n 2 --dist loadgroup
 
 BENCH := benchmarks/work/venv
 
-.PHONY: demo test lint bench reproduce
+.PHONY: demo test test-slow test-all coverage lint lock bench reproduce
 
-demo: .venv/installed
+demo: .venv/product
 	$(BIN)/faircube demo
 
 test: .venv/installed
-	$(BIN)/pytest -q -n 2 --dist loadgroup
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/spark
+	$(PYTEST) -m slow
+
+test-all: test test-slow
+
+coverage: .venv/spark
+	$(BIN)/coverage erase
+	$(MAKE) test-all RUN="$(BIN)/coverage run"
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
 
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	PYTHONPATH=src $(BIN)/lint-imports
+
+# Keeps the versions that still fit pyproject.toml. UPGRADE=1 takes the newest.
+lock: $(BIN)/pip
+	test -x $(BIN)/uv || $(INSTALL) uv
+	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command "make lock" --output-file constraints.txt \
+		$(if $(UPGRADE),--upgrade)
 
 reproduce: .venv/installed
 	$(BIN)/python reproduction/run.py
@@ -31,7 +52,19 @@ $(BENCH)/installed: pyproject.toml benchmarks/requirements.txt
 	$(BENCH)/bin/pip install --quiet ".[models,postgres,spark]" --requirement benchmarks/requirements.txt
 	touch $@
 
-.venv/installed: pyproject.toml
+$(BIN)/pip:
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[dev]"
+
+# One environment, which grows as a target needs more. Most modules are never imported, so
+# compiling them all would only delay the demo.
+.venv/product: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --no-compile --editable .
+	touch $@
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable ".[dev]"
+	touch $@ .venv/product
+
+.venv/spark: .venv/installed
+	$(INSTALL) --editable ".[spark]"
 	touch $@

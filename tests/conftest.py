@@ -1,11 +1,15 @@
 import os
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
 from helpers import lacking
 from hypothesis import HealthCheck, Phase, settings
+from typer.testing import CliRunner
+
+from faircube.cli.main import app
 
 settings.register_profile(
     "seeded",
@@ -24,6 +28,14 @@ pytest_plugins = ["servers"]
 ROOT = Path(__file__).parent.parent
 
 
+# First, so that -m sees the marks.
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"browser", "postgres", "spark"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real data sets, which may not all be shipped with the project."""
@@ -35,14 +47,26 @@ def data():
 
 @pytest.fixture
 def cli(tmp_path):
-    """Runs the real command in a scratch folder, and checks its exit status."""
+    """Runs the command in a scratch folder, and checks its exit status.
 
-    def run(*arguments, status=0, **more):
-        done = subprocess.run(
-            [sys.executable, "-m", "faircube", *map(str, arguments)],
-            cwd=tmp_path,
-            **{"capture_output": True, "text": True, **more},
-        )
+    Starting Python takes a second, so it runs in this process unless a real one is the point:
+    for a refusal, which the entry point words, with `process`, or with options for `subprocess`.
+    """
+
+    def run(*arguments, status=0, process=False, **more):
+        arguments = [*map(str, arguments)]
+        if process or more or status == 2:
+            done = subprocess.run(
+                [sys.executable, "-m", "faircube", *arguments],
+                cwd=tmp_path,
+                **{"capture_output": True, "text": True, **more},
+            )
+        else:
+            with chdir(tmp_path):
+                ran = CliRunner().invoke(
+                    app, arguments, prog_name="faircube", catch_exceptions=False
+                )
+            done = subprocess.CompletedProcess(arguments, ran.exit_code, ran.stdout, ran.stderr)
         assert done.returncode == status, done.stderr
         assert "Traceback" not in str(done.stderr)
         return done

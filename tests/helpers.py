@@ -1,11 +1,13 @@
 """Builders of small tables, and the recount that any reader of a finding could do."""
 
+import inspect
 import os
 
 import duckdb
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given, settings
 
 COUNTS = ["a1", "n1", "a2", "n2"]
 
@@ -13,6 +15,28 @@ COUNTS = ["a1", "n1", "a2", "n2"]
 def lacking(reason):
     """CI installs everything, so there a test that cannot run has failed."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def slow(*values):
+    """A case of a parametrized test that only the slow tier runs."""
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+def given_in_tiers(quick, full, **strategies):
+    """Like `given`, with `quick` examples in the quick tier and `full` in the slow one."""
+
+    def decorate(test):
+        def run(examples, **others):
+            settings(max_examples=examples)(given(**strategies)(test))(**others)
+
+        others = [name for name in inspect.signature(test).parameters if name not in strategies]
+        run.__signature__ = inspect.Signature(
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY)
+            for name in ("examples", *others)
+        )
+        return pytest.mark.parametrize("examples", [quick, slow(full)])(run)
+
+    return decorate
 
 
 def decisions(**groups):

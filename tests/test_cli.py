@@ -10,7 +10,7 @@ import sys
 import openpyxl
 import polars as pl
 import pytest
-from helpers import decisions, squeezed
+from helpers import decisions, slow, squeezed
 
 import faircube
 
@@ -25,7 +25,7 @@ def loans(tmp_path):
     return tmp_path / "loans.csv"
 
 
-@pytest.mark.parametrize("name", ["adult", "german"])
+@pytest.mark.parametrize("name", ["adult", slow("german")])
 def test_the_demo_prints_the_command_that_gives_its_screen(cli, name):
     command, screen = cli("demo", name, "--save", "demo").stdout.split("\n\n", 1)
     again = cli(*shlex.split(command.replace("\\\n", ""))[2:], "--save", "again").stdout
@@ -60,7 +60,7 @@ def test_formats_hold_the_same_rows(cli, loans, tmp_path):
 
 
 def test_fail_on(cli, loans):
-    cli("measure", loans, *ROLES, "--fail-on", "flagged", status=1)
+    cli("measure", loans, *ROLES, "--fail-on", "flagged", status=1, process=True)
     cli("measure", loans, *ROLES, "--fail-on", "lead", status=1)
     cli("measure", loans, *ROLES[:3], "group=b", "--fail-on", "lead", status=0)
 
@@ -130,9 +130,8 @@ def test_help_loads_no_heavy_library_and_groups_the_options(cli):
     probe = "import sys, faircube.cli.main; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", probe], text=True).split()
     assert not {"duckdb", "polars", "numpy", "scipy", "sqlglot"} & set(loaded)
-    assert all(
-        title in cli("discover", "--help").stdout for title in ("Roles", "Search", "Judging")
-    )
+    shown = cli("discover", "--help", process=True).stdout
+    assert all(title in shown for title in ("Roles", "Search", "Judging"))
 
 
 def test_the_python_functions_show_their_options():

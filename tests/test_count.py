@@ -6,8 +6,8 @@ from itertools import combinations
 import duckdb
 import polars as pl
 import pytest
-from helpers import COUNTS, assert_recounts, simulated
-from hypothesis import assume, given, settings
+from helpers import COUNTS, assert_recounts, given_in_tiers, simulated, slow
+from hypothesis import assume
 from hypothesis import strategies as st
 
 import faircube
@@ -73,8 +73,14 @@ def brute_force(names, rows, support, depth):
 
 
 @pytest.mark.parametrize("plan", PLANS)
-@settings(max_examples=30)
-@given(odd_tables(), st.integers(1, 8), st.integers(1, 6), st.booleans())
+@given_in_tiers(
+    6,
+    30,
+    table=odd_tables(),
+    support=st.integers(1, 8),
+    depth=st.integers(1, 6),
+    weighted=st.booleans(),
+)
 def test_count_equals_brute_force_and_recounts(
     plan, tmp_path_factory, table, support, depth, weighted
 ):
@@ -99,7 +105,7 @@ def test_count_equals_brute_force_and_recounts(
     assert_recounts(result, "denied = 'yes'", "weight" if weighted else "1", most=8)
 
 
-@pytest.mark.parametrize("plan", PLANS)
+@pytest.mark.parametrize("plan", [slow("cube"), "bitmap"])
 def test_german_credit_equals_fp_growth(data, plan):
     findings = faircube.count(
         data / "german_credit_binned.csv",
@@ -148,7 +154,7 @@ def test_with_no_roles_it_gives_supports():
     ]
 
 
-@pytest.mark.parametrize("plan", PLANS)
+@pytest.mark.parametrize("plan", [slow("cube"), "bitmap"])
 def test_more_columns_than_one_cube_can_hold(plan):
     frame = simulated(0, 400, lambda x, female: 0.5, columns=70, values=2)
     findings = faircube.count(frame, ignore="female,denied", depth=2, plan=plan).findings
@@ -174,7 +180,7 @@ def test_findings_do_not_depend_on_row_order_or_threads(data):
     assert first.equals(faircube.discover(shuffled, threads=4, **options).findings)
 
 
-@pytest.mark.parametrize(("plan", "columns"), [("cube", 100), ("bitmap", 25)])
+@pytest.mark.parametrize(("plan", "columns"), [slow("cube", 100), ("bitmap", 25)])
 def test_a_search_past_the_limit_is_refused_with_the_way_out(plan, columns):
     frame = simulated(0, 60, lambda x, female: 0.5, columns=columns, values=2).cast(pl.String)
     with pytest.raises(faircube.InputError, match=r"the limit.*--depth.*--min-support"):

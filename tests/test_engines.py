@@ -7,14 +7,14 @@ import polars as pl
 import psycopg
 import pytest
 from engines import ODD, ROLES, VALUES, assert_same, load_postgres, loans
-from helpers import COUNTS, assert_recounts
+from helpers import COUNTS, assert_recounts, slow
 from servers import PASSWORD
 
 import faircube
 from faircube.sql import dialects, text
 
 pytestmark = pytest.mark.filterwarnings("ignore:::pyspark", "ignore::ResourceWarning")
-ON_SPARK = pytest.param("spark", marks=pytest.mark.xdist_group("spark"))
+ON_SPARK = pytest.param("spark", marks=[pytest.mark.slow, pytest.mark.xdist_group("spark")])
 LONG = "x" * 70
 
 
@@ -31,7 +31,7 @@ def loaded(postgres):
     return postgres
 
 
-@pytest.fixture(params=["duckdb", "postgres", "dbapi", ON_SPARK])
+@pytest.fixture(params=["duckdb", slow("postgres"), slow("dbapi"), ON_SPARK])
 def engine(request, file, monkeypatch):
     """The source, the options that go with it, and a way to run SQL there."""
     if request.param == "duckdb":

@@ -15,8 +15,7 @@ import polars as pl
 import pyreadstat
 import pytest
 import xlsxwriter
-from helpers import assert_recounts, counts_of, decisions
-from hypothesis import given, settings
+from helpers import assert_recounts, counts_of, decisions, given_in_tiers, slow
 from hypothesis import strategies as st
 
 import faircube
@@ -175,8 +174,7 @@ TYPED_FORMS = {
 
 
 @pytest.mark.parametrize("form", TEXT_FORMS)
-@settings(max_examples=5)
-@given(frame=clean_tables())
+@given_in_tiers(2, 5, frame=clean_tables())
 def test_text_forms(tmp_path_factory, form, frame):
     name, write, is_portable = TEXT_FORMS[form]
     path = tmp_path_factory.mktemp("form") / name
@@ -191,8 +189,7 @@ def test_text_forms(tmp_path_factory, form, frame):
 
 
 @pytest.mark.parametrize("name", TYPED_FORMS)
-@settings(max_examples=5)
-@given(frame=clean_tables())
+@given_in_tiers(2, 5, frame=clean_tables())
 def test_typed_forms(tmp_path_factory, name, frame):
     # SQLite has no type for dates.
     frame = frame.drop("day") if name == "a.sqlite" else frame
@@ -258,8 +255,8 @@ def test_standard_input(cli, pack):
 @pytest.mark.parametrize(
     ("file", "roles"),
     [
-        ("german_credit.csv", {"adverse": "credit=bad", "protected": "age"}),
-        ("boston_mortgages.csv", {"adverse": "deny=yes", "protected": "afam"}),
+        slow("german_credit.csv", {"adverse": "credit=bad", "protected": "age"}),
+        slow("boston_mortgages.csv", {"adverse": "deny=yes", "protected": "afam"}),
         ("ricci.csv", {"adverse": "Combine < 70", "protected": "Race"}),
     ],
 )
@@ -273,7 +270,7 @@ def test_real_samples_saved_again(data, tmp_path, file, roles, form):
     assert again.findings.equals(original.findings)
 
 
-@pytest.mark.parametrize("form", ["utf-16", "xlsx", "json", "padded"])
+@pytest.mark.parametrize("form", ["utf-16", *map(slow, ["xlsx", "json", "padded"])])
 def test_hmda_saved_again_in_capitals(data, tmp_path, form):
     frame = pl.read_csv(data / "hmda_2024.csv", infer_schema=False).select(
         pl.all().str.to_uppercase()

@@ -93,6 +93,7 @@ def test_ctrl_c_cancels_the_query_on_the_server(server):
     assert (process.returncode, out) == (130, "") and "Traceback" not in err
 
 
+@pytest.mark.slow
 def test_a_server_stopped_mid_audit_gives_one_message_and_no_result():
     with postgres_server() as server:
         load_postgres(server, "loans", loans(100))

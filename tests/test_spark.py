@@ -13,7 +13,10 @@ from servers import SPARK_SETTINGS, free_port, need_spark
 
 import faircube
 
-pytestmark = pytest.mark.filterwarnings("ignore:::pyspark", "ignore::ResourceWarning")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore:::pyspark", "ignore::ResourceWarning"),
+]
 SEARCH = {"context": "region,age", **ROLES}
 SERVER = """
 import sys
