@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 RUN := $(BIN)/python
-PYTEST := $(RUN) -m pytest -q -n 2 --dist loadgroup
+# Each core has a worker, so BLAS's threads would only spin.
+PYTEST := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(RUN) -m pytest -q -n 2 --dist loadgroup
 
 BENCH := benchmarks/work/venv
 

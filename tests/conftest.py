@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -22,6 +23,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# As the command does: with so many libraries loaded, each full collection is slow.
+gc.set_threshold(200_000, 50, 100)
 
 pytest_plugins = ["servers"]
 

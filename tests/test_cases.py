@@ -238,6 +238,7 @@ def test_only_a_case_is_replaced_and_only_by_force(case, tmp_path):
         result.save(tmp_path / "other")
 
 
+@pytest.mark.slow
 def test_every_auditing_command_saves_a_case_that_verifies(tmp_path):
     german, sex = DEMOS["german"].source, "personal_status"
     (tmp_path / "b.csv").write_text("group,proxy,context,beta1,beta2\nA,housing=rent,,0.9,0.9\n")

@@ -34,6 +34,7 @@ def test_the_demo_prints_the_command_that_gives_its_screen(cli, name):
     assert not any(word in screen.lower().split() for word in ("fair", "pass", "compliant"))
 
 
+@pytest.mark.slow
 def test_the_german_demo_has_four_items_and_all_their_intersections():
     assert faircube.demo("german").findings.filter(context="TRUE").height == 15
 

@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from helpers import assert_recounts, counts_of, simulated, squeezed
-from hypothesis import given
+from helpers import assert_recounts, counts_of, given_in_tiers, simulated, squeezed
 from hypothesis import strategies as st
 from statsmodels.stats.contingency_tables import StratifiedTable, Table2x2
 
@@ -79,7 +78,9 @@ def test_reference_values(case):
     assert row["cmh"] ** 0.5 == pytest.approx(case["cmh_z"], rel=1e-9, abs=1e-12)
 
 
-@given(st.lists(st.tuples(*[st.integers(1, 60)] * 4), min_size=2, max_size=6))
+@given_in_tiers(
+    10, 60, cells=st.lists(st.tuples(*[st.integers(1, 60)] * 4), min_size=2, max_size=6)
+)
 def test_the_statistics_equal_statsmodels(cells):
     row = first(stratified([(a, a + b, c, c + d) for a, b, c, d in cells]))
     oracle = StratifiedTable([np.reshape(each, (2, 2)) for each in cells])

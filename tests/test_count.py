@@ -124,12 +124,12 @@ def test_german_credit_equals_fp_growth(data, plan):
     "roles",
     [
         {"protected": ["race", "sex"], "reference": ["race=White", "sex=Male"]},
-        {"protected": ["race", "sex"], "reference": "race=White,Other"},
+        slow({"protected": ["race", "sex"], "reference": "race=White,Other"}),
         {"protected": ["race=Black,Other", "sex=Female"], "reference": "best"},
         {"protected": ["age", "workclass"], "reference": "age=40", "bins": {"age": [25, 50]}},
         {"protected": ["age > 60 OR workclass = 'State-gov'", "occupation=Sales"]},
-        {"protected": ["age > 50"], "reference": "age < 55"},
-        {"protected": ["sex", "race"], "context": ["race", "age", "occupation"]},
+        slow({"protected": ["age > 50"], "reference": "age < 55"}),
+        slow({"protected": ["sex", "race"], "context": ["race", "age", "occupation"]}),
     ],
 )
 def test_every_kind_of_group_and_reference_recounts(data, roles):

@@ -103,6 +103,7 @@ def test_a_flag_that_the_overall_row_does_not_explain_is_shown_with_a_caveat():
     assert "not shown to differ from its surroundings" in squeezed(result)
 
 
+@pytest.mark.slow
 def test_a_true_slift_at_the_threshold_is_seldom_flagged():
     def rate(x, female):
         return 0.2 * (1 + 0.25 * female)
@@ -176,6 +177,7 @@ def test_filters_and_views_leave_the_family_as_it_is(data, boston):
     assert set(unadjusted.filter(verdict="flagged")["id"]) == set(past["id"])
 
 
+@pytest.mark.slow
 def test_adult_and_german_credit(data):
     adult = faircube.demo()
     assert headlines(adult) == {"\"occupation\" = 'Sales'"}

@@ -8,6 +8,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from helpers import slow
 
 from faircube.cli.main import app
 from faircube.engine import limits
@@ -23,7 +24,9 @@ def blocks(page):
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if RUNNERS.keys() & dict(blocks(p))], ids=lambda page: page.name
+    "page",
+    [p if p.name == "README.md" else slow(p) for p in PAGES if RUNNERS.keys() & dict(blocks(p))],
+    ids=lambda page: page.name,
 )
 def test_commands_run_and_print_what_the_page_shows(page, tmp_path):
     (tmp_path / "engine").symlink_to(ROOT / "engine")

@@ -173,7 +173,11 @@ TYPED_FORMS = {
 }
 
 
-@pytest.mark.parametrize("form", TEXT_FORMS)
+# The quick tier reads these in `test_real_samples_saved_again`.
+SAVED_AGAIN = ["european", "utf-16", "xlsx", "json"]
+
+
+@pytest.mark.parametrize("form", [slow(f) if f in SAVED_AGAIN else f for f in TEXT_FORMS])
 @given_in_tiers(2, 5, frame=clean_tables())
 def test_text_forms(tmp_path_factory, form, frame):
     name, write, is_portable = TEXT_FORMS[form]
@@ -243,7 +247,7 @@ def test_a_sheet_is_named_and_read_to_its_end(tmp_path):
         assert "\"x\" = 'Exempt'" in contexts and '"year" = 2021' in contexts
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("pack", [slow(bytes), gzip.compress])
 def test_standard_input(cli, pack):
     data = pack(decisions(a=(6, 10), b=(3, 10)).write_csv().encode())
     flags = ["--adverse", "denied=yes", "--protected", "group=a", "--format", "json"]
@@ -251,7 +255,7 @@ def test_standard_input(cli, pack):
     assert document["findings"][0]["a1"] == 6
 
 
-@pytest.mark.parametrize("form", ["european", "utf-16", "xlsx", "json"])
+@pytest.mark.parametrize("form", SAVED_AGAIN)
 @pytest.mark.parametrize(
     ("file", "roles"),
     [

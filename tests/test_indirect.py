@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from helpers import squeezed
+from helpers import given_in_tiers, squeezed
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy import stats
@@ -62,8 +62,14 @@ def assert_holds_the_truth(found, cells):
         assert evidence.lower[0] <= lower[0] and upper[0] <= evidence.upper[0]
 
 
-@settings(max_examples=150)
-@given(populations(2), st.sampled_from([0, 0.1]), st.floats(-1, 1), st.floats(-1, 1))
+@given_in_tiers(
+    30,
+    150,
+    cells=populations(2),
+    error=st.sampled_from([0, 0.1]),
+    first=st.floats(-1, 1),
+    second=st.floats(-1, 1),
+)
 def test_the_true_measure_is_inside_the_bounds_of_true_betas(cells, error, first, second):
     (b1, b2), (m1, m2), (k, j) = cells[..., 0].sum(1), cells.sum((1, 2)), cells[:, 0].sum(1)
     assume(k and m2 and cells[:, 1].sum() and 0 < b1 + b2 < m1 + m2)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from helpers import assert_recounts, counts_of, simulated
+from helpers import assert_recounts, counts_of, simulated, slow
 
 import faircube
 
@@ -31,8 +31,8 @@ def searched(result):
             {"adverse": "Admit=Rejected", "protected": ["Gender"], "weight": "Freq"},
         ),
         ("resume_callbacks.csv", {"favourable": "call=yes", "ignore": ["rownames", "name"]}),
-        ("adult.parquet", {"adverse": "income=<=50K"}),
-        ("hmda_2024.csv", {"preset": "hmda"}),
+        slow("adult.parquet", {"adverse": "income=<=50K"}),
+        slow("hmda_2024.csv", {"preset": "hmda"}),
     ],
 )
 def test_suggestions_make_a_file_that_runs(data, tmp_path, file, expected):
@@ -56,6 +56,7 @@ def test_the_profile(data):
     )
 
 
+@pytest.mark.slow
 def test_every_command_takes_the_file_and_a_flag_replaces_its_value(cli, data, tmp_path):
     shutil.copy(data / "resume_callbacks.csv", tmp_path)
     assert "name: determines" in cli("inspect", "resume_callbacks.csv").stdout
@@ -93,6 +94,7 @@ def test_a_bad_file_is_named(tmp_path, text, message):
         faircube.measure(tmp_path / "audit.toml")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dash", ["-", "_"])
 def test_hmda_in_one_command(cli, data, tmp_path, dash):
     header, rows = (data / "hmda_2024.csv").read_text().split("\n", 1)
@@ -125,6 +127,7 @@ def test_a_preset_gives_way_to_flags(data):
     assert result.findings["reference"].to_list() == ["\"derived_sex\" <> 'Female'"]
 
 
+@pytest.mark.slow
 def test_discover_leaves_out_what_determines_the_decision_or_a_group(data):
     roles = {"adverse": "call=no", "protected": "ethnicity=afam", "depth": 1}
     result = faircube.discover(data / "resume_callbacks.csv", **roles)

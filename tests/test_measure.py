@@ -5,7 +5,7 @@ import math
 import numpy as np
 import polars as pl
 import pytest
-from helpers import counts_of, decisions, squeezed
+from helpers import counts_of, decisions, slow, squeezed
 from scipy import stats
 from statsmodels.stats.proportion import power_proportions_2indep
 
@@ -199,6 +199,7 @@ def test_best_and_clift_pick_the_lowest_rate():
     assert first(measured(with_tiny, reference="best"))["reference"] == "\"group\" = 'b'"
 
 
+@pytest.mark.slow
 def test_choosing_the_best_reference_does_not_invent_gaps():
     rng = np.random.default_rng(0)
     strict = {"reference": "best", "measure": "slift", "threshold": 1}
@@ -231,7 +232,13 @@ def test_the_adverse_impact_table(data):
 
 @pytest.mark.parametrize(
     ("a1", "options"),
-    [(70, {}), (38, {}), (24, {}), (5, {}), (70, {"measure": "olift_max", "threshold": 1.5})],
+    [
+        slow(70, {}),
+        (38, {}),
+        (24, {}),
+        slow(5, {}),
+        slow(70, {"measure": "olift_max", "threshold": 1.5}),
+    ],
 )
 def test_changes_to_alter_equals_a_scan(a1, options):
     def row(denied):

@@ -35,6 +35,7 @@ def layout(sizes, rows=10**6, depth=3):
     )
 
 
+@pytest.mark.slow
 @settings(max_examples=20)
 @given(
     seed=st.integers(0, 10**6),
@@ -101,6 +102,7 @@ def test_a_column_of_many_values(tmp_path):
     assert_recounts(result, "denied", most=20)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [None, signal.SIGINT, signal.SIGTERM])
 def test_work_spills_to_a_folder_that_is_removed(tmp_path, ending):
     columns = ", ".join(f"(range // {i + 1} % 2)::BOOLEAN AS x{i}" for i in range(30))

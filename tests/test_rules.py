@@ -236,6 +236,7 @@ def test_a_tie_or_no_match_goes_to_the_first_class(tmp_path):
     assert by_sql == Classifier.load(tmp_path / "r.csv").predict(records).tolist() == list("yxyy")
 
 
+@pytest.mark.slow
 def test_accuracy_on_german_credit():
     frame = pl.read_csv(GERMAN)
     figures = pl.DataFrame(
@@ -264,6 +265,7 @@ def test_correction_lowers_a_planted_bias(tmp_path):
     assert (tmp_path / "m.json").read_bytes() == original
 
 
+@pytest.mark.slow
 def test_held_out_records_are_those_of_training_or_a_note_says_otherwise(german_model):
     options = {"protected": "age > 42", "method": "direct", "depth": 0, **POINT}
     plain, derived, narrowed = (

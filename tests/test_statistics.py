@@ -4,7 +4,8 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from helpers import given_in_tiers
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
@@ -40,8 +41,7 @@ def f(measure, table):
     ).value[0]
 
 
-@settings(max_examples=300)
-@given(tables(interior=True))
+@given_in_tiers(50, 300, table=tables(interior=True))
 def test_the_lifts_are_ordered(table):
     lifts = [f("olift", table), f("slift", table), f("elift", table), 1]
     differences = [f("slift_d", table), f("elift_d", table), 0]
@@ -51,8 +51,7 @@ def test_the_lifts_are_ordered(table):
     assert f("olift_max", table) >= f("slift_max", table) >= f("elift_max", table) >= 1
 
 
-@settings(max_examples=300)
-@given(tables(interior=True))
+@given_in_tiers(50, 300, table=tables(interior=True))
 def test_the_identities_between_measures(table):
     n = (table.n1 + table.n2)[0]
     w, p, slift = table.n1[0] / n, (table.a1 + table.a2)[0] / n, f("slift", table)

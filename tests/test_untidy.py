@@ -11,7 +11,7 @@ from pathlib import Path
 import openpyxl
 import polars as pl
 import pytest
-from helpers import assert_recounts, counts_of, decisions
+from helpers import assert_recounts, counts_of, decisions, slow
 
 import faircube
 from faircube.engine import limits
@@ -270,7 +270,7 @@ def test_a_missing_path_and_a_delta_table(saved, tmp_path):
         faircube.count(tmp_path / "delta")
 
 
-@pytest.mark.parametrize("form", ["table", "csv", "json", "parquet", "xlsx"])
+@pytest.mark.parametrize("form", ["table", *map(slow, ["csv", "json", "parquet", "xlsx"])])
 def test_a_full_disk_or_a_closed_pipe_gives_one_line(saved, form):
     command = [sys.executable, "-m", "faircube", "count", saved(CLEAN), "--format", form]
     reading, writing = os.pipe()
@@ -313,6 +313,7 @@ def test_users_text_is_never_a_formula(tmp_path):
     assert [(cell.value, cell.data_type) for cell in cells] == [(name, "s") for name in hostile]
 
 
+@pytest.mark.slow
 def test_fifty_audits_are_independent_and_leave_nothing_open(saved):
     def open_files():
         return len(list(Path("/dev/fd").iterdir()))
