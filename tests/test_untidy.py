@@ -284,7 +284,9 @@ def test_a_full_disk_or_a_closed_pipe_gives_one_line(saved, form):
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
-def test_a_write_that_fails_leaves_the_old_file_whole(saved, tmp_path, name):
+def test_a_write_that_fails_leaves_the_old_file_whole(saved, tmp_path, name, monkeypatch):
+    # The limit on file size would also cut short what coverage saves.
+    monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)
     old = saved("the earlier findings", name)
     script = (
         "import faircube, polars, resource, sys\n"
