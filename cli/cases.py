@@ -8,8 +8,8 @@ import typer
 
 from faircube.cli.flags import with_flags_of
 from faircube.cli.presenting import present
-from faircube.engine.output.wording import inert
-from faircube.engine.study.commands import EXPLAIN, QUERY, VERIFY
+from faircube.engine.output.wording import escape_controls
+from faircube.engine.settings.commands import EXPLAIN, QUERY, VERIFY
 
 CaseArgument = Annotated[
     str, typer.Argument(metavar="CASE", help="A folder that --save wrote.", show_default=False)
@@ -61,4 +61,4 @@ def report(
     """Draw a case's report again, and print its path."""
     from faircube.engine.report.page import redraw
 
-    print(inert(str(redraw(case, output))))
+    print(escape_controls(str(redraw(case, output))))

@@ -11,8 +11,8 @@ import typer
 
 from faircube.cli.presenting import present, tell
 from faircube.engine.demos import find_demo
-from faircube.engine.output.wording import inert
-from faircube.engine.study.commands import DISCOVER
+from faircube.engine.output.wording import escape_controls
+from faircube.engine.settings.commands import DISCOVER
 
 
 def demo(
@@ -31,4 +31,4 @@ def demo(
     tell(chosen.about)
     folder = Path(save or tempfile.mkdtemp(prefix="faircube-demo-"))
     present(DISCOVER, chosen.source, {**chosen.options, "save": folder})
-    print(f"\nThe report: {inert(str(folder / 'report.html'))}")
+    print(f"\nThe report: {escape_controls(str(folder / 'report.html'))}")

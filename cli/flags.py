@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from faircube.engine.study.commands import Command, Option, flag_of
+from faircube.engine.settings.commands import Command, Option, flag_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from faircube.cli.flags import SourceArgument, with_flags_of
 from faircube.cli.presenting import present, tell
-from faircube.engine.study.commands import INSPECT
+from faircube.engine.settings.commands import INSPECT
 
 _DEFAULT = Path("audit.toml")
 

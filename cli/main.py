@@ -26,7 +26,7 @@ from faircube.cli.probe import probe
 from faircube.cli.proxies import proxies
 from faircube.cli.rules import rules
 from faircube.engine.errors import FaircubeError
-from faircube.engine.output.wording import inert
+from faircube.engine.output.wording import escape_controls
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (demo, inspect, measure, discover, count, indirect, proxies, probe, ll144):
@@ -80,5 +80,5 @@ def run() -> None:
 
 
 def _fail(message: str) -> None:
-    print(f"Error: {inert(message)}", file=sys.stderr)
+    print(f"Error: {escape_controls(message)}", file=sys.stderr)
     sys.exit(2)

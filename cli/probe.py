@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from faircube.cli.flags import SourceArgument, with_flags_of
 from faircube.cli.presenting import present
-from faircube.engine.study.commands import PROBE
+from faircube.engine.settings.commands import PROBE
 
 
 @with_flags_of(PROBE)

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from faircube.engine.output.wording import inert
+from faircube.engine.output.wording import escape_controls
 from faircube.engine.progress import Progress
 
 
@@ -21,7 +21,7 @@ def progress_line() -> Iterator[Progress]:
     def tick() -> None:
         shown = False
         while not done.wait((0.2 if shown else 1) if is_terminal else 10):
-            status = f"{inert(doing[0])[:64]} ({time.monotonic() - started:.0f} s)"
+            status = f"{escape_controls(doing[0])[:64]} ({time.monotonic() - started:.0f} s)"
             sys.stderr.write(f"\r\x1b[K{status}" if is_terminal else f"{status}\n")
             sys.stderr.flush()
             shown = True

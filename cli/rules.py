@@ -8,7 +8,7 @@ import typer
 
 from faircube.cli.flags import SourceArgument, with_flags_of
 from faircube.cli.presenting import present, tell
-from faircube.engine.study.commands import RULES_CORRECT, RULES_SHOW, RULES_TRAIN
+from faircube.engine.settings.commands import RULES_CORRECT, RULES_SHOW, RULES_TRAIN
 
 rules = typer.Typer(no_args_is_help=True, help="Train, list and correct a rule classifier.")
 

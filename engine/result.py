@@ -14,14 +14,14 @@ import polars as pl
 
 from faircube.engine.case.dossier import Dossier, dossier_of
 from faircube.engine.output.formats import Document, Text, write_file
-from faircube.engine.output.wording import Screen, inert, rendered
-from faircube.engine.study.commands import SAVING
+from faircube.engine.output.wording import Screen, escape_controls, rendered
+from faircube.engine.settings.commands import SAVING
 from faircube.sql.records import recount_sql
 
 if TYPE_CHECKING:
     from faircube.engine.records.records import Records
     from faircube.engine.rules.classifier import Classifier
-    from faircube.engine.study.study import Study
+    from faircube.engine.settings.settings import Settings
 
 _MOST_RECOUNTED = 50
 
@@ -77,7 +77,7 @@ class Result:
 
     def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write a case, whole or not at all. One that is there is replaced only by `force`."""
-        from faircube.engine.case.saving import save_case
+        from faircube.engine.case.save import save_case
 
         save_case(self, Path(folder).expanduser(), force)
 
@@ -85,14 +85,14 @@ class Result:
         return rendered(self._screen())
 
     def __repr__(self) -> str:
-        return "".join([str(self), *(f"Note: {inert(note)}\n" for note in self.notes)])
+        return "".join([str(self), *(f"Note: {escape_controls(note)}\n" for note in self.notes)])
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(repr(self))}</pre>"
 
 
 def finish(
-    study: Study,
+    settings: Settings,
     records: Records,
     findings: pl.LazyFrame,
     screen: Callable[[], Screen],
@@ -108,7 +108,7 @@ def finish(
 
     `about` gives what a case needs, beside the tables, to put its findings into words.
     """
-    bands = records.itemiser.chosen
+    bands = records.binner.chosen
     notes = list(records.notes)
     cuts = [
         f"{name} by {edges}" if isinstance(edges, str) else f"{name} at {', '.join(edges)}"
@@ -123,7 +123,7 @@ def finish(
         statements.append(records.db.printed(leading))
     listed = {name: list(cut) if isinstance(cut, tuple) else cut for name, cut in bands.items()}
     return packaged(
-        study,
+        settings,
         records.ledger.as_dict,
         records.files,
         {"findings": findings, **{name: table.lazy() for name, table in (tables or {}).items()}},
@@ -131,13 +131,13 @@ def finish(
         ";\n\n".join(statements) + ";\n",
         notes=notes,
         extra={"bands": listed, **(extra or {})},
-        dossier=dossier_of(study, records, about) if study.command in SAVING else None,
+        dossier=dossier_of(settings, records, about) if settings.command in SAVING else None,
         **more,
     )
 
 
 def packaged(
-    study: Study,
+    settings: Settings,
     ledger: Mapping[str, Any],
     files: Sequence[Path],
     tables: Mapping[str, pl.LazyFrame],
@@ -152,7 +152,7 @@ def packaged(
     model: Classifier | None = None,
     dossier: Dossier | None = None,
 ) -> Result:
-    """Make the result, and write it where the study asks."""
+    """Make the result, and write it where the settings asks."""
     result = Result(
         notes=tuple(dict.fromkeys(notes)),
         sql=sql,
@@ -161,7 +161,7 @@ def packaged(
             tables=tables,
             figures=figures or {},
             texts={"table": lambda _: rendered(screen()), **(texts or {})},
-            settings={**study.settings, **(extra or {})},
+            settings={**settings.as_dict, **(extra or {})},
             records=ledger,
             inputs=tuple(files),
         ),
@@ -169,6 +169,6 @@ def packaged(
         _worst=worst,
         _dossier=dossier,
     )
-    if study.output.output:
-        result.write(study.output.output, format=study.output.format)
+    if settings.output.output:
+        result.write(settings.output.output, format=settings.output.format)
     return result

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from faircube.engine.progress import Progress, silent
-from faircube.engine.study.study import Study
+from faircube.engine.settings.settings import Settings
 
 if TYPE_CHECKING:
     from faircube.engine.result import Result
@@ -30,18 +30,18 @@ _MODULES = {
 }
 
 
-def run(study: Study, progress: Progress = silent) -> Result:
+def run(settings: Settings, progress: Progress = silent) -> Result:
     from faircube.engine.case.folders import check_folder
     from faircube.engine.output.formats import format_for
 
-    output, name = study.output, study.command.name
+    output, name = settings.output, settings.command.name
     format_for(
-        Path(output.output) if output.output else None, output.format, study.command.own_formats
+        Path(output.output) if output.output else None, output.format, settings.command.own_formats
     )
     if output.save:
         check_folder(Path(output.save), output.force)
     command = getattr(import_module(f"faircube.engine.{_MODULES[name]}"), name.split()[-1])
-    result: Result = command(study, progress)
+    result: Result = command(settings, progress)
     if output.save:
         progress("Saving the case")
         result.save(output.save, force=output.force)

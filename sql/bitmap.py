@@ -12,7 +12,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from faircube.sql import text
+from faircube.sql import quoting
 from faircube.sql.encoded import Layout, integer_type
 
 # A cover of up to this many words is one row of a table. A longer one is a row for each word that
@@ -92,9 +92,9 @@ def _items_of(column: int, table: str, layout: Layout) -> str:
 
 
 def _is_frequent(layout: Layout) -> str:
-    return text.all_of(
+    return quoting.all_of(
         " + ".join(f"n{cell}" for cell in floor.cells or layout.cells) + f" >= {floor.least}"
-        for floor in layout.floors
+        for floor in layout.min_supports
     )
 
 
@@ -120,7 +120,7 @@ class Sparse:
             for name, test in (("a", f"= {2 * cell + 1}"), ("n", f">> 1 = {cell}"))
         ]
         return f"""\
-INSERT INTO contexts SELECT parent, item, depth + 1,{text.lines(sums)}
+INSERT INTO contexts SELECT parent, item, depth + 1,{quoting.lines(sums)}
 FROM (
   SELECT c.id AS parent, item, depth, outcome, {records} AS records
   FROM covers AS c JOIN {_items_of(column, "items", layout)} USING (word)
@@ -151,7 +151,7 @@ class Wide:
         ]
         root = _root_sql(self.layout)
         return {
-            "wide_items": f"SELECT item,{text.lines(words)}\nFROM items GROUP BY item",
+            "wide_items": f"SELECT item,{quoting.lines(words)}\nFROM items GROUP BY item",
             "contexts": f"{root}, * EXCLUDE (item) FROM wide_items WHERE item = 0",
         }
 
@@ -164,7 +164,7 @@ class Wide:
             sums.append(f"a{cell} + {self._records(2 * cell)} AS n{cell}")
         return f"""\
 INSERT INTO contexts BY NAME SELECT * FROM (
-  SELECT *,{text.lines(sums)}
+  SELECT *,{quoting.lines(sums)}
   FROM (
     SELECT c.rowid AS parent, i.item, depth + 1 AS depth, {words}
     FROM contexts AS c, {_items_of(column, "wide_items", layout)} WHERE depth < {layout.depth}

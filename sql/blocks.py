@@ -88,7 +88,7 @@ def cover(wanted: Mapping[ColumnSet, Spans], layout: Layout) -> Iterator[Block]:
 
 def postpones_pairs(layout: Layout) -> bool:
     """Where passes are dear and nearly every pair is frequent, pairs are counted with triples."""
-    is_dense = layout.rows >= layout.floors[0].least * prod(sorted(layout.sizes)[-2:])
+    is_dense = layout.rows >= layout.min_supports[0].least * prod(sorted(layout.sizes)[-2:])
     return layout.depth > 2 and is_dense and not layout.dialect.is_vectorised
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from faircube.sql import text
+from faircube.sql import quoting
 
 # Blank, tab, line ends, no-break and zero-width spaces, and a stray byte-order mark.
 SPACES = " \t\r\n\u00a0\u202f\u200b\ufeff"
@@ -27,7 +27,7 @@ _NO_LETTERS = r"[^A-Za-z\xC0-\x{1FFF}\x{3005}-\x{FEFE}\x{FF21}-\x{FFDF}]*"
 def _narrowed(cell: str, when: str, characters: str) -> str:
     """Full-width forms, as East Asian keyboards type them, in place of these ASCII characters."""
     wide = "".join(chr(ord(each) + 0xFEE0) for each in characters)
-    narrowed = f"TRANSLATE({cell}, {text.string(wide)}, {text.string(characters)})"
+    narrowed = f"TRANSLATE({cell}, {quoting.string(wide)}, {quoting.string(characters)})"
     return f"CASE WHEN REGEXP_MATCHES({cell}, '{when}') THEN {narrowed} ELSE {cell} END"
 
 
@@ -45,18 +45,18 @@ def likeness(cell: str) -> str:
 
 def without(cell: str, markers: Sequence[str]) -> str:
     """NULL for these markers, which are in lower case."""
-    return f"CASE WHEN LOWER({cell}) NOT IN ({text.strings(markers)}) THEN {cell} END"
+    return f"CASE WHEN LOWER({cell}) NOT IN ({quoting.strings(markers)}) THEN {cell} END"
 
 
 def respelled(cell: str, spellings: Mapping[str, str]) -> str:
     branches = " ".join(
-        f"WHEN {text.string(k)} THEN {text.string(v)}" for k, v in spellings.items()
+        f"WHEN {quoting.string(k)} THEN {quoting.string(v)}" for k, v in spellings.items()
     )
     return f"CASE {cell} {branches} ELSE {cell} END"
 
 
 def matches(cell: str, pattern: str) -> str:
-    return f"REGEXP_FULL_MATCH({cell}, {text.string(pattern)})"
+    return f"REGEXP_FULL_MATCH({cell}, {quoting.string(pattern)})"
 
 
 def _tally(relation: str, cell: str, *, by_class: bool) -> str:
@@ -98,7 +98,7 @@ def shapes_sql(relation: str, cell: str, markers: Sequence[str], most: int) -> s
     return f"""\
 SELECT MIN(v) AS example, LOWER(example), CAST(SUM(n) AS BIGINT),
   BOOL_OR(untidy) AS any_untidy, NULL
-FROM (SELECT *, LOWER(v) IN ({text.strings(markers)}) AS marker FROM ({values}))
+FROM (SELECT *, LOWER(v) IN ({quoting.strings(markers)}) AS marker FROM ({values}))
 GROUP BY marker, {shape} ORDER BY marker DESC NULLS FIRST, any_untidy DESC, 1 LIMIT {most}"""
 
 
@@ -112,7 +112,7 @@ QUALIFY COUNT(*) OVER (PARTITION BY alike) > 1 LIMIT {most}"""
 
 def _is_total(cells: Sequence[str]) -> str:
     labels = (matches(f"LOWER(TRIM({cell}))", _TOTALS) for cell in cells[:_LABEL_COLUMNS])
-    return f"{text.any_of(labels)} IS TRUE"
+    return f"{quoting.any_of(labels)} IS TRUE"
 
 
 def row_tests(cells: Sequence[str], header: Sequence[str]) -> dict[str, str]:
@@ -127,11 +127,13 @@ def row_tests(cells: Sequence[str], header: Sequence[str]) -> dict[str, str]:
     }
     if len(cells) > 1:
         same = [
-            f"LOWER({tidy(c)}) = LOWER({text.string(h)})"
+            f"LOWER({tidy(c)}) = LOWER({quoting.string(h)})"
             for c, h in zip(cells, header, strict=True)
             if h
         ]
-        tests["header"] = f"CASE WHEN {same[0]} THEN ({text.all_of(same)}) IS TRUE ELSE FALSE END"
+        tests["header"] = (
+            f"CASE WHEN {same[0]} THEN ({quoting.all_of(same)}) IS TRUE ELSE FALSE END"
+        )
     if len(cells) > 2:
         sentence = matches(filled[0], r"(?s).*\pL.*[ :].*|[#*].*")
         tests["footnote"] = f"(COALESCE({', '.join(filled[1:])}) IS NULL AND {sentence} IS TRUE)"
@@ -141,16 +143,16 @@ def row_tests(cells: Sequence[str], header: Sequence[str]) -> dict[str, str]:
 def odd_rows_sql(relation: str, cells: Sequence[str], tests: Mapping[str, str]) -> str:
     """For each kind of odd row: how many, how many of them have no blank cell, and an example."""
     kind = " ".join(f"WHEN {test} THEN '{name}'" for name, test in tests.items())
-    full = text.all_of(f"TRIM({cell}) <> ''" for cell in cells)
+    full = quoting.all_of(f"TRIM({cell}) <> ''" for cell in cells)
     return f"""\
-SELECT CASE {kind} END, COUNT(*), {text.total(None, full)}, MIN(CONCAT_WS(' ', {", ".join(cells)}))
-FROM {relation} WHERE {text.any_of(tests.values())} GROUP BY 1"""
+SELECT CASE {kind} END, COUNT(*), {quoting.total(None, full)}, MIN(CONCAT_WS(' ', {", ".join(cells)}))
+FROM {relation} WHERE {quoting.any_of(tests.values())} GROUP BY 1"""
 
 
 def any_odd_row_sql(relation: str, cells: Sequence[str], header: Sequence[str]) -> str:
     """A quick look, at the first columns only, for a row that `row_tests` could pick out."""
     first, second = (f"LOWER(TRIM({cell}))" for cell in (cells[0], cells[min(1, len(cells) - 1)]))
-    label = f"{first} = '' OR {first} = LOWER({text.string(header[0])})"
+    label = f"{first} = '' OR {first} = LOWER({quoting.string(header[0])})"
     suspect = f"({label}) IS NOT FALSE OR ({second} = '') IS NOT FALSE OR {_is_total(cells)}"
     return f"SELECT 1 FROM {relation} WHERE {suspect} LIMIT 1"
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Literal
 
-from faircube.sql import text
+from faircube.sql import quoting
 
 # A mixed column is text in which some values are numbers, such as a ratio or "Exempt".
 Kind = Literal["text", "integer", "real", "mixed", "boolean", "date", "timestamp", "nested"]
@@ -23,7 +23,7 @@ class Column:
 
     @property
     def sql(self) -> str:
-        return text.name(self.name)
+        return quoting.name(self.name)
 
     @property
     def is_text(self) -> bool:
@@ -40,7 +40,7 @@ class Column:
     def literal(self, value: str) -> str | None:
         """`value` as a literal of this column's type, or None if it cannot be one."""
         if self.is_text:
-            return text.string(value)
+            return quoting.string(value)
         value = value.strip()
         if self.kind == "boolean":
             return _TRUTH.get(value.lower())

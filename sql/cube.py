@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from faircube.sql import text
+from faircube.sql import quoting
 from faircube.sql.blocks import Block
-from faircube.sql.encoded import Floor, Layout, integer_type
+from faircube.sql.encoded import Layout, MinSupport, integer_type
 
 
 def block_sql(block: Block, layout: Layout) -> str:
@@ -19,7 +19,7 @@ def block_sql(block: Block, layout: Layout) -> str:
     listed = ", ".join(f"i{column}" for column in block.spans)
     grouping, having = _grouping(block, layout)
     positions = (f"CAST(COALESCE(c{c} + 1, 0) AS INTEGER) AS i{c}" for c in block.spans)
-    enough = (f"{_held(floor)} >= {floor.least}" for floor in layout.floors)
+    enough = (f"{_held(floor)} >= {floor.least}" for floor in layout.min_supports)
     return f"""\
 WITH cells AS (
 {_pass_sql(block, layout)}
@@ -28,10 +28,10 @@ WITH cells AS (
     cell, CAST(SUM(n) AS BIGINT) AS n, CAST(SUM(n * adverse) AS BIGINT) AS a
   FROM cells
   GROUP BY {grouping}, cell
-  HAVING {text.all_of(having)}
+  HAVING {quoting.all_of(having)}
 )
 SELECT * FROM cubed
-WHERE ({listed}) IN (SELECT {listed} FROM cubed GROUP BY {listed} HAVING {text.all_of(enough)})"""
+WHERE ({listed}) IN (SELECT {listed} FROM cubed GROUP BY {listed} HAVING {quoting.all_of(enough)})"""
 
 
 def _portable_sql(block: Block, layout: Layout) -> str:
@@ -52,8 +52,11 @@ def _portable_sql(block: Block, layout: Layout) -> str:
         held = " + ".join(f"CASE WHEN {code} IS NULL THEN 0 ELSE 1 END" for code in codes)
         wanted.append(f"{held} <= {layout.depth}")
     context = f"OVER (PARTITION BY {', '.join(codes)})"
-    sums = (f"{_held(floor)} {context} AS held{index}" for index, floor in enumerate(layout.floors))
-    enough = (f"held{index} >= {floor.least}" for index, floor in enumerate(layout.floors))
+    sums = (
+        f"{_held(floor)} {context} AS held{index}"
+        for index, floor in enumerate(layout.min_supports)
+    )
+    enough = (f"held{index} >= {floor.least}" for index, floor in enumerate(layout.min_supports))
     positions = (f"CAST(COALESCE(c{c} + 1, 0) AS INTEGER) AS i{c}" for c in block.spans)
     folded = ", ".join(f"{code} AS c{column}" for column, code in _codes(block, layout).items())
     ordinals = ", ".join(str(position + 1) for position in range(len(codes) + 1))
@@ -66,11 +69,11 @@ SELECT {", ".join(positions)}, cell, n, a FROM (
     SELECT {", ".join(codes)}, cell, CAST(SUM(n) AS BIGINT) AS n, CAST(SUM(a) AS BIGINT) AS a
     FROM (
       SELECT {folded}, outcome // 2 AS cell,
-        CAST({text.total(layout.weight)} AS {kind}) AS n, CAST(SUM({adverse}) AS {kind}) AS a
+        CAST({quoting.total(layout.weight)} AS {kind}) AS n, CAST(SUM({adverse}) AS {kind}) AS a
       FROM encoded GROUP BY {ordinals}
     ) AS cells GROUP BY {grouping}
-  ) AS cubed WHERE {text.all_of(wanted)}
-) AS summed WHERE {text.all_of(enough)}"""
+  ) AS cubed WHERE {quoting.all_of(wanted)}
+) AS summed WHERE {quoting.all_of(enough)}"""
 
 
 def _grouping(block: Block, layout: Layout) -> tuple[str, list[str]]:
@@ -86,7 +89,7 @@ def _grouping(block: Block, layout: Layout) -> tuple[str, list[str]]:
     return f"CUBE ({', '.join(columns)})", having
 
 
-def _held(floor: Floor) -> str:
+def _held(floor: MinSupport) -> str:
     if floor.cells is None:
         return "SUM(n)"
     return f"SUM(CASE WHEN cell IN ({', '.join(map(str, floor.cells))}) THEN n END)"
@@ -104,7 +107,7 @@ def _codes(block: Block, layout: Layout) -> dict[int, str]:
 def _pass_sql(block: Block, layout: Layout) -> str:
     codes = _codes(block, layout)
     keys = layout.keys(block.spans)
-    records = text.total(layout.weight)
+    records = quoting.total(layout.weight)
     if keys >= 2**63:
         selected = ", ".join(f"{code} AS c{column}" for column, code in codes.items())
         positions = ", ".join(str(position + 1) for position in range(len(codes) + 1))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from faircube.sql import text
+from faircube.sql import quoting
 
 
 def misses_sql(
@@ -19,14 +19,14 @@ def misses_sql(
         f"""\
 SELECT * FROM (
   WITH pairs AS MATERIALIZED (
-    SELECT * FROM (SELECT {key}, {target}, {text.total(weight)} FROM {relation} GROUP BY 1, 2)
+    SELECT * FROM (SELECT {key}, {target}, {quoting.total(weight)} FROM {relation} GROUP BY 1, 2)
       AS t(v, y, n) WHERE y IS NOT NULL
   ), by_value AS (SELECT SUM(n) AS n, SUM(n) - MAX(n) AS wrong FROM pairs GROUP BY v),
   by_target AS (SELECT SUM(n) AS n FROM pairs GROUP BY y)
-  SELECT {index} AS target, {text.total("n")} AS records,
+  SELECT {index} AS target, {quoting.total("n")} AS records,
     (SELECT CAST(COALESCE(SUM(n) - MAX(n), 0) AS BIGINT) FROM by_target) AS blind,
-    {text.total("wrong")} AS missed, {text.total("wrong", f"n >= {few}")} AS missed_common,
-    {text.total("n", f"n < {few}")} AS rare
+    {quoting.total("wrong")} AS missed, {quoting.total("wrong", f"n >= {few}")} AS missed_common,
+    {quoting.total("n", f"n < {few}")} AS rare
   FROM by_value
 ) AS misses"""
         for index, target in enumerate(targets)

@@ -12,13 +12,13 @@ from functools import cached_property
 from itertools import accumulate
 from math import prod
 
-from faircube.sql import text
+from faircube.sql import quoting
 from faircube.sql.dialects import Dialect
 from faircube.sql.items import Coding
 
 
 @dataclass(frozen=True)
-class Floor:
+class MinSupport:
     """A context is kept only if it has `least` records in these cells (None for all)."""
 
     least: int
@@ -35,7 +35,7 @@ class Layout:
     rows: int
     weighted: bool
     depth: int
-    floors: tuple[Floor, ...]
+    min_supports: tuple[MinSupport, ...]
     dialect: Dialect
 
     @property
@@ -99,7 +99,7 @@ def encode_sql(codings: Sequence[Coding], encoding: Encoding, stratum: str | Non
         *([f"{stratum} AS stratum"] if stratum else []),
     ]
     counted = f" WHERE {encoding.weight} > 0" if encoding.weight else ""
-    return f"SELECT{text.lines(selected)}\nFROM records{counted}"
+    return f"SELECT{quoting.lines(selected)}\nFROM records{counted}"
 
 
 def extent_sql(columns: int) -> str:
@@ -125,6 +125,6 @@ def patterns_sql(codes: Mapping[int, Sequence[int]], layout: Layout) -> str:
     ]
     positions = ", ".join(str(position + 1) for position in range(len(codes) + 1))
     return (
-        f"SELECT{text.lines([*selected, 'outcome', f'{text.total(layout.weight)} AS n'])}\n"
+        f"SELECT{quoting.lines([*selected, 'outcome', f'{quoting.total(layout.weight)} AS n'])}\n"
         f"FROM encoded GROUP BY {positions}"
     )

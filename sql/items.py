@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
 
-from faircube.sql import text
+from faircube.sql import quoting
 from faircube.sql.columns import Column, number
-from faircube.sql.text import Phrase
+from faircube.sql.quoting import Predicate
 
 MONTHS_IN = {"year": 12, "quarter": 3, "month": 1}
 
@@ -18,12 +18,12 @@ MONTHS_IN = {"year": 12, "quarter": 3, "month": 1}
 class Coding:
     """Disjoint items. `sql` is the position of a record's item, or len(items) if it has none."""
 
-    items: tuple[Phrase, ...]
+    items: tuple[Predicate, ...]
     sql: str
 
 
-def coding_of(items: Sequence[Phrase]) -> Coding:
-    return Coding(tuple(items), text.first_match((item.sql for item in items), len(items)))
+def coding_of(items: Sequence[Predicate]) -> Coding:
+    return Coding(tuple(items), quoting.first_match((item.sql for item in items), len(items)))
 
 
 def value_coding(column: Column, values: Sequence[str | None], *, complete: bool) -> Coding:
@@ -34,12 +34,12 @@ def value_coding(column: Column, values: Sequence[str | None], *, complete: bool
     items = tuple(value_item(column, value) for value in values)
     known = [value for value in values if value is not None]
     worthwhile = column.is_text or (column.kind == "integer" and len(known) > 16)
-    if not (worthwhile and known and all(map(text.is_plain, known))):
+    if not (worthwhile and known and all(map(quoting.is_plain, known))):
         return coding_of(items)
     # One hash look-up for each record, where CASE would compare it with every value in turn.
     # A known value is never empty, so the empty string can stand for the unknown one.
     source = f"COALESCE({column.as_text}, '')" if None in values else column.as_text
-    labels = text.strings(value or "" for value in values)
+    labels = quoting.strings(value or "" for value in values)
     code = f"ENUM_CODE(TRY_CAST({source} AS ENUM({labels})))"
     if not complete:
         # A cast that fails is forty times as slow as one that works.
@@ -47,39 +47,39 @@ def value_coding(column: Column, values: Sequence[str | None], *, complete: bool
     return Coding(items, f"COALESCE({code}, {len(items)})")
 
 
-def value_item(column: Column, value: str | None) -> Phrase:
+def value_item(column: Column, value: str | None) -> Predicate:
     if value is None:
-        return Phrase(f"{column.sql} IS NULL", f"{column.name} is unknown")
-    literal = column.literal(value) or text.string(value)
-    return Phrase(f"{column.sql} = {literal}", f"{column.name} is {value}")
+        return Predicate(f"{column.sql} IS NULL", f"{column.name} is unknown")
+    literal = column.literal(value) or quoting.string(value)
+    return Predicate(f"{column.sql} = {literal}", f"{column.name} is {value}")
 
 
-def band_items(column: Column, edges: Sequence[str]) -> list[Phrase]:
+def band_items(column: Column, edges: Sequence[str]) -> list[Predicate]:
     """Bands that hold their upper edge."""
     x, label = column.as_number, column.name
     if not edges:
-        return [Phrase(f"{x} IS NOT NULL", f"{label} is a number")]
+        return [Predicate(f"{x} IS NOT NULL", f"{label} is a number")]
     between = [
-        Phrase(
+        Predicate(
             f"{x} > {number(low)} AND {x} <= {number(high)}", f"{label} is over {low} up to {high}"
         )
         for low, high in pairwise(edges)
     ]
     return [
-        Phrase(f"{x} <= {number(edges[0])}", f"{label} is up to {edges[0]}"),
+        Predicate(f"{x} <= {number(edges[0])}", f"{label} is up to {edges[0]}"),
         *between,
-        Phrase(f"{x} > {number(edges[-1])}", f"{label} is over {edges[-1]}"),
+        Predicate(f"{x} > {number(edges[-1])}", f"{label} is over {edges[-1]}"),
     ]
 
 
-def period_item(column: Column, start: date, period: str) -> Phrase:
+def period_item(column: Column, start: date, period: str) -> Predicate:
     year, month = divmod(start.year * 12 + start.month - 1 + MONTHS_IN[period], 12)
     label = {
         "year": f"{start.year}",
         "quarter": f"{start.year} Q{(start.month + 2) // 3}",
         "month": f"{start.year}-{start.month:02d}",
     }[period]
-    return Phrase(
+    return Predicate(
         f"{column.sql} >= DATE '{start}' AND {column.sql} < DATE '{year:04d}-{month + 1:02d}-01'",
         f"{column.name} is in {label}",
     )

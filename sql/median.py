@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from faircube.sql import text
+from faircube.sql import quoting
 from faircube.sql.columns import Column
 
 
@@ -12,7 +12,7 @@ def middle_values_sql(relation: str, column: Column, weight: str | None) -> str:
     return f"""\
 WITH running AS (
   SELECT v, SUM(n) OVER (ORDER BY v NULLS FIRST) AS upto, SUM(n) OVER () AS everyone
-  FROM (SELECT {x}, {text.total(weight)} FROM {relation} WHERE {x} IS NOT NULL GROUP BY 1)
+  FROM (SELECT {x}, {quoting.total(weight)} FROM {relation} WHERE {x} IS NOT NULL GROUP BY 1)
     AS t(v, n) WHERE n > 0
 )
 SELECT CAST(MIN(CASE WHEN 2 * upto >= everyone THEN v END) AS VARCHAR),

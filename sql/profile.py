@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from faircube.sql import text
+from faircube.sql import quoting
 from faircube.sql.cleaning import likeness
 from faircube.sql.columns import Column
 
@@ -16,10 +16,10 @@ def values_sql(relation: str, column: Column, weight: str | None, least: int) ->
     alike = f"COUNT(v) - COUNT(DISTINCT {folded('v')})" if column.is_text else "0"
     return f"""\
 WITH tally(v, n_rows, n) AS MATERIALIZED (
-  SELECT {column.sql}, COUNT(*), {text.total(weight)} FROM {relation} GROUP BY 1
+  SELECT {column.sql}, COUNT(*), {quoting.total(weight)} FROM {relation} GROUP BY 1
 ), seen AS (SELECT * FROM tally WHERE n > 0),
 summary AS (
-  SELECT COUNT(v) AS n_values, {text.total("n_rows", "v IS NOT NULL")} AS known,
+  SELECT COUNT(v) AS n_values, {quoting.total("n_rows", "v IS NOT NULL")} AS known,
     COUNT(*) - COUNT(v) AS unknown, {alike} AS alike, 1 AS one
   FROM seen
 )
@@ -41,7 +41,7 @@ def quantiles_sql(relation: str, column: Column, weight: str | None, bands: int)
     x = column.as_number
     return f"""\
 WITH tally(v, n) AS MATERIALIZED (
-  SELECT {x}, {text.total(weight)} FROM {relation} WHERE {x} IS NOT NULL GROUP BY 1
+  SELECT {x}, {quoting.total(weight)} FROM {relation} WHERE {x} IS NOT NULL GROUP BY 1
 ), running AS (
   SELECT LAG(v) OVER (ORDER BY v NULLS FIRST) AS below, v,
     LEAD(v) OVER (ORDER BY v NULLS FIRST) AS above, n,
@@ -83,7 +83,7 @@ def extent_sql(relation: str, column: Column, weight: str | None) -> str:
     x, ordered = column.sql, column.kind in ("integer", "real", "date", "timestamp")
     ends = (f"CAST({f'{end}({x})' if ordered else 'NULL'} AS VARCHAR)" for end in ("MIN", "MAX"))
     return (
-        f"SELECT {text.total(weight, f'{x} IS NULL')}, COUNT(DISTINCT {x}), "
+        f"SELECT {quoting.total(weight, f'{x} IS NULL')}, COUNT(DISTINCT {x}), "
         f"{', '.join(ends)} FROM {relation}"
     )
 
@@ -92,7 +92,7 @@ def spellings_sql(relation: str, column: Column, value: str) -> str:
     """The column's values that are this one but for their form."""
     return (
         f"SELECT * FROM (SELECT DISTINCT {column.sql} FROM {relation} OFFSET 0) "
-        f"WHERE {likeness(column.sql)} = {likeness(text.string(value))} ORDER BY 1"
+        f"WHERE {likeness(column.sql)} = {likeness(quoting.string(value))} ORDER BY 1"
     )
 
 

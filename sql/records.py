@@ -1,15 +1,15 @@
-"""The relation `records`, the census that accounts for every row, and recounts."""
+"""The relation `records`, the totals that account for every row, and recounts."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from faircube.sql import text
+from faircube.sql import quoting
 from faircube.sql.columns import Column
 
 
 def with_column(select: str, column: str, expression: str) -> str:
-    return f"SELECT *, {expression} AS {text.name(column)} FROM (\n{select}\n)"
+    return f"SELECT *, {expression} AS {quoting.name(column)} FROM (\n{select}\n)"
 
 
 def filtered(select: str, predicates: Sequence[str]) -> str:
@@ -22,15 +22,17 @@ def view_sql(view: str, select: str) -> str:
     return f"CREATE OR REPLACE TEMP VIEW {view} AS\n{select}"
 
 
-def census_sql(
+def group_counts_sql(
     relation: str, keys: Mapping[str, str], weight: str | None, most: int | None = None
 ) -> str:
     """The number of records in each combination of `keys`, as n."""
     selected = [f"{expression} AS {key}" for key, expression in keys.items()]
     # A key may be a constant, which not every engine will group by directly.
-    keyed = f"SELECT{text.lines([*selected, *[f'{weight} AS w'] * bool(weight)])}\nFROM {relation}"
+    keyed = (
+        f"SELECT{quoting.lines([*selected, *[f'{weight} AS w'] * bool(weight)])}\nFROM {relation}"
+    )
     listed, limit = ", ".join(keys), f" LIMIT {most}" if most else ""
-    counted = text.total(weight and "w")
+    counted = quoting.total(weight and "w")
     return f"SELECT {listed}, {counted} AS n FROM (\n{keyed}\n) AS keyed GROUP BY {listed}{limit}"
 
 
@@ -39,39 +41,39 @@ def recount_sql(findings: Sequence[tuple[str, str, str]], adverse: str, weight: 
     selects = []
     for protected, reference, context in findings:
         selected = [
-            f"{text.string(protected)} AS protected",
-            f"{text.string(reference)} AS reference",
-            f"{text.string(context)} AS context",
-            f"{text.total(weight, f'{protected} AND {adverse}')} AS a1",
-            f"{text.total(weight, protected)} AS n1",
-            f"{text.total(weight, f'{reference} AND {adverse}')} AS a2",
-            f"{text.total(weight, reference)} AS n2",
+            f"{quoting.string(protected)} AS protected",
+            f"{quoting.string(reference)} AS reference",
+            f"{quoting.string(context)} AS context",
+            f"{quoting.total(weight, f'{protected} AND {adverse}')} AS a1",
+            f"{quoting.total(weight, protected)} AS n1",
+            f"{quoting.total(weight, f'{reference} AND {adverse}')} AS a2",
+            f"{quoting.total(weight, reference)} AS n2",
         ]
-        selects.append(f"SELECT{text.lines(selected)}\nFROM records WHERE {context}")
+        selects.append(f"SELECT{quoting.lines(selected)}\nFROM records WHERE {context}")
     return "\nUNION ALL\n".join(selects)
 
 
 def counts_sql(counted: Mapping[str, str], context: str, weight: str | None) -> str:
     """Within a context, the records that meet each predicate, under its name."""
-    selected = (f"{text.total(weight, test)} AS {name}" for name, test in counted.items())
-    return f"SELECT{text.lines(selected)}\nFROM records WHERE {context}"
+    selected = (f"{quoting.total(weight, test)} AS {name}" for name, test in counted.items())
+    return f"SELECT{quoting.lines(selected)}\nFROM records WHERE {context}"
 
 
 def excess_sql(findings: Sequence[tuple[str, str]], adverse: str, weight: str | None) -> str:
     """The records and the adverse ones of each (protected, context) that no earlier one holds."""
-    first = text.first_match(text.all_of(each) for each in findings)
-    return census_sql("records", {"place": first, "adverse": f"({adverse}) IS TRUE"}, weight)
+    first = quoting.first_match(quoting.all_of(each) for each in findings)
+    return group_counts_sql("records", {"place": first, "adverse": f"({adverse}) IS TRUE"}, weight)
 
 
 def tables_sql(rules: Sequence[tuple[str, str]], adverse: str, weight: str | None) -> str:
     """One row with b1, m1, b2 and m2 for each (proxy, context), in one pass."""
     totals = (
-        text.total(weight, text.all_of([context, side, *decision]))
+        quoting.total(weight, quoting.all_of([context, side, *decision]))
         for proxy, context in rules
         for side in (proxy, f"({proxy}) IS NOT TRUE")
         for decision in ([adverse], [])
     )
-    return f"SELECT{text.lines(totals)}\nFROM records"
+    return f"SELECT{quoting.lines(totals)}\nFROM records"
 
 
 def probability_sql(column: Column, band: str, adverse: str, weight: str | None) -> str:
@@ -80,7 +82,7 @@ def probability_sql(column: Column, band: str, adverse: str, weight: str | None)
     # In decimals, whose sum does not depend on the order of the rows.
     members = f"CAST(LEAST(GREATEST({x}, 0), 1) AS DECIMAL(19, 15)) * {weight or 1}"
     return f"""\
-SELECT {band} AS band, {text.total(weight)} AS n, {text.total(weight, adverse)} AS a,
+SELECT {band} AS band, {quoting.total(weight)} AS n, {quoting.total(weight, adverse)} AS a,
   SUM({members}) AS k, SUM(CASE WHEN {adverse} THEN {members} ELSE 0 END) AS ak,
-  {text.total(None, f"{x} NOT BETWEEN 0 AND 1")} AS improper
+  {quoting.total(None, f"{x} NOT BETWEEN 0 AND 1")} AS improper
 FROM records WHERE {x} IS NOT NULL AND {weight or 1} > 0 GROUP BY 1 ORDER BY 1"""

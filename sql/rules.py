@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from faircube.sql import text
+from faircube.sql import quoting
 
 
 def label_sql(label: object) -> str:
-    return text.string(label) if isinstance(label, str) else str(label).upper()
+    return quoting.string(label) if isinstance(label, str) else str(label).upper()
 
 
 def classifier_sql(
@@ -21,7 +21,7 @@ def classifier_sql(
     lists = []
     for rules in ranked:
         cases = (f"CASE WHEN {premise} THEN {score} END" for premise, score in rules)
-        lists.append(f"CAST([{text.lines(cases) if rules else ''}\n] AS BIGINT[])")
+        lists.append(f"CAST([{quoting.lines(cases) if rules else ''}\n] AS BIGINT[])")
     best = f"LIST_FILTER(scores, lambda score: score IS NOT NULL)[1:{best_k}]"
     mean = f"COALESCE(CAST(LIST_SUM({best}) AS DOUBLE) / LEN({best}), -1)"
     means = f"LIST_TRANSFORM([{', '.join(lists)}], lambda scores: {mean})"
@@ -37,14 +37,14 @@ def held_sql(items: Sequence[str], outcome: str, label: str, weight: str | None)
         f"{label} AS label",
         f"{weight or 1} AS n",
     ]
-    return f"SELECT{text.lines(selected)}\nFROM records"
+    return f"SELECT{quoting.lines(selected)}\nFROM records"
 
 
 def patterns_sql(premises: Sequence[Sequence[int]], first: int) -> str:
     """For many premises in one pass: the records by which of its items they hold, as bits."""
     masks = (" + ".join(f"{1 << bit} * i{i}" for bit, i in enumerate(p)) or "0" for p in premises)
     return f"""\
-SELECT premise, mask, outcome, label, {text.total("n")} AS n
+SELECT premise, mask, outcome, label, {quoting.total("n")} AS n
 FROM (
   SELECT UNNEST(RANGE({first}, {first + len(premises)})) AS premise,
     UNNEST([{", ".join(masks)}]) AS mask, outcome, label, n

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from faircube.sql import text
+from faircube.sql import quoting
 
 
 def stratified_sql(
@@ -16,7 +16,7 @@ def stratified_sql(
     """Encoded records by their codes in `columns` (any, or those wanted), stratum and outcome."""
     codes = [f"c{column}" for column in columns]
     keys = ", ".join([*codes, "stratum", "outcome"])
-    counted = f"SELECT {keys}, {text.total(weight)} AS n FROM {relation} GROUP BY {keys}"
+    counted = f"SELECT {keys}, {quoting.total(weight)} AS n FROM {relation} GROUP BY {keys}"
     if wanted is None:
         return counted
     rows = ", ".join(f"({', '.join(map(str, row))})" for row in wanted)

@@ -9,7 +9,7 @@ from sqlglot import exp
 
 import faircube
 from faircube.sql.dialects import WAREHOUSES
-from faircube.sql.translating import Translator
+from faircube.sql.translation import Translator
 
 
 @pytest.fixture(scope="module")

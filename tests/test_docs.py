@@ -12,7 +12,7 @@ from helpers import slow
 
 from faircube.cli.main import app
 from faircube.engine import limits
-from faircube.engine.study import commands
+from faircube.engine.settings import commands
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -11,7 +11,7 @@ from helpers import COUNTS, assert_recounts, slow
 from servers import PASSWORD
 
 import faircube
-from faircube.sql import dialects, text
+from faircube.sql import dialects, quoting
 
 pytestmark = pytest.mark.filterwarnings("ignore:::pyspark", "ignore::ResourceWarning")
 ON_SPARK = pytest.param("spark", marks=[pytest.mark.slow, pytest.mark.xdist_group("spark")])
@@ -96,7 +96,7 @@ def test_measure_with_sql_that_engines_read_differently(engine, file):
         define={
             LONG + "a": "CAST(fee AS INTEGER) + CAST(rooms / 2 AS INTEGER) + age // 30",
             LONG + "b": "age / n > 30",
-            "folded": f"lower({text.name(ODD)})",
+            "folded": f"lower({quoting.name(ODD)})",
         },
         where=["rate <> 0.2", "(ratio > 0.30000000000000004) IS NOT TRUE"],
         adverse="denied AND day IS NOT NULL",

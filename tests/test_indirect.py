@@ -15,8 +15,8 @@ from scipy import stats
 import faircube
 from faircube.engine.stats import bounds
 from faircube.engine.stats.bounded_evidence import beta_needed, weigh_bounds
-from faircube.engine.stats.evidence import Criterion, Rivals, point_value
-from faircube.engine.stats.tables import Tables
+from faircube.engine.stats.evidence import CandidateReferences, Criterion, point_value
+from faircube.engine.stats.tables import ContingencyTables
 
 REFERENCE = json.loads(Path(__file__).with_name("reference_values.json").read_text())
 LIFTS = ["elift", "slift", "olift", "elift_d", "slift_d"]
@@ -30,7 +30,7 @@ def close(expected):
 @pytest.mark.parametrize("case", REFERENCE["indirect_bounds"])
 @pytest.mark.parametrize("method", ["paper", "sharp"])
 def test_reference_values(case, method):
-    rule = Tables.of(a1=case["b1"], n1=case["m1"], a2=case["b2"], n2=case["m2"])
+    rule = ContingencyTables.of(a1=case["b1"], n1=case["m1"], a2=case["b2"], n2=case["m2"])
     betas = np.array([case["beta1"]]), np.array([case["beta2"]])
     assert bounds.is_possible(rule, *betas)[0] == (method in case)
     if method not in case:
@@ -53,7 +53,9 @@ def populations(areas):
 
 def assert_holds_the_truth(found, cells):
     (a1, rest1), (a2, rest2) = cells.sum(axis=0)
-    truth = Rivals.single(Tables.of(a1=a1, n1=a1 + rest1, a2=a2, n2=a2 + rest2))
+    truth = CandidateReferences.single(
+        ContingencyTables.of(a1=a1, n1=a1 + rest1, a2=a2, n2=a2 + rest2)
+    )
     for measure in MEASURES:
         criterion = Criterion(measure, 0.5 if "_d" in measure or measure == "impact" else 1.5)
         evidence, lower, upper = weigh_bounds([criterion], found, 0.95)
@@ -73,7 +75,7 @@ def assert_holds_the_truth(found, cells):
 def test_the_true_measure_is_inside_the_bounds_of_true_betas(cells, error, first, second):
     (b1, b2), (m1, m2), (k, j) = cells[..., 0].sum(1), cells.sum((1, 2)), cells[:, 0].sum(1)
     assume(k and m2 and cells[:, 1].sum() and 0 < b1 + b2 < m1 + m2)
-    rule = Tables.of(a1=b1, n1=m1, a2=b2, n2=m2)
+    rule = ContingencyTables.of(a1=b1, n1=m1, a2=b2, n2=m2)
     beta1, beta2 = (
         np.clip([b + error * off], 1e-6, 1) for b, off in ((k / (k + j), first), (k / m1, second))
     )
@@ -119,7 +121,7 @@ def test_the_bounds_of_true_shares_hold_and_are_attained(tmp_path_factory, cells
 
 
 def test_the_beta_needed_is_the_least_that_decides():
-    rule, criterion = Tables.of(a1=50, n1=100, a2=40, n2=200), Criterion("slift", 1.25)
+    rule, criterion = ContingencyTables.of(a1=50, n1=100, a2=40, n2=200), Criterion("slift", 1.25)
     needed = beta_needed([criterion], rule)
     assert bounds.sharp(rule, needed, needed).measure("slift")[0] >= 1.25
     assert bounds.sharp(rule, needed - 0.002, needed - 0.002).measure("slift")[0] < 1.25

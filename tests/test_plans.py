@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 import faircube
 from faircube.sql.blocks import cover
 from faircube.sql.dialects import DUCKDB
-from faircube.sql.encoded import Floor, Layout
+from faircube.sql.encoded import Layout, MinSupport
 from faircube.sql.planner import choose_plan
 
 
@@ -31,7 +31,7 @@ def layout(sizes, rows=10**6, depth=3):
         rows=rows,
         weighted=False,
         depth=depth,
-        floors=(Floor(40),),
+        min_supports=(MinSupport(40),),
     )
 
 

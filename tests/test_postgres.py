@@ -15,7 +15,7 @@ from engines import ROLES, assert_same, load_postgres, loans
 from servers import PASSWORD, free_port, postgres_server
 
 import faircube
-from faircube.engine.study.addresses import without_secrets
+from faircube.engine.settings.urls import without_secrets
 
 FLAGS = ["--adverse", "denied=true", "--protected", "sex=F"]
 SEARCH = {"context": "region,age", **ROLES}

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from faircube.engine.stats import fisher
-from faircube.engine.stats.evidence import Criterion, Rivals, weigh
+from faircube.engine.stats.evidence import CandidateReferences, Criterion, weigh
 from faircube.engine.stats.intervals import interval
 from faircube.engine.stats.measures import value
 from faircube.engine.stats.multiplicity import adjusted
-from faircube.engine.stats.tables import Tables
+from faircube.engine.stats.tables import ContingencyTables
 from faircube.engine.stats.threshold_tests import p_value
 
 REFERENCE = json.loads(Path(__file__).with_name("reference_values.json").read_text())
@@ -20,7 +20,7 @@ each_table = pytest.mark.parametrize("case", REFERENCE["tables"], ids=lambda cas
 
 
 def table(case):
-    return Tables.of(a1=case["a1"], n1=case["n1"], a2=case["a2"], n2=case["n2"])
+    return ContingencyTables.of(a1=case["a1"], n1=case["n1"], a2=case["a2"], n2=case["n2"])
 
 
 def assert_close(actual, expected, rel, abs=0.0):
@@ -29,7 +29,9 @@ def assert_close(actual, expected, rel, abs=0.0):
 
 
 def max_variant(measure, case, level=0.0, method="auto"):
-    return weigh([Criterion(f"{measure}_max", 1.5)], Rivals.single(table(case)), level, method)
+    return weigh(
+        [Criterion(f"{measure}_max", 1.5)], CandidateReferences.single(table(case)), level, method
+    )
 
 
 @each_table
@@ -72,7 +74,9 @@ def test_p_values(case):
 @pytest.mark.parametrize("case", REFERENCE["clift"])
 def test_clift(case):
     (a1, n1), (a2, n2), size = case["group"], np.array(case["others"]).T, len(case["others"])
-    rivals = Rivals(Tables.of(a1=[a1] * size, n1=[n1] * size, a2=a2, n2=n2), np.array([size]))
+    rivals = CandidateReferences(
+        ContingencyTables.of(a1=[a1] * size, n1=[n1] * size, a2=a2, n2=n2), np.array([size])
+    )
     evidence = weigh([Criterion("clift", 1.25)], rivals, 0.95, "plus4")
     assert_close(evidence.value, case["clift"], 1e-9)
     assert_close([evidence.lower, evidence.upper], case["plus4_0.95"], 1e-9)

@@ -14,13 +14,13 @@ from test_reference_values import REFERENCE
 
 import faircube
 from faircube.engine.demos import DEMOS
+from faircube.engine.models.premises import read_premise
+from faircube.engine.models.ruleset import score_of
 from faircube.engine.rules.cpar import foil_gain
-from faircube.engine.rules.premises import read_premise
-from faircube.engine.rules.ruleset import score_of
-from faircube.engine.stats.correction import Standard, direct_deltas, estimated, proxy_deltas
-from faircube.engine.stats.evidence import Criterion, Rivals, weigh
-from faircube.engine.stats.tables import Tables
-from faircube.engine.study.options import MEASURES
+from faircube.engine.settings.options import MEASURES
+from faircube.engine.stats.evidence import CandidateReferences, Criterion, weigh
+from faircube.engine.stats.rule_repair import Standard, direct_deltas, estimated, proxy_deltas
+from faircube.engine.stats.tables import ContingencyTables
 from faircube.rules import Classifier
 
 GERMAN = DEMOS["german"].source
@@ -33,7 +33,7 @@ def standard_of(case):
 
 
 def table_of(a1, n1, a2, n2):
-    return Tables.of(a1=a1, n1=n1, a2=a2, n2=n2)
+    return ContingencyTables.of(a1=a1, n1=n1, a2=a2, n2=n2)
 
 
 def test_cpar_reference_values():
@@ -115,9 +115,13 @@ def test_a_corrected_rule_is_not_discriminatory_and_one_step_less_would_be(
     criteria = [
         Criterion(measure, 0.8 if measure == "impact" else 0.05 if "_d" in measure else 1.3)
     ]
-    [delta] = direct_deltas(Rivals.single(table_of(*table)), Standard(criteria, level, method))
+    [delta] = direct_deltas(
+        CandidateReferences.single(table_of(*table)), Standard(criteria, level, method)
+    )
     every = np.arange(n1 + 1)
-    rivals = Rivals.single(table_of(every, *(np.full(n1 + 1, x) for x in (n1, a2, n2))))
+    rivals = CandidateReferences.single(
+        table_of(every, *(np.full(n1 + 1, x) for x in (n1, a2, n2)))
+    )
     safe = a1 - every[~weigh(criteria, rivals, level, method).past]
     safe = safe[(safe >= 0) | criteria[0].is_max]
     if safe.size:
@@ -128,7 +132,7 @@ def test_a_corrected_rule_is_not_discriminatory_and_one_step_less_would_be(
 
 def test_large_counts_are_corrected_by_the_least_too():
     table, standard = table_of(3e8, 1e9, 2e8, 2e9), Standard([Criterion("slift", 1.5)], 0, "auto")
-    assert direct_deltas(Rivals.single(table), standard) == [1.5e8 + 1]
+    assert direct_deltas(CandidateReferences.single(table), standard) == [1.5e8 + 1]
 
 
 def test_the_two_rule_example_still_discriminates(cli, tmp_path):

@@ -11,11 +11,11 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from faircube.engine.stats import exact, fisher
-from faircube.engine.stats.evidence import Criterion, Rivals, weigh
+from faircube.engine.stats.evidence import CandidateReferences, Criterion, weigh
 from faircube.engine.stats.intervals import interval
 from faircube.engine.stats.measures import excess, value
 from faircube.engine.stats.multiplicity import adjusted
-from faircube.engine.stats.tables import Tables
+from faircube.engine.stats.tables import ContingencyTables
 from faircube.engine.stats.threshold_tests import p_value
 
 
@@ -23,7 +23,7 @@ from faircube.engine.stats.threshold_tests import p_value
 def tables(draw, most=200, interior=False):
     n1, n2 = (draw(st.integers(1 + interior, most)) for _ in range(2))
     a1, a2 = (draw(st.integers(int(interior), n - interior)) for n in (n1, n2))
-    return Tables.of(a1=a1, n1=n1, a2=a2, n2=n2)
+    return ContingencyTables.of(a1=a1, n1=n1, a2=a2, n2=n2)
 
 
 def random_tables(seed, size, most):
@@ -32,12 +32,15 @@ def random_tables(seed, size, most):
     n2[::5] = n1[::5]
     rate = rng.random(size)
     other = np.clip(rate + rng.normal(0, 2 / np.sqrt(np.minimum(n1, n2))), 0, 1)
-    return Tables.of(a1=rng.binomial(n1, rate), n1=n1, a2=rng.binomial(n2, other), n2=n2)
+    return ContingencyTables.of(a1=rng.binomial(n1, rate), n1=n1, a2=rng.binomial(n2, other), n2=n2)
 
 
 def f(measure, table):
     return weigh(
-        [Criterion(measure, 0.5 if "_d" in measure else 1.5)], Rivals.single(table), 0, "auto"
+        [Criterion(measure, 0.5 if "_d" in measure else 1.5)],
+        CandidateReferences.single(table),
+        0,
+        "auto",
     ).value[0]
 
 
@@ -68,10 +71,12 @@ def test_the_identities_between_measures(table):
 
 @given(st.lists(tables(interior=True), min_size=1, max_size=4))
 def test_clift_is_at_least_slift_and_equal_with_one_other_value(others):
-    a2, n2 = Tables.joined(others).counts[2:]
-    each = Tables.of(a1=np.full(len(a2), 7), n1=np.full(len(a2), 20), a2=a2, n2=n2)
-    clift = weigh([Criterion("clift", 2)], Rivals(each, np.array([len(a2)])), 0, "auto").value[0]
-    slift = f("slift", Tables.of(a1=7, n1=20, a2=a2.sum(), n2=n2.sum()))
+    a2, n2 = ContingencyTables.joined(others).counts[2:]
+    each = ContingencyTables.of(a1=np.full(len(a2), 7), n1=np.full(len(a2), 20), a2=a2, n2=n2)
+    clift = weigh(
+        [Criterion("clift", 2)], CandidateReferences(each, np.array([len(a2)])), 0, "auto"
+    ).value[0]
+    slift = f("slift", ContingencyTables.of(a1=7, n1=20, a2=a2.sum(), n2=n2.sum()))
     assert clift == slift if len(others) == 1 else clift >= slift
 
 
@@ -84,7 +89,9 @@ def test_plus4_holds_the_observed_value(table, measure):
 
 def test_a_tie_with_the_threshold_is_judged_in_integers():
     n = 4 * 10**14
-    near = Tables.of(a1=[n // 4 * 3] * 2, n1=[n, n], a2=[3 * n // 5, 3 * n // 5 - 2], n2=[n, n - 3])
+    near = ContingencyTables.of(
+        a1=[n // 4 * 3] * 2, n1=[n, n], a2=[3 * n // 5, 3 * n // 5 - 2], n2=[n, n - 3]
+    )
     assert excess("slift", near, Fraction(5, 4)).tolist() == [0, 1]
 
 
@@ -125,7 +132,7 @@ def test_adjustment_equals_statsmodels(ours, theirs):
 def test_the_exact_interval_covers_and_is_worked_out_once_for_a_shape():
     exact.all_intervals.cache_clear()
     a1, a2 = (grid.ravel() for grid in np.mgrid[:7, :10])
-    outcomes = Tables.of(a1=a1, n1=np.full(70, 6), a2=a2, n2=np.full(70, 9))
+    outcomes = ContingencyTables.of(a1=a1, n1=np.full(70, 6), a2=a2, n2=np.full(70, 9))
     for first, second in [(0.1, 0.1), (0.6, 0.2), (0.95, 0.5), (0.3, 0.8)]:
         lower, upper = interval("slift", outcomes, 0.05, "exact")
         chance = stats.binom.pmf(a1, 6, first) * stats.binom.pmf(a2, 9, second)

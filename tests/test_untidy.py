@@ -15,7 +15,7 @@ from helpers import assert_recounts, counts_of, decisions, slow
 
 import faircube
 from faircube.engine import limits
-from faircube.engine.decoding import encoding_of
+from faircube.engine.text_encoding import encoding_of
 
 ROLES = {"adverse": "denied=yes", "protected": "sex=F"}
 ROWS = "F,yes,1\nF,no,2\nM,no,3\nM,no,4\n"

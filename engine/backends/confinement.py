@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Any
 
 from faircube.engine.errors import InputError
-from faircube.sql import text
+from faircube.sql import quoting
 
 if TYPE_CHECKING:
     from faircube.engine.backends.duckdb import DuckDB
@@ -27,7 +27,7 @@ _ACTING = ("json_serialize_plan", "write_log", "sleep_ms", "nextval", "setseed",
 
 def check_select(db: DuckDB, select: str, readable: Collection[str] = ()) -> None:
     """Refuse all but one SELECT over tables, or over these paths."""
-    [(serialized,)] = db.rows(f"SELECT json_serialize_sql({text.string(select)})")
+    [(serialized,)] = db.rows(f"SELECT json_serialize_sql({quoting.string(select)})")
     tree = json.loads(serialized)
     if tree["error"] or len(tree["statements"]) != 1:
         raise _refused("is not a single SELECT")

@@ -77,7 +77,7 @@ class Database(ABC):
         """What a case needs in order to print queries as this database would."""
         return {}
 
-    def at_hand(self, what: str) -> DuckDB:
+    def require_local(self, what: str) -> DuckDB:
         """For work that needs the records themselves."""
         if self.local is not self:
             raise InputError(

@@ -20,7 +20,7 @@ from faircube.engine.backends.confinement import check_select
 from faircube.engine.backends.database import Database, Job, QueryError
 from faircube.engine.errors import InputError
 from faircube.engine.lookahead import looking_ahead
-from faircube.sql import text
+from faircube.sql import quoting
 from faircube.sql.blocks import PERFECT_HASH_BITS
 from faircube.sql.dialects import DUCKDB
 from faircube.sql.records import view_sql
@@ -68,8 +68,8 @@ class DuckDB(Database):
         names = (
             name for file in files for name in (str(file), glob.escape(str(file)), f"{file}.wal")
         )
-        self.run(f"SET allowed_paths = [{text.strings(names)}]")
-        self.run(f"SET allowed_directories = [{text.string(str(self.folder))}]")
+        self.run(f"SET allowed_paths = [{quoting.strings(names)}]")
+        self.run(f"SET allowed_directories = [{quoting.string(str(self.folder))}]")
         self.run("SET enable_external_access = false")
         self._is_confined = True
 
@@ -150,12 +150,12 @@ class DuckDB(Database):
 
     def computed(self, frame: pl.DataFrame, columns: Mapping[str, str]) -> pl.DataFrame:
         """These expressions for each row of a frame, in its order."""
-        selected = ", ".join(f"{sql} AS {text.name(name)}" for name, sql in columns.items())
-        with self.keeping_order(), self.lent("lent_rows", frame):
+        selected = ", ".join(f"{sql} AS {quoting.name(name)}" for name, sql in columns.items())
+        with self.keeping_order(), self.register("lent_rows", frame):
             return self.frame(f"SELECT {selected} FROM lent_rows")
 
     @contextmanager
-    def lent(self, name: str, data: object) -> Iterator[None]:
+    def register(self, name: str, data: object) -> Iterator[None]:
         """Let SQL read a pandas frame or an Arrow stream under that name."""
         is_pandas = any(kind.__module__.split(".")[0] == "pandas" for kind in type(data).__mro__)
         with self._running(name, False):

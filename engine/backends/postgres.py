@@ -10,8 +10,8 @@ from typing import Any
 from faircube.engine.backends.runner import Runner
 from faircube.engine.errors import InputError
 from faircube.engine.extras import optional
-from faircube.engine.study.addresses import scrubbed, without_secrets
-from faircube.sql import text
+from faircube.engine.settings.urls import scrubbed, without_secrets
+from faircube.sql import quoting
 from faircube.sql.dialects import POSTGRES
 
 # Compiling a query that is run once takes longer than it saves.
@@ -29,7 +29,7 @@ class Postgres(Runner):
         self._run("BEGIN ISOLATION LEVEL REPEATABLE READ")
         size = (memory or _WORK_MEMORY).upper().replace("I", "").replace("KB", "kB")
         for name, value in {**_SETTINGS, "work_mem": size}.items():
-            self._run(f"SET LOCAL {name} = {text.string(value)}")
+            self._run(f"SET LOCAL {name} = {quoting.string(value)}")
         # This first query takes the snapshot. A standby's transactions are read-only too.
         [[[self._may_keep]]] = self.batches(
             "SELECT has_database_privilege(current_database(), 'TEMPORARY') "

@@ -15,7 +15,7 @@ import polars as pl
 from faircube.engine.backends.runner import BATCH, Runner
 from faircube.engine.errors import InputError
 from faircube.engine.extras import optional
-from faircube.engine.study.addresses import scrubbed, without_secrets
+from faircube.engine.settings.urls import scrubbed, without_secrets
 from faircube.sql.dialects import SPARK
 
 _QUIET = {"spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF"}

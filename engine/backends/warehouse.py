@@ -21,11 +21,11 @@ from faircube.engine.backends.runner import Runner
 from faircube.engine.errors import InputError
 from faircube.engine.lookahead import looking_ahead
 from faircube.engine.sources.parquet import spilled
-from faircube.sql import text
-from faircube.sql.agreeing import check_agreement
-from faircube.sql.foreign_columns import ForeignColumn
-from faircube.sql.reading import UnreadableSQLError
-from faircube.sql.translating import Translator, without_text_casts
+from faircube.sql import quoting
+from faircube.sql.portability import check_agreement
+from faircube.sql.translation import Translator, without_text_casts
+from faircube.sql.user_sql import UnreadableSQLError
+from faircube.sql.warehouse_columns import WarehouseColumn
 
 SOURCE = "source_table"
 
@@ -48,12 +48,12 @@ class Warehouse(Database):
         self._relations: dict[str, str] = {}
         self._translator = Translator(self.dialect, self._types, self._relations)
 
-    def attach(self, select: str, columns: Mapping[str, ForeignColumn]) -> None:
+    def attach(self, select: str, columns: Mapping[str, WarehouseColumn]) -> None:
         """Make the table SOURCE from a query in the warehouse's own dialect."""
         named = (f"{each.sql} AS {self._translator.name(name)}" for name, each in columns.items())
         self._relations[SOURCE] = f"(SELECT {', '.join(named)}\nFROM ({select}) AS given)"
         self._types |= {name: each.type for name, each in columns.items()}
-        declared = ", ".join(f"{text.name(name)} {kind}" for name, kind in self._types.items())
+        declared = ", ".join(f"{quoting.name(name)} {kind}" for name, kind in self._types.items())
         self._shadow.run(f"CREATE TABLE {SOURCE} ({declared})")
 
     @property

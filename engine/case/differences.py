@@ -14,14 +14,14 @@ import polars as pl
 from faircube.engine.backends.duckdb import connect
 from faircube.engine.case.dossier import Dossier
 from faircube.engine.case.opening import Case
-from faircube.engine.case.recounting import moved_files, relocated
-from faircube.engine.case.saving import manifest_of
+from faircube.engine.case.recount import moved_files, relocated
+from faircube.engine.case.save import manifest_of
 from faircube.engine.errors import listed
 from faircube.engine.output.formats import write_stream
 from faircube.engine.result import Result
+from faircube.engine.settings.settings import Settings
 from faircube.engine.sources.checksums import digest, digests
 from faircube.engine.sources.parquet import plain_parquet_sql
-from faircube.engine.study.study import Study
 from faircube.sql.cleaning import fingerprint_sql
 
 Difference = tuple[str, str, str | None, str | None, str | None]
@@ -49,7 +49,7 @@ def of_inputs(case: Case, dossier: Dossier) -> Iterator[Difference]:
 
 
 def of_definition(
-    case: Case, dossier: Dossier, asked: Study, *, inputs_differ: bool
+    case: Case, dossier: Dossier, asked: Settings, *, inputs_differ: bool
 ) -> Iterator[Difference]:
     """The SQL that `explain` prints must read the records that were counted."""
     saved, now = case.manifest["recount"], dossier.recount

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from faircube.engine.records.records import Records
-from faircube.engine.study.parsers import Lenient
-from faircube.engine.study.settings_file import is_path_setting
-from faircube.engine.study.study import Study
+from faircube.engine.settings.parsers import Lenient
+from faircube.engine.settings.settings import Settings
+from faircube.engine.settings.settings_file import is_path_setting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,16 +26,21 @@ class Dossier:
 
 
 def dossier_of(
-    study: Study, records: Records, about: Callable[[], Mapping[str, Any]] | None
+    settings: Settings, records: Records, about: Callable[[], Mapping[str, Any]] | None
 ) -> Dossier:
-    settings, decision = study.settings, records.decision
-    phrases = {item.sql: item.words for axis in records.axes for item in axis.coding.items}
+    stored, decision = settings.as_dict, records.decision
+    phrases = {
+        item.sql: item.words for attribute in records.attributes for item in attribute.coding.items
+    }
     common = {
         "adverse": decision and decision.adverse.words,
         "counted": decision and decision.counted.words,
         "truth": decision and decision.truth and decision.truth.base.words,
         "adverse_records": int(records.cells.adverse.sum()),
-        "axes": {axis.label: [item.sql for item in axis.coding.items] for axis in records.axes},
+        "axes": {
+            attribute.label: [item.sql for item in attribute.coding.items]
+            for attribute in records.attributes
+        },
     }
 
     def described() -> Mapping[str, Any]:
@@ -47,12 +52,12 @@ def dossier_of(
         origin=records.schema.origin,
         paths={
             name: str(Path(value).expanduser().absolute())
-            for name, value in settings.items()
+            for name, value in stored.items()
             if isinstance(value, str) and value[0] not in "<-" and is_path_setting(name, value)
         },
         lenient={
             name: entries
-            for name, value in settings.items()
+            for name, value in stored.items()
             if isinstance(value, list) and (entries := _lenient(value))
         },
         recount={

@@ -11,11 +11,11 @@ from typing import Any
 import polars as pl
 
 from faircube.engine.backends.duckdb import connect
-from faircube.engine.case.behind import DIRECTIONS, Behind
+from faircube.engine.case.attribution import relatives
+from faircube.engine.case.comparators import DIRECTIONS, Behind
 from faircube.engine.case.opening import Case, opened
-from faircube.engine.case.recounting import counting_sql, moved_files, stand_alone_sql
-from faircube.engine.case.relatives import relatives
-from faircube.engine.case.rerunning import reopened
+from faircube.engine.case.recount import counting_sql, moved_files, stand_alone_sql
+from faircube.engine.case.rerun import reopened
 from faircube.engine.case.screen import explain_screen
 from faircube.engine.errors import InputError, listed
 from faircube.engine.output.formats import Document, write_file
@@ -23,10 +23,10 @@ from faircube.engine.output.wording import counted
 from faircube.engine.progress import Progress
 from faircube.engine.records.records import save_records
 from faircube.engine.result import Result, packaged
-from faircube.engine.study.study import Study
+from faircube.engine.settings.settings import Settings
 
 
-def explain(asked: Study, progress: Progress) -> Result:
+def explain(asked: Settings, progress: Progress) -> Result:
     with opened(asked.data) as case:
         finding = _finding(case, asked.reopening.id or "")
         row, notes = finding.row(0, named=True), []
@@ -70,7 +70,7 @@ def _finding(case: Case, wanted: str) -> pl.DataFrame:
     return rows
 
 
-def _sql(case: Case, counting: str, asked: Study, notes: list[str]) -> str:
+def _sql(case: Case, counting: str, asked: Settings, notes: list[str]) -> str:
     reads, moved = case.manifest["recount"]["reads"], moved_files(case, asked.reopening.source)
     if reads and asked.output.save_records:
         moved[reads] = str(Path(asked.output.save_records).absolute())
@@ -89,7 +89,7 @@ def _sql(case: Case, counting: str, asked: Study, notes: list[str]) -> str:
 
 
 def _write_records(
-    case: Case, row: Mapping[str, Any], counting: str, asked: Study, progress: Progress
+    case: Case, row: Mapping[str, Any], counting: str, asked: Settings, progress: Progress
 ) -> list[str]:
     options, notes = asked.reopening, []
     if options.comparators and "reference" not in row:

@@ -18,7 +18,7 @@ import polars as pl
 
 from faircube.engine.case.folders import MANIFEST, TABLES
 from faircube.engine.errors import InputError
-from faircube.engine.study.addresses import is_url
+from faircube.engine.settings.urls import is_url
 
 FORMAT = 1
 KIND = "faircube case"

@@ -12,24 +12,24 @@ import polars as pl
 from faircube.engine.backends.database import QueryError
 from faircube.engine.backends.duckdb import DuckDB, connect
 from faircube.engine.case.opening import is_case, opened
-from faircube.engine.case.rerunning import reopened
+from faircube.engine.case.rerun import reopened
 from faircube.engine.errors import InputError
 from faircube.engine.output.wording import WIDTH, Screen, counted, grid, labelled, line
 from faircube.engine.progress import Progress
 from faircube.engine.records.opening import open_records
 from faircube.engine.result import Result, packaged
+from faircube.engine.settings.commands import flag_of
+from faircube.engine.settings.options import Source
+from faircube.engine.settings.settings import Settings
 from faircube.engine.sources.typed import kind_of
-from faircube.engine.study.commands import flag_of
-from faircube.engine.study.options import Source
-from faircube.engine.study.study import Study
-from faircube.sql import text
+from faircube.sql import quoting
 from faircube.sql.macros import macros_sql
-from faircube.sql.reading import UnreadableSQLError, tables_of
+from faircube.sql.user_sql import UnreadableSQLError, tables_of
 
 _ROWS = 40
 
 
-def query(asked: Study, progress: Progress) -> Result:
+def query(asked: Settings, progress: Progress) -> Result:
     select = (asked.reopening.sql or "").strip().rstrip(";")
     try:
         wanted = tables_of(select)
@@ -57,11 +57,11 @@ def query(asked: Study, progress: Progress) -> Result:
 
 @contextmanager
 def _database(
-    asked: Study, wanted: set[str], progress: Progress
+    asked: Settings, wanted: set[str], progress: Progress
 ) -> Iterator[tuple[DuckDB, list[Path], list[str]]]:
     if not is_case(asked.data):
         with open_records(asked, progress) as records:
-            yield records.db.at_hand("query"), records.files, records.notes
+            yield records.db.require_local("query"), records.files, records.notes
         return
     if own := [
         name
@@ -73,12 +73,12 @@ def _database(
         files, notes = case.guarded(asked.reopening.source), []
         if "records" in wanted:
             schema, is_changed = stack.enter_context(reopened(case, asked, progress))
-            db = schema.db.at_hand("query")
+            db = schema.db.require_local("query")
             notes += ["The source has changed since the case was saved. Run verify."] * is_changed
         else:
             db = stack.enter_context(connect(asked.running.threads, asked.running.memory_limit))
         for name in wanted.intersection(case.table_names):
-            with db.keeping_order(), db.lent("lent", case.table(name)):
+            with db.keeping_order(), db.register("lent", case.table(name)):
                 db.store(name, "FROM lent", shown=False)
         yield db, files, notes
 
@@ -87,7 +87,7 @@ def _flattened(db: DuckDB, select: str) -> str:
     """Every format can hold the result: lists and the like become text, and sums whole numbers."""
     columns = []
     for name, declared in db.types(f"SELECT * FROM ({select}\n)"):
-        column, kind = text.name(name), kind_of(declared)
+        column, kind = quoting.name(name), kind_of(declared)
         wanted = (
             "VARCHAR" if kind in ("nested", "text") else "BIGINT" if "HUGE" in declared else None
         )

@@ -10,14 +10,14 @@ import polars as pl
 
 from faircube.engine.case import differences as compare
 from faircube.engine.case.opening import Case, opened
-from faircube.engine.case.rerunning import study_of
+from faircube.engine.case.rerun import settings_of
 from faircube.engine.errors import InputError
 from faircube.engine.output.wording import Screen, counted, heading, indented, line
 from faircube.engine.progress import Progress
 from faircube.engine.result import Result, packaged
 from faircube.engine.running import run
+from faircube.engine.settings.settings import Settings
 from faircube.engine.sources.checksums import digest
-from faircube.engine.study.study import Study
 
 _TITLES = {
     "data": "The data changed",
@@ -28,18 +28,22 @@ _TITLES = {
 _SHOWN = 20
 
 
-def verify(asked: Study, progress: Progress) -> Result:
+def verify(asked: Settings, progress: Progress) -> Result:
     with opened(asked.data) as case:
-        study, edits = study_of(case, asked), list(compare.of_edits(case))
+        settings, edits = settings_of(case, asked), list(compare.of_edits(case))
         stored = {name: case.table(name) for name in case.table_names}
     again = None
     try:
-        again = run(study, progress)
+        again = run(settings, progress)
     except InputError as error:
         # Data that can no longer be audited is a difference, if it is known to have changed.
-        if not (study.path and Path(study.path).is_file() and _is_changed(case, Path(study.path))):
+        if not (
+            settings.path
+            and Path(settings.path).is_file()
+            and _is_changed(case, Path(settings.path))
+        ):
             raise
-        rows = [*edits, ("data", study.path, "audit", None, str(error))]
+        rows = [*edits, ("data", settings.path, "audit", None, str(error))]
         frames = []
     with opened(asked.data) as case:
         if again and again._dossier:

@@ -9,13 +9,13 @@ import polars as pl
 
 from faircube.engine import limits
 from faircube.engine.backends.duckdb import DuckDB
-from faircube.engine.counting.found import Found, item_type, packed_left, too_large
+from faircube.engine.counting.itemsets import FrequentItemsets, item_type, packed_left, too_large
 from faircube.engine.progress import Progress
 from faircube.sql import bitmap
 from faircube.sql.encoded import Layout
 
 
-def count_by_bitmap(db: DuckDB, layout: Layout, most: int, progress: Progress) -> Found:
+def count_by_bitmap(db: DuckDB, layout: Layout, most: int, progress: Progress) -> FrequentItemsets:
     db.store("bits", bitmap.bits_sql(layout))
     db.store("items", bitmap.items_sql(layout))
     words = [bitmap.Word(*row) for row in db.rows(bitmap.WORDS_SQL)]
@@ -37,7 +37,7 @@ def count_by_bitmap(db: DuckDB, layout: Layout, most: int, progress: Progress) -
     return _found(db.frame(bitmap.contexts_sql(layout), shown=True).sort("id"), ends, layout)
 
 
-def _found(rows: pl.DataFrame, ends: list[int], layout: Layout) -> Found:
+def _found(rows: pl.DataFrame, ends: list[int], layout: Layout) -> FrequentItemsets:
     """Spell out each context, column by column, from its parent's items and its own."""
     parent, item = rows["parent"].to_numpy(), rows["item"].to_numpy()
     items = np.zeros((rows.height, layout.depth), dtype=item_type(layout.first_items[-1]))
@@ -49,7 +49,7 @@ def _found(rows: pl.DataFrame, ends: list[int], layout: Layout) -> Found:
         items[np.arange(start, end), depth[new] - 1] = item[new]
     rows = rows[1:]
     cells = layout.cells
-    return Found(
+    return FrequentItemsets(
         items=packed_left(items[1:, : depth.max()]),
         context=np.tile(np.arange(rows.height, dtype=np.int32), len(cells)),
         cell=np.repeat(np.array(cells, dtype=np.int32), rows.height),

@@ -6,17 +6,17 @@ from collections.abc import Sequence
 
 from faircube.engine.errors import InputError
 from faircube.engine.progress import Progress
-from faircube.engine.records.itemising import Itemised
+from faircube.engine.records.binning import BinnedColumn
+from faircube.engine.records.leakage import find_leakage
 from faircube.engine.records.records import Records
 from faircube.engine.records.schema import Schema
-from faircube.engine.records.spoilers import find_spoilers
-from faircube.engine.study.options import Search
+from faircube.engine.settings.options import Search
 from faircube.sql.columns import Column
 
 
 def context_columns(
     records: Records, search: Search, least: int, progress: Progress
-) -> list[Itemised]:
+) -> list[BinnedColumn]:
     """The columns in the source's order, so that a context's predicate is always the same."""
     schema = records.schema
     named, ignored = named_and_ignored(schema, search)
@@ -35,11 +35,11 @@ def context_columns(
         if doubt := schema.doubt(column):
             raise InputError(doubt)
         progress(f"Choosing the items of {column.name}")
-        itemised = records.itemiser.itemise(column, least, may_identify=not named)
-        if itemised.is_identifier and not named:
+        binned = records.binner.items_of(column, least, may_identify=not named)
+        if binned.is_identifier and not named:
             left_out.append(f"{column.name} (an identifier)")
         else:
-            chosen.append(itemised)
+            chosen.append(binned)
     if left_out:
         records.notes.append(f"Not searched: {', '.join(left_out)}.")
     return chosen
@@ -53,22 +53,23 @@ def named_and_ignored(schema: Schema, search: Search) -> tuple[list[Column], lis
     return named, [column for column in ignored if column not in outright]
 
 
-def unspoiled(
-    records: Records, search: Search, columns: Sequence[Itemised], controls: Sequence[Itemised]
-) -> list[Itemised]:
+def without_leakage(
+    records: Records,
+    search: Search,
+    columns: Sequence[BinnedColumn],
+    controls: Sequence[BinnedColumn],
+) -> list[BinnedColumn]:
     """The columns in which a comparison is possible. One that the user named always stays."""
     columns = [column for column in columns if column.values > 1]
     if search.context:
         return columns
     named = [control.column for control in controls]
-    spoilers = find_spoilers(
-        records, [c for c in columns if c.coding.items and c.column not in named]
-    )
-    certain = [each for each in spoilers.values() if each.is_certain]
+    leaks = find_leakage(records, [c for c in columns if c.coding.items and c.column not in named])
+    certain = [each for each in leaks.values() if each.is_certain]
     if certain:
         listing = ", ".join(f"{each.column} ({each.words})" for each in certain)
         records.notes.append(f"Not searched: {listing}. To search one, name it in --context.")
-    for each in spoilers.values():
+    for each in leaks.values():
         if not each.is_certain:
             records.notes.append(
                 f"{each.column} {each.words}. If it follows from that, leave it out with --ignore."

@@ -9,8 +9,8 @@ import numpy as np
 
 from faircube.engine.counting.contexts import Counts, Tally
 from faircube.engine.records.groups import UNKNOWN, Partition
-from faircube.engine.stats.tables import Floats, Ints, Tables, divide
-from faircube.sql.text import Phrase
+from faircube.engine.stats.tables import ContingencyTables, Floats, Ints, divide
+from faircube.sql.quoting import Predicate
 
 # References that are not one part.
 REST, NOBODY = -1, -2
@@ -57,13 +57,13 @@ class Group:
     best: int | None
 
     @property
-    def phrase(self) -> Phrase:
+    def predicate(self) -> Predicate:
         return self.split.partition.parts[self.part]
 
-    def reference_phrase(self, reference: int) -> Phrase:
+    def reference_predicate(self, reference: int) -> Predicate:
         partition = self.split.partition
         if reference == NOBODY:
-            return Phrase("FALSE", "nobody")
+            return Predicate("FALSE", "nobody")
         return partition.rests[self.part] if reference == REST else partition.parts[reference]
 
     @property
@@ -82,7 +82,7 @@ class Group:
         first, second = (ranked[contexts] for ranked in self.split.best_treated(least))
         return np.where(first == self.part, second, first)
 
-    def tables(self, contexts: Ints, references: Ints) -> Tables:
+    def tables(self, contexts: Ints, references: Ints) -> ContingencyTables:
         split = self.split
         a1, n1 = split.adverse[self.part].take(contexts), split.n[self.part].take(contexts)
         if (references == REST).all():
@@ -90,9 +90,9 @@ class Group:
         else:
             someone, parts = references != NOBODY, np.maximum(references, 0)
             a2, n2 = split.adverse[parts, contexts] * someone, split.n[parts, contexts] * someone
-        return Tables(a1=a1, n1=n1, a2=a2, n2=n2)
+        return ContingencyTables(a1=a1, n1=n1, a2=a2, n2=n2)
 
-    def others(self, contexts: Ints, least: int) -> tuple[Tables, Ints]:
+    def others(self, contexts: Ints, least: int) -> tuple[ContingencyTables, Ints]:
         """The group against each other part of this size, context by context, and how many."""
         large = (self.split.n[:, contexts] >= least).T
         large[:, self.part] = False

@@ -10,9 +10,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from faircube.engine.records.itemising import Itemised
+from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.stats.tables import Bools, Floats, Ints
-from faircube.sql.text import EVERYONE, Phrase
+from faircube.sql.quoting import EVERYONE, Predicate
 
 NO_PARENT = -1
 
@@ -25,7 +25,7 @@ class Contexts:
     a context is itself a context.
     """
 
-    columns: Sequence[Itemised]
+    columns: Sequence[BinnedColumn]
     items: Ints
 
     @classmethod
@@ -36,7 +36,7 @@ class Contexts:
         return len(self.items)
 
     @cached_property
-    def phrases(self) -> list[Phrase]:
+    def item_predicates(self) -> list[Predicate]:
         """By item number."""
         return [EVERYONE, *(item for column in self.columns for item in column.coding.items)]
 
@@ -57,7 +57,7 @@ class Contexts:
         parents = np.full(self.items.shape, NO_PARENT, dtype=np.int32)
         starts = np.searchsorted(self.depth, np.arange(self.items.shape[1] + 2))
         # A context is found by its key: its prefix's row and its last item. Keys ascend.
-        radix = len(self.phrases)
+        radix = len(self.item_predicates)
         keys = np.zeros(len(self), dtype=np.int64)
         for depth in range(1, self.items.shape[1] + 1):
             level = slice(starts[depth], starts[depth + 1])
@@ -97,10 +97,10 @@ class Contexts:
         return exact
 
     def predicates(self, rows: Ints | slice) -> pl.Series:
-        return self._joined(rows, [phrase.sql for phrase in self.phrases], " AND ")
+        return self._joined(rows, [predicate.sql for predicate in self.item_predicates], " AND ")
 
     def words(self, rows: Ints) -> pl.Series:
-        return self._joined(rows, [phrase.words for phrase in self.phrases], " and ")
+        return self._joined(rows, [predicate.words for predicate in self.item_predicates], " and ")
 
     def _joined(self, rows: Ints | slice, texts: list[str], joint: str) -> pl.Series:
         if not isinstance(rows, slice):

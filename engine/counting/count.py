@@ -14,20 +14,20 @@ from faircube.engine.progress import Progress
 from faircube.engine.records.opening import open_records
 from faircube.engine.records.records import require_roles
 from faircube.engine.result import Result, finish
+from faircube.engine.settings.settings import Settings
 from faircube.engine.stats.tables import Ints
-from faircube.engine.study.study import Study
 
 _COLUMNS = ("protected", "reference", "context", "depth", "support", "a1", "n1", "a2", "n2")
 
 
-def count(study: Study, progress: Progress) -> Result:
-    roles = study.roles
+def count(settings: Settings, progress: Progress) -> Result:
+    roles = settings.roles
     if roles.adverse or roles.favourable or roles.protected:
-        require_roles(study)
-    with open_records(study, progress, apart=False) as records:
-        counts = count_contexts(records, study.search, progress).counts
+        require_roles(settings)
+    with open_records(settings, progress, apart=False) as records:
+        counts = count_contexts(records, settings.search, progress).counts
         contexts = counts.contexts
-        kept = slice(None if study.output.top is None else study.output.top + 1)
+        kept = slice(None if settings.output.top is None else settings.output.top + 1)
         rows = np.arange(len(contexts))[kept]
         table = pl.LazyFrame(
             {
@@ -41,14 +41,14 @@ def count(study: Study, progress: Progress) -> Result:
         if groups:
             table = pl.concat([_with_tables(table, group, rows) for group in groups])
         return finish(
-            study,
+            settings,
             records,
             table,
-            partial(count_screen, counts, groups, records.ledger, study.output.top),
+            partial(count_screen, counts, groups, records.ledger, settings.output.top),
             recount=[
                 (
-                    group.phrase.sql,
-                    group.reference_phrase(group.references(rows[:1])[0]).sql,
+                    group.predicate.sql,
+                    group.reference_predicate(group.references(rows[:1])[0]).sql,
                     "TRUE",
                 )
                 for group in groups
@@ -61,11 +61,11 @@ def _with_tables(contexts: pl.LazyFrame, group: Group, rows: Ints) -> pl.LazyFra
     reference: pl.Expr | pl.Series
     if group.fixed_reference is None:
         parts = range(NOBODY, len(group.split.partition.parts))
-        phrases = pl.Series([group.reference_phrase(part).sql for part in parts])
+        phrases = pl.Series([group.reference_predicate(part).sql for part in parts])
         reference = phrases.gather(references - NOBODY)
     else:
-        reference = pl.lit(group.reference_phrase(group.fixed_reference).sql)
+        reference = pl.lit(group.reference_predicate(group.fixed_reference).sql)
     a1, n1, a2, n2 = (pl.Series(c.astype(np.int64)) for c in group.tables(rows, references).counts)
     return contexts.with_columns(
-        protected=pl.lit(group.phrase.sql), reference=reference, a1=a1, n1=n1, a2=a2, n2=n2
+        protected=pl.lit(group.predicate.sql), reference=reference, a1=a1, n1=n1, a2=a2, n2=n2
     ).select(_COLUMNS)

@@ -12,7 +12,7 @@ import polars as pl
 from faircube.engine import limits
 from faircube.engine.backends.database import Database
 from faircube.engine.counting.contexts import number_contexts
-from faircube.engine.counting.found import Found, packed_left, too_large
+from faircube.engine.counting.itemsets import FrequentItemsets, packed_left, too_large
 from faircube.engine.progress import Progress
 from faircube.engine.stats.tables import Ints
 from faircube.sql.blocks import (
@@ -29,7 +29,7 @@ from faircube.sql.cube import block_sql
 from faircube.sql.encoded import Layout
 
 
-def count_by_cube(db: Database, layout: Layout, most: int, progress: Progress) -> Found:
+def count_by_cube(db: Database, layout: Layout, most: int, progress: Progress) -> FrequentItemsets:
     # Little is pruned before the third level, so there is no need to count before refusing.
     if comb(len(layout.sizes), min(layout.depth, 3)) > limits.COLUMN_SETS:
         raise too_large(limits.COLUMN_SETS, "combinations of columns")
@@ -56,7 +56,7 @@ def count_by_cube(db: Database, layout: Layout, most: int, progress: Progress) -
             search.add(block, rows)
             done += len(block.sets)
         postponed = {}
-    return Found.joined(search.parts)
+    return FrequentItemsets.joined(search.parts)
 
 
 class _Search:
@@ -64,7 +64,7 @@ class _Search:
 
     def __init__(self, layout: Layout, most: int) -> None:
         self._layout, self._most = layout, most
-        self.parts: list[Found] = []
+        self.parts: list[FrequentItemsets] = []
         self._contexts = 0
         self.counted: set[ColumnSet] = set()
         self.frequent: dict[ColumnSet, Spans] = {}
@@ -78,7 +78,9 @@ class _Search:
         before = np.array(self._layout.first_items, dtype=np.int32)[columns] - 1
         items = packed_left((positions + before) * (positions > 0))
         cell, n, adverse = (rows[name].to_numpy() for name in ("cell", "n", "a"))
-        self.parts.append(Found(items=items, context=context, cell=cell, n=n, adverse=adverse))
+        self.parts.append(
+            FrequentItemsets(items=items, context=context, cell=cell, n=n, adverse=adverse)
+        )
         self._contexts += len(items)
         if self._contexts > self._most:
             raise too_large(self._most, "contexts")

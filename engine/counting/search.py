@@ -11,17 +11,17 @@ import numpy as np
 
 from faircube.engine import limits
 from faircube.engine.counting.bitmap import count_by_bitmap
-from faircube.engine.counting.columns import context_columns, unspoiled
+from faircube.engine.counting.columns import context_columns, without_leakage
 from faircube.engine.counting.contexts import Contexts, Counts, Tally, number_contexts
 from faircube.engine.counting.cube import count_by_cube
-from faircube.engine.counting.found import Found, unsteady
+from faircube.engine.counting.itemsets import FrequentItemsets, count_mismatch
 from faircube.engine.counting.strata import count_everyone, stratum_sql
 from faircube.engine.progress import Progress
+from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.groups import UNKNOWN
-from faircube.engine.records.itemising import Itemised
 from faircube.engine.records.records import Records
-from faircube.engine.study.options import Search
-from faircube.sql.encoded import Floor, Layout, encode_sql, extent_sql
+from faircube.engine.settings.options import Search
+from faircube.sql.encoded import Layout, MinSupport, encode_sql, extent_sql
 from faircube.sql.planner import choose_plan
 
 
@@ -30,7 +30,7 @@ class Searched:
     """`columns` includes those with no frequent item. `layout` is None if nothing was encoded."""
 
     counts: Counts
-    columns: list[Itemised]
+    columns: list[BinnedColumn]
     depth: int
     layout: Layout | None
 
@@ -40,26 +40,26 @@ def count_contexts(
     search: Search,
     progress: Progress,
     min_group: int | None = None,
-    controls: Sequence[Itemised] = (),
+    controls: Sequence[BinnedColumn] = (),
 ) -> Searched:
     """With `min_group` the counts are for judging: what can give no comparison is left out."""
-    least = _floors(records, least_records(search, records), min_group)[0].least
+    least = _min_supports(records, least_records(search, records), min_group)[0].least
     columns = context_columns(records, search, least, progress) if search.depth else []
     if min_group:
-        columns = unspoiled(records, search, columns, controls)
+        columns = without_leakage(records, search, columns, controls)
     return count_columns(records, columns, search, progress, min_group, controls)
 
 
 def count_columns(
     records: Records,
-    columns: list[Itemised],
+    columns: list[BinnedColumn],
     search: Search,
     progress: Progress,
     min_group: int | None = None,
-    controls: Sequence[Itemised] = (),
+    controls: Sequence[BinnedColumn] = (),
 ) -> Searched:
     """The same, over columns whose items are already chosen."""
-    floors = _floors(records, least_records(search, records), min_group)
+    min_supports = _min_supports(records, least_records(search, records), min_group)
     usable = [column for column in columns if column.coding.items]
     depth = len(columns) if search.depth == "all" else min(int(search.depth), len(columns))
     if not (usable and depth):
@@ -78,13 +78,13 @@ def count_columns(
         rows=rows,
         weighted=records.weight is not None,
         depth=min(depth, len(usable)),
-        floors=floors,
+        min_supports=min_supports,
         dialect=records.db.dialect,
     )
     parts = sum(len(partition.parts) for partition in records.partitions)
     most = min(limits.CONTEXTS, limits.COMPARISONS // max(parts, 1))
     if choose_plan(search.plan, layout) == "bitmap":
-        found = count_by_bitmap(records.db.at_hand("--plan bitmap"), layout, most, progress)
+        found = count_by_bitmap(records.db.require_local("--plan bitmap"), layout, most, progress)
     else:
         found = count_by_cube(records.db, layout, most, progress)
     counts = _arranged(found, usable, records)
@@ -98,9 +98,9 @@ def least_records(search: Search, records: Records) -> int:
     return math.ceil(Fraction(search.min_support[:-1]) * records.ledger.used / 100)
 
 
-def _floors(records: Records, support: int, min_group: int | None) -> tuple[Floor, ...]:
+def _min_supports(records: Records, support: int, min_group: int | None) -> tuple[MinSupport, ...]:
     if not min_group:
-        return (Floor(support),)
+        return (MinSupport(support),)
     # A context needs min_group records in the cells of some group, and in those of some reference.
     in_group = np.zeros(len(records.cells.n), dtype=bool)
     in_reference = in_group.copy()
@@ -112,15 +112,15 @@ def _floors(records: Records, support: int, min_group: int | None) -> tuple[Floo
         else:
             in_reference |= (part != UNKNOWN) & ((part != groups[0]) | (len(groups) > 1))
     sides = (
-        Floor(min_group, tuple(records.cells.numbers[side].tolist()))
+        MinSupport(min_group, tuple(records.cells.numbers[side].tolist()))
         for side in (in_group, in_reference)
         if side.any() and not side.all()
     )
-    return (Floor(max(support, 2 * min_group)), *sides)
+    return (MinSupport(max(support, 2 * min_group)), *sides)
 
 
-def _arranged(found: Found, columns: list[Itemised], records: Records) -> Counts:
-    """Put a plan's contexts in order. The empty context comes from the census, once checked."""
+def _arranged(found: FrequentItemsets, columns: list[BinnedColumn], records: Records) -> Counts:
+    """Put a plan's contexts in order. The empty context comes from the totals, once checked."""
     everyone, cells = count_everyone(records).tally, records.cells
     blank = np.zeros((1, found.items.shape[1]), dtype=found.items.dtype)
     items, place = number_contexts(np.concatenate([blank, found.items]))
@@ -132,7 +132,7 @@ def _arranged(found: Found, columns: list[Itemised], records: Records) -> Counts
         and np.array_equal(cells.n[cell[empty]], n[empty])
         and np.array_equal(cells.adverse[cell[empty]], adverse[empty])
     ):
-        raise unsteady("the groups")
+        raise count_mismatch("the groups")
     n[empty] = adverse[empty] = 0
     # As floats, in which they are summed. They are exact: see limits.RECORDS.
     tally = Tally(
@@ -157,4 +157,4 @@ def _check_supports(counts: Counts) -> None:
     items = contexts.items[single, 0]
     wrong = items[(expected[items] >= 0) & (expected[items] != counts.support[single])]
     if wrong.size:
-        raise unsteady(contexts.columns[contexts.column_of_item[wrong[0]]].column.name)
+        raise count_mismatch(contexts.columns[contexts.column_of_item[wrong[0]]].column.name)

@@ -11,9 +11,9 @@ import polars as pl
 
 from faircube.engine import limits
 from faircube.engine.counting.contexts import Contexts, Counts, Tally, number_contexts
-from faircube.engine.counting.found import unsteady
+from faircube.engine.counting.itemsets import count_mismatch
 from faircube.engine.errors import InputError
-from faircube.engine.records.itemising import Itemised
+from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.records import Records
 from faircube.engine.stats.tables import Ints
 from faircube.sql.encoded import Layout, encode_sql, mixed_radix_sql
@@ -29,14 +29,14 @@ class Stratified:
     stratum: Ints
 
 
-def stratifying(records: Records, lists: Sequence[str], option: str) -> list[Itemised]:
+def stratifying(records: Records, lists: Sequence[str], option: str) -> list[BinnedColumn]:
     """The columns of --by or --control. Every value is an item, the unknown one included."""
     named = records.schema.several(lists, option)
     columns = []
     for column in (column for column in records.schema.columns.values() if column in named):
         if column.kind == "nested":
             raise InputError(f"{option}: {column.name} holds nested values.")
-        columns.append(records.itemiser.itemise(column, 1, may_identify=False, most=limits.STRATA))
+        columns.append(records.binner.items_of(column, 1, may_identify=False, most=limits.STRATA))
         if columns[-1].values > limits.STRATA:
             raise _too_many(option)
     if prod(len(column.coding.items) + 1 for column in columns) >= 2**62:
@@ -44,12 +44,12 @@ def stratifying(records: Records, lists: Sequence[str], option: str) -> list[Ite
     return columns
 
 
-def stratum_sql(controls: Sequence[Itemised]) -> str:
+def stratum_sql(controls: Sequence[BinnedColumn]) -> str:
     return mixed_radix_sql([column.coding for column in controls], "BIGINT")
 
 
 def count_everyone(records: Records) -> Counts:
-    """The counts of the empty context alone, which the census already has."""
+    """The counts of the empty context alone, which the totals already have."""
     cells = records.cells
     tally = Tally(
         size=1,
@@ -62,7 +62,7 @@ def count_everyone(records: Records) -> Counts:
 
 
 def count_planned(
-    records: Records, by: Sequence[Itemised], controls: Sequence[Itemised]
+    records: Records, by: Sequence[BinnedColumn], controls: Sequence[BinnedColumn]
 ) -> tuple[Counts, Stratified | None]:
     """Everyone and each stratum of `by`, in one pass; and the same within the controls' strata."""
     if not by and not controls:
@@ -76,7 +76,7 @@ def count_planned(
         raise _too_many("--control" if controls else "--by")
     totals = rows.group_by(cell=pl.col("outcome") // 2).agg(pl.col("n").sum()).sort("cell")
     if not np.array_equal(totals.to_numpy().T, [records.cells.numbers, records.cells.n]):
-        raise unsteady("the groups")
+        raise count_mismatch("the groups")
     items: Ints = np.zeros((1, 0), dtype=np.int32)
     parts = [rows.with_columns(context=0)]
     if by:

@@ -9,7 +9,7 @@ import polars as pl
 
 from faircube.engine.discovery.summary import Search, Summary
 from faircube.engine.records.records import Records
-from faircube.engine.study.study import Study
+from faircube.engine.settings.settings import Settings
 from faircube.sql.records import excess_sql
 
 
@@ -24,10 +24,10 @@ def shortfall_once(records: Records, search: Search) -> float:
     return float((counts["n"] * excess).sum())
 
 
-def compared_columns(records: Records, study: Study, search: Search | None) -> list[str]:
+def compared_columns(records: Records, settings: Settings, search: Search | None) -> list[str]:
     """The columns by which two records are alike: those searched or controlled, or else all."""
     schema = records.schema
-    chosen = [column.name for column in schema.several(study.roles.control, "--control")]
+    chosen = [column.name for column in schema.several(settings.roles.control, "--control")]
     chosen += [each.column.name for each in search.contexts.columns] if search else []
     return [n for n in schema.columns if n not in records.in_roles and (n in chosen or not chosen)]
 
@@ -35,12 +35,12 @@ def compared_columns(records: Records, study: Study, search: Search | None) -> l
 def about(summary: Summary, compared: list[str]) -> dict[str, Any]:
     search = summary.search
     frames = [summary.planned, *([search.rows] if search else [])]
-    phrases = {item.sql: item.words for item in search.contexts.phrases} if search else {}
+    phrases = {item.sql: item.words for item in search.contexts.item_predicates} if search else {}
     for frame in frames:
         for side in ("reference", "protected"):
             phrases |= dict(frame[side, f"{side}_words"].unique().sort(side).rows())
     phrases |= {item.sql: item.words for item in summary.strata}
-    items = [*(search.contexts.phrases[1:] if search else ()), *summary.strata]
+    items = [*(search.contexts.item_predicates[1:] if search else ()), *summary.strata]
     found = {
         "phrases": phrases,
         "items": list(dict.fromkeys(item.sql for item in items)),

@@ -11,11 +11,11 @@ from scipy.special import ndtr
 from faircube.engine.counting.comparisons import Group, Split
 from faircube.engine.counting.strata import Stratified
 from faircube.engine.discovery.rows import Rows
-from faircube.engine.stats.evidence import Criterion, Evidence, Side, combine
+from faircube.engine.settings.options import Judging
+from faircube.engine.stats.evidence import Criterion, Evidence, ThresholdTest, combine
 from faircube.engine.stats.stratified import Strata
-from faircube.engine.stats.tables import Bools, Floats, Ints, Tables, divide
+from faircube.engine.stats.tables import Bools, ContingencyTables, Floats, Ints, divide
 from faircube.engine.stats.verdicts import judge_planned
-from faircube.engine.study.options import Judging
 
 COLUMNS = (
     *("mh_slift", "mh_slift_lower", "mh_slift_upper", "mh_impact", "mh_impact_lower"),
@@ -83,7 +83,7 @@ def _strata(rows: Rows, groups: Sequence[Group], stratified: Stratified) -> Stra
         within = Group(split, group.part, None)
         counts[:, own] = within.tables(pairs[own], rows.reference[owner[own]]).counts
     a1, n1, a2, n2 = counts
-    return Strata.of(Tables(a1=a1, n1=n1, a2=a2, n2=n2), owner, len(rows))
+    return Strata.of(ContingencyTables(a1=a1, n1=n1, a2=a2, n2=n2), owner, len(rows))
 
 
 def _evidence(
@@ -91,7 +91,7 @@ def _evidence(
 ) -> Evidence:
     """Without `comparable` records nothing is decided, and unless `trusted` nothing is flagged."""
 
-    def weighed(criterion: Criterion) -> Side:
+    def weighed(criterion: Criterion) -> ThresholdTest:
         bar = float(criterion.bar)
         ratios = [strata.ratio(criterion.base, s, level) for s in criterion.sides(strata.tables)]
         value = np.fmax.reduce([ratio.value for ratio in ratios])
@@ -102,7 +102,7 @@ def _evidence(
         if level:
             lower, upper = np.max([ratio.interval(1 - level) for ratio in ratios], axis=0)
         p = len(ratios) * np.min([ratio.p_value(bar) for ratio in ratios], axis=0)
-        return Side(
+        return ThresholdTest(
             value=value,
             lower=lower,
             upper=upper,

@@ -1,18 +1,18 @@
-"""The thresholds that a study judges by."""
+"""The thresholds that an audit judges by."""
 
 from __future__ import annotations
 
 from faircube.engine.errors import InputError
+from faircube.engine.settings.settings import Settings
 from faircube.engine.stats.evidence import Criterion
 from faircube.engine.stats.measures import is_difference
-from faircube.engine.study.study import Study
 
 _DEFAULTS = {"slift": 1.25, "impact": 0.8}
 
 
-def criteria_of(study: Study) -> list[Criterion]:
-    measure, threshold = study.judging.measure, study.judging.threshold
-    if study.roles.control and "best" in study.roles.reference:
+def criteria_of(settings: Settings) -> list[Criterion]:
+    measure, threshold = settings.judging.measure, settings.judging.threshold
+    if settings.roles.control and "best" in settings.roles.reference:
         raise InputError(
             "--control needs a fixed reference, since the best-treated group overall may not be "
             "so like for like. Name one, as in --reference race=White."
@@ -29,9 +29,9 @@ def criteria_of(study: Study) -> list[Criterion]:
             )
         threshold = _DEFAULTS[measure]
     _check_threshold(measure, threshold)
-    if study.roles.control and measure.removesuffix("_max") not in ("slift", "olift", "impact"):
+    if settings.roles.control and measure.removesuffix("_max") not in ("slift", "olift", "impact"):
         raise InputError(f"--control works with slift, olift and impact, and not with {measure}.")
-    _check_reference(measure, study.roles.reference)
+    _check_reference(measure, settings.roles.reference)
     return [Criterion(measure, threshold)]
 
 

@@ -15,7 +15,7 @@ from faircube.engine.stats import fisher, measures
 from faircube.engine.stats.evidence import Criterion, Evidence
 from faircube.engine.stats.tables import Floats, Ints, divide
 from faircube.engine.stats.verdicts import Verdict
-from faircube.sql import text
+from faircube.sql import quoting
 
 COLUMNS = (
     *("id", "protected", "reference", "context", "depth", "a1", "n1", "a2", "n2", "p1", "p2"),
@@ -25,7 +25,7 @@ COLUMNS = (
 VERDICTS = pl.Series([None if each is Verdict.NONE else each.name.lower() for each in Verdict])
 
 
-def described(rows: Rows) -> pl.DataFrame:
+def add_measures(rows: Rows) -> pl.DataFrame:
     """What the counts say without a threshold. Undefined values are null."""
     tables = rows.tables
     a1, n1, a2, n2 = tables.counts
@@ -56,7 +56,7 @@ def described(rows: Rows) -> pl.DataFrame:
     )
 
 
-def judged(
+def add_tests(
     rows: Rows,
     criteria: Sequence[Criterion],
     evidence: Evidence,
@@ -65,7 +65,7 @@ def judged(
 ) -> pl.DataFrame:
     p_gap = fisher.two_sided(rows.tables)
     if not criteria[0].measure.startswith("clift"):
-        p_gap = np.minimum(p_gap * rows.rivals.sizes, 1)
+        p_gap = np.minimum(p_gap * rows.candidates.sizes, 1)
     judgement = {
         "measure": pl.Series([each.measure for each in criteria]).gather(evidence.criterion),
         "value": evidence.value,
@@ -78,21 +78,21 @@ def judged(
         "interval_past": evidence.past,
         "rank": verdicts.astype(np.int8),
     }
-    return described(rows).with_columns(pl.DataFrame(judgement, nan_to_null=True))
+    return add_measures(rows).with_columns(pl.DataFrame(judgement, nan_to_null=True))
 
 
-def named(
+def add_predicates(
     frame: pl.DataFrame, groups: Sequence[Group], contexts: Contexts, db: Database
 ) -> pl.DataFrame:
     """Add each row's predicates, its id and its verdict's name, and who is compared in words."""
     width = max(len(group.split.partition.parts) for group in groups) - NOBODY
     group, reference = (frame[name].to_numpy() for name in ("group", "reference_part"))
     pairs, pair = np.unique(group * width + reference - NOBODY, return_inverse=True)
-    references = [groups[key // width].reference_phrase(key % width + NOBODY) for key in pairs]
+    references = [groups[key // width].reference_predicate(key % width + NOBODY) for key in pairs]
     rows = frame["context_row"].to_numpy()
     frame = frame.with_columns(
-        protected=pl.Series([each.phrase.sql for each in groups]).gather(group),
-        protected_words=pl.Series([each.phrase.words for each in groups]).gather(group),
+        protected=pl.Series([each.predicate.sql for each in groups]).gather(group),
+        protected_words=pl.Series([each.predicate.words for each in groups]).gather(group),
         reference=pl.Series([each.sql for each in references], dtype=pl.String).gather(pair),
         reference_words=pl.Series([each.words for each in references], dtype=pl.String).gather(
             pair
@@ -108,14 +108,14 @@ def named(
     return frame.with_columns(id=identify(frame.select("protected", "reference", "context"), db))
 
 
-def worded(frame: pl.DataFrame, contexts: Contexts) -> pl.DataFrame:
+def add_labels(frame: pl.DataFrame, contexts: Contexts) -> pl.DataFrame:
     return frame.with_columns(context_words=contexts.words(frame["context_row"].to_numpy()))
 
 
 def identify(predicates: pl.DataFrame, db: Database) -> pl.Series:
     """A short hash of each row. Its first letter keeps spreadsheets from reading it as a number."""
-    joined = ", ".join(map(text.name, predicates.columns))
-    with db.local.lent("predicates", predicates.with_row_index("position")):
+    joined = ", ".join(map(quoting.name, predicates.columns))
+    with db.local.register("predicates", predicates.with_row_index("position")):
         hashed = db.local.frame(
             f"SELECT position, 'f' || LEFT(MD5(CONCAT_WS(CHR(10), {joined})), 12) AS id "
             "FROM predicates"

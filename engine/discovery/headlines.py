@@ -18,7 +18,7 @@ from faircube.engine.counting.overlaps import Overlaps
 from faircube.engine.records.groups import UNKNOWN
 from faircube.engine.stats.contrast import contrast
 from faircube.engine.stats.measures import value
-from faircube.engine.stats.tables import Bools, Floats, Ints, Tables
+from faircube.engine.stats.tables import Bools, ContingencyTables, Floats, Ints
 from faircube.engine.stats.threshold_tests import score_z
 from faircube.sql.encoded import Layout
 
@@ -64,7 +64,7 @@ class HeadlineRule:
         return Headlines(best.tolist(), strength[best].tolist(), len(ranked) > MOST_CANDIDATES)
 
 
-def strongest(tables: Tables, ratio: float) -> Headlines:
+def strongest(tables: ContingencyTables, ratio: float) -> Headlines:
     """The one context to show when none stands out and the overall gap does not explain them."""
     sides = [tables, tables.favourable().swapped()]
     if (value("slift_d", tables) < 0).any():
@@ -73,7 +73,9 @@ def strongest(tables: Tables, ratio: float) -> Headlines:
     return Headlines([int(z.argmax())], [-np.inf])
 
 
-def _directed_contrast(inside: Tables, outside: Tables, turned: Bools) -> Floats:
+def _directed_contrast(
+    inside: ContingencyTables, outside: ContingencyTables, turned: Bools
+) -> Floats:
     z = contrast(inside, outside)
     if turned.any():
         z[turned] = contrast(inside[turned].swapped(), outside[turned].swapped())
@@ -120,9 +122,9 @@ class _Candidates:
             for parent in parents
         )
 
-    def _table(self, candidate: int, members: Bools) -> Tables:
+    def _table(self, candidate: int, members: Bools) -> ContingencyTables:
         group, reference = members & self._in_group, members & self._in_reference[candidate]
-        return Tables.of(
+        return ContingencyTables.of(
             a1=self._adverse[group].sum(),
             n1=self._n[group].sum(),
             a2=self._adverse[reference].sum(),

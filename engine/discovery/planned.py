@@ -14,8 +14,8 @@ from faircube.engine.discovery.controls import controlled
 from faircube.engine.discovery.question import Question
 from faircube.engine.discovery.rows import Rows, reach
 from faircube.engine.stats import sensitivity
-from faircube.engine.stats.evidence import Criterion, Rivals, gap_p, weigh
-from faircube.engine.stats.tables import Floats, Ints, Tables, divide
+from faircube.engine.stats.evidence import CandidateReferences, Criterion, gap_p, weigh
+from faircube.engine.stats.tables import ContingencyTables, Floats, Ints, divide
 from faircube.engine.stats.verdicts import Verdict, judge_planned
 
 # What `measure` adds to the columns of `discover`.
@@ -45,12 +45,12 @@ class Planned:
         )
         large = reach(rows.tables, judging.min_group)
         tested, family = rows[large], int(large.sum())
-        evidence = weigh(question.criteria, tested.rivals, judging.level, judging.interval)
-        gaps = gap_p(question.criteria, tested.rivals)
+        evidence = weigh(question.criteria, tested.candidates, judging.level, judging.interval)
+        gaps = gap_p(question.criteria, tested.candidates)
         p, verdicts, shown = judge_planned(
             evidence, gaps, family, judging.level, judging.multiplicity
         )
-        frame = findings.judged(tested, question.criteria, evidence, p, verdicts)
+        frame = findings.add_tests(tested, question.criteria, evidence, p, verdicts)
         frame = frame.with_columns(gap_shown=pl.Series(shown), raw_rank=pl.col("rank"))
         if self.in_full:
             frame = frame.with_columns(self._adverse_impact(tested, verdicts))
@@ -61,21 +61,23 @@ class Planned:
                 tested, self.groups, self.stratified, question.criteria, judging, family
             )
             frame = frame.with_columns(like).with_columns(rank=pl.col("mh_rank"))
-        frame = pl.concat([frame, findings.described(rows[~large])], how="diagonal")
+        frame = pl.concat([frame, findings.add_measures(rows[~large])], how="diagonal")
         return frame.sort("context_row", "rank", "p_value", "group", nulls_last=True)
 
-    def _verdicts(self, rivals: Rivals, family: int) -> Ints:
+    def _verdicts(self, candidates: CandidateReferences, family: int) -> Ints:
         criteria, judging = self.question.criteria, self.question.judging
-        evidence = weigh(criteria, rivals, judging.level, judging.interval)
-        gaps = gap_p(criteria, rivals)
+        evidence = weigh(criteria, candidates, judging.level, judging.interval)
+        gaps = gap_p(criteria, candidates)
         return judge_planned(evidence, gaps, family, judging.level, judging.multiplicity)[1]
 
     def _adverse_impact(self, rows: Rows, verdicts: Ints) -> pl.DataFrame:
         judging, tables = self.question.judging, rows.tables
-        rivals = Rivals.single(tables) if self.question.by_clift else rows.rivals
+        candidates = (
+            CandidateReferences.single(tables) if self.question.by_clift else rows.candidates
+        )
         columns: dict[str, Floats] = {}
         for measure in ("slift", "impact"):
-            evidence = weigh([Criterion(measure, 1)], rivals, judging.level, judging.interval)
+            evidence = weigh([Criterion(measure, 1)], candidates, judging.level, judging.interval)
             columns |= {f"{measure}_lower": evidence.lower, f"{measure}_upper": evidence.upper}
         a1, n1, a2, n2 = tables.counts
         gap = sensitivity.detectable_gap(tables, 1 - (judging.level or 0.95))
@@ -95,9 +97,11 @@ class Planned:
 
     def _changes_to_alter(self, rows: Rows, verdicts: Ints) -> Floats:
         def verdict_after(which: Ints, steps: Floats) -> Ints:
-            rivals = rows.rivals.take(which)
-            moved = replace(rivals.tables, a1=rivals.tables.a1 + np.repeat(steps, rivals.sizes))
-            return self._verdicts(Rivals(moved, rivals.sizes), len(rows))
+            candidates = rows.candidates.take(which)
+            moved = replace(
+                candidates.tables, a1=candidates.tables.a1 + np.repeat(steps, candidates.sizes)
+            )
+            return self._verdicts(CandidateReferences(moved, candidates.sizes), len(rows))
 
         a1, n1, a2, n2 = rows.tables.counts
         # A max variant is flagged on both sides of parity, so look before parity first.
@@ -112,14 +116,16 @@ class Planned:
         unknowns = [self.groups[index].split.partition.unknown for index in rows.group]
         if not any(size for size, _ in unknowns):
             return
-        size, adverse = np.repeat(np.array(unknowns, dtype=float), rows.rivals.sizes, axis=0).T
-        a1, n1, a2, n2 = rows.rivals.tables.counts
-        widest = Tables(a1=a1 + adverse, n1=n1 + adverse, a2=a2, n2=n2 + size - adverse)
-        narrowest = Tables(a1=a1, n1=n1 + size - adverse, a2=a2 + adverse, n2=n2 + adverse)
+        size, adverse = np.repeat(np.array(unknowns, dtype=float), rows.candidates.sizes, axis=0).T
+        a1, n1, a2, n2 = rows.candidates.tables.counts
+        widest = ContingencyTables(a1=a1 + adverse, n1=n1 + adverse, a2=a2, n2=n2 + size - adverse)
+        narrowest = ContingencyTables(
+            a1=a1, n1=n1 + size - adverse, a2=a2 + adverse, n2=n2 + adverse
+        )
         adverse_verdict = verdicts <= Verdict.LEAD
         overturned = np.zeros(len(rows), dtype=bool)
         for tables in (widest, narrowest):
-            after = self._verdicts(Rivals(tables, rows.rivals.sizes), len(rows))
+            after = self._verdicts(CandidateReferences(tables, rows.candidates.sizes), len(rows))
             overturned |= (after <= Verdict.LEAD) != adverse_verdict
         by_partition: dict[int, list[Group]] = {}
         for group in (self.groups[index] for index in rows.group[overturned]):
@@ -128,5 +134,5 @@ class Planned:
             self.question.records.notes.append(
                 f"The group of {groups[0].split.partition.unknown[0]:,} records is unknown, "
                 f"which is enough to overturn the {'raw ' * bool(self.stratified)}result where "
-                f"{'; '.join(group.phrase.words for group in groups)}."
+                f"{'; '.join(group.predicate.words for group in groups)}."
             )

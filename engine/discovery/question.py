@@ -11,36 +11,36 @@ from faircube.engine.counting.contexts import Counts
 from faircube.engine.counting.strata import count_everyone, stratifying
 from faircube.engine.discovery.rows import reach
 from faircube.engine.errors import InputError
-from faircube.engine.records.itemising import Itemised
+from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.records import Records
+from faircube.engine.settings.options import Judging
+from faircube.engine.settings.settings import Settings
 from faircube.engine.stats.evidence import Criterion
-from faircube.engine.stats.tables import Tables
-from faircube.engine.study.options import Judging
-from faircube.engine.study.study import Study
+from faircube.engine.stats.tables import ContingencyTables
 
 
 @dataclass(frozen=True, kw_only=True)
 class Question:
-    study: Study
+    settings: Settings
     criteria: list[Criterion]
     records: Records
-    by: list[Itemised]
-    controls: list[Itemised]
+    by: list[BinnedColumn]
+    controls: list[BinnedColumn]
 
     @classmethod
-    def of(cls, study: Study, criteria: list[Criterion], records: Records) -> Question:
+    def of(cls, settings: Settings, criteria: list[Criterion], records: Records) -> Question:
         _check_comparable(records)
         return cls(
-            study=study,
+            settings=settings,
             criteria=criteria,
             records=records,
-            by=stratifying(records, study.roles.by, "--by"),
-            controls=stratifying(records, study.roles.control, "--control"),
+            by=stratifying(records, settings.roles.by, "--by"),
+            controls=stratifying(records, settings.roles.control, "--control"),
         )
 
     @property
     def judging(self) -> Judging:
-        return self.study.judging
+        return self.settings.judging
 
     @property
     def by_clift(self) -> bool:
@@ -51,7 +51,7 @@ class Question:
         partitions = [
             p for p in self.records.partitions if not (self.by_clift and p.is_intersection)
         ]
-        best = self.judging.min_group if "best" in self.study.roles.reference else None
+        best = self.judging.min_group if "best" in self.settings.roles.reference else None
         return list(groups_of(counts, partitions, best))
 
 
@@ -66,12 +66,12 @@ def _check_comparable(records: Records) -> None:
     everyone = np.zeros(1, dtype=np.int64)
     groups = list(groups_of(count_everyone(records), records.partitions, None))
     sides = [group.tables(everyone, group.references(everyone)) for group in groups]
-    if groups and reach(Tables.joined(sides), 1).any():
+    if groups and reach(ContingencyTables.joined(sides), 1).any():
         return
     if groups and not sides[0].n1[0]:
-        problem = f"no record is in the group ({groups[0].phrase.words})"
+        problem = f"no record is in the group ({groups[0].predicate.words})"
     elif groups and groups[0].fixed_reference != REST and len(cells.n) > 1:
         problem = "no record is in the reference group"
     else:
-        problem = "only one group occurs" + (f" ({groups[0].phrase.words})" if groups else "")
+        problem = "only one group occurs" + (f" ({groups[0].predicate.words})" if groups else "")
     raise InputError(f"There is nothing to compare: {problem}. Records: {ledger}.")

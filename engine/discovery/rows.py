@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 
 from faircube.engine.counting.comparisons import Group
-from faircube.engine.stats.evidence import Rivals
+from faircube.engine.stats.evidence import CandidateReferences
 from faircube.engine.stats.measures import value
-from faircube.engine.stats.tables import Bools, Floats, Ints, Tables
+from faircube.engine.stats.tables import Bools, ContingencyTables, Floats, Ints
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,9 +18,9 @@ class Rows:
     group: Ints
     context: Ints
     reference: Ints
-    tables: Tables
+    tables: ContingencyTables
     clift: Floats
-    rivals: Rivals
+    candidates: CandidateReferences
 
     @classmethod
     def of(cls, index: int, group: Group, contexts: Ints, *, by_clift: bool) -> Self:
@@ -36,7 +36,9 @@ class Rows:
             clift=np.full(len(contexts), np.nan)
             if group.split.partition.is_intersection
             else clift,
-            rivals=Rivals(*group.others(contexts, least)) if least else Rivals.single(tables),
+            candidates=CandidateReferences(*group.others(contexts, least))
+            if least
+            else CandidateReferences.single(tables),
         )
 
     @classmethod
@@ -45,11 +47,11 @@ class Rows:
             group=np.concatenate([part.group for part in parts]),
             context=np.concatenate([part.context for part in parts]),
             reference=np.concatenate([part.reference for part in parts]),
-            tables=Tables.joined([part.tables for part in parts]),
+            tables=ContingencyTables.joined([part.tables for part in parts]),
             clift=np.concatenate([part.clift for part in parts]),
-            rivals=Rivals(
-                Tables.joined([part.rivals.tables for part in parts]),
-                np.concatenate([part.rivals.sizes for part in parts]),
+            candidates=CandidateReferences(
+                ContingencyTables.joined([part.candidates.tables for part in parts]),
+                np.concatenate([part.candidates.sizes for part in parts]),
             ),
         )
 
@@ -65,9 +67,9 @@ class Rows:
             reference=self.reference[kept],
             tables=self.tables[kept],
             clift=self.clift[kept],
-            rivals=self.rivals[kept],
+            candidates=self.candidates[kept],
         )
 
 
-def reach(tables: Tables, min_group: int) -> Bools:
+def reach(tables: ContingencyTables, min_group: int) -> Bools:
     return (tables.n1 >= min_group) & (tables.n2 >= min_group)

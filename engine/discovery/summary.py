@@ -8,12 +8,12 @@ import polars as pl
 
 from faircube.engine.counting.contexts import Contexts
 from faircube.engine.discovery.family import Extent
-from faircube.engine.records.census import Ledger
 from faircube.engine.records.decision import Decision
+from faircube.engine.records.totals import Ledger
+from faircube.engine.settings.settings import Settings
 from faircube.engine.stats.evidence import Criterion
 from faircube.engine.stats.verdicts import Verdict
-from faircube.engine.study.study import Study
-from faircube.sql.text import Phrase
+from faircube.sql.quoting import Predicate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +65,6 @@ class Summary:
     criteria: list[Criterion]
     controls: list[str]
     # The items of --by.
-    strata: list[Phrase]
-    study: Study
+    strata: list[Predicate]
+    settings: Settings
     ledger: Ledger

@@ -12,13 +12,13 @@ from faircube.engine.counting.columns import context_columns
 from faircube.engine.counting.contexts import Contexts
 from faircube.engine.counting.search import count_columns, least_records
 from faircube.engine.counting.strata import Stratified, count_planned, count_within_strata
-from faircube.engine.indirect.knowledge import Rules
+from faircube.engine.indirect.proxy_bounds import ProxyBounds
 from faircube.engine.progress import Progress
-from faircube.engine.records.itemising import Itemised
+from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.records import Records
+from faircube.engine.settings.settings import Settings
 from faircube.engine.stats.bounds import Bounds, summed
-from faircube.engine.stats.tables import Floats, Ints, Tables, divide
-from faircube.engine.study.study import Study
+from faircube.engine.stats.tables import ContingencyTables, Floats, Ints, divide
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,26 +30,28 @@ class Areas:
 
     group: str
     basis: str
-    keys: Sequence[Itemised]
-    exact: Sequence[Itemised]
+    keys: Sequence[BinnedColumn]
+    exact: Sequence[BinnedColumn]
     share_of: Callable[[Ints], Floats]
 
 
-def from_areas(records: Records, areas: Areas, study: Study, progress: Progress) -> Rules:
+def from_areas(
+    records: Records, areas: Areas, settings: Settings, progress: Progress
+) -> ProxyBounds:
     _, everyone = count_planned(records, (), areas.keys)
     assert everyone
-    whole = _rules(everyone, Contexts.everyone(), areas, study)
+    whole = _rules(everyone, Contexts.everyone(), areas, settings)
     reached = int(whole.tables.n1.sum() + whole.tables.n2.sum())
     whole = replace(whole, unreached=records.ledger.used - reached)
 
     columns = list(areas.exact)
-    if study.knowledge.assume_shares:
+    if settings.knowledge.assume_shares:
         keys = [key.column for key in areas.keys if key not in areas.exact]
         found = context_columns(
-            records, study.search, least_records(study.search, records), progress
+            records, settings.search, least_records(settings.search, records), progress
         )
         columns = [each for each in found if each.column not in keys]
-    searched = count_columns(records, columns, study.search, progress, controls=areas.keys)
+    searched = count_columns(records, columns, settings.search, progress, controls=areas.keys)
     contexts = searched.counts.contexts
     narrower = np.arange(1, len(contexts))
     wanted = narrower[~contexts.repeats(narrower, searched.counts.support)]
@@ -57,19 +59,21 @@ def from_areas(records: Records, areas: Areas, study: Study, progress: Progress)
         return whole
     progress("Counting the contexts by area")
     within = _rules(
-        count_within_strata(records, searched.layout, contexts, wanted), contexts, areas, study
+        count_within_strata(records, searched.layout, contexts, wanted), contexts, areas, settings
     )
     return replace(
         whole,
         labels=pl.concat([whole.labels, within.labels]),
-        tables=Tables.joined([whole.tables, within.tables]),
+        tables=ContingencyTables.joined([whole.tables, within.tables]),
         beta1=np.concatenate([whole.beta1, within.beta1]),
         beta2=np.concatenate([whole.beta2, within.beta2]),
         bounds=Bounds.joined([whole.bounds, within.bounds]),
     )
 
 
-def _rules(stratified: Stratified, contexts: Contexts, areas: Areas, study: Study) -> Rules:
+def _rules(
+    stratified: Stratified, contexts: Contexts, areas: Areas, settings: Settings
+) -> ProxyBounds:
     tally, share = stratified.tally, areas.share_of(stratified.stratum)
     known = ~np.isnan(share)
     n, adverse = (
@@ -77,7 +81,7 @@ def _rules(stratified: Stratified, contexts: Contexts, areas: Areas, study: Stud
         for each in (tally.n, tally.adverse)
     )
     places, owner = np.unique(stratified.context[known], return_inverse=True)
-    share, error = share[known], study.knowledge.beta_error
+    share, error = share[known], settings.knowledge.beta_error
     least, most = (n * np.clip(share + shift, 0, 1) for shift in (-error, error))
     bounds = summed(n, adverse, n * share, least, most, owner, len(places))
 
@@ -86,7 +90,7 @@ def _rules(stratified: Stratified, contexts: Contexts, areas: Areas, study: Stud
 
     # To say how good a proxy the areas are, those above the overall share are taken as one.
     rich = share > (bounds.n1 / total(n))[owner] + 1e-12
-    tables = Tables(
+    tables = ContingencyTables(
         a1=total(adverse * rich), n1=total(n * rich), a2=total(adverse * ~rich), n2=total(n * ~rich)
     )
     inside, names = (
@@ -106,8 +110,10 @@ def _rules(stratified: Stratified, contexts: Contexts, areas: Areas, study: Stud
         proxy=pl.lit(names),
         proxy_words=pl.lit(names),
     )
-    large = np.minimum(bounds.n1, bounds.n2) >= np.where(places > 0, study.judging.min_group, 1e-9)
-    return Rules(
+    large = np.minimum(bounds.n1, bounds.n2) >= np.where(
+        places > 0, settings.judging.min_group, 1e-9
+    )
+    return ProxyBounds(
         labels=labels.filter(large)
         if areas.basis == "probability"
         else labels.filter(large).drop("^p._estimate$"),

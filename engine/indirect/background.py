@@ -9,20 +9,20 @@ import polars as pl
 
 from faircube.engine import limits
 from faircube.engine.errors import InputError
-from faircube.engine.indirect.knowledge import Rules, bounded, column_of, read_side_table
+from faircube.engine.indirect.proxy_bounds import ProxyBounds, bounded, column_of, read_side_table
 from faircube.engine.records.conditions import read_condition
 from faircube.engine.records.records import Records
+from faircube.engine.settings.options import Knowledge
+from faircube.engine.settings.parsers import Lenient
 from faircube.engine.stats.bounds import is_possible
-from faircube.engine.stats.tables import Bools, Tables
-from faircube.engine.study.options import Knowledge
-from faircube.engine.study.parsers import Lenient
+from faircube.engine.stats.tables import Bools, ContingencyTables
+from faircube.sql.quoting import EVERYONE, Predicate
 from faircube.sql.records import tables_sql
-from faircube.sql.text import EVERYONE, Phrase
 
 _BATCH = 50
 
 
-def from_background(records: Records, knowledge: Knowledge) -> Rules:
+def from_background(records: Records, knowledge: Knowledge) -> ProxyBounds:
     assert knowledge.background
     texts = ("group", "proxy", "context")
     frame, table = read_side_table(
@@ -41,7 +41,7 @@ def from_background(records: Records, knowledge: Knowledge) -> Rules:
     _refuse(~proper, "beta1 and beta2 must be fractions above 0 and at most 1")
 
     @cache
-    def read(source: str) -> Phrase:
+    def read(source: str) -> Predicate:
         if source.upper() in ("", "TRUE"):
             return EVERYONE
         return read_condition(source, "--background", records.schema).holds
@@ -59,7 +59,7 @@ def from_background(records: Records, knowledge: Knowledge) -> Rules:
             tables_sql(batch, records.adverse_sql, records.weight_sql), shown=True
         )[0]
     b1, m1, b2, m2 = np.reshape(counts, (-1, 4)).T
-    tables = Tables.of(a1=b1, n1=m1, a2=b2, n2=m2)
+    tables = ContingencyTables.of(a1=b1, n1=m1, a2=b2, n2=m2)
     _refuse(m1 == 0, "no record has that proxy in that context")
     _refuse(
         ~is_possible(tables, beta1, beta2),
@@ -72,7 +72,7 @@ def from_background(records: Records, knowledge: Knowledge) -> Rules:
         schema=["proxy", "context", "proxy_words", "context_words"],
         orient="row",
     )
-    return Rules(
+    return ProxyBounds(
         labels=labels.with_columns(group=group.cast(str), basis=pl.lit("background")),
         tables=tables,
         beta1=beta1,

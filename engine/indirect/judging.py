@@ -12,22 +12,22 @@ from faircube.engine.discovery.criteria import criteria_of
 from faircube.engine.discovery.findings import VERDICTS, identify
 from faircube.engine.errors import InputError
 from faircube.engine.indirect.background import from_background
-from faircube.engine.indirect.knowledge import Rules
 from faircube.engine.indirect.labelled import from_labelled
 from faircube.engine.indirect.probability import from_probability
+from faircube.engine.indirect.proxy_bounds import ProxyBounds
 from faircube.engine.indirect.screens import indirect_screen
 from faircube.engine.indirect.shares import from_shares
 from faircube.engine.progress import Progress
 from faircube.engine.records.opening import open_records
 from faircube.engine.records.records import Records, require_decision
 from faircube.engine.result import Result, finish
+from faircube.engine.settings.settings import Settings
 from faircube.engine.stats.bounded_evidence import beta_needed, weigh_bounds
 from faircube.engine.stats.bounds import Bounds
-from faircube.engine.stats.evidence import Criterion, Rivals, point_value
+from faircube.engine.stats.evidence import CandidateReferences, Criterion, point_value
 from faircube.engine.stats.multiplicity import adjusted
-from faircube.engine.stats.tables import Floats, Ints, Tables
+from faircube.engine.stats.tables import ContingencyTables, Floats, Ints
 from faircube.engine.stats.verdicts import Verdict, verdicts_of
-from faircube.engine.study.study import Study
 
 COLUMNS = (
     *("id", "group", "basis", "proxy", "context", "b1", "m1", "b2", "m2", "beta1", "beta2", "n1"),
@@ -39,24 +39,24 @@ COLUMNS = (
 _WORDED = 100
 
 
-def indirect(study: Study, progress: Progress) -> Result:
-    _check(study)
-    criteria = criteria_of(study)
+def indirect(settings: Settings, progress: Progress) -> Result:
+    _check(settings)
+    criteria = criteria_of(settings)
     with open_records(
-        replace(study, roles=replace(study.roles, protected=())), progress
+        replace(settings, roles=replace(settings.roles, protected=())), progress
     ) as records:
         if records.cells.adverse.sum() in (0, records.cells.n.sum()):
             raise InputError("There is nothing to compare: only one decision occurs.")
-        gathered = _gathered(records, study, progress)
+        gathered = _gathered(records, settings, progress)
         progress("Judging the bounds")
-        frame = _judged(gathered, criteria, study)
+        frame = _judged(gathered, criteria, settings)
         tally = dict(frame.group_by("rank").len().rows())
-        if study.output.show == "flagged":
+        if settings.output.show == "flagged":
             frame = frame.filter(pl.col("whole") | (pl.col("rank") == Verdict.FLAGGED))
-        elif study.output.show == "headlines":
-            frame = frame.head(frame.filter("whole").height + (study.output.top or 5))
-        if study.output.top is not None:
-            frame = frame.head(frame.filter("whole").height + study.output.top)
+        elif settings.output.show == "headlines":
+            frame = frame.head(frame.filter("whole").height + (settings.output.top or 5))
+        if settings.output.top is not None:
+            frame = frame.head(frame.filter("whole").height + settings.output.top)
         frame = frame.with_columns(id=identify(frame["group", "proxy", "context"], records.db))
         records = _with_unreached(records, gathered)
         assumptions = list(dict.fromkeys(text for each in gathered for text in each.assumptions))
@@ -67,12 +67,12 @@ def indirect(study: Study, progress: Progress) -> Result:
             tally,
             assumptions,
             criteria,
-            study,
+            settings,
             records.decision,
             records.ledger,
         )
         return finish(
-            study,
+            settings,
             records,
             frame.lazy().select(COLUMNS),
             screen,
@@ -93,15 +93,15 @@ def _phrases(rows: pl.DataFrame) -> dict[str, str]:
     return {sql: words for x in ("proxy", "context") for sql, words in rows[x, f"{x}_words"].rows()}
 
 
-def _check(study: Study) -> None:
-    require_decision(study)
-    known = study.knowledge
+def _check(settings: Settings) -> None:
+    require_decision(settings)
+    known = settings.knowledge
     if not (known.background or known.shares or known.labelled or known.probability):
         raise InputError(
             "Say what is known of the group, with --background, --shares, --labelled or "
             "--probability."
         )
-    if known.labelled and not study.roles.protected:
+    if known.labelled and not settings.roles.protected:
         raise InputError(
             "--labelled needs --protected: the group, as the labelled records name it."
         )
@@ -109,24 +109,28 @@ def _check(study: Study) -> None:
         raise InputError("--bounds paper is for one proxy at a time: --background or --labelled.")
 
 
-def _gathered(records: Records, study: Study, progress: Progress) -> list[Rules]:
-    known = study.knowledge
-    gathered = [from_shares(records, study, progress)] if known.shares else []
-    gathered += [from_probability(records, entry, study, progress) for entry in known.probability]
+def _gathered(records: Records, settings: Settings, progress: Progress) -> list[ProxyBounds]:
+    known = settings.knowledge
+    gathered = [from_shares(records, settings, progress)] if known.shares else []
+    gathered += [
+        from_probability(records, entry, settings, progress) for entry in known.probability
+    ]
     if not all(rules.labels.height for rules in gathered):
         raise InputError("There is nothing to compare: everyone is in the group, or no one is.")
     gathered += [from_background(records, known)] if known.background else []
-    return gathered + ([from_labelled(records, study, progress)] if known.labelled else [])
+    return gathered + ([from_labelled(records, settings, progress)] if known.labelled else [])
 
 
-def _judged(gathered: list[Rules], criteria: list[Criterion], study: Study) -> pl.DataFrame:
-    judging = study.judging
+def _judged(
+    gathered: list[ProxyBounds], criteria: list[Criterion], settings: Settings
+) -> pl.DataFrame:
+    judging = settings.judging
     blank = pl.DataFrame(schema=dict.fromkeys(["p1_estimate", "p2_estimate"], pl.Float64))
     labels = pl.concat([*(each.labels for each in gathered), blank], how="diagonal")
     labels = labels.with_columns(
         whole=pl.col("basis").is_in(["shares", "probability"]) & (pl.col("context") == "TRUE")
     )
-    tables = Tables.joined([each.tables for each in gathered])
+    tables = ContingencyTables.joined([each.tables for each in gathered])
     bounds = Bounds.joined([each.bounds for each in gathered])
     evidence, lower, upper = weigh_bounds(criteria, bounds, judging.level)
     # The whole-population rows are one family, and the rules another.
@@ -183,13 +187,13 @@ def _estimates(
     )
     p1, p2 = (labels[name].to_numpy()[known] for name in ("p1_estimate", "p2_estimate"))
     n1, n2 = bounds.n1[known], bounds.n2[known]
-    rivals = Rivals.single(Tables(a1=p1 * n1, n1=n1, a2=p2 * n2, n2=n2))
-    values = [point_value(criterion, rivals) for criterion in criteria]
+    candidates = CandidateReferences.single(ContingencyTables(a1=p1 * n1, n1=n1, a2=p2 * n2, n2=n2))
+    values = [point_value(criterion, candidates) for criterion in criteria]
     estimates[known] = np.choose(chosen[known], values)
     return estimates
 
 
-def _with_unreached(records: Records, gathered: list[Rules]) -> Records:
+def _with_unreached(records: Records, gathered: list[ProxyBounds]) -> Records:
     """With one kind of knowledge, the records that it does not reach go in the ledger."""
     unreached, ledger = {each.unreached for each in gathered}, records.ledger
     if len(unreached) > 1:

@@ -16,32 +16,32 @@ from faircube.engine.counting.comparisons import groups_of
 from faircube.engine.counting.contexts import NO_PARENT, Contexts, number_contexts
 from faircube.engine.counting.search import count_columns, least_records
 from faircube.engine.errors import InputError, listed
-from faircube.engine.indirect.knowledge import Rules, bounded
+from faircube.engine.indirect.proxy_bounds import ProxyBounds, bounded
 from faircube.engine.progress import Progress
+from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.conditions import read_condition
-from faircube.engine.records.itemising import Itemised
 from faircube.engine.records.opening import derive, open_source
 from faircube.engine.records.records import Records, prepare
+from faircube.engine.settings.model_options import Modelling
+from faircube.engine.settings.options import Output, Roles, Source
+from faircube.engine.settings.settings import Settings
 from faircube.engine.sources.names import find_name
 from faircube.engine.stats.bounds import is_possible
-from faircube.engine.stats.tables import Ints, Tables
-from faircube.engine.study.model_options import Modelling
-from faircube.engine.study.options import Output, Roles, Source
-from faircube.engine.study.study import Study
+from faircube.engine.stats.tables import ContingencyTables, Ints
 
 
-def from_labelled(records: Records, study: Study, progress: Progress) -> Rules:
-    depth = study.search.depth
-    search = replace(study.search, depth=depth if depth == "all" else int(depth) + 1)
+def from_labelled(records: Records, settings: Settings, progress: Progress) -> ProxyBounds:
+    depth = settings.search.depth
+    search = replace(settings.search, depth=depth if depth == "all" else int(depth) + 1)
     other = replace(
-        study,
-        data=study.knowledge.labelled,
+        settings,
+        data=settings.knowledge.labelled,
         source=Source(),
         modelling=Modelling(),
         output=Output(),
     )
     with open_source(other, progress) as (db, table):
-        other, caveats = _alike(other, study, records, [column.name for column in table.columns])
+        other, caveats = _alike(other, settings, records, [column.name for column in table.columns])
         labelled = prepare(derive(db, table, other), other, apart=False)
         records.files.extend(labelled.files)
         columns = context_columns(records, search, least_records(search, records), progress)
@@ -62,7 +62,7 @@ def from_labelled(records: Records, study: Study, progress: Progress) -> Rules:
     context = contexts.parents[premise, position]
     n = counts.support.astype(float)
     adverse = np.bincount(counts.tally.row, counts.tally.adverse, len(contexts)).astype(float)
-    tables = Tables(
+    tables = ContingencyTables(
         a1=adverse[premise],
         n1=n[premise],
         a2=adverse[context] - adverse[premise],
@@ -71,7 +71,7 @@ def from_labelled(records: Records, study: Study, progress: Progress) -> Rules:
     # A context with the same records as one of its parents would be tested twice.
     repeats = np.zeros(len(contexts), dtype=bool)
     repeats[premise[tables.n2 == 0]] = True
-    least = study.judging.min_group
+    least = settings.judging.min_group
     usable = np.flatnonzero(
         (twin[premise] >= 0) & ~repeats[context] & (np.minimum(tables.n1, tables.n2) >= least)
     )
@@ -88,7 +88,7 @@ def from_labelled(records: Records, study: Study, progress: Progress) -> Rules:
         impossible += int((~possible).sum())
         parts.append(
             (
-                np.full(possible.sum(), group.phrase.words),
+                np.full(possible.sum(), group.predicate.words),
                 rows[possible],
                 beta1[possible],
                 beta2[possible],
@@ -104,17 +104,19 @@ def from_labelled(records: Records, study: Study, progress: Progress) -> Rules:
     item = contexts.items[premise[rows], position[rows]]
     labels = {
         "group": names,
-        "proxy": pl.Series([phrase.sql for phrase in contexts.phrases]).gather(item),
-        "proxy_words": pl.Series([phrase.words for phrase in contexts.phrases]).gather(item),
+        "proxy": pl.Series([predicate.sql for predicate in contexts.item_predicates]).gather(item),
+        "proxy_words": pl.Series(
+            [predicate.words for predicate in contexts.item_predicates]
+        ).gather(item),
         "context": contexts.predicates(context[rows]),
         "context_words": contexts.words(context[rows]),
     }
-    return Rules(
+    return ProxyBounds(
         labels=pl.DataFrame(labels).with_columns(basis=pl.lit("labelled")),
         tables=tables[rows],
         beta1=beta1,
         beta2=beta2,
-        bounds=bounded(tables[rows], beta1, beta2, study.knowledge),
+        bounds=bounded(tables[rows], beta1, beta2, settings.knowledge),
         assumptions=[
             f"The betas mined from {labelled.ledger.used:,} labelled records hold exactly among "
             "the people in these records.",
@@ -124,11 +126,11 @@ def from_labelled(records: Records, study: Study, progress: Progress) -> Rules:
 
 
 def _alike(
-    other: Study, study: Study, records: Records, names: list[str]
-) -> tuple[Study, list[str]]:
+    other: Settings, settings: Settings, records: Records, names: list[str]
+) -> tuple[Settings, list[str]]:
     """Filter and weigh the labelled records as the audited ones are, where their columns allow."""
     where, caveats = [], []
-    for source in study.source.where:
+    for source in settings.source.where:
         columns = read_condition(source, "--where", records.schema).columns
         if all(find_name(column.name, names) for column in columns):
             where.append(source)
@@ -137,14 +139,14 @@ def _alike(
                 f"They hold where {source}, though the labelled records cannot be so filtered."
             )
     roles = Roles(
-        protected=study.roles.protected,
-        protected_depth=study.roles.protected_depth,
-        weight=study.roles.weight and find_name(study.roles.weight, names),
+        protected=settings.roles.protected,
+        protected_depth=settings.roles.protected_depth,
+        weight=settings.roles.weight and find_name(settings.roles.weight, names),
     )
     return replace(other, source=Source(where=tuple(where)), roles=roles), caveats
 
 
-def _shared(columns: list[Itemised], labelled: Records) -> list[Itemised]:
+def _shared(columns: list[BinnedColumn], labelled: Records) -> list[BinnedColumn]:
     shared, numeric = [], {"integer", "real"}
     for each in columns:
         twin = labelled.schema.find(each.column.name, "--labelled")

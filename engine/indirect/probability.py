@@ -9,11 +9,11 @@ import polars as pl
 
 from faircube.engine.errors import InputError
 from faircube.engine.indirect.areas import Areas, from_areas
-from faircube.engine.indirect.knowledge import Rules
+from faircube.engine.indirect.proxy_bounds import ProxyBounds
 from faircube.engine.progress import Progress
-from faircube.engine.records.itemising import Itemised
+from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.records import Records
-from faircube.engine.study.study import Study
+from faircube.engine.settings.settings import Settings
 from faircube.sql.items import band_items, coding_of
 from faircube.sql.records import probability_sql
 
@@ -21,7 +21,9 @@ from faircube.sql.records import probability_sql
 _EDGES = tuple(f"{step / 20:g}" for step in range(1, 20))
 
 
-def from_probability(records: Records, entry: str, study: Study, progress: Progress) -> Rules:
+def from_probability(
+    records: Records, entry: str, settings: Settings, progress: Progress
+) -> ProxyBounds:
     group, _, name = entry.rpartition("=")
     column = records.schema.column(name, "--probability")
     if column.kind not in ("integer", "real"):
@@ -39,9 +41,9 @@ def from_probability(records: Records, entry: str, study: Study, progress: Progr
     )
     shares = np.full(len(coding.items) + 1, np.nan)
     shares[bands["band"].to_numpy()] = members / n
-    key = Itemised(column=column, coding=coding, values=len(coding.items))
+    key = BinnedColumn(column=column, coding=coding, values=len(coding.items))
     areas = Areas(group=group, basis="probability", keys=[key], exact=[], share_of=shares.take)
-    rules = from_areas(records, areas, study, progress)
+    rules = from_areas(records, areas, settings, progress)
     # For everyone the estimate can use each record's own probability, and not its band's mean.
     exact = {
         "p1_estimate": (adverse_members.sum(), members.sum()),
@@ -51,7 +53,7 @@ def from_probability(records: Records, entry: str, study: Study, progress: Progr
         pl.when(context="TRUE").then(pl.lit(top) / pl.lit(bottom)).otherwise(rate).alias(rate)
         for rate, (top, bottom) in exact.items()
     )
-    where = ", in every context alike" * study.knowledge.assume_shares
+    where = ", in every context alike" * settings.knowledge.assume_shares
     return replace(
         rules,
         labels=labels,

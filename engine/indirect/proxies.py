@@ -15,14 +15,14 @@ from faircube.engine.counting.search import least_records
 from faircube.engine.errors import InputError
 from faircube.engine.indirect.screens import proxies_screen
 from faircube.engine.progress import Progress
-from faircube.engine.records.itemising import Itemised
+from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.opening import open_records
 from faircube.engine.records.records import Records, require_groups
 from faircube.engine.result import Result, finish
+from faircube.engine.settings.settings import Settings
 from faircube.engine.stats.information import contributions, given_away
 from faircube.engine.stats.tables import Ints
-from faircube.engine.study.study import Study
-from faircube.sql import text
+from faircube.sql import quoting
 from faircube.sql.encoded import encode_sql
 from faircube.sql.strata import stratified_sql
 
@@ -40,7 +40,7 @@ _SCHEMA = {
 
 @dataclass(frozen=True, kw_only=True)
 class _Candidate:
-    """`counts` is [pattern of codes, part of the axis], and `adverse` is by pattern."""
+    """`counts` is [pattern of codes, part of the attribute], and `adverse` is by pattern."""
 
     columns: tuple[int, ...]
     patterns: Ints
@@ -50,32 +50,34 @@ class _Candidate:
     held_out: float
 
 
-def proxies(study: Study, progress: Progress) -> Result:
-    require_groups(study)
-    with open_records(study, progress, apart=False) as records:
-        least = least_records(study.search, records)
+def proxies(settings: Settings, progress: Progress) -> Result:
+    require_groups(settings)
+    with open_records(settings, progress, apart=False) as records:
+        least = least_records(settings.search, records)
         columns = [
-            c for c in context_columns(records, study.search, least, progress) if c.coding.items
+            c for c in context_columns(records, settings.search, least, progress) if c.coding.items
         ]
         if not columns:
             raise InputError("No column is left that could be a proxy. Lower --min-support.")
         records.db.store("encoded", encode_sql([c.coding for c in columns], records.encoding, "0"))
         rows = []
-        for index, axis in enumerate(records.axes):
-            progress(f"Looking for proxies of {axis.label}")
-            finder = _Finder(records, columns, index, study.running.seed, least)
-            depth = len(columns) if study.search.depth == "all" else int(study.search.depth)
+        for index, attribute in enumerate(records.attributes):
+            progress(f"Looking for proxies of {attribute.label}")
+            finder = _Finder(records, columns, index, settings.running.seed, least)
+            depth = len(columns) if settings.search.depth == "all" else int(settings.search.depth)
             rows += [
-                row for each in finder.ranked(depth, study.output.top) for row in finder.items(each)
+                row
+                for each in finder.ranked(depth, settings.output.top)
+                for row in finder.items(each)
             ]
         frame = pl.DataFrame(rows, schema=_SCHEMA)
-        labels = [axis.label for axis in records.axes]
+        labels = [attribute.label for attribute in records.attributes]
         screen = partial(proxies_screen, frame, labels, records.ledger)
-        return finish(study, records, frame.lazy().drop("proxy_words"), screen)
+        return finish(settings, records, frame.lazy().drop("proxy_words"), screen)
 
 
 def giving_away(
-    records: Records, columns: Sequence[Itemised], axis: int, seed: int
+    records: Records, columns: Sequence[BinnedColumn], attribute: int, seed: int
 ) -> dict[str, float]:
     """The share of one protected column that each of these gives away, on held-out records."""
     columns = [each for each in columns if each.coding.items]
@@ -83,15 +85,17 @@ def giving_away(
         return {}
     encoded = encode_sql([each.coding for each in columns], records.encoding, "0")
     records.db.store("encoded", encoded)
-    singles = _Finder(records, columns, axis, seed, 1).scored([(i,) for i in range(len(columns))])
+    singles = _Finder(records, columns, attribute, seed, 1).scored(
+        [(i,) for i in range(len(columns))]
+    )
     return {columns[each.columns[0]].column.name: each.held_out for each in singles}
 
 
 @dataclass(frozen=True)
 class _Finder:
     records: Records
-    columns: Sequence[Itemised]
-    axis: int
+    columns: Sequence[BinnedColumn]
+    attribute: int
     seed: int
     least: int
 
@@ -113,11 +117,11 @@ class _Finder:
         return found
 
     def scored(self, sets: list[tuple[int, ...]]) -> Iterator[_Candidate]:
-        records, parts = self.records, len(self.records.axes[self.axis].coding.items)
+        records, parts = self.records, len(self.records.attributes[self.attribute].coding.items)
         query = partial(stratified_sql, "encoded", weight=records.encoding.weight_column)
         for columns, rows in records.db.frames(sets, query):
             cell, adverse = np.divmod(rows["outcome"].to_numpy(), 2)
-            part = records.cells.parts[np.searchsorted(records.cells.numbers, cell), self.axis]
+            part = records.cells.parts[np.searchsorted(records.cells.numbers, cell), self.attribute]
             known = part < parts
             codes = rows.select(f"c{column}" for column in columns).to_numpy()[known]
             patterns, pattern = np.unique(codes, axis=0, return_inverse=True)
@@ -140,12 +144,12 @@ class _Finder:
 
     def items(self, candidate: _Candidate) -> Iterator[dict[str, Any]]:
         """The patterns that say most about a group, with their betas and adverse rates."""
-        axis, counts = self.records.axes[self.axis], candidate.counts
+        attribute, counts = self.records.attributes[self.attribute], candidate.counts
         columns = [self.columns[column] for column in candidate.columns]
         size, terms = counts.sum(axis=1), contributions(counts)
         named = (candidate.patterns < [len(each.coding.items) for each in columns]).all(axis=1)
         terms[~named | (size < self.least)] = 0
-        terms[:, [part for part in range(counts.shape[1]) if part not in axis.rests]] = 0
+        terms[:, [part for part in range(counts.shape[1]) if part not in attribute.rests]] = 0
         for flat in np.argsort(-terms, axis=None, kind="stable")[:_ITEMS]:
             pattern, part = divmod(int(flat), counts.shape[1])
             if terms[pattern, part] <= 1e-12:
@@ -157,13 +161,13 @@ class _Finder:
             inside, adverse = int(size[pattern]), int(candidate.adverse[pattern])
             rates = adverse / inside, (candidate.adverse.sum() - adverse) / (size.sum() - inside)
             yield {
-                "protected": axis.label,
+                "protected": attribute.label,
                 "columns": ", ".join(each.column.name for each in columns),
                 "size": len(columns),
                 "score": candidate.score,
                 "held_out": candidate.held_out,
-                "group": axis.coding.items[part].words,
-                "proxy": text.all_of(item.sql for item in items),
+                "group": attribute.coding.items[part].words,
+                "proxy": quoting.all_of(item.sql for item in items),
                 "context": "TRUE",
                 "proxy_words": " and ".join(item.words for item in items),
                 "support": inside,

@@ -19,11 +19,11 @@ from faircube.engine.output.wording import (
     percent,
     verdict_label,
 )
-from faircube.engine.records.census import Ledger
 from faircube.engine.records.decision import Decision
+from faircube.engine.records.totals import Ledger
+from faircube.engine.settings.settings import Settings
 from faircube.engine.stats.evidence import Criterion
 from faircube.engine.stats.verdicts import Verdict
-from faircube.engine.study.study import Study
 
 _TOLD = 5
 
@@ -33,7 +33,7 @@ def indirect_screen(
     tally: Mapping[int, int],
     assumptions: Sequence[str],
     criteria: Sequence[Criterion],
-    study: Study,
+    settings: Settings,
     decision: Decision,
     ledger: Ledger,
 ) -> Screen:
@@ -41,8 +41,8 @@ def indirect_screen(
         line(f"Adverse decision: {decision.adverse.words}"),
         line(thresholds(criteria)),
     ]
-    if study.output.show in (None, "headlines"):
-        rows = rows.head(rows.filter("whole").height + (study.output.top or _TOLD))
+    if settings.output.show in (None, "headlines"):
+        rows = rows.head(rows.filter("whole").height + (settings.output.top or _TOLD))
     for row in rows.iter_rows(named=True):
         verdict = "cannot tell" if row["verdict"] == "inconclusive" else row["verdict"]
         where = "overall" if row["context"] == "TRUE" else f"where {row['context_words']}"
@@ -52,7 +52,7 @@ def indirect_screen(
         screen += [
             line(""),
             indented(title),
-            *(indented(s, 4) for s in told(row, study.judging.level)),
+            *(indented(s, 4) for s in told(row, settings.judging.level)),
         ]
     verdicts = ", ".join(
         f"{n:,} {'cannot tell' if rank == Verdict.INCONCLUSIVE else Verdict(rank).name.lower()}"
@@ -64,7 +64,7 @@ def indirect_screen(
         indented(f"{counted(sum(tally.values()), 'comparison')}: {verdicts}.{more}"),
     ]
     screen += [*heading("This assumes"), *map(indented, assumptions)]
-    if error := study.knowledge.beta_error:
+    if error := settings.knowledge.beta_error:
         screen.append(indented(f"Each beta or share may be off by up to {error:g}."))
     return [*screen, *ledger_lines(ledger), line(""), line(CLOSING, "dim")]
 

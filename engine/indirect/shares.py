@@ -11,17 +11,17 @@ import polars as pl
 from faircube.engine.counting.strata import stratifying
 from faircube.engine.errors import InputError, listed
 from faircube.engine.indirect.areas import Areas, from_areas
-from faircube.engine.indirect.knowledge import Rules, column_of, read_side_table
+from faircube.engine.indirect.proxy_bounds import ProxyBounds, column_of, read_side_table
 from faircube.engine.progress import Progress
-from faircube.engine.records.itemising import Itemised
+from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.records import Records
+from faircube.engine.settings.settings import Settings
 from faircube.engine.sources.table import Table
 from faircube.engine.stats.tables import Floats, Ints
-from faircube.engine.study.study import Study
 
 
-def from_shares(records: Records, study: Study, progress: Progress) -> Rules:
-    knowledge = study.knowledge
+def from_shares(records: Records, settings: Settings, progress: Progress) -> ProxyBounds:
+    knowledge = settings.knowledge
     if not (knowledge.shares and knowledge.on and knowledge.share_column):
         raise InputError("--shares needs --on, the column of areas, and --share-column.")
     frame, table = read_side_table(records.db.local, knowledge.shares)
@@ -39,7 +39,7 @@ def from_shares(records: Records, study: Study, progress: Progress) -> Rules:
                 twin := records.schema.find(name, "--shares")
             ) and twin.name not in records.in_roles:
                 columns[twin.name] = frame[name]
-    records.itemiser.keep_values(columns)
+    records.binner.keep_values(columns)
     keys = stratifying(records, list(columns), "--on")
     shares: dict[tuple[str | None, ...], float | None] = {}
     for number, (*key, value) in enumerate(
@@ -66,7 +66,7 @@ def from_shares(records: Records, study: Study, progress: Progress) -> Rules:
 
     exact = [key for key in keys if key.column != area]
     areas = Areas(group=share.name, basis="shares", keys=keys, exact=exact, share_of=share_of)
-    rules = from_areas(records, areas, study, progress)
+    rules = from_areas(records, areas, settings, progress)
     if absent:
         records.notes.append(
             f"Set aside, as areas that have no share: {listed(sorted(absent), 8)}."
@@ -92,7 +92,7 @@ def _fractions(column: pl.Series, table: Table) -> tuple[pl.Series, str]:
     return share, "percentage" if in_percent else "fraction"
 
 
-def _values(keys: list[Itemised], stratum: int) -> list[str | None]:
+def _values(keys: list[BinnedColumn], stratum: int) -> list[str | None]:
     values = []
     for key in keys:
         stratum, code = divmod(stratum, len(key.coding.items) + 1)

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from faircube.engine.output.wording import inert
-from faircube.engine.study.addresses import is_url
-from faircube.engine.study.commands import DISCOVER
-from faircube.engine.study.settings_file import VERSION
+from faircube.engine.output.wording import escape_controls
+from faircube.engine.settings.commands import DISCOVER
+from faircube.engine.settings.settings_file import VERSION
+from faircube.engine.settings.urls import is_url
 
 # Shown, commented out, when they are not set.
 _EXAMPLES = {
@@ -69,7 +69,7 @@ class AuditFile:
             return _value(value)
         entries = (
             f"    {_value(entry)},"
-            + (f"  # {inert(self.reasons[entry])}" if entry in self.reasons else "")
+            + (f"  # {escape_controls(self.reasons[entry])}" if entry in self.reasons else "")
             for entry in value
         )
         return "\n".join(["[", *entries, "]"])

@@ -14,53 +14,59 @@ from faircube.engine.inspection.profile import Profile, profile_of
 from faircube.engine.inspection.screen import inspect_screen
 from faircube.engine.inspection.suggestions import is_hmda, suggest_roles
 from faircube.engine.progress import Progress
-from faircube.engine.records.itemising import bins_entry
+from faircube.engine.records.binning import bins_entry
+from faircube.engine.records.leakage import find_leakage
 from faircube.engine.records.opening import derive, open_source
 from faircube.engine.records.records import Records, prepare
-from faircube.engine.records.spoilers import find_spoilers
 from faircube.engine.result import Result, finish
-from faircube.engine.sources.reading import read_source
-from faircube.engine.sources.unpacking import STANDARD_INPUT
-from faircube.engine.study.commands import DISCOVER
-from faircube.engine.study.options import Output, Roles, Running
-from faircube.engine.study.study import Study, make_study
+from faircube.engine.settings.commands import DISCOVER
+from faircube.engine.settings.options import Output, Roles, Running
+from faircube.engine.settings.settings import Settings, make_settings
+from faircube.engine.sources.archives import STANDARD_INPUT
+from faircube.engine.sources.readers import read_source
 
 # Values rarer than this cannot make a context at the default support.
 _LEAST = 40
 
 
-def inspect(study: Study, progress: Progress) -> Result:
-    with open_source(study, progress) as (db, table):
+def inspect(settings: Settings, progress: Progress) -> Result:
+    with open_source(settings, progress) as (db, table):
         suggested: dict[str, Any] = {}
-        if study.source.preset is None and study.path and is_hmda([c.name for c in table.columns]):
+        if (
+            settings.source.preset is None
+            and settings.path
+            and is_hmda([c.name for c in table.columns])
+        ):
             suggested["preset"] = "hmda"
-            study = _with(study, suggested)
-            if study.is_remote:
-                return inspect(study, progress)
-            table = replace(read_source(db.local, study.data, study.source), files=table.files)
-        everyone = prepare(derive(db, table, study), _without_roles(study))
+            settings = _with(settings, suggested)
+            if settings.is_remote:
+                return inspect(settings, progress)
+            table = replace(
+                read_source(db.local, settings.data, settings.source), files=table.files
+            )
+        everyone = prepare(derive(db, table, settings), _without_roles(settings))
         profiles = []
         for column in everyone.schema.columns.values():
             progress(f"Profiling {column.name}")
             profiles.append(profile_of(everyone, column, _LEAST))
-        settled = {name: value for name, value in vars(study.roles).items() if value}
+        settled = {name: value for name, value in vars(settings.roles).items() if value}
         suggested |= suggest_roles(profiles, settled)
-        study = _with(study, suggested)
+        settings = _with(settings, suggested)
 
         progress("Looking for columns that would spoil a search")
-        records = prepare(derive(db, table, study), study)
-        roles = _roles(records, study, profiles)
+        records = prepare(derive(db, table, settings), settings)
+        roles = _roles(records, settings, profiles)
         bands = {
             name: cut
             for name in roles
             if roles[name][0] in ("context", "protected", "control")
-            and (cut := records.itemiser.chosen.get(name))
+            and (cut := records.binner.chosen.get(name))
         }
-        draft = _draft(study, suggested, roles, bands)
+        draft = _draft(settings, suggested, roles, bands)
         rows = _rows(profiles, roles, bands)
         # The screen has the bands, so the usual note would only repeat them.
         return finish(
-            study,
+            settings,
             records,
             rows.lazy(),
             partial(inspect_screen, rows, draft, records.ledger),
@@ -69,58 +75,58 @@ def inspect(study: Study, progress: Progress) -> Result:
         )
 
 
-def _with(study: Study, suggested: Mapping[str, Any]) -> Study:
-    again = make_study(study.command, study.data, {**suggested, **study.given})
-    return replace(again, files=again.files + study.files, output=study.output)
+def _with(settings: Settings, suggested: Mapping[str, Any]) -> Settings:
+    again = make_settings(settings.command, settings.data, {**suggested, **settings.given})
+    return replace(again, files=again.files + settings.files, output=settings.output)
 
 
-def _without_roles(study: Study) -> Study:
+def _without_roles(settings: Settings) -> Settings:
     """The profile is of every record in the population, whatever its decision or group."""
-    roles = Roles(weight=study.roles.weight, bins=study.roles.bins)
-    return replace(study, roles=roles)
+    roles = Roles(weight=settings.roles.weight, bins=settings.roles.bins)
+    return replace(settings, roles=roles)
 
 
 def _roles(
-    records: Records, study: Study, profiles: Sequence[Profile]
+    records: Records, settings: Settings, profiles: Sequence[Profile]
 ) -> dict[str, tuple[str, str]]:
     """Each column's role, and a remark on it."""
     schema = records.schema
     named = {
         "decision": schema.lineage(records.decision.columns if records.decision else ()),
-        "protected": frozenset().union(*(axis.lineage for axis in records.axes)),
+        "protected": frozenset().union(*(attribute.lineage for attribute in records.attributes)),
         "weight": schema.lineage([records.weight.column] if records.weight else ()),
-        "control": {c.name for c in schema.several(study.roles.control, "--control")},
-        "context": {c.name for c in schema.several(study.search.context, "--context")},
-        "ignored": {c.name for c in schema.several(study.search.ignore, "--ignore")},
+        "control": {c.name for c in schema.several(settings.roles.control, "--control")},
+        "context": {c.name for c in schema.several(settings.search.context, "--context")},
+        "ignored": {c.name for c in schema.several(settings.search.ignore, "--ignore")},
     }
     roles, candidates = {}, []
     for profile in profiles:
         role = next((role for role, names in named.items() if profile.name in names), None)
         roles[profile.name] = role or "context", ""
-        if role is None and (profile.is_identifier or profile.itemised is None):
+        if role is None and (profile.is_identifier or profile.binned is None):
             roles[profile.name] = (
                 "left out",
-                "an identifier" if profile.itemised else "nested values",
+                "an identifier" if profile.binned else "nested values",
             )
         elif role is None and profile.distinct + (profile.unknown > 0) < 2:
             roles[profile.name] = "constant", ""
         elif role in (None, "control", "context"):
-            itemised = records.itemiser.itemise(profile.column, _LEAST, may_identify=False)
-            candidates += [itemised] * (role is None)
-    for name, spoiler in find_spoilers(records, candidates).items():
-        roles[name] = "left out" if spoiler.is_certain else "context", spoiler.words
+            binned = records.binner.items_of(profile.column, _LEAST, may_identify=False)
+            candidates += [binned] * (role is None)
+    for name, leak in find_leakage(records, candidates).items():
+        roles[name] = "left out" if leak.is_certain else "context", leak.words
     return roles
 
 
 def _draft(
-    study: Study,
+    settings: Settings,
     suggested: Mapping[str, Any],
     roles: Mapping[str, tuple[str, str]],
     bands: Mapping[str, tuple[str, ...] | str],
 ) -> AuditFile:
     options = {
         name: value
-        for name, value in study.given.items()
+        for name, value in settings.given.items()
         if DISCOVER.options[name].section not in (Output, Running)
         and not DISCOVER.options[name].declared.is_consent
     }
@@ -129,7 +135,7 @@ def _draft(
     options["bins"] = (*given, *(bins_entry(name, cut) for name, cut in bands.items()))
     options["ignore"] = (*options.get("ignore", ()), *reasons)
     return AuditFile(
-        source=None if study.path == STANDARD_INPUT else study.settings["source"],
+        source=None if settings.path == STANDARD_INPUT else settings.as_dict["source"],
         options={name: value for name, value in options.items() if value != ()},
         suggested=suggested.keys(),
         reasons=reasons,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from faircube.engine.records.itemising import Itemised
+from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.records import Records
 from faircube.sql.columns import Column
 from faircube.sql.profile import commonest_sql, extent_sql
@@ -14,7 +14,7 @@ EXAMPLES = 9
 
 @dataclass(frozen=True, kw_only=True)
 class Profile:
-    """`itemised` is None for a nested column, which has no items."""
+    """`binned` is None for a nested column, which has no items."""
 
     column: Column
     unknown: int
@@ -22,7 +22,7 @@ class Profile:
     least: str | None
     greatest: str | None
     commonest: list[str]
-    itemised: Itemised | None
+    binned: BinnedColumn | None
 
     @property
     def name(self) -> str:
@@ -30,7 +30,7 @@ class Profile:
 
     @property
     def is_identifier(self) -> bool:
-        return bool(self.itemised and self.itemised.is_identifier)
+        return bool(self.binned and self.binned.is_identifier)
 
 
 def profile_of(records: Records, column: Column, least: int) -> Profile:
@@ -44,5 +44,5 @@ def profile_of(records: Records, column: Column, least: int) -> Profile:
         least=low,
         greatest=high,
         commonest=[value for (value,) in examples],
-        itemised=None if nested else records.itemiser.itemise(column, least, may_identify=True),
+        binned=None if nested else records.binner.items_of(column, least, may_identify=True),
     )

@@ -10,8 +10,8 @@ import polars as pl
 
 from faircube.engine.inspection.audit_toml import AuditFile
 from faircube.engine.output.wording import Screen, grid, heading, indented, ledger_lines, line
-from faircube.engine.records.census import Ledger
-from faircube.engine.study.commands import flag_of
+from faircube.engine.records.totals import Ledger
+from faircube.engine.settings.commands import flag_of
 
 _ROLES = ("preset", "adverse", "favourable", "protected", "weight")
 

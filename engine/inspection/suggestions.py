@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from faircube.engine.inspection.profile import EXAMPLES, Profile
-from faircube.engine.study import vocabulary
-from faircube.engine.study.vocabulary import mentions
+from faircube.engine.settings import role_hints
+from faircube.engine.settings.role_hints import mentions
 
 _YES = ("yes", "y", "true", "1")
 _MOST_GROUPS = 50
@@ -22,7 +22,7 @@ def is_hmda(names: Sequence[str]) -> bool:
 def suggest_roles(profiles: Sequence[Profile], given: Mapping[str, Any]) -> dict[str, Any]:
     """Options for the roles that have not been given."""
     suggested: dict[str, Any] = {}
-    usable = [each for each in profiles if each.itemised and not each.is_identifier]
+    usable = [each for each in profiles if each.binned and not each.is_identifier]
     if not given.keys() & {"adverse", "favourable"}:
         guesses = (guess for each in usable if (guess := _decision(each)))
         # A name such as `denied` says more than one such as `status`.
@@ -32,17 +32,17 @@ def suggest_roles(profiles: Sequence[Profile], given: Mapping[str, Any]) -> dict
         groups = tuple(
             each.name
             for each in usable
-            if mentions(vocabulary.PROTECTED, each.name)
+            if mentions(role_hints.PROTECTED, each.name)
             and each.distinct > 1
-            and each.itemised
-            and each.itemised.values <= _MOST_GROUPS
+            and each.binned
+            and each.binned.values <= _MOST_GROUPS
         )
         suggested |= {"protected": groups} if groups else {}
     # A column named weight may be a person's, so only a plain word for a count is trusted.
     weights = [
         each.name
         for each in profiles
-        if each.name.lower() in vocabulary.WEIGHT
+        if each.name.lower() in role_hints.WEIGHT
         and each.column.kind == "integer"
         and not each.unknown
         and int(each.least or -1) >= 0
@@ -55,15 +55,15 @@ def suggest_roles(profiles: Sequence[Profile], given: Mapping[str, Any]) -> dict
 def _decision(profile: Profile) -> tuple[int, str, str] | None:
     """How sure the guess is, the option, and its condition."""
     name, values = profile.name, profile.commonest
-    if not 2 <= profile.distinct < EXAMPLES or mentions(vocabulary.PROTECTED, name):
+    if not 2 <= profile.distinct < EXAMPLES or mentions(role_hints.PROTECTED, name):
         return None
-    sides = {"adverse": vocabulary.ADVERSE, "favourable": vocabulary.FAVOURABLE}
+    sides = {"adverse": role_hints.ADVERSE, "favourable": role_hints.FAVOURABLE}
     yes = [value for value in values if value.lower() in _YES]
     for option, words in sides.items():
         if mentions(words, name) and len(values) == 2 and len(yes) == 1:
             return 2, option, _condition(name, yes)
     telling = mentions("|".join(sides.values()), name)
-    if telling or mentions(vocabulary.OUTCOME, name):
+    if telling or mentions(role_hints.OUTCOME, name):
         # "not approved" is adverse, and "<=50K" is the lesser of two incomes.
         adverse = [v for v in values if _is_adverse(v) or (len(values) == 2 and v[0] == "<")]
         if 0 < len(adverse) < len(values):
@@ -73,7 +73,7 @@ def _decision(profile: Profile) -> tuple[int, str, str] | None:
 
 def _is_adverse(value: str) -> bool:
     negated = mentions("not|non|no", value)
-    return mentions(vocabulary.FAVOURABLE if negated else vocabulary.ADVERSE, value)
+    return mentions(role_hints.FAVOURABLE if negated else role_hints.ADVERSE, value)
 
 
 def _condition(name: str, values: Sequence[str]) -> str:

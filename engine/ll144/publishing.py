@@ -11,16 +11,16 @@ import polars as pl
 from faircube.engine.output.wording import (
     CLOSING,
     Screen,
+    escape_controls,
     grid,
     heading,
     indented,
-    inert,
     ledger_lines,
     line,
     percent,
 )
-from faircube.engine.records.census import Ledger
-from faircube.engine.study.options import LocalLaw
+from faircube.engine.records.totals import Ledger
+from faircube.engine.settings.options import LocalLaw
 
 _TITLES = {"sex": "Sex", "race": "Race/ethnicity", "intersectional": "Sex and race/ethnicity"}
 
@@ -106,4 +106,4 @@ def _row(cells: Sequence[str]) -> str:
 
 
 def _escaped(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", inert(text))
+    return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", escape_controls(text))

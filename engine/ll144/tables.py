@@ -16,12 +16,12 @@ from faircube.engine.discovery.findings import identify
 from faircube.engine.errors import InputError
 from faircube.engine.ll144.publishing import Tables, ll144_markdown, ll144_screen
 from faircube.engine.progress import Progress
-from faircube.engine.records.axes import Axis
+from faircube.engine.records.attributes import ProtectedAttribute
 from faircube.engine.records.opening import derive, open_source
 from faircube.engine.records.records import Records, prepare
 from faircube.engine.result import Result, finish
-from faircube.engine.study import vocabulary
-from faircube.engine.study.study import Study
+from faircube.engine.settings import role_hints
+from faircube.engine.settings.settings import Settings
 from faircube.sql.columns import number
 from faircube.sql.median import middle_values_sql
 
@@ -33,23 +33,25 @@ _TABLES = {"sex": ["sex"], "race": ["race"], "intersectional": ["sex", "race"]}
 _SMALL_PERCENT = 2
 
 
-def ll144(study: Study, progress: Progress) -> Result:
-    law, roles, given = study.law, study.roles, study
+def ll144(settings: Settings, progress: Progress) -> Result:
+    law, roles, given = settings.law, settings.roles, settings
     if bool(law.score) == bool(roles.adverse or roles.favourable):
         raise InputError(
             "Give either the decision, as in --favourable hired=yes, for selection rates; or "
             "--score COLUMN, for scoring rates."
         )
-    categories = _categories(study)
+    categories = _categories(settings)
     bins = (*roles.bins, *(f"{column}=values" for column in categories))
-    study = replace(study, roles=replace(roles, protected=categories, bins=bins))
-    with open_source(study, progress) as (db, table):
-        schema, median = derive(db, table, study, progress), None
+    settings = replace(settings, roles=replace(roles, protected=categories, bins=bins))
+    with open_source(settings, progress) as (db, table):
+        schema, median = derive(db, table, settings, progress), None
         if law.score:
-            above, median = _above_median(prepare(schema, study, keep_unknown=True), study)
-            study = replace(study, roles=replace(study.roles, favourable=above))
-        records = prepare(schema, study, keep_unknown=True)
-        if len(records.axes) != 2 or any(axis.is_condition for axis in records.axes):
+            above, median = _above_median(prepare(schema, settings, keep_unknown=True), settings)
+            settings = replace(settings, roles=replace(settings.roles, favourable=above))
+        records = prepare(schema, settings, keep_unknown=True)
+        if len(records.attributes) != 2 or any(
+            attribute.is_condition for attribute in records.attributes
+        ):
             raise InputError("--sex and --race must name two different columns.")
         counts, _ = count_planned(records, stratifying(records, roles.by, "--by"), ())
         rows = _rows(counts, records, exclude_small=law.exclude_small)
@@ -85,12 +87,12 @@ def ll144(study: Study, progress: Progress) -> Result:
         )
 
 
-def _categories(study: Study) -> tuple[str, str]:
+def _categories(settings: Settings) -> tuple[str, str]:
     """The columns of sex and of race: as given, or else picked out of --protected by name."""
-    given = [study.law.sex, study.law.race]
-    left = [name for name in study.roles.protected if name not in given]
-    for index, words in enumerate((vocabulary.SEX, vocabulary.RACE)):
-        alike = [name for name in left if vocabulary.mentions(words, name)]
+    given = [settings.law.sex, settings.law.race]
+    left = [name for name in settings.roles.protected if name not in given]
+    for index, words in enumerate((role_hints.SEX, role_hints.RACE)):
+        alike = [name for name in left if role_hints.mentions(words, name)]
         if given[index] is None and len(alike) == 1:
             given[index] = left.pop(left.index(alike[0]))
     sex, race = given
@@ -101,9 +103,9 @@ def _categories(study: Study) -> tuple[str, str]:
     return sex, race
 
 
-def _above_median(records: Records, study: Study) -> tuple[str, tuple[str, int]]:
+def _above_median(records: Records, settings: Settings) -> tuple[str, tuple[str, int]]:
     """The condition of scoring above the median; and that median, with the records behind it."""
-    column = records.schema.column(study.law.score or "", "--score")
+    column = records.schema.column(settings.law.score or "", "--score")
     if column.kind not in ("integer", "real", "mixed"):
         raise InputError(f"--score: {column.name} does not hold numbers.")
     [(low, high, scored)] = records.db.rows(
@@ -114,7 +116,7 @@ def _above_median(records: Records, study: Study) -> tuple[str, tuple[str, int]]
     if "inf" in low + high:
         raise InputError(f"--score: the median of {column.name} is infinite.")
     median = f"{((Decimal(low) + Decimal(high)) / 2).normalize() + 0:f}"
-    sign = ">" if study.law.ties == "below" else ">="
+    sign = ">" if settings.law.ties == "below" else ">="
     return f"{column.sql} {sign} {number(median)}", (median, scored)
 
 
@@ -127,8 +129,10 @@ def _rows(counts: Counts, records: Records, *, exclude_small: bool) -> pl.DataFr
             "selected": (tally.n - tally.adverse).astype(np.int64),
         }
     )
-    for name, axis, parts in zip(("sex", "race"), records.axes, records.cells.parts.T, strict=True):
-        cells = cells.hstack(_labels(axis, name)[parts[tally.cell]])
+    for name, attribute, parts in zip(
+        ("sex", "race"), records.attributes, records.cells.parts.T, strict=True
+    ):
+        cells = cells.hstack(_labels(attribute, name)[parts[tally.cell]])
     rows = pl.concat([_table(cells, name, keys) for name, keys in _TABLES.items()], how="diagonal")
     applicants, within = pl.col("applicants"), ["set", "table"]
     small = 100 * applicants < _SMALL_PERCENT * applicants.sum().over(within)
@@ -142,12 +146,12 @@ def _rows(counts: Counts, records: Records, *, exclude_small: bool) -> pl.DataFr
     ).sort("set", maintain_order=True)
 
 
-def _labels(axis: Axis, name: str) -> pl.DataFrame:
+def _labels(attribute: ProtectedAttribute, name: str) -> pl.DataFrame:
     """Each part's value and predicate, and nulls for the unknown."""
-    items = axis.coding.items
+    items = attribute.coding.items
     return pl.DataFrame(
         {
-            name: [*(item.words.removeprefix(f"{axis.label} is ") for item in items), None],
+            name: [*(item.words.removeprefix(f"{attribute.label} is ") for item in items), None],
             f"{name}_sql": [*(item.sql for item in items), None],
         },
         schema=dict.fromkeys([name, f"{name}_sql"], pl.String),

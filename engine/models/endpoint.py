@@ -14,7 +14,7 @@ from urllib3.util import Retry
 from faircube.engine import limits
 from faircube.engine.errors import InputError
 from faircube.engine.models.model import Model, ModelFault
-from faircube.engine.study.model_options import Modelling
+from faircube.engine.settings.model_options import Modelling
 
 HEADERS = "FAIRCUBE_MODEL_HEADERS"
 _TRIES = 4

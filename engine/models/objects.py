@@ -12,10 +12,10 @@ import polars as pl
 from faircube.engine.errors import InputError
 from faircube.engine.extras import optional
 from faircube.engine.models.model import Model, trust_of
-from faircube.engine.study.study import Study
+from faircube.engine.settings.settings import Settings
 
 
-def python_model(thing: Any, study: Study) -> Model:
+def python_model(thing: Any, settings: Settings) -> Model:
     predict = getattr(thing, "predict", thing)
     if not callable(predict):
         raise InputError(
@@ -29,13 +29,13 @@ def python_model(thing: Any, study: Study) -> Model:
         classes = None
     is_estimator = hasattr(owner, "get_params")
     by_position = is_estimator and inputs is None and hasattr(owner, "n_features_in_")
-    if by_position and not study.modelling.model_inputs:
+    if by_position and not settings.modelling.model_inputs:
         raise InputError(
             f"--model was fitted on {owner.n_features_in_} columns with no names. List them, in "
             "that order, with --model-inputs."
         )
-    convert = pl.DataFrame.to_numpy if by_position else _converter(study, is_estimator)
-    weighs = study.probing.confidence and hasattr(thing, "predict_proba")
+    convert = pl.DataFrame.to_numpy if by_position else _converter(settings, is_estimator)
+    weighs = settings.probing.confidence and hasattr(thing, "predict_proba")
 
     def answer(given: Any) -> object:
         if not weighs:
@@ -47,18 +47,18 @@ def python_model(thing: Any, study: Study) -> Model:
     return Model(
         answer=answer,
         convert=convert,
-        patience=study.modelling.model_timeout,
+        patience=settings.modelling.model_timeout,
         inputs=None if inputs is None else tuple(map(str, inputs)),
         labels=None if classes is None else tuple(np.asarray(classes).tolist()),
     )
 
 
-def _converter(study: Study, is_estimator: bool) -> Callable[[pl.DataFrame], Any]:
+def _converter(settings: Settings, is_estimator: bool) -> Callable[[pl.DataFrame], Any]:
     """The database holds categories as text, so a frame's own categorical types are put back."""
-    source: Any = study.data
+    source: Any = settings.data
     from_pandas = hasattr(source, "iloc")
     usual = "pandas" if from_pandas or (is_estimator and find_spec("pandas")) else "polars"
-    if (study.modelling.model_frame or usual) == "polars":
+    if (settings.modelling.model_frame or usual) == "polars":
         schema = source.collect_schema() if hasattr(source, "collect_schema") else {}
         kinds = {name: kind for name, kind in schema.items() if kind in (pl.Enum, pl.Categorical)}
         return lambda frame: frame.cast({n: kinds[n] for n in frame.columns if n in kinds})

@@ -11,20 +11,20 @@ import polars as pl
 from faircube.engine.errors import InputError
 from faircube.engine.extras import optional
 from faircube.engine.models.model import Model, ModelFault, trust_of
-from faircube.engine.study.study import Study
+from faircube.engine.settings.settings import Settings
 
 _TYPES = {"float": "float32", "double": "float64", "string": "object"}
 
 
-def onnx_model(file: Path, study: Study) -> Model:
+def onnx_model(file: Path, settings: Settings) -> Model:
     runtime = optional("onnxruntime", "models")
     options = runtime.SessionOptions()
     options.log_severity_level = 4
     session = runtime.InferenceSession(str(file), options, providers=["CPUExecutionProvider"])
-    inputs, weighs = session.get_inputs(), study.probing.confidence
+    inputs, weighs = session.get_inputs(), settings.probing.confidence
     outputs = [output.name for output in session.get_outputs()][: 2 if weighs else 1]
     is_matrix = len(inputs) == 1 and inputs[0].shape[1:] not in ([], [1])
-    if is_matrix and not study.modelling.model_inputs:
+    if is_matrix and not settings.modelling.model_inputs:
         raise InputError(
             f"{file.name} takes one matrix. List its columns, in order, with --model-inputs."
         )
@@ -41,7 +41,7 @@ def onnx_model(file: Path, study: Study) -> Model:
 
     return Model(
         answer=answer,
-        patience=study.modelling.model_timeout,
+        patience=settings.modelling.model_timeout,
         inputs=None if is_matrix else tuple(each.name for each in inputs),
     )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import polars as pl
 
-from faircube.engine.discovery.findings import worded
+from faircube.engine.discovery.findings import add_labels
 from faircube.engine.discovery.summary import Search, Summary
 from faircube.engine.output import sentences
 from faircube.engine.output.comparison_screen import comparison_screen
@@ -62,7 +62,7 @@ def _planned(rows: pl.DataFrame, narrator: Narrator) -> Screen:
             told = tested.filter(pl.col("verdict").is_in(["flagged", "lead"])).head(1)
     blocks += [_told(row, narrator, "") for row in told.iter_rows(named=True)]
     if small := rows.filter(pl.col("measure").is_null()).rows(named=True):
-        least = narrator.summary.study.judging.min_group
+        least = narrator.summary.settings.judging.min_group
         sizes = (f"{row['protected_words']} ({row['n1']:,} against {row['n2']:,})" for row in small)
         title = indented(f"Too small to judge (under {least} records on a side):")
         blocks.append([title, *(indented(size, 4) for size in sizes)])
@@ -88,7 +88,7 @@ def _told(row: Row, narrator: Narrator, number: str) -> Screen:
         in_table = row["measure"] in ("slift", "impact") and row["value"] is not None
         after = [None if in_table else narrator.size(row), narrator.direction(row)]
     after += [narrator.effect_of_controls(row), narrator.caveat(row)]
-    after.append(f"id {row['id']}" if narrator.summary.study.output.save else None)
+    after.append(f"id {row['id']}" if narrator.summary.settings.output.save else None)
     depth = 2 + max(len(number), 2)
     return [
         indented(title),
@@ -101,10 +101,10 @@ def _told(row: Row, narrator: Narrator, number: str) -> Screen:
 def _table(rows: pl.DataFrame, narrator: Narrator, subject: str) -> Screen:
     """Many findings, a line each."""
     references = rows["reference_words"].unique()
-    rest = set(narrator.summary.study.roles.reference) == {"rest"}
+    rest = set(narrator.summary.settings.roles.reference) == {"rest"}
     many_groups = narrator.summary.planned["group"].n_unique() > 1
     # A fixed reference is named where its finding is told, and would crowd out the group here.
-    chosen = "best" in narrator.summary.study.roles.reference
+    chosen = "best" in narrator.summary.settings.roles.reference
 
     def label(row: Row) -> str:
         who = sentences.who(row) if chosen else str(row["protected_words"])
@@ -136,8 +136,10 @@ def _table(rows: pl.DataFrame, narrator: Narrator, subject: str) -> Screen:
 
 
 def _contexts(search: Search, narrator: Narrator) -> Screen:
-    output = narrator.summary.study.output
-    told = worded(search.rows.filter("headline").head(output.top or _HEADLINES), search.contexts)
+    output = narrator.summary.settings.output
+    told = add_labels(
+        search.rows.filter("headline").head(output.top or _HEADLINES), search.contexts
+    )
     blocks = [
         _told(row, narrator, f"{number}. ")
         for number, row in enumerate(told.iter_rows(named=True), start=1)
@@ -151,12 +153,12 @@ def _contexts(search: Search, narrator: Narrator) -> Screen:
     screen = heading("Headline contexts") + _spaced([block for block in blocks if block])
     if output.show in ("flagged", "all") and (others := search.rows.slice(told.height)).height:
         screen += heading("Other contexts")
-        screen += _table(worded(others, search.contexts), narrator, "context")
+        screen += _table(add_labels(others, search.contexts), narrator, "context")
     return screen
 
 
 def _extent(search: Search, summary: Summary) -> Screen:
-    extent, judging = search.summary.extent, summary.study.judging
+    extent, judging = search.summary.extent, summary.settings.judging
     if not extent.possible:
         return [*heading("Search"), indented("No column was left to make contexts from.")]
     groups = summary.planned["group"].n_unique()

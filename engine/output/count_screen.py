@@ -9,7 +9,7 @@ import numpy as np
 from faircube.engine.counting.comparisons import Group
 from faircube.engine.counting.contexts import Counts
 from faircube.engine.output.wording import Screen, counted, grid, heading, ledger_lines, line
-from faircube.engine.records.census import Ledger
+from faircube.engine.records.totals import Ledger
 
 _ROWS = 20
 _GROUPS = 3
@@ -29,10 +29,10 @@ def count_screen(
         screen += [line(""), grid(["context", "support"], cells)]
     for group in groups[:_GROUPS]:
         fixed = group.fixed_reference
-        against = "the best treated" if fixed is None else group.reference_phrase(fixed).words
+        against = "the best treated" if fixed is None else group.reference_predicate(fixed).words
         numbers = np.array([support, *group.tables(rows, group.references(rows)).counts]).T
         screen += [
-            *heading(f"Group: {group.phrase.words}. Reference: {against}."),
+            *heading(f"Group: {group.predicate.words}. Reference: {against}."),
             grid(
                 ["context", "support", "a1", "n1", "a2", "n2"],
                 (

@@ -14,7 +14,7 @@ import polars as pl
 
 from faircube.engine import limits
 from faircube.engine.errors import InputError
-from faircube.engine.output.destination import check_destination, written_whole
+from faircube.engine.files import check_destination, written_whole
 
 _BATCH = 50_000
 _EXTENSIONS = {

@@ -37,7 +37,7 @@ class Narrator:
 
     @property
     def level(self) -> float:
-        return self.summary.study.judging.level
+        return self.summary.settings.judging.level
 
     @property
     def bad(self) -> str:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
     from rich.text import Text
 
-    from faircube.engine.records.census import Ledger
+    from faircube.engine.records.totals import Ledger
 
 Screen = list["RenderableType"]
 
@@ -22,7 +22,7 @@ _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _VERDICT_STYLES = {"flagged": "bold red", "lead": "bold yellow"}
 
 
-def inert(text: str) -> str:
+def escape_controls(text: str) -> str:
     """Spell out the characters that a terminal would act on."""
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
@@ -30,7 +30,7 @@ def inert(text: str) -> str:
 def line(text: str, style: str = "") -> Text:
     from rich.text import Text
 
-    return Text(inert(text), style=style)
+    return Text(escape_controls(text), style=style)
 
 
 def heading(text: str) -> Screen:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from faircube.engine.probing.drawing import Draw
+from faircube.engine.probing.sample import Draw
 
 # The most in a chunk. Each step taken beside a model waits for Python's lock, so few are best.
 _CALLS = 200_000

@@ -8,8 +8,8 @@ from math import prod
 
 import polars as pl
 
-from faircube.engine.probing.drawing import Draw
 from faircube.engine.probing.profiles import Profiles
+from faircube.engine.probing.sample import Draw
 
 _NOT_JSON = re.compile(r"\b(BLOB|BIT|BIGNUM|MAP|UNION|VARIANT|GEOMETRY)\b")
 SCHEMA = {

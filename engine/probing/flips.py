@@ -10,11 +10,11 @@ from faircube.engine.counting.contexts import NO_PARENT
 from faircube.engine.counting.overlaps import Overlaps
 from faircube.engine.counting.search import count_columns
 from faircube.engine.progress import Progress
-from faircube.engine.records.itemising import Itemised
+from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.records import Records
+from faircube.engine.settings.settings import Settings
 from faircube.engine.stats import fisher
-from faircube.engine.stats.tables import Floats, Ints, Tables
-from faircube.engine.study.study import Study
+from faircube.engine.stats.tables import ContingencyTables, Floats, Ints
 
 _CANDIDATES = 50
 SCHEMA = {
@@ -24,25 +24,25 @@ SCHEMA = {
 
 
 def flip_contexts(
-    records: Records, columns: list[Itemised], study: Study, progress: Progress
+    records: Records, columns: list[BinnedColumn], settings: Settings, progress: Progress
 ) -> pl.DataFrame:
     """`records` counts a flip as its adverse decision.
 
     A context stands out if it flips more than the remainder of each of its parents, by Fisher's
     test with Bonferroni's allowance for the search.
     """
-    searched = count_columns(records, columns, study.search, progress)
+    searched = count_columns(records, columns, settings.search, progress)
     counts = searched.counts
     contexts, n = counts.contexts, counts.support.astype(float)
     flipped = np.bincount(counts.tally.row, counts.tally.adverse, len(contexts)).astype(float)
 
-    def against(rows: Ints, wider: Ints) -> Tables:
+    def against(rows: Ints, wider: Ints) -> ContingencyTables:
         a1, n1 = flipped[rows], n[rows]
-        return Tables(a1=a1, n1=n1, a2=flipped[wider] - a1, n2=n[wider] - n1)
+        return ContingencyTables(a1=a1, n1=n1, a2=flipped[wider] - a1, n2=n[wider] - n1)
 
     rows = np.arange(1, len(contexts))
     rows = rows[~contexts.repeats(rows, n)]
-    critical = (1 - study.judging.level) / max(len(rows), 1)
+    critical = (1 - settings.judging.level) / max(len(rows), 1)
     p = np.zeros(len(rows))
     for parents in contexts.parents[rows].T:
         real = parents != NO_PARENT
@@ -61,7 +61,7 @@ def flip_contexts(
     )
 
 
-def _fit(tables: Tables) -> Floats:
+def _fit(tables: ContingencyTables) -> Floats:
     """The log-likelihood of one rate inside the context and another outside it."""
     a1, n1, a2, n2 = tables.counts
     inside, outside = (xlogy(a, a / n) + xlogy(n - a, 1 - a / n) for a, n in ((a1, n1), (a2, n2)))
@@ -79,6 +79,6 @@ def _distinct(overlaps: Overlaps, critical: float) -> list[int]:
         outside, left = ~inside[left[0]], left[1:]
         n, flipped = n * outside, flipped * outside
         a1, n1 = inside[left] @ flipped, inside[left] @ n
-        tables = Tables(a1=a1, n1=n1, a2=flipped.sum() - a1, n2=n.sum() - n1)
+        tables = ContingencyTables(a1=a1, n1=n1, a2=flipped.sum() - a1, n2=n.sum() - n1)
         left = left[fisher.one_sided(tables) <= critical]
     return kept

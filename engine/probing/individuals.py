@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from faircube.engine.models.likeness import Gower
+from faircube.engine.models.gower import Gower
+from faircube.engine.settings.model_options import Probing
 from faircube.engine.stats.tables import Floats
-from faircube.engine.study.model_options import Probing
 
 
 def individual_figures(

@@ -12,15 +12,15 @@ import numpy as np
 from faircube.engine import limits
 from faircube.engine.errors import InputError, listed
 from faircube.engine.records.records import Records
+from faircube.engine.settings.parsers import split_row
 from faircube.engine.sources.names import no_such_column
 from faircube.engine.stats.tables import Ints
-from faircube.engine.study.parsers import split_row
-from faircube.sql import profile, text
+from faircube.sql import profile, quoting
 from faircube.sql.columns import Column
 from faircube.sql.items import value_item
 from faircube.sql.median import middle_values_sql
-from faircube.sql.records import census_sql
-from faircube.sql.text import Phrase
+from faircube.sql.quoting import Predicate
+from faircube.sql.records import group_counts_sql
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,10 @@ class Probed:
 
     column: Column
     values: tuple[str, ...]
-    items: tuple[Phrase, ...]
+    items: tuple[Predicate, ...]
 
     @property
-    def phrases(self) -> list[Phrase]:
+    def predicates(self) -> list[Predicate]:
         return [value_item(self.column, value) for value in self.values]
 
 
@@ -47,20 +47,20 @@ class Profiles:
     def shape(self) -> tuple[int, ...]:
         return tuple(len(each.values) for each in self.columns)
 
-    def phrases(self, axes: Sequence[int] | None = None) -> list[Phrase]:
+    def predicates(self, axes: Sequence[int] | None = None) -> list[Predicate]:
         columns = self.columns if axes is None else [self.columns[axis] for axis in axes]
         return [
-            Phrase(text.all_of(p.sql for p in parts), " and ".join(p.words for p in parts))
-            for parts in product(*(each.phrases for each in columns))
+            Predicate(quoting.all_of(p.sql for p in parts), " and ".join(p.words for p in parts))
+            for parts in product(*(each.predicates for each in columns))
         ]
 
     def described(self, places: Ints) -> str:
         """Some profiles in words. A column that makes no difference among them is left out."""
         held = [np.unique(codes) for codes in np.unravel_index(places, self.shape)]
         if prod(map(len, held)) > len(places):
-            phrases = self.phrases()
+            predicates = self.predicates()
             more = f"; and {len(places) - 3} more" * (len(places) > 3)
-            return "; ".join(phrases[place].words for place in places[:3]) + more
+            return "; ".join(predicates[place].words for place in places[:3]) + more
         return " and ".join(
             f"{each.column.name} is {' or '.join(each.values[code] for code in codes)}"
             for each, codes in zip(self.columns, held, strict=True)
@@ -89,8 +89,10 @@ def read_profiles(records: Records, protected: Sequence[str]) -> Profiles:
             f"The protected columns make more than {limits.PROTECTED_PROFILES:,} profiles, which "
             "is the limit. Probe fewer columns, or list their values as COLUMN=A,B."
         )
-    keys = {f"p{i}": text.first_match(item.sql for item in c.items) for i, c in enumerate(columns)}
-    found = records.db.frame(census_sql("records", keys, records.weight_sql)).drop_nulls()
+    keys = {
+        f"p{i}": quoting.first_match(item.sql for item in c.items) for i, c in enumerate(columns)
+    }
+    found = records.db.frame(group_counts_sql("records", keys, records.weight_sql)).drop_nulls()
     counts = np.zeros(shape, dtype=np.int64)
     counts[tuple(found[key].to_numpy().astype(int) for key in keys)] = found["n"].to_numpy()
     return Profiles(columns, counts.ravel())
@@ -128,10 +130,10 @@ def _at_values(column: Column, values: list[str], records: Records) -> Probed:
 def _from_records(column: Column, records: Records) -> Probed:
     if column.kind == "nested":
         raise InputError(f"--protected {column.name} holds nested values.")
-    bands = records.itemiser.bands(column)
+    bands = records.binner.bands(column)
     if bands is None:
         most = limits.PROTECTED_PROFILES + 2
-        kept = records.itemiser.itemise(column, 1, may_identify=False, most=most).kept
+        kept = records.binner.items_of(column, 1, may_identify=False, most=most).kept
         numeric = column.kind in ("integer", "real")
         values = sorted(filter(None, kept), key=float if numeric else str)
         return Probed(column, tuple(values), tuple(value_item(column, value) for value in values))
@@ -139,7 +141,7 @@ def _from_records(column: Column, records: Records) -> Probed:
     return Probed(column, tuple(chosen), tuple(chosen.values()))
 
 
-def _typical(column: Column, band: Phrase, records: Records) -> str | None:
+def _typical(column: Column, band: Predicate, records: Records) -> str | None:
     """A value that occurs: the band's median or, where numbers are held as text, its commonest."""
     within = f"(SELECT * FROM records WHERE {band.sql}) AS band"
     if column.kind == "mixed":

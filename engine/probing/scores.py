@@ -11,13 +11,13 @@ import polars as pl
 
 from faircube.engine import limits
 from faircube.engine.errors import InputError, listed
-from faircube.engine.models.answers import label_key
+from faircube.engine.models.validation import label_key
+from faircube.engine.probing.counterfactuals import Answers
+from faircube.engine.probing.group_metrics import relied_on
 from faircube.engine.probing.profiles import Profiles
-from faircube.engine.probing.questioning import Answers
-from faircube.engine.probing.unchanged import relied_on
+from faircube.engine.settings.settings import Settings
 from faircube.engine.stats.gains import Gains, binomial_interval, mean_interval
 from faircube.engine.stats.tables import Floats, Ints
-from faircube.engine.study.study import Study
 
 
 def extremes(gains: Floats) -> tuple[Ints, Ints]:
@@ -27,14 +27,14 @@ def extremes(gains: Floats) -> tuple[Ints, Ints]:
     return best, worst
 
 
-def gain_table(gains: Gains, profiles: Profiles, study: Study) -> pl.DataFrame:
-    phrases, places = profiles.phrases(), np.arange(gains.size)
+def gain_table(gains: Gains, profiles: Profiles, settings: Settings) -> pl.DataFrame:
+    predicates, places = profiles.predicates(), np.arange(gains.size)
     best, worst = extremes(gains.favourable)
-    lower, upper = binomial_interval(gains.favourable, gains.k, 1 - study.judging.level)
-    trusted = gains.confidence_gains if study.probing.confidence else np.full(gains.size, np.nan)
+    lower, upper = binomial_interval(gains.favourable, gains.k, 1 - settings.judging.level)
+    trusted = gains.confidence_gains if settings.probing.confidence else np.full(gains.size, np.nan)
     columns = {
-        "protected": [phrase.sql for phrase in phrases],
-        "profile": [phrase.words for phrase in phrases],
+        "protected": [predicate.sql for predicate in predicates],
+        "profile": [predicate.words for predicate in predicates],
         "values": [", ".join(values) for values in product(*(c.values for c in profiles.columns))],
         "k": np.full(gains.size, int(gains.k)),
         "favourable": gains.favourable.astype(np.int64),
@@ -50,8 +50,8 @@ def gain_table(gains: Gains, profiles: Profiles, study: Study) -> pl.DataFrame:
     return pl.DataFrame(columns, nan_to_null=True).sort("gain", maintain_order=True)
 
 
-def main_figures(gains: Gains, profiles: Profiles, study: Study) -> dict[str, Any]:
-    alpha = 1 - study.judging.level
+def main_figures(gains: Gains, profiles: Profiles, settings: Settings) -> dict[str, Any]:
+    alpha = 1 - settings.judging.level
     best, worst = extremes(gains.favourable)
     occurring = gains.favourable[profiles.records > 0]
     figures = {
@@ -66,7 +66,7 @@ def main_figures(gains: Gains, profiles: Profiles, study: Study) -> dict[str, An
         "k": int(gains.k),
         "flipped": int(gains.flipped),
     }
-    if study.probing.confidence:
+    if settings.probing.confidence:
         figures["confidence_fairness"] = float(np.ptp(gains.confidence_gains))
         figures["confidence_stability"] = gains.confidence_stability
     return figures
@@ -77,8 +77,8 @@ def partial_table(gains: Gains, profiles: Profiles, depth: int) -> pl.DataFrame:
     rows, every = [], range(len(profiles.columns))
     for size in range(1, max(min(depth, len(every) - 1), 1) + 1):
         for axes in combinations(every, size):
-            averaged, phrases = gains.partial_gains(axes), profiles.phrases(axes)
-            best, worst = (phrases[p[0]].words if p.size else None for p in extremes(averaged))
+            averaged, predicates = gains.partial_gains(axes), profiles.predicates(axes)
+            best, worst = (predicates[p[0]].words if p.size else None for p in extremes(averaged))
             names = ", ".join(profiles.columns[axis].column.name for axis in axes)
             flipped = int(gains.flipped_by[axes[0]]) if size == 1 else None
             rows.append((names, size, float(np.ptp(averaged)), best, worst, flipped))
@@ -114,13 +114,13 @@ def doubts(
 
 
 def class_scores(
-    answers: Answers, profiles: Profiles, study: Study
+    answers: Answers, profiles: Profiles, settings: Settings
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
     """Fairness by label; and figures over the labels if there are over two, or they are ordered."""
-    gains, seen, ordered = answers.gains, answers.classes, study.probing.ordered
+    gains, seen, ordered = answers.gains, answers.classes, settings.probing.ordered
     if ordered and seen is None:
         raise InputError(f"--ordered takes at most {limits.CLASSES} labels. Round the scores.")
-    if ordered and not study.modelling.labels and any(isinstance(x, str) for x in seen or ()):
+    if ordered and not settings.modelling.labels and any(isinstance(x, str) for x in seen or ()):
         raise InputError("--ordered needs the labels' order. List them with --labels.")
     counts = dict(zip(map(label_key, seen or ()), gains.by_class, strict=False))
     labels = list(answers.declared or sorted(seen or ())) if seen else []  # type: ignore[type-var]

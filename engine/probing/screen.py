@@ -22,10 +22,10 @@ from faircube.engine.output.wording import (
     line,
     percent,
 )
-from faircube.engine.probing.unchanged import relied_on
-from faircube.engine.records.census import Ledger
-from faircube.engine.study.model_specs import described
-from faircube.engine.study.study import Study
+from faircube.engine.probing.group_metrics import relied_on
+from faircube.engine.records.totals import Ledger
+from faircube.engine.settings.model_specs import described
+from faircube.engine.settings.settings import Settings
 
 _ROWS = 12
 _FEW = 5
@@ -38,21 +38,21 @@ class Probe:
     tables: Mapping[str, pl.DataFrame]
     figures: Mapping[str, Any]
     favourable: str
-    study: Study
+    settings: Settings
     ledger: Ledger
 
 
 def probe_screen(probe: Probe) -> Screen:
     figures = probe.figures
     screen: Screen = [
-        line(f"Model: {described(probe.study.modelling.model)}"),
+        line(f"Model: {described(probe.settings.modelling.model)}"),
         line(f"Favourable decision: {probe.favourable}"),
         line(
             f"{counted(figures['k'], 'record')}, each under {probe.findings.height} protected "
             f"profiles; {counted(figures['calls'], 'model call')}"
         ),
         *heading("Scores (0 is best, 1 is worst)"),
-        labelled(score_lines(figures, probe.study.judging.level)),
+        labelled(score_lines(figures, probe.settings.judging.level)),
         *map(indented, treatment(figures)),
     ]
     if warnings := proxy_warnings(probe.tables["proxies"], probe.tables["groups"]):
@@ -215,7 +215,7 @@ def _sampled(probe: Probe) -> Screen:
         shares = (f"{name} {percent(x)}" for name, x in strongest["columns", "changed"].rows())
         entries.append(("influence", f"decisions changed by a random value: {'; '.join(shares)}"))
     entries += individual_lines(
-        figures, probe.study.probing.neighbours, probe.study.probing.lipschitz
+        figures, probe.settings.probing.neighbours, probe.settings.probing.lipschitz
     )
     title = heading(f"On a sample of {counted(figures['sample'], 'record')}")
     return [*title, labelled(entries)] if entries else []

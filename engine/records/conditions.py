@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from faircube.engine.backends.database import QueryError
 from faircube.engine.errors import InputError, listed, nearest
 from faircube.engine.records.schema import ALL_ROWS, Schema
+from faircube.engine.settings.parsers import split_row
 from faircube.engine.sources.names import no_such_column
-from faircube.engine.study.parsers import split_row
-from faircube.sql import profile, text
+from faircube.sql import profile, quoting
 from faircube.sql.columns import Column
-from faircube.sql.text import Phrase
+from faircube.sql.quoting import Predicate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,8 +20,8 @@ class Condition:
     """`values` is empty for a SQL predicate. `fails` holds for the known records that differ."""
 
     option: str
-    holds: Phrase
-    fails: Phrase
+    holds: Predicate
+    fails: Predicate
     columns: tuple[Column, ...]
     values: tuple[str, ...] = ()
 
@@ -40,7 +40,7 @@ class Condition:
         if column.is_text:
             alike = ", ".join(profile.folded(str(one)) for one in literals)
             tests.append(f"{profile.folded(column.sql)} IN ({alike})")
-        return text.first_match(tests)
+        return quoting.first_match(tests)
 
 
 def read_condition(source: str, option: str, schema: Schema) -> Condition:
@@ -93,8 +93,8 @@ def _listed(column: Column, right: str, option: str, schema: Schema) -> Conditio
         holds, fails = (f"{verb} ({', '.join(literals)})" for verb in ("IN", "NOT IN"))
     return Condition(
         option=option,
-        holds=Phrase(f"{column.sql} {holds}", f"{column.name} is {' or '.join(values)}"),
-        fails=Phrase(f"{column.sql} {fails}", f"{column.name} is not {' or '.join(values)}"),
+        holds=Predicate(f"{column.sql} {holds}", f"{column.name} is {' or '.join(values)}"),
+        fails=Predicate(f"{column.sql} {fails}", f"{column.name} is not {' or '.join(values)}"),
         columns=(column,),
         values=values,
     )
@@ -116,8 +116,8 @@ def _predicate(source: str, option: str, schema: Schema) -> Condition:
     words = " ".join(source.split())
     return Condition(
         option=option,
-        holds=Phrase(expression.sql, words),
-        fails=Phrase(f"NOT {expression.sql}", f"not ({words})"),
+        holds=Predicate(expression.sql, words),
+        fails=Predicate(f"NOT {expression.sql}", f"not ({words})"),
         columns=expression.columns,
     )
 

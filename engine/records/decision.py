@@ -8,10 +8,10 @@ from faircube.engine import limits
 from faircube.engine.errors import InputError
 from faircube.engine.records.conditions import Condition, read_condition
 from faircube.engine.records.schema import Schema
-from faircube.engine.study.options import Roles
-from faircube.sql import text
+from faircube.engine.settings.options import Roles
+from faircube.sql import quoting
 from faircube.sql.columns import Column
-from faircube.sql.text import Phrase
+from faircube.sql.quoting import Predicate
 
 
 @dataclass(frozen=True)
@@ -22,21 +22,21 @@ class Truth:
     errors: str
 
     @property
-    def base(self) -> Phrase:
+    def base(self) -> Predicate:
         return self.condition.fails if self.errors == "false-adverse" else self.condition.holds
 
 
 @dataclass(frozen=True)
 class Decision:
-    adverse: Phrase
-    favourable: Phrase
+    adverse: Predicate
+    favourable: Predicate
     conditions: tuple[Condition, ...]
     truth: Truth | None
     # Under --compare, the other decision must be known as well.
     also_known: str | None = None
 
     @property
-    def counted(self) -> Phrase:
+    def counted(self) -> Predicate:
         """What a1 and a2 count: the adverse decision, or the error that is audited."""
         lenient = self.truth and self.truth.errors == "false-favourable"
         return self.favourable if lenient else self.adverse
@@ -44,10 +44,10 @@ class Decision:
     @property
     def kept(self) -> list[str]:
         """The predicates that a record must meet for its decision to be audited."""
-        decided = text.any_of([self.adverse.sql, self.favourable.sql])
+        decided = quoting.any_of([self.adverse.sql, self.favourable.sql])
         if len(self.conditions) == 1:
             decided = self.conditions[0].known
-        decided = text.all_of(filter(None, [decided, self.also_known]))
+        decided = quoting.all_of(filter(None, [decided, self.also_known]))
         return [decided, self.truth.base.sql] if self.truth else [decided]
 
     @property
@@ -89,7 +89,7 @@ class Weight:
     def fault(self) -> str:
         """The position in WEIGHT_FAULTS of what is wrong with a row's weight, or NULL."""
         x = self.column.as_number
-        return text.first_match(
+        return quoting.first_match(
             [f"{x} IS NULL", f"{x} < 0", f"{x} <> FLOOR({x})", f"{x} > {limits.RECORDS}"]
         )
 

@@ -9,19 +9,19 @@ from pathlib import Path
 
 from faircube.engine.backends.database import Database
 from faircube.engine.errors import InputError
-from faircube.engine.output.destination import check_destination, written_whole
-from faircube.engine.records.axes import Axis, draft_axes
-from faircube.engine.records.census import Cells, Ledger, take_census
+from faircube.engine.files import check_destination, written_whole
+from faircube.engine.records.attributes import ProtectedAttribute, draft_attributes
+from faircube.engine.records.binning import Binner, read_bins
 from faircube.engine.records.conditions import read_condition
 from faircube.engine.records.decision import Decision, Weight, read_decision, read_weight
 from faircube.engine.records.groups import Partition, partitions
-from faircube.engine.records.itemising import Itemiser, read_bins
 from faircube.engine.records.schema import Schema
+from faircube.engine.records.totals import Cells, Ledger, count_totals
+from faircube.engine.settings.settings import Settings
+from faircube.engine.sources.archives import scratch_file
 from faircube.engine.sources.names import mentions
 from faircube.engine.sources.parquet import plain_parquet_sql
-from faircube.engine.sources.unpacking import scratch_file
-from faircube.engine.study.study import Study
-from faircube.sql import text
+from faircube.sql import quoting
 from faircube.sql.encoded import Encoding, mixed_radix_sql
 from faircube.sql.records import filtered, view_sql
 
@@ -36,10 +36,10 @@ class Records:
     """
 
     schema: Schema
-    itemiser: Itemiser
+    binner: Binner
     decision: Decision | None
     weight: Weight | None
-    axes: list[Axis]
+    attributes: list[ProtectedAttribute]
     cells: Cells
     partitions: list[Partition]
     ledger: Ledger
@@ -80,7 +80,7 @@ class Records:
     @property
     def encoding(self) -> Encoding:
         return Encoding(
-            cell=mixed_radix_sql([axis.coding for axis in self.axes], "INTEGER"),
+            cell=mixed_radix_sql([attribute.coding for attribute in self.attributes], "INTEGER"),
             adverse=self.adverse_sql,
             weight=self.weight_sql,
             outcomes=2 * (int(self.cells.numbers[-1]) + 1),
@@ -93,66 +93,66 @@ class Records:
             *(self.decision.columns if self.decision else ()),
             *([self.weight.column] if self.weight else ()),
         ]
-        return self.schema.lineage(own).union(*(axis.lineage for axis in self.axes))
+        return self.schema.lineage(own).union(*(attribute.lineage for attribute in self.attributes))
 
 
 def prepare(
     schema: Schema,
-    study: Study,
+    settings: Settings,
     *,
     apart: bool = True,
     keep_unknown: bool = False,
     decided: str | None = None,
-    itemised_as: Itemiser | None = None,
+    binned_as: Binner | None = None,
 ) -> Records:
     """Define the view `records`, in place of any earlier one.
 
     `apart` counts each value outside a protected condition on its own, as clift needs.
     `keep_unknown` keeps the records whose groups are all unknown. A record has a known decision
-    only if it meets `decided` too. Bands that `itemised_as` chose are kept.
+    only if it meets `decided` too. Bands that `binned_as` chose are kept.
     """
     db = schema.db
-    where = [read_condition(source, "--where", schema) for source in study.source.where]
-    decision = read_decision(study.roles, schema)
+    where = [read_condition(source, "--where", schema) for source in settings.source.where]
+    decision = read_decision(settings.roles, schema)
     decision = decision and replace(decision, also_known=decided)
-    weight = read_weight(study.roles, schema)
+    weight = read_weight(settings.roles, schema)
     if schema.subtotals:
         if weight:
             raise InputError(schema.subtotals)
         schema.notes.append(schema.subtotals)
-    bins = itemised_as.bins if itemised_as else read_bins(study.roles.bins, schema)
-    chosen = dict(itemised_as.chosen) if itemised_as else {}
+    bins = binned_as.bins if binned_as else read_bins(settings.roles.bins, schema)
+    chosen = dict(binned_as.chosen) if binned_as else {}
 
     kept = [condition.holds.sql for condition in where] + (decision.kept if decision else [])
     db.view("population", filtered(schema.scan, kept))
-    itemiser = Itemiser(schema, "population", weight.unchecked if weight else None, bins, chosen)
-    drafts = draft_axes(
-        study.roles, schema, itemiser, apart=apart or "best" in study.roles.reference
+    binner = Binner(schema, "population", weight.unchecked if weight else None, bins, chosen)
+    drafts = draft_attributes(
+        settings.roles, schema, binner, apart=apart or "best" in settings.roles.reference
     )
-    census = take_census(schema, where, decision, drafts, weight, keep_unknown=keep_unknown)
+    totals = count_totals(schema, where, decision, drafts, weight, keep_unknown=keep_unknown)
 
     if drafts and not keep_unknown:
-        kept.append(text.any_of(draft.known for draft in drafts))
+        kept.append(quoting.any_of(draft.known for draft in drafts))
     # A filter that removes nothing would still be paid for in every pass.
-    needed = weight is not None or census.ledger.used < census.ledger.read
+    needed = weight is not None or totals.ledger.used < totals.ledger.read
     db.view("records", filtered(schema.scan, kept if needed else []))
-    if study.output.save_records:
-        save_records(db, study.output.save_records, schema.files)
+    if settings.output.save_records:
+        save_records(db, settings.output.save_records, schema.files)
     saved = None
     if schema.recipe is None:
-        saved = str(Path(study.output.save_records or _SAVED_RECORDS).absolute())
+        saved = str(Path(settings.output.save_records or _SAVED_RECORDS).absolute())
         select = plain_parquet_sql([Path(saved)])
     else:
         select = db.printed(filtered(schema.recipe, kept))
     return Records(
         schema=schema,
-        itemiser=Itemiser(schema, "records", weight.sql if weight else None, bins, itemiser.chosen),
+        binner=Binner(schema, "records", weight.sql if weight else None, bins, binner.chosen),
         decision=decision,
         weight=weight,
-        axes=census.axes,
-        cells=census.cells,
-        partitions=partitions(census, study.roles),
-        ledger=census.ledger,
+        attributes=totals.attributes,
+        cells=totals.cells,
+        partitions=partitions(totals, settings.roles),
+        ledger=totals.ledger,
         kept=tuple(kept),
         select=select,
         saved=saved,
@@ -163,32 +163,32 @@ def save_records(db: Database, path: str, inputs: Iterable[Path]) -> None:
     check_destination(Path(path), inputs)
     # A confined database can write only in its own folder.
     copy, rows = scratch_file(db.local.folder, ".parquet"), db.fetched("SELECT * FROM records")
-    db.local.run(f"COPY ({rows}) TO {text.string(str(copy))} (FORMAT parquet)")
+    db.local.run(f"COPY ({rows}) TO {quoting.string(str(copy))} (FORMAT parquet)")
     with written_whole(Path(path)) as draft, copy.open("rb") as source, draft.open("wb") as target:
         shutil.copyfileobj(source, target)
     copy.unlink()
 
 
-def require_roles(study: Study) -> None:
-    require_decision(study)
-    require_groups(study)
+def require_roles(settings: Settings) -> None:
+    require_decision(settings)
+    require_groups(settings)
 
 
-def require_decision(study: Study) -> None:
-    sides = [side for side in (study.roles.adverse, study.roles.favourable) if side]
-    column, modelled = study.modelling.model_column, study.modelling.model is not None
+def require_decision(settings: Settings) -> None:
+    sides = [side for side in (settings.roles.adverse, settings.roles.favourable) if side]
+    column, modelled = settings.modelling.model_column, settings.modelling.model is not None
     example = f"--favourable {column}=1" if modelled else "--adverse deny=yes"
     if not sides:
         raise InputError(f"Name the decision with --adverse or --favourable, as in {example}.")
-    if modelled and not any(mentions(each, column) for each in (*sides, *study.source.define)):
+    if modelled and not any(mentions(each, column) for each in (*sides, *settings.source.define)):
         raise InputError(
             f"With --model the decision must be about its output, as in {example}. To set "
             "recorded decisions beside it, name them with --compare."
         )
 
 
-def require_groups(study: Study) -> None:
-    if not study.roles.protected:
+def require_groups(settings: Settings) -> None:
+    if not settings.roles.protected:
         raise InputError(
             "Name a group with --protected, as in --protected sex or --protected sex=female."
         )

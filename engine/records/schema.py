@@ -20,11 +20,11 @@ from faircube.engine.sources.table import Table
 from faircube.engine.sources.typed import cleaned_sql, kind_of
 from faircube.sql import profile
 from faircube.sql.columns import Column
+from faircube.sql.quoting import string
 from faircube.sql.records import with_column
-from faircube.sql.text import string
 
 if TYPE_CHECKING:
-    from faircube.sql.reading import Expression
+    from faircube.sql.user_sql import Expression
 
 # The source before any row is set aside.
 ALL_ROWS = "all_rows"
@@ -142,7 +142,7 @@ class Schema:
 
     def expression(self, source: str, option: str) -> tuple[Expression, str]:
         """A user's SQL, checked against the columns, and its type."""
-        from faircube.sql.reading import UnreadableSQLError, read_expression
+        from faircube.sql.user_sql import UnreadableSQLError, read_expression
 
         try:
             expression = read_expression(

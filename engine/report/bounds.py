@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from faircube.engine.case.opening import Case
-from faircube.engine.case.recounting import counting_sql
+from faircube.engine.case.recount import counting_sql
 from faircube.engine.case.telling import Teller
 from faircube.engine.indirect.screens import told
 from faircube.engine.output.sentences import Row, thresholds

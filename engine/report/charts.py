@@ -16,7 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from faircube.engine.output.wording import inert
+from faircube.engine.output.wording import escape_controls
 from faircube.engine.stats.tables import Floats
 
 ORANGE, BLUE, GREY, INK = "#D55E00", "#0072B2", "#A9B2BC", "#1F2933"
@@ -219,7 +219,7 @@ def _reference_lines(axes: Axes, parity: float, threshold: float) -> None:
 
 
 def _fitted(label: str, width: int = 62, lines: int = 2) -> str:
-    return textwrap.fill(inert(label), width, max_lines=lines, placeholder="…")
+    return textwrap.fill(escape_controls(label), width, max_lines=lines, placeholder="…")
 
 
 def _svg(draw: Callable[[Axes], None], height: float) -> str:

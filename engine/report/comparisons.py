@@ -5,7 +5,7 @@ from __future__ import annotations
 import polars as pl
 
 from faircube.engine.case.opening import Case
-from faircube.engine.case.recounting import counting_sql
+from faircube.engine.case.recount import counting_sql
 from faircube.engine.case.telling import Teller
 from faircube.engine.output.sentences import thresholds
 from faircube.engine.output.wording import counted, enumerated, percent, ratio

@@ -7,12 +7,12 @@ import polars as pl
 
 from faircube.engine.case.opening import Case
 from faircube.engine.ll144.publishing import Tables
-from faircube.engine.records.census import Ledger
+from faircube.engine.records.totals import Ledger
 from faircube.engine.report import charts
 from faircube.engine.report.blocks import Block, Body, Chart, Charts, Section, Table
 from faircube.engine.report.charts import BLUE, Series
 from faircube.engine.report.gaps import numbers
-from faircube.engine.study.options import LocalLaw
+from faircube.engine.settings.options import LocalLaw
 
 _TABLES = 60
 

@@ -10,7 +10,7 @@ from faircube.engine.case.telling import Teller
 from faircube.engine.output.sentences import thresholds
 from faircube.engine.output.wording import counted, enumerated, percent
 from faircube.engine.probing import screen as probing
-from faircube.engine.probing.unchanged import relied_on
+from faircube.engine.probing.group_metrics import relied_on
 from faircube.engine.report import charts
 from faircube.engine.report.blocks import (
     Block,

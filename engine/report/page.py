@@ -11,11 +11,11 @@ from typing import Any
 import jinja2
 
 from faircube.engine.case.opening import Case, opened
-from faircube.engine.output.destination import check_destination, written_whole
-from faircube.engine.output.wording import CLOSING, inert
-from faircube.engine.records.census import REASONS
+from faircube.engine.files import check_destination, written_whole
+from faircube.engine.output.wording import CLOSING, escape_controls
+from faircube.engine.records.totals import REASONS
 from faircube.engine.report.blocks import Block, Body, Bullets, Callout, Facts, Section, Table
-from faircube.engine.study.addresses import is_url
+from faircube.engine.settings.urls import is_url
 
 _BODIES = {
     **dict.fromkeys(["measure", "discover"], "comparisons.comparisons_body"),
@@ -40,8 +40,8 @@ _PAGES = jinja2.Environment(
 )
 _PAGES.filters |= {
     "kind": lambda block: type(block).__name__,
-    "inert": inert,
-    "lines": lambda sql: "\n".join(map(inert, sql.splitlines())),
+    "escape_controls": escape_controls,
+    "lines": lambda sql: "\n".join(map(escape_controls, sql.splitlines())),
 }
 
 

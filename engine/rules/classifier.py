@@ -11,20 +11,20 @@ import polars as pl
 from numpy.typing import NDArray
 
 from faircube.engine.errors import InputError
-from faircube.engine.output.destination import check_destination, written_whole
+from faircube.engine.files import check_destination, written_whole
+from faircube.engine.models.applied_rules import Applied
+from faircube.engine.models.rules_file import read_rules, rules_text
+from faircube.engine.models.ruleset import RuleSet, chances_of
 from faircube.engine.progress import silent
 from faircube.engine.records.opening import derive, open_source
-from faircube.engine.rules.applying import Applied
-from faircube.engine.rules.files import read_rules, rules_text
 from faircube.engine.rules.labels import labelled
-from faircube.engine.rules.listing import rule_table
-from faircube.engine.rules.ruleset import RuleSet, chances_of
+from faircube.engine.rules.rule_list import rule_table
 from faircube.engine.rules.training import mined
+from faircube.engine.settings.commands import RULES_TRAIN
+from faircube.engine.settings.keywords import python_settings
 from faircube.engine.sources.frames import with_values
 from faircube.engine.stats.tables import Floats
-from faircube.engine.study.commands import RULES_TRAIN
-from faircube.engine.study.keywords import python_study
-from faircube.sql import text
+from faircube.sql import quoting
 
 
 class Classifier:
@@ -33,7 +33,7 @@ class Classifier:
     def __init__(self, **options: Any) -> None:
         if options.keys() & {"holdout", "output", "format", "where"}:
             raise InputError("holdout, where, output and format are for faircube.rules.train.")
-        python_study(RULES_TRAIN, None, options)
+        python_settings(RULES_TRAIN, None, options)
         self._options = options
         self._rules: RuleSet | None = None
 
@@ -55,11 +55,11 @@ class Classifier:
             raise InputError("fit needs the classes: a column's name, or one for each row.")
         if not isinstance(target, str):
             X, target = with_values(X, y, str(getattr(y, "name", None) or "class"))
-        study = python_study(RULES_TRAIN, X, {**self._options, "target": target})
-        with open_source(study, silent) as (db, table):
-            schema = derive(db.at_hand("fit"), table, study)
+        settings = python_settings(RULES_TRAIN, X, {**self._options, "target": target})
+        with open_source(settings, silent) as (db, table):
+            schema = derive(db.require_local("fit"), table, settings)
             column = schema.column(target, "target")
-            self._rules = mined(labelled(schema, study, column), column, study, silent)
+            self._rules = mined(labelled(schema, settings, column), column, settings, silent)
         return self
 
     def predict(self, X: object) -> NDArray[Any]:
@@ -95,8 +95,8 @@ class Classifier:
         return self._rules
 
     def _scores(self, source: object) -> Floats:
-        ruleset, study = self._fitted, python_study(RULES_TRAIN, source, self._options)
-        with open_source(study, silent, in_order=True) as (db, table):
-            applied = Applied.to(ruleset, derive(db.at_hand("predict"), table, study))
-            rows = db.frame(f"SELECT {text.names(applied.inputs)} FROM ({applied.schema.scan})")
+        ruleset, settings = self._fitted, python_settings(RULES_TRAIN, source, self._options)
+        with open_source(settings, silent, in_order=True) as (db, table):
+            applied = Applied.to(ruleset, derive(db.require_local("predict"), table, settings))
+            rows = db.frame(f"SELECT {quoting.names(applied.inputs)} FROM ({applied.schema.scan})")
             return np.concatenate(list(map(applied.class_scores, rows.iter_slices(50_000))))

@@ -11,60 +11,60 @@ import polars as pl
 
 from faircube.engine.discovery.criteria import criteria_of
 from faircube.engine.errors import InputError, listed
+from faircube.engine.models.applied_rules import Applied
+from faircube.engine.models.ruleset import Rule, RuleSet
 from faircube.engine.progress import Progress
 from faircube.engine.records.opening import derive, open_source
 from faircube.engine.records.records import Records, prepare, require_groups
 from faircube.engine.records.schema import Schema
 from faircube.engine.result import Result, finish
-from faircube.engine.rules import grounds
-from faircube.engine.rules.applying import Applied
-from faircube.engine.rules.grounds import Ground
-from faircube.engine.rules.holding_out import Division, divided
+from faircube.engine.rules import rule_tables
 from faircube.engine.rules.labels import labelled
-from faircube.engine.rules.listing import as_result, given_rules, rule_table
 from faircube.engine.rules.patterns import RuleCounter
-from faircube.engine.rules.reauditing import audited_again
-from faircube.engine.rules.ruleset import Rule, RuleSet
+from faircube.engine.rules.rule_list import as_result, given_rules, rule_table
+from faircube.engine.rules.rule_tables import Ground
 from faircube.engine.rules.screens import Correction, correction_screen
+from faircube.engine.rules.second_audit import audited_again
 from faircube.engine.rules.sides import Sides, read_sides
-from faircube.engine.sources.reading import read_source
-from faircube.engine.stats.correction import Standard
-from faircube.engine.study.model_options import Modelling
-from faircube.engine.study.options import Output
-from faircube.engine.study.study import Study
+from faircube.engine.rules.split import Division, divided
+from faircube.engine.settings.model_options import Modelling
+from faircube.engine.settings.options import Output
+from faircube.engine.settings.settings import Settings
+from faircube.engine.sources.readers import read_source
+from faircube.engine.stats.rule_repair import Standard
 
 _HELD_OUT = 0.3
 
 
-def correct(study: Study, progress: Progress) -> Result:
-    ruleset, files = given_rules(study)
-    method, judging = _method(study), study.judging
-    standard = Standard(criteria_of(study), judging.level, judging.interval)
-    plain = replace(study, modelling=Modelling(), output=Output())
-    with open_source(replace(study, files=(*study.files, *files)), progress) as (db, table):
-        schema = derive(db.at_hand("rules correct"), table, plain)
-        sides = read_sides(ruleset, schema, study)
+def correct(settings: Settings, progress: Progress) -> Result:
+    ruleset, files = given_rules(settings)
+    method, judging = _method(settings), settings.judging
+    standard = Standard(criteria_of(settings), judging.level, judging.interval)
+    plain = replace(settings, modelling=Modelling(), output=Output())
+    with open_source(replace(settings, files=(*settings.files, *files)), progress) as (db, table):
+        schema = derive(db.require_local("rules correct"), table, plain)
+        sides = read_sides(ruleset, schema, settings)
         population = labelled(schema, plain, sides.target)
-        shares, held_out, seed = _division(ruleset, population, study)
+        shares, held_out, seed = _division(ruleset, population, settings)
         counted, counting = shares.learning.opened(plain) if shares else (schema, plain)
         records = prepare(counted, sides.deciding(counting, sides.target), keep_unknown=True)
         progress("Correcting the rules")
-        corrector = _Corrector(Applied.to(ruleset, counted), records, sides, study, standard)
+        corrector = _Corrector(Applied.to(ruleset, counted), records, sides, settings, standard)
         corrected, findings, proxies = corrector.corrected(method)
 
         tested = shares.testing.opened(plain) if shares else (schema, plain)
         tested_on = "held-out" if shares else "training"
-        if study.correcting.test is not None:
+        if settings.correcting.test is not None:
             tested, tested_on = (_test_schema(schema, plain), plain), "test"
-        protected = study.roles.protected or tuple(proxies)
-        if not study.roles.protected:
+        protected = settings.roles.protected or tuple(proxies)
+        if not settings.roles.protected:
             schema.notes.append(
                 "The group is not recorded, so its proxies are audited in its place."
             )
         tested_study = replace(
             tested[1],
             roles=replace(tested[1].roles, protected=protected),
-            output=Output(save_records=study.output.save_records),
+            output=Output(save_records=settings.output.save_records),
         )
         again = audited_again(ruleset, corrected, sides, tested[0], tested_study, progress)
         figures = {
@@ -80,12 +80,12 @@ def correct(study: Study, progress: Progress) -> Result:
             adverse=f"{sides.target.name} is {' or '.join(map(str, sides.adverse))}",
             criteria=standard.criteria,
             tested_on=tested_on,
-            study=study,
+            settings=settings,
             ledger=population.ledger,
         )
         overall = again.tables["audit"].filter(stage="after")
         return finish(
-            study,
+            settings,
             replace(again.records, ledger=population.ledger),
             findings.lazy(),
             partial(correction_screen, summary),
@@ -103,27 +103,27 @@ def correct(study: Study, progress: Progress) -> Result:
         )
 
 
-def _method(study: Study) -> str:
-    background, method = study.knowledge.background, study.correcting.method
+def _method(settings: Settings) -> str:
+    background, method = settings.knowledge.background, settings.correcting.method
     if method and (method == "indirect") != bool(background):
         raise InputError("--method indirect and --background go together.")
     if not background:
-        require_groups(study)
+        require_groups(settings)
     return method or ("indirect" if background else "semi-indirect")
 
 
 def _division(
-    ruleset: RuleSet, population: Records, study: Study
+    ruleset: RuleSet, population: Records, settings: Settings
 ) -> tuple[Division | None, float, int]:
     """With its share and seed. By default it holds out the very records that training did."""
-    given, trained = study.training.holdout, ruleset.training
-    if study.correcting.test is not None:
+    given, trained = settings.training.holdout, ruleset.training
+    if settings.correcting.test is not None:
         if given:
             raise InputError("Give --test or --holdout, not both.")
-        return None, 0, study.running.seed
+        return None, 0, settings.running.seed
     split = trained.get("split") or {}
     share = float(trained.get("holdout") or _HELD_OUT) if given is None else given
-    seed = int(trained["seed"]) if split and "seed" not in study.given else study.running.seed
+    seed = int(trained["seed"]) if split and "seed" not in settings.given else settings.running.seed
     division = divided(population, share, seed, split.get("columns", ())) if share else None
     if division is None or (trained and division.split != split):
         population.notes.append(
@@ -133,13 +133,13 @@ def _division(
     return division, share, seed
 
 
-def _test_schema(schema: Schema, study: Study) -> Schema:
-    options = study.source
-    if study.is_remote:
+def _test_schema(schema: Schema, settings: Settings) -> Schema:
+    options = settings.source
+    if settings.is_remote:
         options = replace(options, table=None, query=None, pull=False)
     try:
         tested = derive(
-            schema.db, read_source(schema.db.local, study.correcting.test, options), study
+            schema.db, read_source(schema.db.local, settings.correcting.test, options), settings
         )
     except InputError as error:
         raise InputError(f"--test: {error}") from error
@@ -151,10 +151,15 @@ def _test_schema(schema: Schema, study: Study) -> Schema:
 
 class _Corrector:
     def __init__(
-        self, applied: Applied, records: Records, sides: Sides, study: Study, standard: Standard
+        self,
+        applied: Applied,
+        records: Records,
+        sides: Sides,
+        settings: Settings,
+        standard: Standard,
     ) -> None:
         self._applied, self._records, self._sides = applied, records, sides
-        self._study, self._standard, self._ruleset = study, standard, applied.ruleset
+        self._study, self._standard, self._ruleset = settings, standard, applied.ruleset
         if not records.cells.adverse.any():
             raise InputError(
                 f"No record has an adverse class in {sides.target.name}. The rules' classes must "
@@ -162,12 +167,12 @@ class _Corrector:
             )
 
     def corrected(self, method: str) -> tuple[RuleSet, pl.DataFrame, Sequence[str]]:
-        ruleset, study = self._ruleset, self._study
+        ruleset, settings = self._ruleset, self._study
         hits, covered, found = self._grounds(method)
         proxies: list[str] = []
         if method == "indirect":
-            known, proxies = grounds.indirect_grounds(
-                self._applied, covered, self._records, study, self._standard
+            known, proxies = rule_tables.indirect_grounds(
+                self._applied, covered, self._records, settings, self._standard
             )
             found = [own or known.get(index) for index, own in enumerate(found)]
         rules = list(map(self._changed, ruleset.rules, hits, covered, found))
@@ -188,14 +193,14 @@ class _Corrector:
                 .then(pl.lit("corrected"))
                 .otherwise(pl.lit("unchanged"))
             )
-            .hstack(grounds.ground_table(found))
+            .hstack(rule_tables.ground_table(found))
             .sort(pl.col("status") == "unchanged", -pl.col("delta").abs(), maintain_order=True)
         )
         made = {
             "method": method,
-            "protected": study.roles.protected,
+            "protected": settings.roles.protected,
             "thresholds": {each.measure: each.threshold for each in self._standard.criteria},
-            "level": study.judging.level,
+            "level": settings.judging.level,
         }
         corrections = (*ruleset.corrections, made)
         return replace(ruleset, rules=tuple(rules), corrections=corrections), findings, proxies
@@ -210,7 +215,7 @@ class _Corrector:
                 f"No record has the class {listed(absent)}. If {self._sides.target.name} writes it "
                 "otherwise, the counts and the accuracy are wrong: mend the rules."
             )
-        splits = grounds.SemiIndirect(records, self._study, self._standard)
+        splits = rule_tables.SemiIndirect(records, self._study, self._standard)
         hits, covered = [], []
         found: list[Ground | None] = []
         counted = counter.each([rule.premise for rule in ruleset.rules])
@@ -219,7 +224,7 @@ class _Corrector:
             covered.append(int(patterns.holding(patterns.whole)[0].sum()))
             if protected.keys() & rule.premise:
                 found.append(
-                    grounds.direct_ground(rule, patterns, protected, records, self._standard)
+                    rule_tables.direct_ground(rule, patterns, protected, records, self._standard)
                 )
             else:
                 found.append(splits.ground(rule, patterns) if method == "semi-indirect" else None)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from faircube.engine.settings.model_options import Training
 from faircube.engine.stats.tables import Bools, Floats, Ints
-from faircube.engine.study.model_options import Training
 
 Premise = tuple[int, ...]
 

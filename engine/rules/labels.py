@@ -6,31 +6,31 @@ from dataclasses import replace
 
 import polars as pl
 
-from faircube.engine.models.predicting import add_prediction
+from faircube.engine.models.predictions import add_prediction
+from faircube.engine.models.ruleset import RuleSet
 from faircube.engine.progress import Progress
 from faircube.engine.records.records import Records, prepare
 from faircube.engine.records.schema import Schema
-from faircube.engine.rules.ruleset import RuleSet
-from faircube.engine.study.model_options import Modelling
-from faircube.engine.study.options import Output, Source
-from faircube.engine.study.study import Study
-from faircube.sql import text
+from faircube.engine.settings.model_options import Modelling
+from faircube.engine.settings.options import Output, Source
+from faircube.engine.settings.settings import Settings
+from faircube.sql import quoting
 from faircube.sql.columns import Column
 
 
-def labelled(schema: Schema, study: Study, target: Column) -> Records:
+def labelled(schema: Schema, settings: Settings, target: Column) -> Records:
     """The records whose class is known, whatever their group."""
-    roles = replace(study.roles, adverse=f"({target.sql} <> {target.sql})", favourable=None)
-    return prepare(schema, replace(study, roles=replace(roles, protected=()), output=Output()))
+    roles = replace(settings.roles, adverse=f"({target.sql} <> {target.sql})", favourable=None)
+    return prepare(schema, replace(settings, roles=replace(roles, protected=()), output=Output()))
 
 
 def predicted(
-    ruleset: RuleSet, schema: Schema, study: Study, name: str, progress: Progress
+    ruleset: RuleSet, schema: Schema, settings: Settings, name: str, progress: Progress
 ) -> Column:
     """Add the classifier's output to the schema, as a column named something like `name`."""
     name = schema.unused_name(name)
     modelling = Modelling(model=ruleset, model_column=name, max_calls=2**62)
-    add_prediction(schema, replace(study, source=Source(), modelling=modelling), progress)
+    add_prediction(schema, replace(settings, source=Source(), modelling=modelling), progress)
     return schema.columns[name]
 
 
@@ -39,12 +39,12 @@ def accuracy(
 ) -> tuple[float, float]:
     """The share that is right, and the mean of that share over the classes."""
     agreements = (
-        text.all_of(f"{c.sql} = {c.literal(str(label)) or 'NULL'}" for c in (target, prediction))
+        quoting.all_of(f"{c.sql} = {c.literal(str(label)) or 'NULL'}" for c in (target, prediction))
         for label in ruleset.classes
     )
-    right = text.total(records.weight_sql, text.any_of(agreements))
+    right = quoting.total(records.weight_sql, quoting.any_of(agreements))
     rows = records.db.frame(
-        f"SELECT {right} AS hits, {text.total(records.weight_sql)} AS n FROM records "
+        f"SELECT {right} AS hits, {quoting.total(records.weight_sql)} AS n FROM records "
         f"GROUP BY {target.sql} ORDER BY {target.sql}"
     ).filter(pl.col("n") > 0)
     hits, n = rows.to_numpy().T

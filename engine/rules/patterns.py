@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faircube.engine.records.axes import Axis
+from faircube.engine.models.applied_rules import Applied
+from faircube.engine.records.attributes import ProtectedAttribute
 from faircube.engine.records.records import Records
-from faircube.engine.rules.applying import Applied
 from faircube.engine.stats.tables import Bools, Floats, Ints
+from faircube.sql import quoting
 from faircube.sql import rules as rules_sql
-from faircube.sql import text
 from faircube.sql.columns import Column
 
 _BATCH = 100
@@ -62,7 +62,7 @@ class RuleCounter:
         outcome = f"2 * ({encoding.cell}) + CASE WHEN {encoding.adverse} THEN 1 ELSE 0 END"
         tests = (f"{target.sql} = {target.literal(str(c)) or 'NULL'}" for c in ruleset.classes)
         items = [item.sql for item in applied.items.values()]
-        held = rules_sql.held_sql(items, outcome, text.first_match(tests, -1), encoding.weight)
+        held = rules_sql.held_sql(items, outcome, quoting.first_match(tests, -1), encoding.weight)
         records.db.store("held", held, shown=False)
 
     def each(self, premises: Sequence[Sequence[str]]) -> Iterator[Patterns]:
@@ -89,15 +89,15 @@ class RuleCounter:
                 )
 
     def protected_items(self) -> dict[str, int]:
-        """The axis of each item that is made from a protected column and lies within its groups."""
+        """The attribute of each item that is made from one, and lies within its groups."""
         records, items = self._records, self._applied.items
         found: dict[str, int] = {}
         straddling = []
         for item, patterns in zip(items, self.each([[item] for item in items]), strict=True):
             lineage, held = records.schema.lineage(items[item].columns), patterns.holding(1)[0] > 0
-            for index, axis in enumerate(records.axes):
-                inside = _in_groups(axis, records.cells.parts[held, index])
-                if lineage & axis.lineage and inside.any():
+            for index, attribute in enumerate(records.attributes):
+                inside = _in_groups(attribute, records.cells.parts[held, index])
+                if lineage & attribute.lineage and inside.any():
                     found |= {item: index} if inside.all() else {}
                     straddling += [item] * (not inside.all())
         if straddling := [item for item in straddling if item not in found]:
@@ -108,5 +108,5 @@ class RuleCounter:
         return found
 
 
-def _in_groups(axis: Axis, parts: Ints) -> Bools:
-    return np.asarray(parts == 0 if axis.is_condition else parts < len(axis.coding.items))
+def _in_groups(attribute: ProtectedAttribute, parts: Ints) -> Bools:
+    return np.asarray(parts == 0 if attribute.is_condition else parts < len(attribute.coding.items))

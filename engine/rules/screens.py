@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from faircube.engine.models.ruleset import RuleSet
 from faircube.engine.output.sentences import Row, thresholds
 from faircube.engine.output.wording import (
     CLOSING,
@@ -22,10 +23,9 @@ from faircube.engine.output.wording import (
     percent,
     ratio,
 )
-from faircube.engine.records.census import Ledger
-from faircube.engine.rules.ruleset import RuleSet
+from faircube.engine.records.totals import Ledger
+from faircube.engine.settings.settings import Settings
 from faircube.engine.stats.evidence import Criterion
-from faircube.engine.study.study import Study
 
 WHAT_IF = "This is a what-if. Adjusting scores by group may itself be unlawful."
 STAGES = ("recorded", "before", "after")
@@ -41,7 +41,7 @@ class Correction:
     adverse: str
     criteria: Sequence[Criterion]
     tested_on: str
-    study: Study
+    settings: Settings
     ledger: Ledger
 
 
@@ -96,7 +96,7 @@ def rules_screen(
 
 
 def correction_screen(correction: Correction) -> Screen:
-    figures, top = correction.figures, correction.study.output.top
+    figures, top = correction.figures, correction.settings.output.top
     screen: Screen = [
         line(WHAT_IF, "bold"),
         line(f"Adverse class: {correction.adverse}"),

@@ -8,39 +8,41 @@ from functools import partial
 import polars as pl
 
 from faircube.engine.errors import InputError
+from faircube.engine.models.applied_rules import Applied
 from faircube.engine.progress import Progress
 from faircube.engine.records.opening import derive, open_source
 from faircube.engine.records.records import Records, prepare
 from faircube.engine.result import Result, finish, packaged
-from faircube.engine.rules.applying import Applied
-from faircube.engine.rules.grounds import direct_ground, ground_table
 from faircube.engine.rules.labels import labelled
-from faircube.engine.rules.listing import given_rules, rule_table, with_measures
 from faircube.engine.rules.patterns import RuleCounter
+from faircube.engine.rules.rule_list import given_rules, rule_table, with_measures
+from faircube.engine.rules.rule_tables import direct_ground, ground_table
 from faircube.engine.rules.screens import rules_screen
 from faircube.engine.rules.sides import read_sides
-from faircube.engine.study.model_options import Modelling
-from faircube.engine.study.study import Study
-from faircube.sql import text
+from faircube.engine.settings.model_options import Modelling
+from faircube.engine.settings.settings import Settings
+from faircube.sql import quoting
 from faircube.sql.columns import Column
-from faircube.sql.reading import UnreadableSQLError, read_expression
+from faircube.sql.user_sql import UnreadableSQLError, read_expression
 
 
-def show(study: Study, progress: Progress) -> Result:
-    ruleset, files = given_rules(study)
-    rules, top = rule_table(ruleset), study.output.top
-    if study.data is None:
-        if study.roles.protected:
+def show(settings: Settings, progress: Progress) -> Result:
+    ruleset, files = given_rules(settings)
+    rules, top = rule_table(ruleset), settings.output.top
+    if settings.data is None:
+        if settings.roles.protected:
             raise InputError("--protected needs records to count: add a SOURCE after the model.")
         query = _query(ruleset.expression(_unresolved(list(ruleset.items))), "prediction")
         screen = partial(rules_screen, ruleset, rules, top, None)
-        return packaged(study, {}, files, {"findings": rules.lazy().slice(0, top)}, screen, query)
-    with open_source(replace(study, files=(*study.files, *files)), progress) as (db, table):
-        plain = replace(study, modelling=Modelling())
-        schema = derive(db.at_hand("rules show"), table, plain)
+        return packaged(
+            settings, {}, files, {"findings": rules.lazy().slice(0, top)}, screen, query
+        )
+    with open_source(replace(settings, files=(*settings.files, *files)), progress) as (db, table):
+        plain = replace(settings, modelling=Modelling())
+        schema = derive(db.require_local("rules show"), table, plain)
         applied = Applied.to(ruleset, schema)
-        if study.roles.protected or ruleset.target is None:
-            sides = read_sides(ruleset, schema, study)
+        if settings.roles.protected or ruleset.target is None:
+            sides = read_sides(ruleset, schema, settings)
             target = sides.target
             records = prepare(schema, sides.deciding(plain, target), keep_unknown=True)
         else:
@@ -49,11 +51,11 @@ def show(study: Study, progress: Progress) -> Result:
         rules = _recounted(rules, applied, records, target)
         screen = partial(rules_screen, ruleset, rules, top, records.ledger)
         query = _query(applied.model.recipe or "", schema.unused_name("prediction"))
-        return replace(finish(study, records, rules.lazy().slice(0, top), screen), sql=query)
+        return replace(finish(settings, records, rules.lazy().slice(0, top), screen), sql=query)
 
 
 def _query(expression: str, name: str) -> str:
-    return f"SELECT *, {expression} AS {text.name(name)}\nFROM records;\n"
+    return f"SELECT *, {expression} AS {quoting.name(name)}\nFROM records;\n"
 
 
 def _unresolved(items: list[str]) -> dict[str, str]:
@@ -74,7 +76,7 @@ def _recounted(
     rules: pl.DataFrame, applied: Applied, records: Records, target: Column
 ) -> pl.DataFrame:
     ruleset, counter = applied.ruleset, RuleCounter(records, applied, target)
-    protected = counter.protected_items() if records.axes else {}
+    protected = counter.protected_items() if records.attributes else {}
     everyone = next(counter.each([()]))
     sizes = {str(label): everyone.hits(index) for index, label in enumerate(ruleset.classes)}
     sizes[""] = records.ledger.used - sum(sizes.values())
@@ -90,4 +92,6 @@ def _recounted(
         )
     counts = pl.DataFrame({"hits": hits, "covered": covered}).cast(pl.Int64)
     rules = with_measures(rules.with_columns(counts), sizes)
-    return rules.hstack(ground_table(grounds).drop("basis", "proxy")) if records.axes else rules
+    return (
+        rules.hstack(ground_table(grounds).drop("basis", "proxy")) if records.attributes else rules
+    )

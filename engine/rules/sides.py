@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from faircube.engine.errors import InputError, listed
-from faircube.engine.models.answers import label_key
+from faircube.engine.models.ruleset import Label, RuleSet
+from faircube.engine.models.validation import label_key
 from faircube.engine.records.schema import Schema
-from faircube.engine.rules.ruleset import Label, RuleSet
-from faircube.engine.study import vocabulary
-from faircube.engine.study.parsers import split_row
-from faircube.engine.study.study import Study
+from faircube.engine.settings import role_hints
+from faircube.engine.settings.parsers import split_row
+from faircube.engine.settings.settings import Settings
 from faircube.sql.columns import Column
 
 
@@ -19,15 +19,15 @@ class Sides:
     target: Column
     adverse: tuple[Label, ...]
 
-    def deciding(self, study: Study, column: Column) -> Study:
-        """The study with this column's adverse classes as its decision."""
+    def deciding(self, settings: Settings, column: Column) -> Settings:
+        """The settings with this column's adverse classes as its decision."""
         literals = ", ".join(column.literal(str(label)) or "NULL" for label in self.adverse)
-        roles = replace(study.roles, adverse=f"({column.sql} IN ({literals}))", favourable=None)
-        return replace(study, roles=roles)
+        roles = replace(settings.roles, adverse=f"({column.sql} IN ({literals}))", favourable=None)
+        return replace(settings, roles=roles)
 
 
-def read_sides(ruleset: RuleSet, schema: Schema, study: Study) -> Sides:
-    roles, classes = study.roles, ruleset.classes
+def read_sides(ruleset: RuleSet, schema: Schema, settings: Settings) -> Sides:
+    roles, classes = settings.roles, ruleset.classes
     if roles.adverse and roles.favourable:
         raise InputError(
             "Give --adverse or --favourable, not both: every class is one or the other."
@@ -44,7 +44,7 @@ def read_sides(ruleset: RuleSet, schema: Schema, study: Study) -> Sides:
         chosen = [label for label in classes if label_key(label).casefold() in named]
         adverse = [label for label in classes if (label in chosen) == bool(roles.adverse)]
     else:
-        adverse = [c for c in classes if vocabulary.mentions(vocabulary.ADVERSE, str(c))]
+        adverse = [c for c in classes if role_hints.mentions(role_hints.ADVERSE, str(c))]
         schema.notes += [f"Took {listed(adverse)} as adverse. To choose, give --adverse."] * bool(
             adverse
         )

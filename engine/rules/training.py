@@ -13,39 +13,39 @@ from faircube.engine import limits
 from faircube.engine.counting.columns import context_columns
 from faircube.engine.counting.search import least_records
 from faircube.engine.errors import InputError
+from faircube.engine.models.premises import readable_name
+from faircube.engine.models.ruleset import Rule, RuleSet, score_of
 from faircube.engine.progress import Progress
 from faircube.engine.records.opening import derive, open_source
 from faircube.engine.records.records import Records
 from faircube.engine.result import Result, finish
 from faircube.engine.rules.cpar import ClassMiner
-from faircube.engine.rules.holding_out import divided
 from faircube.engine.rules.labels import accuracy, labelled, predicted
-from faircube.engine.rules.listing import as_result, rule_table
-from faircube.engine.rules.premises import readable_name
-from faircube.engine.rules.ruleset import Rule, RuleSet, score_of
+from faircube.engine.rules.rule_list import as_result, rule_table
 from faircube.engine.rules.screens import training_screen
-from faircube.engine.study.study import Study
+from faircube.engine.rules.split import divided
+from faircube.engine.settings.settings import Settings
 from faircube.sql.columns import Column
-from faircube.sql.records import census_sql
+from faircube.sql.records import group_counts_sql
 
 
-def train(study: Study, progress: Progress) -> Result:
-    if study.training.target is None:
+def train(settings: Settings, progress: Progress) -> Result:
+    if settings.training.target is None:
         raise InputError("Name the column to predict with --target, as in --target credit.")
-    with open_source(study, progress) as (db, table):
-        schema = derive(db.at_hand("rules train"), table, study)
-        target = schema.column(study.training.target, "--target")
-        records = population = labelled(schema, study, target)
-        tested = schema, study
-        if held_out := study.training.holdout:
-            division = divided(population, held_out, study.running.seed)
-            learning_schema, learning_study = division.learning.opened(study)
+    with open_source(settings, progress) as (db, table):
+        schema = derive(db.require_local("rules train"), table, settings)
+        target = schema.column(settings.training.target, "--target")
+        records = population = labelled(schema, settings, target)
+        tested = schema, settings
+        if held_out := settings.training.holdout:
+            division = divided(population, held_out, settings.running.seed)
+            learning_schema, learning_study = division.learning.opened(settings)
             records = labelled(learning_schema, learning_study, target)
             ruleset = mined(records, target, learning_study, progress)
             ruleset = replace(ruleset, training={**ruleset.training, "split": division.split})
-            tested = division.testing.opened(study)
+            tested = division.testing.opened(settings)
         else:
-            ruleset = mined(records, target, study, progress)
+            ruleset = mined(records, target, settings, progress)
         prediction = predicted(ruleset, *tested, "prediction", progress)
         test = labelled(*tested, target)
         scores = accuracy(test, target, prediction, ruleset)
@@ -53,7 +53,7 @@ def train(study: Study, progress: Progress) -> Result:
         figures |= {"training_records": records.ledger.used, "test_records": test.ledger.used}
         rules = rule_table(ruleset)
         return finish(
-            study,
+            settings,
             replace(records, ledger=population.ledger),
             rules.lazy(),
             partial(training_screen, ruleset, figures, population.ledger),
@@ -62,8 +62,8 @@ def train(study: Study, progress: Progress) -> Result:
         )
 
 
-def mined(records: Records, target: Column, study: Study, progress: Progress) -> RuleSet:
-    options, search = study.training, study.search
+def mined(records: Records, target: Column, settings: Settings, progress: Progress) -> RuleSet:
+    options, search = settings.training, settings.search
     search = replace(search, ignore=(*search.ignore, target.name))
     columns = context_columns(records, search, least_records(search, records), progress)
     columns = [c for c in columns if c.coding.items and c.column != target]
@@ -71,7 +71,7 @@ def mined(records: Records, target: Column, study: Study, progress: Progress) ->
         raise InputError("No column is left to learn from.")
     keys = {f"c{index}": column.coding.sql for index, column in enumerate(columns)}
     most = limits.TRAINING_ROWS
-    query = census_sql("records", {**keys, "label": target.sql}, records.weight_sql, most + 1)
+    query = group_counts_sql("records", {**keys, "label": target.sql}, records.weight_sql, most + 1)
     rows = records.db.frame(query).filter(pl.col("n") > 0).sort(pl.all())
     if rows.height > most:
         raise InputError(
@@ -117,6 +117,6 @@ def mined(records: Records, target: Column, study: Study, progress: Progress) ->
         target=target.name,
         best_k=options.best_k,
         score=options.rule_score,
-        bands=dict(records.itemiser.chosen),
-        training=training | {"seed": study.running.seed},
+        bands=dict(records.binner.chosen),
+        training=training | {"seed": settings.running.seed},
     )

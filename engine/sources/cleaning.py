@@ -6,14 +6,14 @@ from collections.abc import Sequence
 
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import listed
+from faircube.engine.settings.options import Source
 from faircube.engine.sources.dates import ORDERS
 from faircube.engine.sources.header import tidied
 from faircube.engine.sources.names import doubts_of_repeats, listed_names, missing_markers
-from faircube.engine.sources.odd_rows import find_odd_rows
-from faircube.engine.sources.survey import RELATION, Survey, surveys
+from faircube.engine.sources.non_data_rows import find_odd_rows
 from faircube.engine.sources.table import Part, Table
-from faircube.engine.study.options import Source
-from faircube.sql import cleaning, text
+from faircube.engine.sources.type_inference import RELATION, Survey, surveys
+from faircube.sql import cleaning, quoting
 from faircube.sql.columns import Column, Kind
 from faircube.sql.records import filtered, view_sql
 
@@ -37,16 +37,16 @@ def clean(db: DuckDB, part: Part, options: Source) -> Table:
     columns, selected = [], []
     for name, title in zip(part.names, part.header, strict=True):
         kind: Kind = "text"
-        cell = text.name(name)
+        cell = quoting.name(name)
         if name in surveyed:
             if not title and not surveyed[name].examples:
                 continue
             kind, cell = cleaner.typed(surveyed[name])
         columns.append(Column(name, kind))
-        selected.append(cell if cell == text.name(name) else f"{cell} AS {text.name(name)}")
+        selected.append(cell if cell == quoting.name(name) else f"{cell} AS {quoting.name(name)}")
 
     def over(select: str) -> str:
-        return f"SELECT{text.lines(selected)}\nFROM ({filtered(select, odd.kept)})"
+        return f"SELECT{quoting.lines(selected)}\nFROM ({filtered(select, odd.kept)})"
 
     unknowns = sorted({marker for survey in surveyed.values() for marker in survey.unknowns})
     return Table(

@@ -8,11 +8,11 @@ from pathlib import Path
 from faircube.engine.backends.confinement import CATALOG
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import InputError, listed
+from faircube.engine.settings.options import Source
+from faircube.engine.sources.archives import File
 from faircube.engine.sources.table import Table
 from faircube.engine.sources.typed import typed_table
-from faircube.engine.sources.unpacking import File
-from faircube.engine.study.options import Source
-from faircube.sql import text
+from faircube.sql import quoting
 
 
 def read_database(db: DuckDB, file: File, options: Source, query: str | None) -> Table:
@@ -25,12 +25,14 @@ def read_database(db: DuckDB, file: File, options: Source, query: str | None) ->
 
 
 def attach_sql(path: Path) -> str:
-    return f"ATTACH IF NOT EXISTS {text.string(str(path))} AS {CATALOG} (TYPE duckdb, READ_ONLY)"
+    return f"ATTACH IF NOT EXISTS {quoting.string(str(path))} AS {CATALOG} (TYPE duckdb, READ_ONLY)"
 
 
 def _table(db: DuckDB, file: str, wanted: str | None) -> str:
     tables = {
-        name if schema == "main" else f"{schema}.{name}": f"{text.name(schema)}.{text.name(name)}"
+        name
+        if schema == "main"
+        else f"{schema}.{name}": f"{quoting.name(schema)}.{quoting.name(name)}"
         for schema, name in db.rows(
             "SELECT table_schema, table_name FROM information_schema.tables "
             f"WHERE table_catalog = '{CATALOG}' ORDER BY ALL"

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from faircube.sql import text
+from faircube.sql import quoting
 
 ORDERS = ("dmy", "mdy")
 
@@ -63,7 +63,7 @@ class Dates:
         if self.has_zone:
             return f"TIMEZONE('UTC', TRY_CAST({cell} AS TIMESTAMPTZ))"
         first, second = ("%d", "%m") if order == "dmy" else ("%m", "%d")
-        formats = text.strings(form.format(first=first, second=second) for form in self.formats)
+        formats = quoting.strings(form.format(first=first, second=second) for form in self.formats)
         parsed = f"TRY_STRPTIME({cell}, [{formats}])"
         return parsed if self.has_time else f"CAST({parsed} AS DATE)"
 

@@ -12,15 +12,15 @@ from faircube.engine import limits
 from faircube.engine.backends.database import QueryError
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import InputError
+from faircube.engine.settings.options import Source
+from faircube.engine.sources.archives import File, scratch_file
+from faircube.engine.sources.csv_repair import regularised
 from faircube.engine.sources.header import SAMPLE_ROWS, column_names, find_header, usual_width
-from faircube.engine.sources.irregular import regularised
 from faircube.engine.sources.parquet import plain_parquet_sql
 from faircube.engine.sources.paths import paths_sql
 from faircube.engine.sources.table import Part
 from faircube.engine.sources.text_files import Text, as_utf8, not_text
-from faircube.engine.sources.unpacking import File, scratch_file
-from faircube.engine.study.options import Source
-from faircube.sql import text
+from faircube.sql import quoting
 from faircube.sql.cleaning import fingerprint_sql
 
 # On a tie the first wins. A comma also divides decimals, and so comes last.
@@ -42,10 +42,10 @@ def read_delimited(db: DuckDB, file: File, options: Source) -> Part:
     names = column_names(header.cells)
 
     def reader(path: Path, more: str = "", skip: int = header.rows) -> str:
-        columns = ", ".join(f"{text.string(name)}: 'VARCHAR'" for name in names)
+        columns = ", ".join(f"{quoting.string(name)}: 'VARCHAR'" for name in names)
         return (
             f"SELECT * FROM read_csv({paths_sql([path])}, auto_detect = false, header = false, "
-            f"skip = {skip},\n  delim = {text.string(delimiter)}, quote = '\"', escape = '\"', "
+            f"skip = {skip},\n  delim = {quoting.string(delimiter)}, quote = '\"', escape = '\"', "
             f"max_line_size = {limits.ROW_BYTES}, hive_partitioning = false{more},\n"
             f"  columns = {{{columns}}})"
         )
@@ -84,7 +84,7 @@ def kept_on_disk(db: DuckDB, select: str) -> str:
     """Parse once: every later pass reads only the columns that it needs, in bounded memory."""
     path = scratch_file(db.folder, ".parquet")
     how = "FORMAT parquet, COMPRESSION uncompressed, WRITE_BLOOM_FILTER false"
-    db.run(f"COPY ({select}) TO {text.string(str(path))} ({how})")
+    db.run(f"COPY ({select}) TO {quoting.string(str(path))} ({how})")
     return plain_parquet_sql([path])
 
 

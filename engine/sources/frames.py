@@ -10,10 +10,10 @@ import polars as pl
 
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import InputError
+from faircube.engine.settings.options import Source
+from faircube.engine.sources.archives import File
 from faircube.engine.sources.header import check_width
 from faircube.engine.sources.table import Part
-from faircube.engine.sources.unpacking import File
-from faircube.engine.study.options import Source
 
 
 def read_frame(db: DuckDB, frame: Any, *, mixed: frozenset[str] = frozenset()) -> Part:
@@ -58,6 +58,6 @@ def read_arrow(db: DuckDB, file: File, _options: Source) -> Part:
 def stored(db: DuckDB, frame: object) -> str:
     """A stream can be read only once, and an audit reads its records several times."""
     table = f"frame_{os.urandom(4).hex()}"
-    with db.lent("lent_frame", frame):
+    with db.register("lent_frame", frame):
         db.store(table, "SELECT * FROM lent_frame", shown=False)
     return f"SELECT * FROM {table}"

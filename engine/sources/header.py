@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 from faircube.engine import limits
 from faircube.engine.errors import InputError, listed
+from faircube.engine.settings.options import Source
+from faircube.engine.settings.parsers import split_row
 from faircube.engine.sources.numbers import Numbers
-from faircube.engine.study.options import Source
-from faircube.engine.study.parsers import split_row
 from faircube.sql.cleaning import SPACES
 
 SAMPLE_ROWS = 200

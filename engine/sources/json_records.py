@@ -7,14 +7,14 @@ from pathlib import Path
 from faircube.engine import limits
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import InputError, listed
+from faircube.engine.settings.options import Source
+from faircube.engine.sources.archives import File
 from faircube.engine.sources.delimited import kept_on_disk
 from faircube.engine.sources.header import column_names, tidied
 from faircube.engine.sources.paths import paths_sql
 from faircube.engine.sources.table import Part
 from faircube.engine.sources.text_files import as_utf8
-from faircube.engine.sources.unpacking import File
-from faircube.engine.study.options import Source
-from faircube.sql import text
+from faircube.sql import quoting
 
 
 def read_json(db: DuckDB, file: File, options: Source) -> Part:
@@ -35,11 +35,11 @@ def read_json(db: DuckDB, file: File, options: Source) -> Part:
         spellings.setdefault(tidied(key).lower(), []).append(key)
     header = tuple(tidied(alike[0]) for alike in spellings.values())
     names = column_names(header)
-    pointers = text.strings("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
+    pointers = quoting.strings("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
     picked = [[f"cells[{keys.index(key) + 1}]" for key in alike] for alike in spellings.values()]
-    clash = text.any_of(f"{alike[0]} <> {other}" for alike in picked for other in alike[1:])
+    clash = quoting.any_of(f"{alike[0]} <> {other}" for alike in picked for other in alike[1:])
     selected = [
-        f"NULLIF(COALESCE({', '.join(alike)}), '') AS {text.name(name)}"
+        f"NULLIF(COALESCE({', '.join(alike)}), '') AS {quoting.name(name)}"
         for alike, name in zip(picked, names, strict=True)
     ]
 
@@ -51,7 +51,7 @@ def read_json(db: DuckDB, file: File, options: Source) -> Part:
     ):
         twins = next(alike for alike in spellings.values() if len(alike) > 1)
         raise InputError(f"An object in {file.name} has keys such as {listed(twins)}. Rename one.")
-    select = f"SELECT{text.lines(selected)}\nFROM "
+    select = f"SELECT{quoting.lines(selected)}\nFROM "
     recipe = None
     if file.origin and source.path == file.path:
         packing = "uncompressed" if file.origin == file.path else "gzip"

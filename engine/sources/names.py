@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from faircube.engine.errors import InputError, listed, nearest
-from faircube.engine.study.parsers import Lenient, split_row
+from faircube.engine.settings.parsers import Lenient, split_row
 
 REPEATED = "two columns are named"
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from faircube.sql import cleaning, text
+from faircube.sql import cleaning, quoting
 
 _CURRENCY = r"US\$|R\$|USD|EUR|GBP|CHF|[$€£¥₹]"
 _GAPS = " \u00a0\u202f"
@@ -102,7 +102,7 @@ class Numbers:
         if all(_PLAIN.fullmatch(each) and (point == "." or "." not in each) for each in numbers):
             return cell
         marks = f"{_CURRENCY}|[%){'.' if point == ',' else ','}{_GAPS}{_APOSTROPHES}]"
-        bare = f"REGEXP_REPLACE({cell}, {text.string(marks)}, '', 'g')"
+        bare = f"REGEXP_REPLACE({cell}, {quoting.string(marks)}, '', 'g')"
         plain = f"TRANSLATE({bare}, '({_MINUS},', '--.')"
         if len(numbers) == len(set(self.examples)):
             return plain

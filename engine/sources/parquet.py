@@ -11,11 +11,11 @@ from pathlib import Path
 import polars as pl
 
 from faircube.engine.backends.duckdb import DuckDB
+from faircube.engine.sources.archives import File, scratch_file
 from faircube.engine.sources.names import check_same_columns
 from faircube.engine.sources.paths import paths_sql
 from faircube.engine.sources.table import Part
-from faircube.engine.sources.unpacking import File, scratch_file
-from faircube.sql import text
+from faircube.sql import quoting
 
 _WHOLE = re.compile(r"-?(0|[1-9]\d{0,17})|NULL|__HIVE_DEFAULT_PARTITION__", re.ASCII)
 _FILE_ROWS = 500_000
@@ -85,7 +85,7 @@ def partition_types(files: Sequence[Path]) -> dict[str, str]:
 
 def _select(files: Sequence[Path], *, partitioned: bool) -> str:
     kinds = partition_types(files) if partitioned else {}
-    types = ", ".join(f"{text.string(key)}: {kind}" for key, kind in kinds.items())
+    types = ", ".join(f"{quoting.string(key)}: {kind}" for key, kind in kinds.items())
     options = [f"hive_types = {{{types}}}" if types else "hive_partitioning = false", _NANS]
     if len(files) > 1:
         # Otherwise every file is cast, silently, to the types of the first.

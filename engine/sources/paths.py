@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from faircube.engine.errors import InputError, nearest
-from faircube.sql import text
+from faircube.sql import quoting
 
 TABLE_LOGS = {"_delta_log": "Delta Lake", "metadata/*.metadata.json": "Iceberg"}
 
@@ -37,7 +37,7 @@ def find_files(source: str) -> tuple[Path, ...]:
 def paths_sql(files: Sequence[Path]) -> str:
     # DuckDB takes every path for a glob, so data[1].csv would read data1.csv.
     escaped = [glob.escape(str(file)) for file in files]
-    return text.string(escaped[0]) if len(escaped) == 1 else f"[{text.strings(escaped)}]"
+    return quoting.string(escaped[0]) if len(escaped) == 1 else f"[{quoting.strings(escaped)}]"
 
 
 def _nothing_at(source: str, path: Path) -> InputError:

@@ -14,38 +14,38 @@ from faircube.engine.backends.runner import Runner
 from faircube.engine.backends.warehouse import SOURCE, Warehouse
 from faircube.engine.errors import InputError
 from faircube.engine.progress import Progress
+from faircube.engine.settings.settings import Settings
+from faircube.engine.settings.urls import is_url, without_secrets
 from faircube.engine.sources.header import check_width, column_names
 from faircube.engine.sources.names import doubts_of_repeats, missing_markers
-from faircube.engine.sources.pulling import pulled
-from faircube.engine.sources.reading import check_options
+from faircube.engine.sources.pull import pulled
+from faircube.engine.sources.readers import check_options
 from faircube.engine.sources.spark_files import read_with_spark
 from faircube.engine.sources.table import Table
 from faircube.engine.sources.typed import cleaned_sql, kind_of
-from faircube.engine.study.addresses import is_url, without_secrets
-from faircube.engine.study.study import Study
-from faircube.sql import text
+from faircube.sql import quoting
 from faircube.sql.columns import Column
 from faircube.sql.dialects import WAREHOUSES
-from faircube.sql.foreign_columns import foreign_column
-from faircube.sql.foreign_queries import checked_query, table_sql
-from faircube.sql.reading import UnreadableSQLError
+from faircube.sql.user_sql import UnreadableSQLError
+from faircube.sql.warehouse_columns import warehouse_column
+from faircube.sql.warehouse_queries import checked_query, table_sql
 
 
 @contextmanager
 def open_remote(
-    local: DuckDB, study: Study, progress: Progress
+    local: DuckDB, settings: Settings, progress: Progress
 ) -> Iterator[tuple[Database, Table]]:
-    options = study.source
+    options = settings.source
     with ExitStack() as stack:
-        runner = stack.enter_context(_runner(study))
+        runner = stack.enter_context(_runner(settings))
         # Whatever the settings' origin, SQL for a warehouse has no business with files here.
         shadow = stack.enter_context(connect(threads=1))
         shadow.confine(())
-        select, files = _given(runner, study)
+        select, files = _given(runner, settings)
         db = Warehouse(runner, local, shadow)
         table = _attached(db, runner, select, options.missing)
         origin = {
-            "database": without_secrets(study.path or runner.dialect.title),
+            "database": without_secrets(settings.path or runner.dialect.title),
             "query": options.query
             or (table_sql(options.table, runner.dialect) if options.table else "a DataFrame"),
         }
@@ -54,12 +54,12 @@ def open_remote(
             yield db, table
             return
         progress("Copying the records")
-        table = pulled(db, table, study)
+        table = pulled(db, table, settings)
     yield local, table
 
 
-def _runner(study: Study) -> AbstractContextManager[Runner]:
-    data, options, url = study.data, study.source, study.path or ""
+def _runner(settings: Settings) -> AbstractContextManager[Runner]:
+    data, options, url = settings.data, settings.source, settings.path or ""
     scheme = url.partition("://")[0].lower() if is_url(url) else ""
     if options.dialect and (url or not hasattr(data, "cursor")):
         raise InputError("dialect is for a DB-API connection.")
@@ -68,7 +68,7 @@ def _runner(study: Study) -> AbstractContextManager[Runner]:
             raise InputError("--spark is for Parquet files, and this source is not one.")
         return spark.started(options.spark)
     if scheme in ("postgres", "postgresql"):
-        return postgres.postgres(url, study.running.memory_limit)
+        return postgres.postgres(url, settings.running.memory_limit)
     if scheme == "sc":
         return spark.connected(url)
     if url:
@@ -83,21 +83,21 @@ def _runner(study: Study) -> AbstractContextManager[Runner]:
     return spark.on_session(data.sparkSession)  # type: ignore[attr-defined]
 
 
-def _given(runner: Runner, study: Study) -> tuple[str, tuple[Path, ...]]:
+def _given(runner: Runner, settings: Settings) -> tuple[str, tuple[Path, ...]]:
     """The records, as a SELECT in the warehouse's own dialect; and their files on this machine."""
-    options = study.source
+    options = settings.source
     files: tuple[Path, ...] = ()
     if options.table and options.query:
         raise InputError("Give --table or --query, not both.")
-    frame = study.data if hasattr(study.data, "sparkSession") else None
+    frame = settings.data if hasattr(settings.data, "sparkSession") else None
     if isinstance(runner, spark.Spark) and options.spark:
-        frame, files = read_with_spark(runner, study.path or "")
+        frame, files = read_with_spark(runner, settings.path or "")
     check_options("Spark" if frame is not None else "database", options)
     if frame is None and not (options.table or options.query):
         raise InputError("Name the records with --table, as in --table loans, or with --query.")
     try:
         written = options.query or (options.table and table_sql(options.table, runner.dialect))
-        select = written and checked_query(written, runner.dialect, confined=study.is_confined)
+        select = written and checked_query(written, runner.dialect, confined=settings.is_confined)
     except UnreadableSQLError as error:
         raise InputError(
             f"--{'query' if options.query else 'table'} cannot be read: {error}."
@@ -109,7 +109,7 @@ def _given(runner: Runner, study: Study) -> tuple[str, tuple[Path, ...]]:
 
 
 def _attached(db: Warehouse, runner: Runner, select: str, missing: tuple[str, ...]) -> Table:
-    described = [foreign_column(each, runner.dialect) for each in runner.described(select)]
+    described = [warehouse_column(each, runner.dialect) for each in runner.described(select)]
     check_width(len(described))
     header = [each.name for each in described]
     if not header:
@@ -118,10 +118,10 @@ def _attached(db: Warehouse, runner: Runner, select: str, missing: tuple[str, ..
     db.attach(select, columns)
     markers = missing_markers(missing, list(columns))
     cleaned = (
-        f"{cleaned_sql(text.name(n), c.type, markers[n])} AS {text.name(n)}"
+        f"{cleaned_sql(quoting.name(n), c.type, markers[n])} AS {quoting.name(n)}"
         for n, c in columns.items()
     )
-    scan = f"SELECT{text.lines(cleaned)}\nFROM {SOURCE}"
+    scan = f"SELECT{quoting.lines(cleaned)}\nFROM {SOURCE}"
     return Table(
         scan=scan,
         recipe=scan,

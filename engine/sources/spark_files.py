@@ -8,9 +8,9 @@ from typing import Any
 
 from faircube.engine.backends.spark import Spark
 from faircube.engine.errors import InputError
+from faircube.engine.settings.urls import is_url
 from faircube.engine.sources.parquet import partition_types
 from faircube.engine.sources.paths import TABLE_LOGS, find_files, not_plain_parquet
-from faircube.engine.study.addresses import is_url
 
 _GUESSING = "spark.sql.sources.partitionColumnTypeInference.enabled"
 

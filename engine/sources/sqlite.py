@@ -10,13 +10,13 @@ import polars as pl
 
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import InputError
+from faircube.engine.settings.options import Source
+from faircube.engine.sources.archives import File
 from faircube.engine.sources.database import choose_table
 from faircube.engine.sources.frames import read_frame
 from faircube.engine.sources.header import column_names
 from faircube.engine.sources.table import Part
-from faircube.engine.sources.unpacking import File
-from faircube.engine.study.options import Source
-from faircube.sql import text
+from faircube.sql import quoting
 
 _BATCH = 100_000
 
@@ -42,7 +42,7 @@ def _whole_table(connection: sqlite3.Connection, file: File, wanted: str | None)
         "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') "
         r"AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name"
     )
-    return f"SELECT * FROM {text.name(choose_table([n for (n,) in tables], wanted, file.name))}"
+    return f"SELECT * FROM {quoting.name(choose_table([n for (n,) in tables], wanted, file.name))}"
 
 
 def _fetched(

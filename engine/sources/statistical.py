@@ -11,10 +11,10 @@ import pyreadstat
 
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import InputError
+from faircube.engine.settings.options import Source
+from faircube.engine.sources.archives import File
 from faircube.engine.sources.frames import read_frame
 from faircube.engine.sources.table import Part
-from faircube.engine.sources.unpacking import File
-from faircube.engine.study.options import Source
 
 _READERS = {
     ".dta": "read_dta",

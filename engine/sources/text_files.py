@@ -7,9 +7,9 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from faircube.engine.decoding import encoding_of
 from faircube.engine.errors import InputError
-from faircube.engine.sources.unpacking import File, scratch_file
+from faircube.engine.sources.archives import File, scratch_file
+from faircube.engine.text_encoding import encoding_of
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.sources.header import check_width
 from faircube.engine.sources.names import doubts_of_repeats, missing_markers
 from faircube.engine.sources.table import Part, Table
-from faircube.sql import text
+from faircube.sql import quoting
 from faircube.sql.columns import Column, Kind
 
 _KINDS: tuple[tuple[str, Kind], ...] = (
@@ -47,7 +47,7 @@ def typed_table(db: DuckDB, select: str, missing: Sequence[str], *, portable: bo
         if (cleaned := cleaned_sql(column.sql, declared, markers[name])) != column.sql:
             changed.append(f"{cleaned} AS {column.sql}")
     if changed:
-        select = f"SELECT * REPLACE ({text.lines(changed)}\n) FROM ({select})"
+        select = f"SELECT * REPLACE ({quoting.lines(changed)}\n) FROM ({select})"
     return Table(scan=select, recipe=select if portable else None, columns=tuple(columns))
 
 

@@ -9,11 +9,11 @@ import polars as pl
 
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import InputError, listed
+from faircube.engine.settings.options import Source
+from faircube.engine.sources.archives import File
 from faircube.engine.sources.frames import stored
 from faircube.engine.sources.header import SAMPLE_ROWS, column_names, find_header
 from faircube.engine.sources.table import Part
-from faircube.engine.sources.unpacking import File
-from faircube.engine.study.options import Source
 
 # It would otherwise warn on stderr of every empty column.
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())

@@ -7,10 +7,10 @@ from scipy.special import ndtri
 
 from faircube.engine.stats import bounds as bounding
 from faircube.engine.stats.bounds import Bounds
-from faircube.engine.stats.evidence import Criterion, Evidence, Side, combine
+from faircube.engine.stats.evidence import Criterion, Evidence, ThresholdTest, combine
 from faircube.engine.stats.intervals import interval
 from faircube.engine.stats.measures import is_difference
-from faircube.engine.stats.tables import Bools, Floats, Tables, divide
+from faircube.engine.stats.tables import Bools, ContingencyTables, Floats, divide
 from faircube.engine.stats.threshold_tests import p_value
 
 
@@ -30,7 +30,7 @@ def weigh_bounds(
     return evidence, lower, upper
 
 
-def beta_needed(criteria: list[Criterion], rule: Tables) -> Floats:
+def beta_needed(criteria: list[Criterion], rule: ContingencyTables) -> Floats:
     """The least beta1 = beta2 at which a rule's sharp bounds fall on one side of the threshold."""
 
     def decides(beta: Floats) -> Bools:
@@ -58,7 +58,7 @@ def _range(criterion: Criterion, bounds: Bounds) -> tuple[Floats, Floats]:
     return low, np.full_like(high, np.inf) if criterion.measure.startswith("clift") else high
 
 
-def _side(criterion: Criterion, bounds: Bounds, level: float) -> Side:
+def _side(criterion: Criterion, bounds: Bounds, level: float) -> ThresholdTest:
     bar, sides = float(criterion.bar), criterion.sides(bounds)
     low, high = lower, upper = _range(criterion, bounds)
     if level:
@@ -67,7 +67,7 @@ def _side(criterion: Criterion, bounds: Bounds, level: float) -> Side:
     # The hidden table is at least as telling as the mildest, so this p-value holds for it too.
     p = len(sides) * np.min([p_value(criterion.base, _mildest(s), bar) for s in sides], axis=0)
     beyond = low > bar if criterion.measure == "impact" else low >= bar
-    return Side(
+    return ThresholdTest(
         value=low,
         lower=lower,
         upper=upper,
@@ -95,9 +95,9 @@ def _limits(measure: str, bounds: Bounds, level: float) -> tuple[Floats, Floats]
     return lower, upper
 
 
-def _mildest(bounds: Bounds) -> Tables:
+def _mildest(bounds: Bounds) -> ContingencyTables:
     """The table of whole numbers, at or beyond the bounds, that is kindest to the group."""
     n1, n2 = (np.maximum(np.rint(n), 1) for n in (bounds.n1, bounds.n2))
-    return Tables(
+    return ContingencyTables(
         a1=np.floor(bounds.l1 * n1 + 1e-6), n1=n1, a2=np.ceil(bounds.u2 * n2 - 1e-6) + 0.0, n2=n2
     )

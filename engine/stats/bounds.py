@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from faircube.engine.stats.tables import Bools, Floats, Ints, Tables, divide
+from faircube.engine.stats.tables import Bools, ContingencyTables, Floats, Ints, divide
 
 # Betas that were counted in the same records meet their limits only to within rounding.
 _SLACK = 1e-9
@@ -114,14 +114,14 @@ def summed(
     return Bounds(l1=l1, u1=u1, l2=l2, u2=u2, n1=n1, n2=n - n1, rate=divide(total(adverse), n))
 
 
-def is_possible(rule: Tables, beta1: Floats, beta2: Floats) -> Bools:
+def is_possible(rule: ContingencyTables, beta1: Floats, beta2: Floats) -> Bools:
     """Can these betas hold in the records? `rule` is the proxy's table, b1/m1 against b2/m2."""
     inside = beta2 * rule.n1
     n1, n = divide(inside, beta1), rule.n1 + rule.n2
     return (n1 > 0) & (n1 - inside <= rule.n2 + _SLACK * n) & (n - n1 > _SLACK * n)
 
 
-def sharp(rule: Tables, beta1: Floats, beta2: Floats, error: float = 0) -> Bounds:
+def sharp(rule: ContingencyTables, beta1: Floats, beta2: Floats, error: float = 0) -> Bounds:
     """beta1 is the share of the group that has the proxy; beta2 that of the proxy in the group."""
 
     def members(first: Floats, second: Floats) -> Floats:
@@ -150,7 +150,7 @@ def sharp(rule: Tables, beta1: Floats, beta2: Floats, error: float = 0) -> Bound
     )
 
 
-def paper(rule: Tables, beta1: Floats, beta2: Floats, error: float = 0) -> Bounds:
+def paper(rule: ContingencyTables, beta1: Floats, beta2: Floats, error: float = 0) -> Bounds:
     """The bounds of the 2009 paper, clipped to [0, 1]. They are valid, but looser."""
     b1, m1, b2, m2 = rule.counts
     corners = []

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import ndtri
 
-from faircube.engine.stats.tables import Floats, Tables
+from faircube.engine.stats.tables import ContingencyTables, Floats
 
 
-def contrast(inside: Tables, outside: Tables) -> Floats:
+def contrast(inside: ContingencyTables, outside: ContingencyTables) -> Floats:
     """The smaller of the z-scores on the adverse and the favourable scale, for disjoint records.
 
     A constant ratio, odds ratio or difference cannot make both large.
@@ -23,11 +23,11 @@ def critical_contrast(alpha: float, family: int) -> float:
     return -float(ndtri(alpha / family))
 
 
-def _z(inside: Tables, outside: Tables) -> Floats:
+def _z(inside: ContingencyTables, outside: ContingencyTables) -> Floats:
     (s_in, v_in), (s_out, v_out) = _strength(inside), _strength(outside)
     return (s_in - s_out) / np.sqrt(v_in + v_out)
 
 
-def _strength(tables: Tables) -> tuple[Floats, Floats]:
+def _strength(tables: ContingencyTables) -> tuple[Floats, Floats]:
     x1, n1, x2, n2 = tables.padded(0.5).counts
     return np.log(x1 * n2 / (x2 * n1)), 1 / x1 - 1 / n1 + (1 / x2 - 1 / n2)

@@ -14,10 +14,10 @@ from faircube.engine.stats import fisher
 from faircube.engine.stats.bounds import Bounds
 from faircube.engine.stats.intervals import interval
 from faircube.engine.stats.measures import excess, is_difference, value
-from faircube.engine.stats.tables import Bools, Floats, Ints, Tables, divide
+from faircube.engine.stats.tables import Bools, ContingencyTables, Floats, Ints, divide
 from faircube.engine.stats.threshold_tests import p_value
 
-Turnable = TypeVar("Turnable", Tables, Bounds)
+Turnable = TypeVar("Turnable", ContingencyTables, Bounds)
 
 
 @dataclass(frozen=True)
@@ -49,29 +49,29 @@ class Criterion:
 
 
 @dataclass(frozen=True)
-class Rivals:
+class CandidateReferences:
     """For each comparison, the group's table against each of its J possible references.
 
     J is 1 unless the reference is chosen from the data, as it is for clift and `best`.
     """
 
-    tables: Tables
+    tables: ContingencyTables
     sizes: Ints
 
     @classmethod
-    def single(cls, tables: Tables) -> Rivals:
+    def single(cls, tables: ContingencyTables) -> CandidateReferences:
         return cls(tables, np.ones(len(tables), dtype=np.int64))
 
     def __len__(self) -> int:
         return len(self.sizes)
 
-    def __getitem__(self, rows: Bools) -> Rivals:
-        return Rivals(self.tables[np.repeat(rows, self.sizes)], self.sizes[rows])
+    def __getitem__(self, rows: Bools) -> CandidateReferences:
+        return CandidateReferences(self.tables[np.repeat(rows, self.sizes)], self.sizes[rows])
 
-    def take(self, rows: Ints) -> Rivals:
+    def take(self, rows: Ints) -> CandidateReferences:
         sizes = self.sizes[rows]
         offsets = np.repeat(self._starts[rows] - (np.cumsum(sizes) - sizes), sizes)
-        return Rivals(self.tables[np.arange(len(offsets)) + offsets], sizes)
+        return CandidateReferences(self.tables[np.arange(len(offsets)) + offsets], sizes)
 
     @cached_property
     def _starts(self) -> Ints:
@@ -81,7 +81,7 @@ class Rivals:
         return values if len(values) == len(self) else how.reduceat(values, self._starts)
 
     def least_p(self, p: Floats) -> Floats:
-        """Bonferroni's allowance for having picked the most telling rival."""
+        """Bonferroni's allowance for having picked the most telling candidate."""
         least: Floats = self.sizes * self.reduce(np.minimum, p)
         return np.minimum(least, 1)
 
@@ -102,7 +102,7 @@ class Evidence:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Side:
+class ThresholdTest:
     """The evidence on one criterion, on the scale where larger is worse."""
 
     value: Floats
@@ -115,62 +115,68 @@ class Side:
     defined: Bools
 
 
-def value_past(criterion: Criterion, rivals: Rivals) -> Bools:
+def value_past(criterion: Criterion, candidates: CandidateReferences) -> Bools:
     """Is the point value past the threshold? If not, the row can be neither flag nor lead."""
     sign = np.fmax.reduce(
-        [excess(criterion.base, side, criterion.bar) for side in criterion.sides(rivals.tables)]
+        [excess(criterion.base, side, criterion.bar) for side in criterion.sides(candidates.tables)]
     )
     # A lift is discriminatory at its threshold; an impact ratio only below it.
-    return rivals.reduce(np.logical_or, sign > 0 if criterion.measure == "impact" else sign >= 0)
+    return candidates.reduce(
+        np.logical_or, sign > 0 if criterion.measure == "impact" else sign >= 0
+    )
 
 
-def is_past(criterion: Criterion, rivals: Rivals, level: float, method: str) -> Bools:
+def is_past(
+    criterion: Criterion, candidates: CandidateReferences, level: float, method: str
+) -> Bools:
     """Is the whole interval past the threshold? That is the 2009 paper's "discriminatory"."""
-    past = value_past(criterion, rivals)
+    past = value_past(criterion, candidates)
     if level and past.any():
-        lower, _ = _interval(criterion, rivals[past], level, method)
+        lower, _ = _interval(criterion, candidates[past], level, method)
         past[past] = lower >= float(criterion.bar)
     return past
 
 
 def _interval(
-    criterion: Criterion, rivals: Rivals, level: float, method: str
+    criterion: Criterion, candidates: CandidateReferences, level: float, method: str
 ) -> tuple[Floats, Floats]:
-    sides = criterion.sides(rivals.tables)
-    limits = [_limits(criterion.base, side, rivals, 1 - level, method) for side in sides]
+    sides = criterion.sides(candidates.tables)
+    limits = [_limits(criterion.base, side, candidates, 1 - level, method) for side in sides]
     lower, upper = np.max(limits, axis=0)
     if criterion.is_max:
         lower = np.maximum(lower, 0 if is_difference(criterion.measure) else 1)
     return lower, upper
 
 
-def point_value(criterion: Criterion, rivals: Rivals) -> Floats:
+def point_value(criterion: Criterion, candidates: CandidateReferences) -> Floats:
     """The measure, on its own scale."""
-    point = _point(criterion, rivals)
+    point = _point(criterion, candidates)
     return divide(np.ones_like(point), point) if criterion.measure == "impact" else point
 
 
-def _point(criterion: Criterion, rivals: Rivals) -> Floats:
-    sides = criterion.sides(rivals.tables)
+def _point(criterion: Criterion, candidates: CandidateReferences) -> Floats:
+    sides = criterion.sides(candidates.tables)
     point: Floats = np.fmax.reduce(
-        [_largest(rivals, value(criterion.base, side)) for side in sides]
+        [_largest(candidates, value(criterion.base, side)) for side in sides]
     )
     return point
 
 
-def gap_p(criteria: list[Criterion], rivals: Rivals) -> Floats:
+def gap_p(criteria: list[Criterion], candidates: CandidateReferences) -> Floats:
     """Fisher's test of no gap, in the direction or directions that are judged."""
-    p = fisher.one_sided(rivals.tables)
+    p = fisher.one_sided(candidates.tables)
     if any(criterion.is_max for criterion in criteria):
-        p = 2 * np.minimum(p, fisher.one_sided(rivals.tables.favourable()))
-    return rivals.least_p(p)
+        p = 2 * np.minimum(p, fisher.one_sided(candidates.tables.favourable()))
+    return candidates.least_p(p)
 
 
-def weigh(criteria: list[Criterion], rivals: Rivals, level: float, method: str) -> Evidence:
-    return combine(criteria, [_weigh_one(each, rivals, level, method) for each in criteria])
+def weigh(
+    criteria: list[Criterion], candidates: CandidateReferences, level: float, method: str
+) -> Evidence:
+    return combine(criteria, [_weigh_one(each, candidates, level, method) for each in criteria])
 
 
-def combine(criteria: list[Criterion], each: list[Side]) -> Evidence:
+def combine(criteria: list[Criterion], each: list[ThresholdTest]) -> Evidence:
     """Judge by every criterion, and report the one with more evidence."""
     stacked = {name: np.array([vars(one)[name] for one in each]) for name in vars(each[0])}
     bars = np.array([[float(criterion.bar) or 1] for criterion in criteria])
@@ -196,21 +202,23 @@ def combine(criteria: list[Criterion], each: list[Side]) -> Evidence:
     )
 
 
-def _weigh_one(criterion: Criterion, rivals: Rivals, level: float, method: str) -> Side:
-    sides, bar = criterion.sides(rivals.tables), float(criterion.bar)
-    point = _point(criterion, rivals)
-    beyond = value_past(criterion, rivals)
+def _weigh_one(
+    criterion: Criterion, candidates: CandidateReferences, level: float, method: str
+) -> ThresholdTest:
+    sides, bar = criterion.sides(candidates.tables), float(criterion.bar)
+    point = _point(criterion, candidates)
+    beyond = value_past(criterion, candidates)
     if level == 0:
         lower, upper, past, safe = point, point, beyond, ~beyond
     else:
-        lower, upper = _interval(criterion, rivals, level, method)
+        lower, upper = _interval(criterion, candidates, level, method)
         past, safe = beyond & (lower >= bar), upper < bar
     p = len(sides) * np.min([p_value(criterion.base, side, bar) for side in sides], axis=0)
-    return Side(
+    return ThresholdTest(
         value=point,
         lower=lower,
         upper=upper,
-        p=rivals.least_p(p),
+        p=candidates.least_p(p),
         value_past=beyond,
         past=past,
         safe=safe,
@@ -218,16 +226,22 @@ def _weigh_one(criterion: Criterion, rivals: Rivals, level: float, method: str) 
     )
 
 
-def _largest(rivals: Rivals, values: Floats) -> Floats:
-    """A rival with an undefined value leaves the largest undefined, unless another is infinite."""
-    infinite = rivals.reduce(np.logical_or, values == np.inf)
-    return np.where(infinite, np.inf, rivals.reduce(np.maximum, values))
+def _largest(candidates: CandidateReferences, values: Floats) -> Floats:
+    """A candidate with an undefined value leaves the largest undefined, unless another is infinite."""
+    infinite = candidates.reduce(np.logical_or, values == np.inf)
+    return np.where(infinite, np.inf, candidates.reduce(np.maximum, values))
 
 
 def _limits(
-    measure: str, tables: Tables, rivals: Rivals, alpha: float, method: str
+    measure: str,
+    tables: ContingencyTables,
+    candidates: CandidateReferences,
+    alpha: float,
+    method: str,
 ) -> tuple[Floats, Floats]:
     lower, upper = interval(measure, tables, alpha, method)
-    if len(tables) > len(rivals):
-        lower, _ = interval(measure, tables, alpha / np.repeat(rivals.sizes, rivals.sizes), method)
-    return rivals.reduce(np.maximum, lower), rivals.reduce(np.maximum, upper)
+    if len(tables) > len(candidates):
+        lower, _ = interval(
+            measure, tables, alpha / np.repeat(candidates.sizes, candidates.sizes), method
+        )
+    return candidates.reduce(np.maximum, lower), candidates.reduce(np.maximum, upper)

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import comb, expit
 
 from faircube.engine.stats.measures import is_difference, value
-from faircube.engine.stats.tables import Floats, Ints, Tables, divide
+from faircube.engine.stats.tables import ContingencyTables, Floats, Ints, divide
 
 _HALF_STEPS = 200
 _GRID = np.concatenate(
@@ -21,7 +21,7 @@ _GRID = np.concatenate(
 _SCANNED = ("slift", "olift", "slift_d")
 
 
-def exact_interval(measure: str, tables: Tables, alpha: Floats) -> tuple[Floats, Floats]:
+def exact_interval(measure: str, tables: ContingencyTables, alpha: Floats) -> tuple[Floats, Floats]:
     # A table and its mirror image share one pass.
     turned = tables.n1 > tables.n2
     a1, n1, a2, n2 = np.where(turned, tables.swapped().counts, tables.counts)
@@ -74,9 +74,9 @@ def all_intervals(n1: int, n2: int, alpha: float) -> Floats:
     )
 
 
-def _rates(first: Ints, second: Ints) -> Tables:
+def _rates(first: Ints, second: Ints) -> ContingencyTables:
     a1, a2 = (_GRID.take(places, mode="clip") for places in (first, second))
-    return Tables.of(a1=a1, n1=1, a2=a2, n2=1)
+    return ContingencyTables.of(a1=a1, n1=1, a2=a2, n2=1)
 
 
 def _binomial(n: int) -> Floats:

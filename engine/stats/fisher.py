@@ -9,13 +9,13 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import gammaln, xlog1py
 
-from faircube.engine.stats.tables import Floats, Tables
+from faircube.engine.stats.tables import ContingencyTables, Floats
 
 # Few enough tables for the working arrays to stay in the processor's cache.
 _BATCH = 8192
 
 
-def one_sided(tables: Tables, odds: float = 1.0) -> Floats:
+def one_sided(tables: ContingencyTables, odds: float = 1.0) -> Floats:
     """The p-value of the hypothesis that the group's odds ratio is at most `odds`."""
     mode = _mode(tables, odds)
     if odds == 1:
@@ -37,7 +37,7 @@ def one_sided(tables: Tables, odds: float = 1.0) -> Floats:
     return np.clip(p, 0, 1)
 
 
-def two_sided(tables: Tables) -> Floats:
+def two_sided(tables: ContingencyTables) -> Floats:
     """The total chance of the tables that are no likelier than the observed one."""
     if len(tables) > _BATCH:
         batches = (tables[start : start + _BATCH] for start in range(0, len(tables), _BATCH))
@@ -45,7 +45,9 @@ def two_sided(tables: Tables) -> Floats:
     # Turn each table so that it lies in the upper tail.
     a1, n1, a2, n2 = tables.counts
     low = a1 < _mode(tables, 1)
-    turned = Tables(a1=np.where(low, n1 - a1, a1), n1=n1, a2=np.where(low, n2 - a2, a2), n2=n2)
+    turned = ContingencyTables(
+        a1=np.where(low, n1 - a1, a1), n1=n1, a2=np.where(low, n2 - a2, a2), n2=n2
+    )
     p = np.exp(_log_chance(turned)) * _upper_sum(turned, 1)
     least = np.maximum(0, turned.a1 + turned.a2 - n2)
     start = _lower_tail_start(turned, least)
@@ -55,7 +57,7 @@ def two_sided(tables: Tables) -> Floats:
     return np.minimum(p, 1)
 
 
-def _lower_tail_start(tables: Tables, least: Floats) -> Floats:
+def _lower_tail_start(tables: ContingencyTables, least: Floats) -> Floats:
     """The largest a1, up to the mode, that is no likelier than the observed; least - 1 if none."""
     slack = np.maximum(1e-7, 1e-15 * gammaln(tables.n1 + tables.n2 + 1))
     bar = _log_weight(tables) + slack
@@ -73,12 +75,12 @@ def _lower_tail_start(tables: Tables, least: Floats) -> Floats:
     return outside
 
 
-def _moved(tables: Tables, a1: Floats) -> Tables:
+def _moved(tables: ContingencyTables, a1: Floats) -> ContingencyTables:
     """The tables with the same margins and another a1."""
-    return Tables(a1=a1, n1=tables.n1, a2=tables.a1 + tables.a2 - a1, n2=tables.n2)
+    return ContingencyTables(a1=a1, n1=tables.n1, a2=tables.a1 + tables.a2 - a1, n2=tables.n2)
 
 
-def _mode(tables: Tables, odds: float) -> Floats:
+def _mode(tables: ContingencyTables, odds: float) -> Floats:
     adverse, n1, n2 = tables.a1 + tables.a2, tables.n1, tables.n2
     b = odds * (n1 + adverse + 2) + n2 - adverse
     c = odds * (n1 + 1) * (adverse + 1)
@@ -86,7 +88,7 @@ def _mode(tables: Tables, odds: float) -> Floats:
     return np.clip(np.floor(root), np.maximum(0, adverse - n2), np.minimum(n1, adverse))
 
 
-def _upper_sum(tables: Tables, odds: float) -> Floats:
+def _upper_sum(tables: ContingencyTables, odds: float) -> Floats:
     """P(X >= a1) / P(X = a1), for tables at or past their mode."""
     total = np.ones(len(tables))
     rows, term = np.arange(len(tables)), np.ones(len(tables))
@@ -110,7 +112,7 @@ def _upper_sum(tables: Tables, odds: float) -> Floats:
     return total
 
 
-def _log_weight(tables: Tables) -> Floats:
+def _log_weight(tables: ContingencyTables) -> Floats:
     """The log chance, less a constant of the margins."""
     a1, n1, a2, n2 = tables.counts
     weight: Floats = -(
@@ -119,7 +121,7 @@ def _log_weight(tables: Tables) -> Floats:
     return weight
 
 
-def _log_chance(tables: Tables) -> Floats:
+def _log_chance(tables: ContingencyTables) -> Floats:
     """The hypergeometric log chance, as a deviance and Stirling remainders (Loader 2000).
 
     Differences of log factorials would keep only five digits at a billion records.

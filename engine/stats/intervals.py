@@ -9,14 +9,14 @@ from faircube.engine import limits
 from faircube.engine.errors import InputError
 from faircube.engine.stats.exact import exact_interval
 from faircube.engine.stats.measures import is_difference, value
-from faircube.engine.stats.tables import Floats, Tables
+from faircube.engine.stats.tables import ContingencyTables, Floats
 
 # The 2009 paper's switch from the exact interval to plus-4.
 _SMALL_TABLE = 30
 
 
 def interval(
-    measure: str, tables: Tables, alpha: Floats | float, method: str
+    measure: str, tables: ContingencyTables, alpha: Floats | float, method: str
 ) -> tuple[Floats, Floats]:
     """The limits at level 1 - alpha, by `wald`, `plus4`, `exact` or `auto`."""
     z = -ndtri(alpha / 2)
@@ -36,7 +36,7 @@ def interval(
     return lower, upper
 
 
-def _wald(measure: str, tables: Tables, z: Floats | float) -> tuple[Floats, Floats]:
+def _wald(measure: str, tables: ContingencyTables, z: Floats | float) -> tuple[Floats, Floats]:
     centre = value(measure, tables)
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         margin = z * np.sqrt(_variance(measure, tables))
@@ -49,7 +49,7 @@ def _wald(measure: str, tables: Tables, z: Floats | float) -> tuple[Floats, Floa
         )
 
 
-def _plus4(measure: str, tables: Tables, z: Floats | float) -> tuple[Floats, Floats]:
+def _plus4(measure: str, tables: ContingencyTables, z: Floats | float) -> tuple[Floats, Floats]:
     lower, upper = _wald(measure, tables.padded(z * z / 4), z)
     # Unstretched, the padding alone accuses a tiny group that has no adverse decision.
     observed = value(measure, tables)
@@ -60,7 +60,7 @@ def _plus4(measure: str, tables: Tables, z: Floats | float) -> tuple[Floats, Flo
     )
 
 
-def _variance(measure: str, tables: Tables) -> Floats:
+def _variance(measure: str, tables: ContingencyTables) -> Floats:
     """Of a difference, or of a ratio's logarithm."""
     a1, n1, a2, n2 = tables.counts
     if measure == "slift":

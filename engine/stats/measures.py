@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from faircube.engine.stats.tables import Floats, Tables, divide
+from faircube.engine.stats.tables import ContingencyTables, Floats, divide
 
 # Each is a quotient of integer products, divided once: in floats 0.15 / 0.1 < 1.5.
 _QUOTIENTS: dict[str, Callable[[Any, Any, Any, Any], tuple[Any, Any]]] = {
@@ -25,11 +25,11 @@ def is_difference(measure: str) -> bool:
     return measure.removesuffix("_max").endswith("_d")
 
 
-def value(measure: str, tables: Tables) -> Floats:
+def value(measure: str, tables: ContingencyTables) -> Floats:
     return divide(*_QUOTIENTS[measure](*tables.counts))
 
 
-def excess(measure: str, tables: Tables, threshold: Fraction) -> Floats:
+def excess(measure: str, tables: ContingencyTables, threshold: Fraction) -> Floats:
     """The sign of measure - threshold, NaN if undefined. Near-ties are settled in integers."""
     values = value(measure, tables)
     sign: Floats = np.sign(values - float(threshold))
@@ -44,6 +44,6 @@ def excess(measure: str, tables: Tables, threshold: Fraction) -> Floats:
     return sign
 
 
-def shortfall(tables: Tables) -> Floats:
+def shortfall(tables: ContingencyTables) -> Floats:
     """The group's adverse decisions beyond those expected at the reference's rate."""
     return divide(tables.a1 * tables.n2 - tables.a2 * tables.n1, tables.n2)

@@ -7,20 +7,20 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from faircube.engine.stats.tables import Floats, Ints, Tables, divide
+from faircube.engine.stats.tables import ContingencyTables, Floats, Ints, divide
 
 POWER = 0.8
 _PROBES = 8
 
 
-def pooled_z(tables: Tables) -> Floats:
+def pooled_z(tables: ContingencyTables) -> Floats:
     """The gap in standard deviations, as US courts count them."""
     a1, n1, a2, n2 = tables.counts
     rate = divide(a1 + a2, n1 + n2)
     return divide(a1 * n2 - a2 * n1, np.sqrt(rate * (1 - rate) * n1 * n2 * (n1 + n2)))
 
 
-def detectable_gap(tables: Tables, alpha: float) -> Floats:
+def detectable_gap(tables: ContingencyTables, alpha: float) -> Floats:
     """The least rise over the reference's rate that a two-sided z-test shows with 80% power."""
     _, n1, a2, n2 = tables.counts
     p2 = a2 / n2

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri
 
 from faircube.engine.stats.measures import shortfall
-from faircube.engine.stats.tables import Bools, Floats, Ints, Tables, divide
+from faircube.engine.stats.tables import Bools, ContingencyTables, Floats, Ints, divide
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,12 @@ class Ratio:
 class Strata:
     """Table i is a stratum of comparison owner[i]. Each has records on both sides."""
 
-    tables: Tables
+    tables: ContingencyTables
     owner: Ints
     lost: Floats
 
     @classmethod
-    def of(cls, tables: Tables, owner: Ints, comparisons: int) -> Strata:
+    def of(cls, tables: ContingencyTables, owner: Ints, comparisons: int) -> Strata:
         """A stratum with only one side compares nothing, and its records are counted as lost."""
         usable = (tables.n1 > 0) & (tables.n2 > 0)
         lost = np.bincount(owner[~usable], (tables.n1 + tables.n2)[~usable], comparisons)
@@ -82,7 +82,7 @@ class Strata:
         below, above = expected - np.maximum(0, adverse - n2), np.minimum(n1, adverse) - expected
         return np.minimum(self.sum(below), self.sum(above)) >= 5
 
-    def ratio(self, measure: str, tables: Tables, level: float) -> Ratio:
+    def ratio(self, measure: str, tables: ContingencyTables, level: float) -> Ratio:
         """slift or olift of these strata's tables, or of the same turned round."""
         terms = self._risk_terms if measure == "slift" else self._odds_terms
         value, variance = terms(tables)
@@ -113,7 +113,7 @@ class Strata:
         statistic = np.where(freedom > 0, statistic, np.nan)
         return statistic, chdtrc(np.maximum(freedom, 1), statistic)
 
-    def _risk_terms(self, tables: Tables) -> tuple[Floats, Floats]:
+    def _risk_terms(self, tables: ContingencyTables) -> tuple[Floats, Floats]:
         """With the variance of Greenland and Robins (1985)."""
         a1, n1, a2, n2 = tables.counts
         n = n1 + n2
@@ -121,7 +121,7 @@ class Strata:
         spread = self.sum((a1 * n1 * (n2 - a2) + a2 * n2 * (n1 - a1)) / (n * n))
         return divide(top, bottom), divide(spread, top * bottom)
 
-    def _odds_terms(self, tables: Tables) -> tuple[Floats, Floats]:
+    def _odds_terms(self, tables: ContingencyTables) -> tuple[Floats, Floats]:
         """With the variance of Robins, Breslow and Greenland (1986)."""
         a1, n1, a2, n2 = tables.counts
         n = n1 + n2

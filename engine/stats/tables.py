@@ -14,7 +14,7 @@ Bools = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tables:
+class ContingencyTables:
     """a1 of the group's n1 records had the adverse decision, and a2 of the reference's n2."""
 
     a1: Floats
@@ -30,18 +30,20 @@ class Tables:
         return cls(a1=floats(a1), n1=floats(n1), a2=floats(a2), n2=floats(n2))
 
     @classmethod
-    def joined(cls, parts: list[Tables]) -> Self:
+    def joined(cls, parts: list[ContingencyTables]) -> Self:
         a1, n1, a2, n2 = map(np.concatenate, zip(*(part.counts for part in parts), strict=True))
         return cls(a1=a1, n1=n1, a2=a2, n2=n2)
 
     def __len__(self) -> int:
         return len(self.a1)
 
-    def __getitem__(self, rows: Ints | Bools | slice) -> Tables:
-        return Tables(a1=self.a1[rows], n1=self.n1[rows], a2=self.a2[rows], n2=self.n2[rows])
+    def __getitem__(self, rows: Ints | Bools | slice) -> ContingencyTables:
+        return ContingencyTables(
+            a1=self.a1[rows], n1=self.n1[rows], a2=self.a2[rows], n2=self.n2[rows]
+        )
 
-    def __sub__(self, other: Tables) -> Tables:
-        return Tables(
+    def __sub__(self, other: ContingencyTables) -> ContingencyTables:
+        return ContingencyTables(
             a1=self.a1 - other.a1,
             n1=self.n1 - other.n1,
             a2=self.a2 - other.a2,
@@ -52,16 +54,16 @@ class Tables:
     def counts(self) -> tuple[Floats, Floats, Floats, Floats]:
         return self.a1, self.n1, self.a2, self.n2
 
-    def favourable(self) -> Tables:
+    def favourable(self) -> ContingencyTables:
         """The same records, counting the other decision."""
-        return Tables(a1=self.n1 - self.a1, n1=self.n1, a2=self.n2 - self.a2, n2=self.n2)
+        return ContingencyTables(a1=self.n1 - self.a1, n1=self.n1, a2=self.n2 - self.a2, n2=self.n2)
 
-    def swapped(self) -> Tables:
+    def swapped(self) -> ContingencyTables:
         """The reference compared with the group."""
-        return Tables(a1=self.a2, n1=self.n2, a2=self.a1, n2=self.n1)
+        return ContingencyTables(a1=self.a2, n1=self.n2, a2=self.a1, n2=self.n1)
 
-    def padded(self, each_cell: Floats | float) -> Tables:
-        return Tables(
+    def padded(self, each_cell: Floats | float) -> ContingencyTables:
+        return ContingencyTables(
             a1=self.a1 + each_cell,
             n1=self.n1 + 2 * each_cell,
             a2=self.a2 + each_cell,

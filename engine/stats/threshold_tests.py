@@ -7,10 +7,10 @@ from scipy.special import betainc, betaln, xlog1py, xlogy
 
 from faircube.engine.stats import fisher
 from faircube.engine.stats.measures import is_difference, value
-from faircube.engine.stats.tables import Floats, Tables, divide
+from faircube.engine.stats.tables import ContingencyTables, Floats, divide
 
 
-def p_value(measure: str, tables: Tables, threshold: float) -> Floats:
+def p_value(measure: str, tables: ContingencyTables, threshold: float) -> Floats:
     if measure == "olift":
         return fisher.one_sided(tables, threshold)
     bar = np.full(len(tables), threshold)
@@ -35,7 +35,7 @@ def p_value(measure: str, tables: Tables, threshold: float) -> Floats:
     return p
 
 
-def score_z(tables: Tables, ratio: float) -> Floats:
+def score_z(tables: ContingencyTables, ratio: float) -> Floats:
     """The score statistic of slift = ratio. Too rough for a verdict, but it never underflows."""
     second = _likeliest_rate(tables, np.full(len(tables), ratio))
     first = ratio * second
@@ -44,7 +44,7 @@ def score_z(tables: Tables, ratio: float) -> Floats:
     return divide(gap, np.sqrt(np.maximum(variance, 0)))
 
 
-def _likeliest_rate(tables: Tables, ratio: Floats) -> Floats:
+def _likeliest_rate(tables: ContingencyTables, ratio: Floats) -> Floats:
     """The reference's maximum-likelihood rate, given that the group's is `ratio` times it."""
     a1, n1, a2, n2 = tables.counts
     b = ratio * (n1 + a2) + a1 + n2
@@ -52,7 +52,9 @@ def _likeliest_rate(tables: Tables, ratio: Floats) -> Floats:
     return 2 * (a1 + a2) / (b + root)
 
 
-def _largest_product(tables: Tables, slope: Floats, shift: Floats, start: Floats) -> Floats:
+def _largest_product(
+    tables: ContingencyTables, slope: Floats, shift: Floats, start: Floats
+) -> Floats:
     """The maximum over r of P(X1 >= a1 | slope * r + shift) * P(X2 <= a2 | r).
 
     Its logarithm is concave, so Newton's method finds it, kept inside a shrinking bracket.

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 from faircube import rules
 from faircube.engine import running as _running
 from faircube.engine.errors import FaircubeError, InputError
-from faircube.engine.study import commands as _commands
-from faircube.engine.study import keywords as _keywords
+from faircube.engine.settings import commands as _commands
+from faircube.engine.settings import keywords as _keywords
 
 if TYPE_CHECKING:
     from os import PathLike
@@ -51,67 +51,67 @@ __version__ = "0.1.0"
 @_keywords.takes_options_of(_commands.DISCOVER)
 def discover(source: object, **options: Any) -> Result:
     """Search every context for a group that was treated worse."""
-    return _running.run(_keywords.python_study(_commands.DISCOVER, source, options))
+    return _running.run(_keywords.python_settings(_commands.DISCOVER, source, options))
 
 
 @_keywords.takes_options_of(_commands.MEASURE)
 def measure(source: object, **options: Any) -> Result:
     """Test whether each group was treated worse overall."""
-    return _running.run(_keywords.python_study(_commands.MEASURE, source, options))
+    return _running.run(_keywords.python_settings(_commands.MEASURE, source, options))
 
 
 @_keywords.takes_options_of(_commands.COUNT)
 def count(source: object, **options: Any) -> Result:
     """Count every frequent context, with no statistics."""
-    return _running.run(_keywords.python_study(_commands.COUNT, source, options))
+    return _running.run(_keywords.python_settings(_commands.COUNT, source, options))
 
 
 @_keywords.takes_options_of(_commands.INSPECT)
 def inspect(source: object, **options: Any) -> Result:
     """Profile a table and suggest its roles. `.write("audit.toml")` keeps them."""
-    return _running.run(_keywords.python_study(_commands.INSPECT, source, options))
+    return _running.run(_keywords.python_settings(_commands.INSPECT, source, options))
 
 
 @_keywords.takes_options_of(_commands.INDIRECT)
 def indirect(source: object, **options: Any) -> Result:
     """Bound the gap for a group that the records do not name."""
-    return _running.run(_keywords.python_study(_commands.INDIRECT, source, options))
+    return _running.run(_keywords.python_settings(_commands.INDIRECT, source, options))
 
 
 @_keywords.takes_options_of(_commands.PROXIES)
 def proxies(source: object, **options: Any) -> Result:
     """Find the columns that give a protected column away."""
-    return _running.run(_keywords.python_study(_commands.PROXIES, source, options))
+    return _running.run(_keywords.python_settings(_commands.PROXIES, source, options))
 
 
 @_keywords.takes_options_of(_commands.PROBE)
 def probe(source: object, **options: Any) -> Result:
     """Ask whether a model decides differently when only the protected columns change."""
-    return _running.run(_keywords.python_study(_commands.PROBE, source, options))
+    return _running.run(_keywords.python_settings(_commands.PROBE, source, options))
 
 
 @_keywords.takes_options_of(_commands.LL144)
 def ll144(source: object, **options: Any) -> Result:
     """Give the bias-audit tables of New York City's Local Law 144."""
-    return _running.run(_keywords.python_study(_commands.LL144, source, options))
+    return _running.run(_keywords.python_settings(_commands.LL144, source, options))
 
 
 @_keywords.takes_options_of(_commands.EXPLAIN)
 def explain(case: str | PathLike[str], id: str, **options: Any) -> Result:
     """Tell one finding of a case in full. The result's `.sql` recounts it in plain DuckDB."""
-    return _running.run(_keywords.python_study(_commands.EXPLAIN, case, {**options, "id": id}))
+    return _running.run(_keywords.python_settings(_commands.EXPLAIN, case, {**options, "id": id}))
 
 
 @_keywords.takes_options_of(_commands.QUERY)
 def query(case: object, sql: str, **options: Any) -> Result:
     """Run a SELECT over a case's `findings` and `records`, or over a source's `records`."""
-    return _running.run(_keywords.python_study(_commands.QUERY, case, {**options, "sql": sql}))
+    return _running.run(_keywords.python_settings(_commands.QUERY, case, {**options, "sql": sql}))
 
 
 @_keywords.takes_options_of(_commands.VERIFY)
 def verify(case: str | PathLike[str], **options: Any) -> Result:
     """Count a case again. The findings are the differences, and so are empty if it holds."""
-    return _running.run(_keywords.python_study(_commands.VERIFY, case, options))
+    return _running.run(_keywords.python_settings(_commands.VERIFY, case, options))
 
 
 def report(case: str | PathLike[str], *, output: str | PathLike[str] | None = None) -> Path:

@@ -8,8 +8,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from faircube.engine import running as _running
-from faircube.engine.study import commands as _commands
-from faircube.engine.study import keywords as _keywords
+from faircube.engine.settings import commands as _commands
+from faircube.engine.settings import keywords as _keywords
 
 if TYPE_CHECKING:
     from faircube.engine.result import Result
@@ -21,21 +21,21 @@ __all__ = ["Classifier", "correct", "show", "train"]
 @_keywords.takes_options_of(_commands.RULES_TRAIN)
 def train(source: object, **options: Any) -> Result:
     """Learn rules. The result's `.model` is the classifier, and `.write("m.json")` its file."""
-    return _running.run(_keywords.python_study(_commands.RULES_TRAIN, source, options))
+    return _running.run(_keywords.python_settings(_commands.RULES_TRAIN, source, options))
 
 
 @_keywords.takes_options_of(_commands.RULES_SHOW)
 def show(model: object, source: object = None, **options: Any) -> Result:
     """List the rules, counted again in a source if one is given. `.sql` is the classifier."""
     options["model"] = model
-    return _running.run(_keywords.python_study(_commands.RULES_SHOW, source, options))
+    return _running.run(_keywords.python_settings(_commands.RULES_SHOW, source, options))
 
 
 @_keywords.takes_options_of(_commands.RULES_CORRECT)
 def correct(model: object, source: object, **options: Any) -> Result:
     """Change discriminatory rules by the least that will do, and audit the output again."""
     options["model"] = model
-    return _running.run(_keywords.python_study(_commands.RULES_CORRECT, source, options))
+    return _running.run(_keywords.python_settings(_commands.RULES_CORRECT, source, options))
 
 
 if not TYPE_CHECKING:

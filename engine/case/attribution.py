@@ -1,0 +1,59 @@
+"""A finding's wider and narrower contexts, and what each of its items contributes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from math import comb
+from typing import Any
+
+import polars as pl
+
+from faircube.engine.case.opening import Case
+from faircube.sql import quoting
+
+# Shapley values need every subset of the items.
+_SHAPLEY_ITEMS = 12
+
+
+def relatives(case: Case, row: Mapping[str, Any]) -> dict[str, pl.DataFrame]:
+    items = case.items(row["context"])
+    own = case.scan().filter(protected=row["protected"])
+    sizes = range(len(items) + 1) if len(items) <= _SHAPLEY_ITEMS else [len(items) - 1]
+    subsets = [quoting.all_of(subset) for size in sizes for subset in combinations(items, size)]
+    wider = own.filter(pl.col("context").is_in(subsets)).collect()
+    without = [quoting.all_of(other for other in items if other != item) for item in items]
+    gaps = dict(wider["context", "slift_d"].drop_nulls().rows())
+    columns = {
+        "item": items,
+        "without": without,
+        "gap_without": [gaps.get(parent) for parent in without],
+        "contribution": _shapley(items, gaps)
+        if set(subsets) <= gaps.keys() and len(sizes) > 1
+        else [None] * len(items),
+    }
+    kinds = [pl.String, pl.String, pl.Float64, pl.Float64]
+    # Each item is whole between two ANDs, so that `x = 1` is not found within `x = 10`.
+    padded = pl.lit(" AND ") + pl.col("context") + " AND "
+    holds = [padded.str.contains(f" AND {item} AND ", literal=True) for item in items]
+    return {
+        "parents": wider.filter(pl.col("context").is_in(without)),
+        "children": own.filter(pl.col("depth") == len(items) + 1, *holds).collect(),
+        "items": pl.DataFrame(columns, dict(zip(columns, kinds, strict=True))),
+    }
+
+
+def _shapley(items: Sequence[str], gaps: Mapping[str, float]) -> list[float]:
+    """Each item's mean effect on the gap, over all the orders in which the items can be added."""
+
+    def gap(held: set[str]) -> float:
+        return gaps[quoting.all_of(item for item in items if item in held)]
+
+    return [
+        sum(
+            (gap({*others, item}) - gap(set(others))) / (len(items) * comb(len(items) - 1, size))
+            for size in range(len(items))
+            for others in combinations([other for other in items if other != item], size)
+        )
+        for item in items
+    ]

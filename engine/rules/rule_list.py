@@ -1,0 +1,63 @@
+"""A rule classifier as part of a result."""
+
+from __future__ import annotations
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from faircube.engine.errors import InputError
+from faircube.engine.models.rules_file import read_rules, rules_text
+from faircube.engine.models.ruleset import RuleSet
+from faircube.engine.settings.settings import Settings
+
+
+def given_rules(settings: Settings) -> tuple[RuleSet, list[Path]]:
+    """The classifier that a `rules` command was given, and its file if it has one."""
+    model = settings.modelling.model
+    if isinstance(model, str):
+        path = Path(model).expanduser().absolute()
+        return read_rules(path), [path]
+    if isinstance(ruleset := getattr(model, "_rules", None), RuleSet):
+        return ruleset, []
+    raise InputError(
+        "The model must be a rules file, or a faircube.rules.Classifier that is fitted."
+    )
+
+
+def rule_table(ruleset: RuleSet) -> pl.DataFrame:
+    rows = [
+        (
+            "r" + hashlib.sha256(f"{index}\n{rule.sql}\n{rule.label}".encode()).hexdigest()[:12],
+            *(rule.sql, str(rule.label), len(rule.premise), rule.hits, rule.covered, rule.score),
+        )
+        for index, rule in enumerate(ruleset.rules)
+    ]
+    schema = {
+        **dict.fromkeys(["id", "premise", "class"], pl.String),
+        **dict.fromkeys(["size", "hits", "covered"], pl.Int64),
+        "score": pl.Float64,
+    }
+    sizes = dict(zip(map(str, ruleset.classes), ruleset.training.get("records", ()), strict=False))
+    return with_measures(pl.DataFrame(rows, schema, orient="row"), sizes)
+
+
+def with_measures(rules: pl.DataFrame, sizes: dict[str, int]) -> pl.DataFrame:
+    """`sizes` has the records of each class."""
+    total = sum(sizes.values()) or None
+    size = pl.col("class").replace_strict(sizes, default=None, return_dtype=pl.Int64)
+    confidence = (pl.col("hits") / pl.col("covered")).fill_nan(None)
+    return rules.with_columns(
+        support=pl.col("hits") / pl.lit(total, pl.Int64),
+        confidence=confidence,
+        lift=(confidence * pl.lit(total, pl.Int64) / size).fill_nan(None),
+    )
+
+
+def as_result(ruleset: RuleSet) -> dict[str, Any]:
+    """What `finish` needs in order to write the rules file and hand back the classifier."""
+    from faircube.engine.rules.classifier import Classifier
+
+    return {"texts": {"rules": lambda _: rules_text(ruleset)}, "model": Classifier._of(ruleset)}

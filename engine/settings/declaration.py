@@ -1,0 +1,42 @@
+"""How an option is declared: once, as a field of a dataclass."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from faircube.engine.settings import parsers
+
+
+@dataclass(frozen=True)
+class Declaration:
+    parse: Callable[[Any], Any]
+    metavar: str
+    help: str
+    alias: str | None
+    terminal_only: bool
+    python_only: bool
+    # A file may come from someone else, so it cannot give the user's consent.
+    is_consent: bool
+
+
+def option(
+    default: object,
+    parse: Callable[[Any], Any],
+    metavar: str,
+    help: str,
+    *,
+    alias: str | None = None,
+    terminal_only: bool = False,
+    python_only: bool = False,
+    is_consent: bool = False,
+) -> Any:
+    """A field that is an option. One whose default is a tuple can be repeated."""
+    declaration = Declaration(parse, metavar, help, alias, terminal_only, python_only, is_consent)
+    return field(default=default, metadata={"option": declaration})
+
+
+def one_of(default: str | None, choices: tuple[str, ...], help: str, **more: Any) -> Any:
+    listing = f"{', '.join(choices[:-1])} or {choices[-1]}"
+    return option(default, parsers.choice(*choices), "NAME", help.format(listing), **more)

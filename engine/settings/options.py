@@ -1,0 +1,269 @@
+"""The options of an audit. The CLI, the Python keywords and saved settings come from here."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from faircube.engine.settings import parsers
+from faircube.engine.settings.declaration import one_of, option
+from faircube.sql.dialects import WAREHOUSES
+
+LIFTS = ("elift", "slift", "clift", "olift", "elift_d", "slift_d")
+MEASURES = (*LIFTS, *(f"{measure}_max" for measure in LIFTS), "impact")
+FORMATS = ("table", "csv", "json", "parquet", "xlsx", "markdown", "toml", "rules")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    title: ClassVar = "Source"
+
+    preset: str | None = option(
+        None, parsers.path, "NAME", "Settings to start from: hmda, or the path of an audit.toml."
+    )
+    table: str | None = option(None, parsers.text, "NAME", "The table to read from a database.")
+    query: str | None = option(
+        None, parsers.text, "SQL", "A SELECT that gives the records. A file is named `source`."
+    )
+    spark: str | None = option(
+        None, parsers.text, "MASTER", "Count Parquet files with Spark, such as on local[*] or yarn."
+    )
+    dialect: str | None = one_of(
+        None, tuple(WAREHOUSES), "The engine behind a DB-API connection: {}.", python_only=True
+    )
+    pull: bool = option(
+        False,
+        parsers.flag,
+        "",
+        "Copy the needed columns from the warehouse, and count them here.",
+        is_consent=True,
+    )
+    where: tuple[str, ...] = option(
+        (), parsers.texts, "CONDITION", "Audit only the records that match."
+    )
+    define: tuple[str, ...] = option((), parsers.assignments, "NAME=SQL", "Add a derived column.")
+    missing: tuple[str, ...] = option(
+        (), parsers.texts, "TOKENS", "More markers of an unknown value, or COLUMN=TOKENS."
+    )
+    sheet: str | None = option(None, parsers.word, "NAME", "A workbook's sheet, or its number.")
+    encoding: str | None = option(
+        None, parsers.text, "NAME", "A text file's encoding, if not UTF-8, UTF-16 or Windows-1252."
+    )
+    delimiter: str | None = option(
+        None, parsers.word, "CHAR", "What divides the cells: a character, tab or space."
+    )
+    header_names: tuple[str, ...] = option(
+        (), parsers.texts, "COLS", "Name the columns of a file that has no header."
+    )
+    header_row: int | None = option(None, parsers.whole(1), "N", "The row that is the header.")
+    decimal: str | None = one_of(None, ("point", "comma"), "The decimal mark, if in doubt: {}.")
+    dates: str | None = one_of(None, ("dmy", "mdy"), "The order of 01/02/2020, if in doubt: {}.")
+    verbatim: tuple[str, ...] = option(
+        (), parsers.texts, "COLS", "Take these columns as text, exactly as the file has them."
+    )
+    skip_ragged: bool = option(
+        False, parsers.flag, "", "Set aside rows that have too few or too many cells."
+    )
+    summary_rows: str | None = one_of(
+        None, ("drop", "keep"), "What to do with rows that look like totals or footnotes: {}."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Roles:
+    title: ClassVar = "Roles"
+
+    adverse: str | None = option(
+        None, parsers.text, "CONDITION", "The adverse decision, such as deny=yes or 'score < 70'."
+    )
+    favourable: str | None = option(
+        None,
+        parsers.text,
+        "CONDITION",
+        "The favourable decision. With both, records matching neither are set aside.",
+        alias="favorable",
+    )
+    protected: tuple[str, ...] = option(
+        (),
+        parsers.texts,
+        "CONDITION",
+        "A protected group, or a column to take each of its values in turn.",
+    )
+    protected_depth: int = option(
+        2, parsers.whole(1), "N", "The most protected columns in an intersection."
+    )
+    reference: tuple[str, ...] = option(
+        ("rest",),
+        parsers.texts,
+        "WHO",
+        "Whom groups are compared with: rest, best or COLUMN=VALUE.",
+    )
+    control: tuple[str, ...] = option(
+        (), parsers.texts, "COLS", "Compare like with like: hold these columns constant."
+    )
+    by: tuple[str, ...] = option((), parsers.texts, "COLS", "Also report each stratum apart.")
+    truth: str | None = option(
+        None, parsers.text, "CONDITION", "The adverse decision was deserved. Audits error rates."
+    )
+    errors: str | None = one_of(
+        None, ("false-adverse", "false-favourable"), "With --truth: {}. Default: false-adverse."
+    )
+    weight: str | None = option(
+        None, parsers.text, "COLUMN", "How many records each row stands for."
+    )
+    bins: tuple[str, ...] = option(
+        (),
+        parsers.assignments,
+        "COLUMN=BANDS",
+        "A number of bands, their edges, year, quarter, month, or values for no bands.",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Search:
+    title: ClassVar = "Search"
+
+    context: tuple[str, ...] = option(
+        (), parsers.texts, "COLS", "The columns to search. Default: all that have no other role."
+    )
+    ignore: tuple[str, ...] = option((), parsers.texts, "COLS", "Columns to leave out.")
+    depth: int | str = option(3, parsers.or_all(0), "N|all", "The most items in a context.")
+    min_support: int | str = option(40, parsers.support, "N|P%", "The least records in a context.")
+    min_adverse: int = option(
+        0, parsers.whole(0), "N", "Drop contexts where the group has fewer adverse decisions."
+    )
+    min_base_rate: float = option(
+        0,
+        parsers.number(0, 1, "a rate from 0 to 1"),
+        "P",
+        "Drop contexts whose adverse rate is lower.",
+    )
+    plan: str = one_of("auto", ("auto", "cube", "bitmap"), "How to count: {}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Judging:
+    title: ClassVar = "Judging"
+
+    measure: str | None = option(
+        None,
+        parsers.choice(*MEASURES),
+        "NAME",
+        f"impact, or one of {', '.join(LIFTS)}, each also with _max. "
+        "Default: slift at 1.25 or impact at 0.8.",
+    )
+    threshold: float | None = option(
+        None, parsers.number(0, 1e6, "a number, 0 or more"), "A", "The measure's threshold."
+    )
+    min_group: int = option(20, parsers.whole(1), "N", "The least records on each side.")
+    level: float = option(
+        0.95,
+        parsers.number(0, 1 - 1e-9, "at least 0 and below 1, such as 0.95"),
+        "P",
+        "The confidence level. 0 judges the point value alone.",
+    )
+    interval: str = one_of("auto", ("auto", "wald", "plus4", "exact"), "The interval: {}.")
+    multiplicity: str = one_of(
+        "holm", ("holm", "by", "bh", "none"), "The allowance for many comparisons: {}."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Knowledge:
+    title: ClassVar = "What is known of the group"
+
+    background: str | None = option(
+        None, parsers.path, "FILE", "Rows of group, proxy, context, beta1 and beta2."
+    )
+    shares: str | None = option(None, parsers.path, "FILE", "The group's share in each area.")
+    on: str | None = option(
+        None, parsers.text, "COLUMN", "The column of areas, or OURS=THEIRS if the names differ."
+    )
+    share_column: str | None = option(
+        None, parsers.text, "COLUMN", "The shares' column: fractions or percentages."
+    )
+    labelled: str | None = option(
+        None, parsers.path, "FILE", "Other records that name the group given by --protected."
+    )
+    probability: tuple[str, ...] = option(
+        (), parsers.assignments, "GROUP=COLUMN", "Each record's chance of being in a group."
+    )
+    assume_shares: bool = option(
+        False, parsers.flag, "", "Take shares to hold in every context, and search them all."
+    )
+    bounds: str = one_of("sharp", ("sharp", "paper"), "The bounds: {}.")
+    beta_error: float = option(
+        0, parsers.number(0, 1, "from 0 to 1"), "E", "Let each beta or share be off by this much."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class LocalLaw:
+    title: ClassVar = "Local Law 144"
+
+    sex: str | None = option(None, parsers.text, "COLUMN", "Default: taken from --protected.")
+    race: str | None = option(
+        None, parsers.text, "COLUMN", "Race and ethnicity. Default: taken from --protected."
+    )
+    score: str | None = option(
+        None, parsers.text, "COLUMN", "Give scoring rates: the share above the median score."
+    )
+    ties: str = one_of("below", ("below", "above"), "A score at the median counts as {}.")
+    exclude_small: bool = option(
+        False, parsers.flag, "", "Leave categories under 2% out of the ratios."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reopening:
+    title: ClassVar = "Case"
+
+    id: str | None = option(None, parsers.text, "ID", "A finding's id, or its start.")
+    sql: str | None = option(None, parsers.text, "SQL", "A SELECT over findings and records.")
+    source: object = option(None, parsers.path_or_object, "SOURCE", "Where the source is now.")
+    records: str | None = option(
+        None, parsers.path, "FILE", "Write the records behind the finding."
+    )
+    comparators: str | None = option(
+        None, parsers.path, "FILE", "Write the most alike pairs with opposite decisions."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Output:
+    title: ClassVar = "Output"
+
+    show: str | None = one_of(
+        None, ("headlines", "flagged", "all"), "{}. Default: headlines on screen, otherwise all."
+    )
+    top: int | None = option(None, parsers.whole(0), "N", "Keep only the first N contexts.")
+    format: str | None = one_of(
+        None, FORMATS, "table, csv, json, parquet or xlsx. Default: by the output's extension."
+    )
+    output: str | None = option(None, parsers.path, "FILE", "Write the findings to this file.")
+    save: str | None = option(
+        None, parsers.path, "DIR", "Save a case: findings, SQL, a manifest and a report."
+    )
+    force: bool = option(
+        False, parsers.flag, "", "Replace the case that is there already.", is_consent=True
+    )
+    save_records: str | None = option(
+        None, parsers.path, "FILE", "Write the relation `records` as Parquet."
+    )
+    show_sql: bool = option(
+        False, parsers.flag, "", "Print the SQL instead of the findings.", terminal_only=True
+    )
+    fail_on: str | None = one_of(
+        None, ("flagged", "lead"), "Exit 1 on a verdict this bad or worse: {}.", terminal_only=True
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Running:
+    title: ClassVar = "Running"
+
+    threads: int | None = option(None, parsers.whole(1), "N", "Threads. Default: one a core.")
+    memory_limit: str | None = option(
+        None, parsers.size, "SIZE", "DuckDB's memory, such as 3GB. Past it, work spills to disk."
+    )
+    seed: int = option(0, parsers.whole(0), "N", "The seed of any random choice.")

@@ -1,0 +1,186 @@
+"""A settings: one command's source and settings, parsed and checked."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+from faircube.engine.errors import InputError, nearest
+from faircube.engine.settings.commands import Command, Option, flag_of
+from faircube.engine.settings.model_options import Correcting, Modelling, Probing, Training
+from faircube.engine.settings.model_specs import described
+from faircube.engine.settings.options import (
+    Judging,
+    Knowledge,
+    LocalLaw,
+    Output,
+    Reopening,
+    Roles,
+    Running,
+    Search,
+    Source,
+)
+from faircube.engine.settings.parsers import Lenient
+from faircube.engine.settings.settings_file import is_shipped, preset_path, read_settings
+from faircube.engine.settings.urls import is_url, without_secrets
+
+Section = TypeVar("Section")
+
+# A preset's other settings rest on these, so what the user gives is added and replaces nothing.
+_ADDED_TO_PRESET = ("define", "missing", "bins", "ignore")
+_LENIENT = ("missing", "bins", "ignore", "reference")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """`given` holds the options that the user set, by flag or in one of `files`.
+
+    A settings `is_confined` if someone else's file may have written its SQL.
+    """
+
+    command: Command
+    data: object = field(repr=False)
+    given: Mapping[str, Any]
+    files: tuple[Path, ...]
+    is_confined: bool
+    # For a case's records, any column of which may be asked for.
+    is_reopened: bool = False
+    source: Source
+    roles: Roles
+    search: Search
+    judging: Judging
+    knowledge: Knowledge
+    modelling: Modelling
+    probing: Probing
+    training: Training
+    correcting: Correcting
+    reopening: Reopening
+    law: LocalLaw
+    output: Output
+    running: Running
+
+    @property
+    def path(self) -> str | None:
+        return os.fspath(self.data) if isinstance(self.data, (str, os.PathLike)) else None
+
+    @property
+    def is_remote(self) -> bool:
+        """Are the records counted by another engine than DuckDB?"""
+        if self.source.spark or self.source.dialect or is_url(self.path or ""):
+            return True
+        return any(hasattr(type(self.data), name) for name in ("sparkSession", "cursor"))
+
+    @property
+    def as_dict(self) -> dict[str, Any]:
+        """Every setting that can change a finding, with defaults filled in."""
+        sections = {type(each): each for each in (getattr(self, f.name) for f in fields(self))}
+        source = self.path and without_secrets(self.path)
+        settings: dict[str, Any] = {"command": self.command.name, "source": source}
+        for name, option in self.command.options.items():
+            if option.is_setting and name != "source":
+                value = getattr(sections[option.section], name)
+                settings[name] = list(value) if isinstance(value, tuple) else value
+        for name in settings.keys() & {"model", "test"}:
+            settings[name] = None if settings[name] is None else described(settings[name])
+        return settings
+
+
+def make_settings(command: Command, data: object, keywords: Mapping[str, object]) -> Settings:
+    """Flags replace an audit.toml's values, which replace a preset's. None means not given."""
+    given = {
+        option.name: _parse(option, value, flag_of(option.name))
+        for keyword, value in keywords.items()
+        if (option := _option(command, keyword)) and value is not None
+    }
+    files, own = [], set(given)
+    if isinstance(data, (str, os.PathLike)) and os.fspath(data).lower().endswith(".toml"):
+        files.append(Path(data).expanduser())
+        data, stored = _from_file(command, files[0])
+        if data is None:
+            raise InputError(
+                f'{files[0]} names no source. Add source = "FILE" to it, or run: '
+                f"faircube {command.name} FILE --preset {files[0]}"
+            )
+        given = _without_decision(stored) | given if "score" in given else stored | given
+    values = given
+    if "preset" in given:
+        files.append(preset_path(given["preset"]))
+        values = _over_preset(given, _from_file(command, files[-1])[1])
+    if "model" in values and "model" not in own and not values.get("run_model"):
+        raise needs_consent(values["model"])
+    values = {**command.defaults, **values}
+
+    def section(kind: type[Section]) -> Section:
+        return kind(**{k: v for k, v in values.items() if command.options[k].section is kind})
+
+    return Settings(
+        command=command,
+        data=data,
+        given=given,
+        files=tuple(files),
+        is_confined=any(not is_shipped(file) for file in files),
+        source=section(Source),
+        roles=section(Roles),
+        search=section(Search),
+        judging=section(Judging),
+        knowledge=section(Knowledge),
+        modelling=section(Modelling),
+        probing=section(Probing),
+        training=section(Training),
+        correcting=section(Correcting),
+        reopening=section(Reopening),
+        law=section(LocalLaw),
+        output=section(Output),
+        running=section(Running),
+    )
+
+
+def needs_consent(model: object) -> InputError:
+    return InputError(
+        f"These settings name the model {described(model)}. A model can run code or send records "
+        "away, so it runs only if you say so: add --run-model."
+    )
+
+
+def _from_file(command: Command, path: Path) -> tuple[str | None, dict[str, Any]]:
+    """The file's source, and those of its options that this command takes."""
+    source, stored = read_settings(path)
+    return source, {
+        name: _parse(command.options[name], value, f"{path.name}: {name}")
+        for name, value in stored.items()
+        if name in command.options
+    }
+
+
+def _over_preset(given: dict[str, Any], preset: dict[str, Any]) -> dict[str, Any]:
+    for name in preset.keys() & _LENIENT:
+        preset[name] = tuple(map(Lenient, preset[name]))
+    if given.keys() & {"adverse", "favourable", "score"}:
+        preset = _without_decision(preset)
+    added = {name: preset.get(name, ()) + given[name] for name in given.keys() & _ADDED_TO_PRESET}
+    return preset | given | added
+
+
+def _without_decision(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name not in ("adverse", "favourable")}
+
+
+def _option(command: Command, keyword: str) -> Option:
+    for option in command.options.values():
+        if keyword in (option.name, option.declared.alias):
+            return option
+    guess = nearest(keyword, command.options)
+    hint = f" Did you mean {guess!r}?" if guess else ""
+    raise InputError(f"{command.name} has no option {keyword!r}.{hint}")
+
+
+def _parse(option: Option, value: object, called: str) -> Any:
+    try:
+        return option.declared.parse(value)
+    except ValueError as error:
+        shown = value[0] if isinstance(value, list) and len(value) == 1 else value
+        words = f"a {type(shown).__name__}" if hasattr(shown, "columns") else repr(shown)
+        raise InputError(f"{called} must be {error}, not {words}.") from None

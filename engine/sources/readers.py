@@ -1,0 +1,183 @@
+"""Picks the reader for a source, and makes one table of its files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+from faircube.engine.backends.confinement import CATALOG
+from faircube.engine.backends.database import QueryError
+from faircube.engine.backends.duckdb import DuckDB
+from faircube.engine.errors import InputError, listed
+from faircube.engine.settings.commands import flag_of
+from faircube.engine.settings.options import Source
+from faircube.engine.sources.archives import STANDARD_INPUT, File, spooled, unpacked
+from faircube.engine.sources.checksums import digest
+from faircube.engine.sources.database import read_database
+from faircube.engine.sources.frames import read_frame
+from faircube.engine.sources.names import check_same_columns
+from faircube.engine.sources.parquet import read_parquet
+from faircube.engine.sources.paths import find_files, is_delta
+from faircube.engine.sources.table import Part, Table
+from faircube.engine.sources.typed import queried, typed
+from faircube.sql import quoting
+
+# Each reader is imported only when its format is met.
+_READERS = {
+    "text": "delimited.read_delimited",
+    "workbook": "workbook.read_workbook",
+    "JSON": "json_records.read_json",
+    "Arrow": "frames.read_arrow",
+    "SQLite": "sqlite.read_sqlite",
+    "statistical": "statistical.read_statistical",
+}
+_UNTYPED = ("text", "workbook", "JSON")
+_SIGNATURES = {
+    b"PAR1": "Parquet",
+    b"ARROW1": "Arrow",
+    b"\xff\xff\xff\xff": "Arrow",
+    b"SQLite format 3\0": "SQLite",
+    b"\xd0\xcf\x11\xe0": "workbook",
+}
+_EXTENSIONS = {
+    **dict.fromkeys([".json", ".jsonl", ".ndjson"], "JSON"),
+    **dict.fromkeys([".dta", ".sav", ".zsav", ".por", ".sas7bdat", ".xpt"], "statistical"),
+    **dict.fromkeys([".arrow", ".feather"], "Arrow"),
+    ".parquet": "Parquet",
+    ".xlsx": "workbook",
+}
+# An option that would be passed over in silence is refused.
+_APPLIES_TO = {
+    "table": ("DuckDB", "SQLite", "database"),
+    "pull": ("database", "Spark"),
+    "sheet": ("workbook",),
+    **dict.fromkeys(["delimiter", "skip_ragged"], ("text",)),
+    **dict.fromkeys(["header_names", "header_row"], ("text", "workbook")),
+}
+
+
+def read_source(db: DuckDB, data: object, options: Source) -> Table:
+    if options.table and options.query:
+        raise InputError("Give --table or --query, not both.")
+    source = os.fspath(data) if isinstance(data, (str, os.PathLike)) else None
+    try:
+        if source is None:
+            check_options("frame", options)
+            return _queried(db, typed(db, read_frame(db, data), options.missing), options)
+        if source == STANDARD_INPUT or Path(source).is_fifo() or Path(source).is_char_device():
+            piped = spooled(source, db.folder)
+            origin = {"bytes": piped.path.stat().st_size, "sha256": digest(piped.path)}
+            return replace(_read_files(db, [piped], options, partitioned=False), origin=origin)
+        if is_delta(source):
+            from faircube.engine.sources.delta import read_delta
+
+            check_options("Delta", options)
+            part, paths = read_delta(db, Path(source).expanduser().absolute())
+            return replace(_queried(db, typed(db, part, options.missing), options), files=paths)
+        paths = find_files(source)
+        files = [File(path, path.name, path) for path in paths]
+        table = _read_files(db, files, options, partitioned=not Path(source).expanduser().is_file())
+        return replace(table, files=paths)
+    except OSError as error:
+        raise InputError(f"Cannot read {source}: {error.strerror or error}.") from error
+    except QueryError as error:
+        raise InputError(f"Cannot read {source or 'the frame'}: {error.reason}") from error
+
+
+def declared_files(sources: Iterable[object]) -> list[Path]:
+    paths = (os.fspath(each) for each in sources if isinstance(each, (str, os.PathLike)))
+    plain = (path for path in paths if path != STANDARD_INPUT and not is_delta(path))
+    return [file for path in plain for file in find_files(path)]
+
+
+def _read_files(db: DuckDB, packed: Sequence[File], options: Source, *, partitioned: bool) -> Table:
+    files = [file for each in packed for file in unpacked(each, db.folder)]
+    formats = {_format(file): file.name for file in files}
+    kind = next(iter(formats))
+    if len(formats) > 1 or (kind == "DuckDB" and len(files) > 1):
+        examples = formats.values() if len(formats) > 1 else [file.name for file in files[:2]]
+        raise InputError(
+            f"Files such as {listed(examples)} cannot be one table. Name just those to read, with "
+            "a glob such as 'folder/*.parquet'."
+        )
+    check_options(kind, options)
+    if kind == "DuckDB":
+        return read_database(db, files[0], options, _query(db, options, CATALOG))
+    if kind == "Parquet":
+        part = read_parquet(db, files, partitioned=partitioned)
+    else:
+        module, function = _READERS[kind].split(".")
+        read = getattr(import_module(f"faircube.engine.sources.{module}"), function)
+        part = _joined([read(db, file, options) for file in files], files)
+    if kind in _UNTYPED:
+        from faircube.engine.sources.cleaning import clean
+
+        table = clean(db, part, options)
+    else:
+        table = typed(db, part, options.missing)
+    return table if kind == "SQLite" else _queried(db, table, options)
+
+
+def _format(file: File) -> str:
+    with file.path.open("rb") as stream:
+        start = stream.read(64)
+    if file.is_workbook:
+        return "workbook"
+    if start[8:12] == b"DUCK":
+        return "DuckDB"
+    signed = next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), None)
+    is_json = b"".join(start.split()).startswith((b'{"', b'[{"'))
+    return signed or _EXTENSIONS.get(Path(file.name).suffix.lower(), "JSON" if is_json else "text")
+
+
+def check_options(kind: str, options: Source) -> None:
+    for name, kinds in _APPLIES_TO.items():
+        if getattr(options, name) and kind not in kinds:
+            raise InputError(
+                f"{flag_of(name)} is for a {' or '.join(kinds)} source, and this is not one."
+            )
+
+
+def _joined(parts: Sequence[Part], files: Sequence[File]) -> Part:
+    """Files of one layout, matched by their columns' names."""
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    check_same_columns({file.name: part.names for file, part in zip(files, parts, strict=True)})
+    columns = ", ".join(f"{quoting.name(name)} AS {quoting.name(name)}" for name in first.names)
+
+    def union(selects: Sequence[str]) -> str:
+        return "\nUNION ALL\n".join(f"SELECT {columns} FROM ({select})" for select in selects)
+
+    recipes = [part.recipe for part in parts if part.recipe]
+    return replace(
+        first,
+        scan=union([part.scan for part in parts]),
+        recipe=union(recipes) if len(recipes) == len(parts) else None,
+        is_one_dialect=len({part.delimiter for part in parts}) == 1,
+        machine_written=frozenset.intersection(*(part.machine_written for part in parts)),
+        mixed=frozenset().union(*(part.mixed for part in parts)),
+        ragged=sum(part.ragged for part in parts),
+        notes=tuple(note for part in parts for note in part.notes),
+    )
+
+
+def _queried(db: DuckDB, table: Table, options: Source) -> Table:
+    query = _query(db, options, None)
+    return queried(db, table, query) if query else table
+
+
+def _query(db: DuckDB, options: Source, catalog: str | None) -> str | None:
+    if options.query is None:
+        return None
+    from faircube.sql.user_sql import UnreadableSQLError, read_query
+
+    try:
+        query = read_query(options.query, catalog)
+    except UnreadableSQLError as error:
+        raise InputError(f"--query cannot be read: {error}.") from error
+    db.check(query)
+    return query

@@ -1,0 +1,251 @@
+"""Writes DuckDB's SQL in a warehouse's dialect, so that it means the same there.
+
+sqlglot does most of it. The rules here are for what it passes through unchanged, or changes in
+meaning. They work from the leaves up, and each leaves finished SQL in place of its node.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.optimizer.annotate_types import annotate_types
+
+from faircube.sql.dialects import Dialect
+from faircube.sql.user_sql import UnreadableSQLError, parse_one
+
+_COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.In, exp.Between, exp.Nullif)
+_FORMS: dict[type, str] = {
+    exp.ApproxDistinct: "roughly_distinct",
+    exp.Lower: "lower",
+    exp.Upper: "upper",
+}
+_FLOATS = ("FLOAT", "DOUBLE")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Translator:
+    """`types` has DuckDB's type for each of the source's columns.
+
+    `relations` has what stands for each table: a name, or a SELECT in parentheses.
+    """
+
+    dialect: Dialect
+    types: Mapping[str, str]
+    relations: Mapping[str, str]
+
+    def sql(self, source: str | exp.Expr) -> str:
+        tree = parse_one(source) if isinstance(source, str) else source.copy()
+        # Types are read from the tree as it was written, before any rule has changed it.
+        rules = [(node, self._rule(node)) for node in tree.dfs()]
+        try:
+            for number, (node, rule) in reversed(list(enumerate(rules))):
+                self._tidy(node, number)
+                if rule and (written := rule()) is not None:
+                    node.replace(exp.Var(this=written))
+            return self._written(tree)
+        except sqlglot.UnsupportedError as error:
+            raise UnreadableSQLError(str(error).rstrip(".")) from error
+
+    def name(self, identifier: str) -> str:
+        return self._written(exp.to_identifier(self._fitted(identifier), quoted=True))
+
+    def _fitted(self, identifier: str) -> str:
+        """An engine may cut a long name short, and so make two names one."""
+        if len(identifier.encode()) <= self.dialect.name_bytes and "${" not in identifier:
+            return identifier
+        return "long_" + hashlib.sha256(identifier.encode()).hexdigest()[:24]
+
+    def _written(self, node: exp.Expr) -> str:
+        # Quoted, none of our own names is a keyword or changes its case.
+        return node.sql(
+            self.dialect.name, identify=True, unsupported_level=sqlglot.ErrorLevel.RAISE
+        )
+
+    def _tidy(self, node: exp.Expr, number: int) -> None:
+        if isinstance(node, exp.Identifier):
+            node.set("this", self._fitted(node.name))
+        if isinstance(node, exp.CTE) and not self.dialect.materializes:
+            node.set("materialized", None)
+        if (
+            isinstance(node, exp.Subquery)
+            and isinstance(node.parent, (exp.From, exp.Join))
+            and not node.alias
+        ):
+            node.set("alias", exp.TableAlias(this=exp.to_identifier(f"rows_{number}")))
+        # Not every engine takes a list of column names after a subquery's own.
+        if (
+            isinstance(node, (exp.CTE, exp.Subquery))
+            and isinstance(node.this, exp.Select)
+            and (names := node.alias_column_names)
+        ):
+            selected = zip(node.this.expressions, names, strict=True)
+            node.this.set(
+                "expressions",
+                [
+                    exp.Alias(this=each.unalias(), alias=exp.to_identifier(name))
+                    for each, name in selected
+                ],
+            )
+            node.args["alias"].set("columns", None)
+
+    def _rule(self, node: exp.Expr) -> Callable[[], str | None] | None:
+        def form(job: str, *keys: str) -> Callable[[], str | None]:
+            return lambda: self.dialect.form(job, *(self._written(node.args[key]) for key in keys))
+
+        if isinstance(node, exp.Table) and not node.db and node.name in self.relations:
+            relation, alias = self.relations[node.name], node.alias_or_name
+            return lambda: f"{relation} AS {self.name(alias)}"
+        if isinstance(node, exp.Is) and isinstance(node.expression, exp.Boolean):
+            return lambda: self._is(node)
+        if (
+            isinstance(node, exp.Nullif)
+            and node.expression.name == "NaN"
+            and "known_number" in self.dialect.forms
+        ):
+            return form("known_number", "this")
+        if isinstance(node, exp.Literal):
+            return self._literal_rule(node)
+        if isinstance(node, exp.Div) or (
+            isinstance(node, exp.IntDiv) and self._has_fractions(node)
+        ):
+            return lambda: self._divided(node)
+        if isinstance(node, exp.Cast):
+            return self._cast_rule(node)
+        if isinstance(node, exp.Anonymous):
+            return self._function_rule(node)
+        if (
+            isinstance(node, (exp.TimestampTrunc, exp.DateTrunc))
+            and node.text("unit").upper() == "MONTH"
+        ):
+            return form("month", "this")
+        if isinstance(node, exp.ConcatWs):
+            return lambda: self.dialect.form(
+                "joined",
+                self._written(node.expressions[0]),
+                ", ".join(map(self._written, node.expressions[1:])),
+            )
+        if isinstance(node, exp.IntDiv):
+            return form("quotient", "this", "expression")
+        job = _FORMS.get(type(node))
+        return form(job, "this") if job else None
+
+    def _is(self, node: exp.Is) -> str:
+        """Where IS TRUE is lacking sqlglot drops it, and IS NOT TRUE would lose the NULLs."""
+        tested = f"{'' if node.expression.this else 'NOT '}({self._written(node.this)})"
+        return f"({'NOT ' * bool(node.args.get('negate'))}COALESCE({tested}, FALSE))"
+
+    def _divided(self, node: exp.Binary) -> str:
+        """In doubles, and infinite over 0, where other engines would stop."""
+        top, bottom = (self._as(self._written(side), "DOUBLE") for side in (node.left, node.right))
+        over_nothing = f"{top} * {self._float('inf', 'DOUBLE')}"
+        return f"CASE WHEN {bottom} = 0 THEN {over_nothing} ELSE {top} / {bottom} END"
+
+    def _as(self, written: str, kind: str) -> str:
+        return self._written(
+            exp.Cast(this=exp.Var(this=written), to=exp.DataType.build(kind, "duckdb"))
+        )
+
+    def _float(self, digits: str, kind: str) -> str:
+        spelled = digits.replace("inf", self.dialect.form("infinity") or "Infinity")
+        return self._as(self._written(exp.Literal.string(spelled)), kind)
+
+    def _literal_rule(self, node: exp.Literal) -> Callable[[], str] | None:
+        """A number takes the type of the column that it is compared with, as it does in DuckDB."""
+        value = node.name
+        if node.is_string and "${" in value:
+            # Spark would take this for a variable, and put its value in.
+            pieces = (
+                self._written(exp.Literal.string(x)) for x in re.split(r"(?<=\$)(?=\{)", value)
+            )
+            return lambda: f"({' || '.join(pieces)})"
+        compared = node.parent.parent if isinstance(node.parent, exp.Neg) else node.parent
+        if not isinstance(compared, _COMPARISONS) or not (
+            _NUMBER.fullmatch(value) or value in ("inf", "-inf", "NaN")
+        ):
+            return None
+        kinds = (self._plain_type(side) for side in (compared.this, compared.expression) if side)
+        kind = next(filter(None, kinds), "")
+        if kind in _FLOATS:
+            is_double = not node.is_string and "e" in value.lower()
+            return lambda: self._float(value, "DOUBLE" if is_double else kind)
+        # A fraction in quotes is left for the engine to refuse, where DuckDB would round it.
+        is_exact = (kind == "BIGINT" and value.lstrip("-").isdigit()) or kind.startswith("DECIMAL")
+        return (lambda: value) if is_exact and node.is_string and _NUMBER.fullmatch(value) else None
+
+    def _plain_type(self, node: exp.Expr) -> str | None:
+        node = node.unnest()
+        if isinstance(node, exp.Cast):
+            return "DOUBLE" if node.to.is_type("double") else None
+        return (
+            self.types.get(node.name) if isinstance(node, exp.Column) and node.this.quoted else None
+        )
+
+    def _type(self, node: exp.Expr) -> exp.DataType | None:
+        typed = node.copy()
+        for column in list(typed.find_all(exp.Column)):
+            stand_in = exp.cast(exp.Null(), self._plain_type(column) or "BIGINT", dialect="duckdb")
+            typed = stand_in if column is typed else typed
+            column.replace(stand_in)
+        return annotate_types(typed, dialect="duckdb").type
+
+    def _has_fractions(self, node: exp.Binary) -> bool:
+        kinds = (self._type(side) for side in (node.left, node.right))
+        return any(kind and kind.is_type(*exp.DataType.REAL_TYPES) for kind in kinds)
+
+    def _cast_rule(self, node: exp.Cast) -> Callable[[], str | None] | None:
+        if isinstance(node, exp.TryCast) and node.to.is_type("double"):
+            return lambda: self.dialect.form(
+                "try_double", self._as(self._written(node.this), "VARCHAR")
+            )
+        if not (
+            node.to.is_type(*exp.DataType.INTEGER_TYPES) and "rounded_float" in self.dialect.forms
+        ):
+            return None
+        kind = self._type(node.this)
+        if not (kind and kind.is_type(*exp.DataType.REAL_TYPES)):
+            return None
+        job = "rounded_decimal" if kind.is_type("decimal") else "rounded_float"
+        return lambda: self._as(
+            str(self.dialect.form(job, self._written(node.this))), node.to.sql("duckdb")
+        )
+
+    def _function_rule(self, node: exp.Anonymous) -> Callable[[], str | None] | None:
+        name = node.name.upper()
+        if name == "ISFINITE":
+            return lambda: self.dialect.form("is_finite_date", self._written(node.expressions[0]))
+        if name == "ENUM_CODE":
+            cast = node.expressions[0]
+
+            def position() -> str:
+                labels = enumerate(map(self._written, cast.to.expressions))
+                branches = " ".join(f"WHEN {label} THEN {code}" for code, label in labels)
+                return f"CASE {self._written(cast.this)} {branches} END"
+
+            return position
+        return None
+
+
+def without_text_casts(select: str) -> tuple[exp.Expr, list[bool]]:
+    """A query whose own columns are not cast to text, and which of them were.
+
+    Engines print numbers and dates each in their own way, so DuckDB is left to do it.
+    """
+    tree, were_cast = parse_one(select), []
+    for column in tree.expressions if isinstance(tree, exp.Select) else ():
+        cast = column.unalias()
+        is_cast = (
+            type(cast) is exp.Cast
+            and cast.to.is_type("text", "varchar")
+            and isinstance(cast.this, (exp.Column, exp.Min, exp.Max))
+        )
+        were_cast.append(is_cast)
+        if is_cast:
+            cast.replace(cast.this)
+    # After a star, a column's place in the list is not its place in the result.
+    return (parse_one(select), []) if tree.is_star else (tree, were_cast)
