@@ -145,7 +145,8 @@ def odd_rows_sql(relation: str, cells: Sequence[str], tests: Mapping[str, str]) 
     kind = " ".join(f"WHEN {test} THEN '{name}'" for name, test in tests.items())
     full = quoting.all_of(f"TRIM({cell}) <> ''" for cell in cells)
     return f"""\
-SELECT CASE {kind} END, COUNT(*), {quoting.total(None, full)}, MIN(CONCAT_WS(' ', {", ".join(cells)}))
+SELECT CASE {kind} END, COUNT(*), {quoting.total(None, full)},
+  MIN(CONCAT_WS(' ', {", ".join(cells)}))
 FROM {relation} WHERE {quoting.any_of(tests.values())} GROUP BY 1"""
 
 

@@ -19,7 +19,7 @@ def block_sql(block: Block, layout: Layout) -> str:
     listed = ", ".join(f"i{column}" for column in block.spans)
     grouping, having = _grouping(block, layout)
     positions = (f"CAST(COALESCE(c{c} + 1, 0) AS INTEGER) AS i{c}" for c in block.spans)
-    enough = (f"{_held(floor)} >= {floor.least}" for floor in layout.min_supports)
+    enough = quoting.all_of(f"{_held(each)} >= {each.least}" for each in layout.min_supports)
     return f"""\
 WITH cells AS (
 {_pass_sql(block, layout)}
@@ -31,7 +31,7 @@ WITH cells AS (
   HAVING {quoting.all_of(having)}
 )
 SELECT * FROM cubed
-WHERE ({listed}) IN (SELECT {listed} FROM cubed GROUP BY {listed} HAVING {quoting.all_of(enough)})"""
+WHERE ({listed}) IN (SELECT {listed} FROM cubed GROUP BY {listed} HAVING {enough})"""
 
 
 def _portable_sql(block: Block, layout: Layout) -> str:

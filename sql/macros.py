@@ -2,32 +2,27 @@
 
 from __future__ import annotations
 
-# Products of doubles, divided once, as the findings have them.
-_QUOTIENTS = {
-    "elift": "({a1} * ({n1} + {n2})) / ({n1} * ({a1} + {a2}))",
-    "slift": "({a1} * {n2}) / ({a2} * {n1})",
-    "olift": "({a1} * ({n2} - {a2})) / ({a2} * ({n1} - {a1}))",
-    "elift_d": "({a1} * {n2} - {a2} * {n1}) / ({n1} * ({n1} + {n2}))",
-    "slift_d": "({a1} * {n2} - {a2} * {n1}) / ({n1} * {n2})",
-    "impact": "(({n1} - {a1}) * {n2}) / (({n2} - {a2}) * {n1})",
-    "shortfall": "({a1} * {n2} - {a2} * {n1}) / {n2}",
-}
+from collections.abc import Callable
+from typing import Any
+
+# From a1, n1, a2 and n2, as numbers or as SQL, to the top and bottom of a fraction.
+Quotient = Callable[[Any, Any, Any, Any], tuple[Any, Any]]
 
 
-def macros_sql() -> list[str]:
-    """A positive number over 0 is infinite, and 0 / 0 is NULL. clift takes lists for a2 and n2."""
-    doubles = {count: f"CAST({count} AS DOUBLE)" for count in ("a1", "n1", "a2", "n2")}
-    bodies = {name: f"NULLIF({form.format(**doubles)}, 'NaN')" for name, form in _QUOTIENTS.items()}
-    for name in ("elift", "slift", "olift", "elift_d", "slift_d"):
-        bodies[f"{name}_max"] = (
-            f"GREATEST({name}(a1, n1, a2, n2), {name}(n1 - a1, n1, n2 - a2, n2))"
-        )
-    for name, lift in (("clift", "slift"), ("clift_max", "slift_max")):
-        bodies[name] = (
-            f"LIST_MAX(LIST_TRANSFORM(RANGE(1, LEN(n2) + 1), lambda j: {lift}(a1, n1, a2[j], "
-            "n2[j])))"
-        )
-    return [
-        f"CREATE OR REPLACE TEMP MACRO {name}(a1, n1, a2, n2) AS {body}"
-        for name, body in bodies.items()
-    ]
+def macro_sql(name: str, quotient: Quotient, *, is_max: bool = False, listed: bool = False) -> str:
+    """A positive number over 0 is infinite, and 0 / 0 is NULL.
+
+    If `listed`, a2 and n2 are lists of possible references, and the largest value is given.
+    """
+    from sqlglot import exp, parse_one
+
+    counts = ("a1", "n1", "a2[j]", "n2[j]") if listed else ("a1", "n1", "a2", "n2")
+    a1, n1, a2, n2 = (exp.cast(parse_one(count), "DOUBLE") for count in counts)
+    sides = [quotient(a1, n1, a2, n2)]
+    if is_max:
+        sides.append(quotient(n1 - a1, n1, n2 - a2, n2))
+    values = ", ".join(f"NULLIF(({top}) / ({bottom}), 'NaN')" for top, bottom in sides)
+    body = f"GREATEST({values})"
+    if listed:
+        body = f"LIST_MAX(LIST_TRANSFORM(RANGE(1, LEN(n2) + 1), lambda j: {body}))"
+    return f"CREATE OR REPLACE TEMP MACRO {name}(a1, n1, a2, n2) AS {body}"

@@ -14,10 +14,10 @@ from test_reference_values import REFERENCE
 
 import faircube
 from faircube.engine.demos import DEMOS
+from faircube.engine.measures import MEASURES
 from faircube.engine.models.premises import read_premise
 from faircube.engine.models.ruleset import score_of
 from faircube.engine.rules.cpar import foil_gain
-from faircube.engine.settings.options import MEASURES
 from faircube.engine.stats.evidence import CandidateReferences, Criterion, weigh
 from faircube.engine.stats.rule_repair import Standard, direct_deltas, estimated, proxy_deltas
 from faircube.engine.stats.tables import ContingencyTables
@@ -123,7 +123,7 @@ def test_a_corrected_rule_is_not_discriminatory_and_one_step_less_would_be(
         table_of(every, *(np.full(n1 + 1, x) for x in (n1, a2, n2)))
     )
     safe = a1 - every[~weigh(criteria, rivals, level, method).past]
-    safe = safe[(safe >= 0) | criteria[0].is_max]
+    safe = safe[(safe >= 0) | criteria[0].kind.is_max]
     if safe.size:
         assert delta in safe and abs(delta) == abs(safe).min()
     else:

@@ -14,6 +14,7 @@ from faircube.engine.backends.duckdb import DuckDB, connect
 from faircube.engine.case.opening import is_case, opened
 from faircube.engine.case.rerun import reopened
 from faircube.engine.errors import InputError
+from faircube.engine.measures import macros_sql
 from faircube.engine.output.wording import WIDTH, Screen, counted, grid, labelled, line
 from faircube.engine.progress import Progress
 from faircube.engine.records.opening import open_records
@@ -23,7 +24,6 @@ from faircube.engine.settings.options import Source
 from faircube.engine.settings.settings import Settings
 from faircube.engine.sources.typed import kind_of
 from faircube.sql import quoting
-from faircube.sql.macros import macros_sql
 from faircube.sql.user_sql import UnreadableSQLError, tables_of
 
 _ROWS = 40

@@ -96,6 +96,6 @@ def reopened(case: Case, asked: Settings, progress: Progress) -> Iterator[tuple[
             select = filtered(f"SELECT * FROM {ALL_ROWS}", kept)
             db.check(select)
             db.view("records", select)
-            # ThresholdTest files are not read here, so only what is read and is unlike any input counts.
+            # Side files are not read here, so only what is read and is unlike any input counts.
             changes = case.changes(digests(schema.files, schema.origin) if read is None else read)
             yield schema, any(now for _, _, now in changes)

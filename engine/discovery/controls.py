@@ -49,7 +49,7 @@ def controlled(
     sides = np.minimum(strata.sum(tables.n1), strata.sum(tables.n2))
     comparable = strata.is_informative & (sides >= judging.min_group)
     trusted = comparable & strata.is_large
-    gap_p = np.where(trusted, two_sided if criteria[0].is_max else ndtr(-z), 1)
+    gap_p = np.where(trusted, two_sided if criteria[0].kind.is_max else ndtr(-z), 1)
     evidence = _evidence(strata, criteria, level, comparable, trusted)
     _, verdicts, gap_shown = judge_planned(evidence, gap_p, family, level, judging.multiplicity)
     columns["breslow_day"], columns["breslow_day_p"] = strata.breslow_day()
@@ -93,11 +93,13 @@ def _evidence(
 
     def weighed(criterion: Criterion) -> ThresholdTest:
         bar = float(criterion.bar)
-        ratios = [strata.ratio(criterion.base, s, level) for s in criterion.sides(strata.tables)]
+        ratios = [
+            strata.ratio(criterion.kind.base, s, level) for s in criterion.sides(strata.tables)
+        ]
         value = np.fmax.reduce([ratio.value for ratio in ratios])
         # These are sums of fractions, so a tie with the threshold is judged to within rounding.
         tied = np.abs(divide(value, np.full_like(value, bar)) - 1) < 1e-12
-        beyond = comparable & np.where(tied, criterion.measure != "impact", value > bar)
+        beyond = comparable & np.where(tied, not criterion.kind.lower_is_worse, value > bar)
         lower = upper = value
         if level:
             lower, upper = np.max([ratio.interval(1 - level) for ratio in ratios], axis=0)

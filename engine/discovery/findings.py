@@ -11,6 +11,7 @@ from faircube.engine.backends.database import Database
 from faircube.engine.counting.comparisons import NOBODY, REST, Group
 from faircube.engine.counting.contexts import Contexts
 from faircube.engine.discovery.rows import Rows
+from faircube.engine.measures import MEASURES, PLAIN
 from faircube.engine.stats import fisher, measures
 from faircube.engine.stats.evidence import Criterion, Evidence
 from faircube.engine.stats.tables import Floats, Ints, divide
@@ -19,8 +20,9 @@ from faircube.sql import quoting
 
 COLUMNS = (
     *("id", "protected", "reference", "context", "depth", "a1", "n1", "a2", "n2", "p1", "p2"),
-    *("elift", "slift", "clift", "olift", "elift_d", "slift_d", "impact", "measure", "lower"),
-    *("upper", "p_gap", "p_value", "p_adjusted", "shortfall", "verdict", "headline"),
+    *(name for name, each in MEASURES.items() if not each.is_max),
+    *("measure", "lower", "upper", "p_gap", "p_value", "p_adjusted", "shortfall", "verdict"),
+    "headline",
 )
 VERDICTS = pl.Series([None if each is Verdict.NONE else each.name.lower() for each in Verdict])
 
@@ -29,11 +31,8 @@ def add_measures(rows: Rows) -> pl.DataFrame:
     """What the counts say without a threshold. Undefined values are null."""
     tables = rows.tables
     a1, n1, a2, n2 = tables.counts
-    values = {
-        name: measures.value(name, tables)
-        for name in ("elift", "slift", "olift", "elift_d", "slift_d", "impact")
-    }
-    for name in ("elift", "elift_d"):
+    values = {name: measures.value(name, tables) for name in PLAIN}
+    for name in (name for name in PLAIN if MEASURES[name].against_everyone):
         # Their base rate is that of everyone, which only the rest adds up to.
         values[name] = np.where((rows.reference == REST) & (n2 > 0), values[name], np.nan)
     return pl.DataFrame(
@@ -64,7 +63,7 @@ def add_tests(
     verdicts: Ints,
 ) -> pl.DataFrame:
     p_gap = fisher.two_sided(rows.tables)
-    if not criteria[0].measure.startswith("clift"):
+    if not criteria[0].kind.picks_reference:
         p_gap = np.minimum(p_gap * rows.candidates.sizes, 1)
     judgement = {
         "measure": pl.Series([each.measure for each in criteria]).gather(evidence.criterion),

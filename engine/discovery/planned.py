@@ -105,7 +105,11 @@ class Planned:
 
         a1, n1, a2, n2 = rows.tables.counts
         # A max variant is flagged on both sides of parity, so look before parity first.
-        rooms = [-a1, n1 - a1, *[np.rint(n1 * a2 / n2) - a1] * self.question.criteria[0].is_max]
+        rooms = [
+            -a1,
+            n1 - a1,
+            *[np.rint(n1 * a2 / n2) - a1] * self.question.criteria[0].kind.is_max,
+        ]
         least: Floats = np.fmin.reduce(
             [sensitivity.least_change(verdict_after, verdicts, room) for room in rooms]
         )

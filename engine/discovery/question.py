@@ -44,7 +44,7 @@ class Question:
 
     @property
     def by_clift(self) -> bool:
-        return self.criteria[0].measure.startswith("clift")
+        return self.criteria[0].kind.picks_reference
 
     def groups(self, counts: Counts) -> list[Group]:
         # clift compares the values of one column, so an intersection has none.

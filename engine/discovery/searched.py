@@ -97,12 +97,12 @@ class SearchedComparisons:
             chosen = rule.choose(group, rows.context[own], rows.reference[own])
             if not chosen.rows and index not in self.beyond:
                 chosen = strongest(
-                    rows.tables[own], float(first.bar) if first.base == "slift" else 1
+                    rows.tables[own], float(first.bar) if first.kind.base == "slift" else 1
                 )
             if chosen.truncated:
                 question.records.notes.append(
-                    f"More than {MOST_CANDIDATES} contexts stand out where {group.predicate.words}. "
-                    "Headlines come from the strongest of them."
+                    f"More than {MOST_CANDIDATES} contexts stand out where "
+                    f"{group.predicate.words}. Headlines come from the strongest of them."
                 )
             strength[own[chosen.rows]] = chosen.strength
         return pl.Series(strength, nan_to_null=True)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from faircube.engine.discovery.summary import SearchSummary, Summary
+from faircube.engine.measures import MEASURES
 from faircube.engine.output.wording import counted, p_phrase, percent, ratio
 from faircube.engine.stats.evidence import Criterion
-from faircube.engine.stats.measures import is_difference
 
 Row = Mapping[str, Any]
 
@@ -155,7 +155,7 @@ class Narrator:
 
 def thresholds(criteria: Sequence[Criterion], *, of_errors: bool = False) -> str:
     def threshold(each: Criterion) -> str:
-        size = f"{each.threshold * (100 if is_difference(each.measure) else 1):g}"
+        size = f"{each.threshold * (100 if MEASURES[each.measure].is_difference else 1):g}"
         return measure_in_words(
             each.measure, "under " * (each.measure == "impact") + size, of_errors=of_errors
         )
@@ -178,7 +178,11 @@ def who(row: Row) -> str:
 
 
 def amount(measure: str, value: float | None) -> str:
-    return f"{value * 100:+.1f}" if is_difference(measure) and value is not None else ratio(value)
+    return (
+        f"{value * 100:+.1f}"
+        if MEASURES[measure].is_difference and value is not None
+        else ratio(value)
+    )
 
 
 def ratio_and_interval(row: Row, column: str, level: float) -> str:

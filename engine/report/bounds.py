@@ -15,7 +15,6 @@ from faircube.engine.report import charts
 from faircube.engine.report.blocks import Body, Bullets, Card, Chart, Charts, Section
 from faircube.engine.report.charts import BLUE, ORANGE, Series
 from faircube.engine.report.gaps import AXES, numbers
-from faircube.engine.stats.measures import is_difference
 
 _CARDS = 8
 
@@ -96,7 +95,7 @@ def _charts(teller: Teller, rows: pl.DataFrame) -> list[Chart]:
         labels = [_label(teller, row) for row in own.iter_rows(named=True)]
         axis, log = (
             AXES.get(criterion.measure, criterion.measure),
-            not is_difference(criterion.measure),
+            not criterion.kind.is_difference,
         )
         svg = charts.intervals(labels, series, axis, criterion.threshold, log=log)
         caption = "The upper line is what the counts allow; the lower also allows for chance."

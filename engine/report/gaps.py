@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from faircube.engine.case.telling import Teller
+from faircube.engine.measures import MEASURES
 from faircube.engine.output.sentences import Row
 from faircube.engine.output.wording import counted
 from faircube.engine.report import charts
 from faircube.engine.report.blocks import Chart
 from faircube.engine.report.charts import BLUE, GREY, ORANGE, Series
-from faircube.engine.stats.measures import is_difference
 from faircube.engine.stats.tables import Floats
 
 CHARTED = 12
@@ -38,7 +38,7 @@ def interval_charts(teller: Teller, rows: pl.DataFrame) -> list[Chart]:
         measure, own = criterion.measure, rows.filter(measure=criterion.measure)
         if own.is_empty():
             continue
-        point = np.full(own.height, np.nan) if criterion.is_max else numbers(own, measure)
+        point = np.full(own.height, np.nan) if criterion.kind.is_max else numbers(own, measure)
         series = [
             Series(
                 "raw" if teller.case.about["controls"] else "estimate",
@@ -62,7 +62,7 @@ def interval_charts(teller: Teller, rows: pl.DataFrame) -> list[Chart]:
             series,
             AXES.get(measure, measure),
             criterion.threshold,
-            log=not is_difference(measure),
+            log=not MEASURES[measure].is_difference,
         )
         caption = "A line is an interval. To be flagged, all of it must be past the threshold."
         pictures.append(Chart("Against the threshold", svg, caption))
@@ -128,7 +128,10 @@ def spread_charts(teller: Teller, searched: pl.LazyFrame, told: pl.DataFrame) ->
         return []
     values = numbers(rows, measure), numbers(rows.filter(verdict="flagged"), measure)
     svg = charts.spread(
-        *values, AXES.get(measure, measure), criterion.threshold, log=not is_difference(measure)
+        *values,
+        AXES.get(measure, measure),
+        criterion.threshold,
+        log=not MEASURES[measure].is_difference,
     )
     caption = (
         f"{counted(rows.height, 'context')}; the end bars hold all beyond them. Small contexts "

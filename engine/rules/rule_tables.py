@@ -10,6 +10,7 @@ import polars as pl
 
 from faircube.engine import limits
 from faircube.engine.indirect.background import from_background
+from faircube.engine.measures import PLAIN
 from faircube.engine.models.applied_rules import Applied
 from faircube.engine.models.ruleset import Rule
 from faircube.engine.records.groups import UNKNOWN
@@ -60,7 +61,7 @@ def direct_ground(
         return None
     table = ContingencyTables.of(a1=a1, n1=n1, a2=a2, n2=n2)
     candidates, delta = CandidateReferences.single(table), 0.0
-    if standard and standard.criteria[0].measure.startswith("clift") and len(attributes) == 1:
+    if standard and standard.criteria[0].kind.picks_reference and len(attributes) == 1:
         sizes, adverse = (np.bincount(parts[:, 0], counts) for counts in outside)
         ones = np.ones(np.count_nonzero(sizes))
         each = ContingencyTables.of(
@@ -202,9 +203,8 @@ def ground_table(grounds: Sequence[Ground | None]) -> pl.DataFrame:
     )
     names = ("basis", "protected", "proxy", "context")
     labels = {name: [each and getattr(each, name) for each in grounds] for name in names}
-    measures = ("elift", "slift", "olift", "elift_d", "slift_d", "impact")
     figures = dict(zip(("a1", "n1", "a2", "n2"), tables.counts, strict=True))
-    figures |= {measure: value(measure, tables) for measure in measures}
+    figures |= {measure: value(measure, tables) for measure in PLAIN}
     return pl.DataFrame(labels, dict.fromkeys(names, pl.String)).hstack(
         pl.DataFrame(figures, nan_to_null=True)
     )

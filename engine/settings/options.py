@@ -5,12 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar
 
+from faircube.engine.measures import LIFTS, MEASURES
 from faircube.engine.settings import parsers
 from faircube.engine.settings.declaration import one_of, option
 from faircube.sql.dialects import WAREHOUSES
 
-LIFTS = ("elift", "slift", "clift", "olift", "elift_d", "slift_d")
-MEASURES = (*LIFTS, *(f"{measure}_max" for measure in LIFTS), "impact")
 FORMATS = ("table", "csv", "json", "parquet", "xlsx", "markdown", "toml", "rules")
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import ndtri
 
+from faircube.engine.measures import MEASURES
 from faircube.engine.stats import bounds as bounding
 from faircube.engine.stats.bounds import Bounds
 from faircube.engine.stats.evidence import Criterion, Evidence, ThresholdTest, combine
 from faircube.engine.stats.intervals import interval
-from faircube.engine.stats.measures import is_difference
 from faircube.engine.stats.tables import Bools, ContingencyTables, Floats, divide
 from faircube.engine.stats.threshold_tests import p_value
 
@@ -24,7 +24,7 @@ def weigh_bounds(
         low, high = _range(criterion, bounds)
         one = np.ones_like(low)
         ranges.append(
-            (divide(one, high), divide(one, low)) if criterion.measure == "impact" else (low, high)
+            (divide(one, high), divide(one, low)) if criterion.kind.lower_is_worse else (low, high)
         )
     lower, upper = np.array(ranges)[evidence.criterion, :, np.arange(len(bounds.n1))].T
     return evidence, lower, upper
@@ -51,22 +51,24 @@ def beta_needed(criteria: list[Criterion], rule: ContingencyTables) -> Floats:
 
 
 def _range(criterion: Criterion, bounds: Bounds) -> tuple[Floats, Floats]:
-    low, high = np.max([side.measure(criterion.base) for side in criterion.sides(bounds)], axis=0)
-    if criterion.is_max:
-        low = np.maximum(low, 0 if is_difference(criterion.measure) else 1)
+    low, high = np.max(
+        [side.measure(criterion.kind.base) for side in criterion.sides(bounds)], axis=0
+    )
+    if criterion.kind.is_max:
+        low = np.maximum(low, criterion.kind.parity)
     # clift is at least slift, and nothing is known of how the rest divides.
-    return low, np.full_like(high, np.inf) if criterion.measure.startswith("clift") else high
+    return low, np.full_like(high, np.inf) if criterion.kind.picks_reference else high
 
 
 def _side(criterion: Criterion, bounds: Bounds, level: float) -> ThresholdTest:
     bar, sides = float(criterion.bar), criterion.sides(bounds)
     low, high = lower, upper = _range(criterion, bounds)
     if level:
-        lower, upper = np.max([_limits(criterion.base, side, level) for side in sides], axis=0)
+        lower, upper = np.max([_limits(criterion.kind.base, side, level) for side in sides], axis=0)
         lower, upper = np.minimum(lower, low), np.maximum(upper, high)
     # The hidden table is at least as telling as the mildest, so this p-value holds for it too.
-    p = len(sides) * np.min([p_value(criterion.base, _mildest(s), bar) for s in sides], axis=0)
-    beyond = low > bar if criterion.measure == "impact" else low >= bar
+    p = len(sides) * np.min([p_value(criterion.kind.base, _mildest(s), bar) for s in sides], axis=0)
+    beyond = low > bar if criterion.kind.lower_is_worse else low >= bar
     return ThresholdTest(
         value=low,
         lower=lower,
@@ -83,7 +85,7 @@ def _limits(measure: str, bounds: Bounds, level: float) -> tuple[Floats, Floats]
     (low, high), alpha = bounds.measure(measure), 1 - level
     margin = -ndtri(alpha / 2) * np.sqrt(bounds.variance(measure))
     with np.errstate(invalid="ignore", over="ignore"):
-        if is_difference(measure):
+        if MEASURES[measure].is_difference:
             lower, upper = np.maximum(low - margin, -1), np.minimum(high + margin, 1)
         else:
             lower, upper = low * np.exp(-margin), high * np.exp(margin)

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from faircube.engine.measures import MEASURES
 from faircube.engine.stats.tables import Bools, ContingencyTables, Floats, Ints, divide
 
 # Betas that were counted in the same records meet their limits only to within rounding.
@@ -50,8 +51,8 @@ class Bounds:
         """The least and greatest value. 0 / 0 could be anything, and so is taken as the extreme."""
 
         def at(p1: Floats, p2: Floats) -> Floats:
-            base = self.rate if name.startswith("elift") else p2
-            if name.endswith("_d"):
+            base = self.rate if MEASURES[name].against_everyone else p2
+            if MEASURES[name].is_difference:
                 return p1 - base
             return divide(p1 * (1 - p2), p2 * (1 - p1)) if name == "olift" else divide(p1, base)
 

@@ -10,10 +10,11 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from faircube.engine.measures import MEASURES, Measure
 from faircube.engine.stats import fisher
 from faircube.engine.stats.bounds import Bounds
 from faircube.engine.stats.intervals import interval
-from faircube.engine.stats.measures import excess, is_difference, value
+from faircube.engine.stats.measures import excess, value
 from faircube.engine.stats.tables import Bools, ContingencyTables, Floats, Ints, divide
 from faircube.engine.stats.threshold_tests import p_value
 
@@ -28,24 +29,19 @@ class Criterion:
     threshold: float
 
     @property
-    def base(self) -> str:
-        name = self.measure.removesuffix("_max")
-        return "slift" if name in ("clift", "impact") else name
-
-    @property
-    def is_max(self) -> bool:
-        return self.measure.endswith("_max")
+    def kind(self) -> Measure:
+        return MEASURES[self.measure]
 
     @property
     def bar(self) -> Fraction:
         threshold = Fraction(str(self.threshold))
-        return 1 / threshold if self.measure == "impact" else threshold
+        return 1 / threshold if self.kind.lower_is_worse else threshold
 
     def sides(self, tables: Turnable) -> list[Turnable]:
         """The tables whose largest base measure is this measure (its inverse, for impact)."""
-        if self.measure == "impact":
+        if self.kind.lower_is_worse:
             return [tables.favourable().swapped()]
-        return [tables, tables.favourable()] if self.is_max else [tables]
+        return [tables, tables.favourable()] if self.kind.is_max else [tables]
 
 
 @dataclass(frozen=True)
@@ -118,11 +114,14 @@ class ThresholdTest:
 def value_past(criterion: Criterion, candidates: CandidateReferences) -> Bools:
     """Is the point value past the threshold? If not, the row can be neither flag nor lead."""
     sign = np.fmax.reduce(
-        [excess(criterion.base, side, criterion.bar) for side in criterion.sides(candidates.tables)]
+        [
+            excess(criterion.kind.base, side, criterion.bar)
+            for side in criterion.sides(candidates.tables)
+        ]
     )
     # A lift is discriminatory at its threshold; an impact ratio only below it.
     return candidates.reduce(
-        np.logical_or, sign > 0 if criterion.measure == "impact" else sign >= 0
+        np.logical_or, sign > 0 if criterion.kind.lower_is_worse else sign >= 0
     )
 
 
@@ -141,23 +140,23 @@ def _interval(
     criterion: Criterion, candidates: CandidateReferences, level: float, method: str
 ) -> tuple[Floats, Floats]:
     sides = criterion.sides(candidates.tables)
-    limits = [_limits(criterion.base, side, candidates, 1 - level, method) for side in sides]
+    limits = [_limits(criterion.kind.base, side, candidates, 1 - level, method) for side in sides]
     lower, upper = np.max(limits, axis=0)
-    if criterion.is_max:
-        lower = np.maximum(lower, 0 if is_difference(criterion.measure) else 1)
+    if criterion.kind.is_max:
+        lower = np.maximum(lower, criterion.kind.parity)
     return lower, upper
 
 
 def point_value(criterion: Criterion, candidates: CandidateReferences) -> Floats:
     """The measure, on its own scale."""
     point = _point(criterion, candidates)
-    return divide(np.ones_like(point), point) if criterion.measure == "impact" else point
+    return divide(np.ones_like(point), point) if criterion.kind.lower_is_worse else point
 
 
 def _point(criterion: Criterion, candidates: CandidateReferences) -> Floats:
     sides = criterion.sides(candidates.tables)
     point: Floats = np.fmax.reduce(
-        [_largest(candidates, value(criterion.base, side)) for side in sides]
+        [_largest(candidates, value(criterion.kind.base, side)) for side in sides]
     )
     return point
 
@@ -165,7 +164,7 @@ def _point(criterion: Criterion, candidates: CandidateReferences) -> Floats:
 def gap_p(criteria: list[Criterion], candidates: CandidateReferences) -> Floats:
     """Fisher's test of no gap, in the direction or directions that are judged."""
     p = fisher.one_sided(candidates.tables)
-    if any(criterion.is_max for criterion in criteria):
+    if any(criterion.kind.is_max for criterion in criteria):
         p = 2 * np.minimum(p, fisher.one_sided(candidates.tables.favourable()))
     return candidates.least_p(p)
 
@@ -187,7 +186,7 @@ def combine(criteria: list[Criterion], each: list[ThresholdTest]) -> Evidence:
     point, lower, upper = (
         stacked[name][chosen, np.arange(len(chosen))] for name in ("value", "lower", "upper")
     )
-    inverse = np.array([criterion.measure == "impact" for criterion in criteria])[chosen]
+    inverse = np.array([criterion.kind.lower_is_worse for criterion in criteria])[chosen]
     one = np.ones(len(chosen))
     return Evidence(
         criterion=chosen,
@@ -213,7 +212,7 @@ def _weigh_one(
     else:
         lower, upper = _interval(criterion, candidates, level, method)
         past, safe = beyond & (lower >= bar), upper < bar
-    p = len(sides) * np.min([p_value(criterion.base, side, bar) for side in sides], axis=0)
+    p = len(sides) * np.min([p_value(criterion.kind.base, side, bar) for side in sides], axis=0)
     return ThresholdTest(
         value=point,
         lower=lower,
@@ -227,7 +226,7 @@ def _weigh_one(
 
 
 def _largest(candidates: CandidateReferences, values: Floats) -> Floats:
-    """A candidate with an undefined value leaves the largest undefined, unless another is infinite."""
+    """One undefined value leaves the largest undefined, unless another is infinite."""
     infinite = candidates.reduce(np.logical_or, values == np.inf)
     return np.where(infinite, np.inf, candidates.reduce(np.maximum, values))
 

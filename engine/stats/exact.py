@@ -11,7 +11,8 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import comb, expit
 
-from faircube.engine.stats.measures import is_difference, value
+from faircube.engine.measures import MEASURES
+from faircube.engine.stats.measures import value
 from faircube.engine.stats.tables import ContingencyTables, Floats, Ints, divide
 
 _HALF_STEPS = 200
@@ -32,7 +33,7 @@ def exact_interval(measure: str, tables: ContingencyTables, alpha: Floats) -> tu
         rows = which.ravel() == index
         outcome = (a1[rows] * (second + 1) + a2[rows]).astype(np.intp)
         bounds[:, rows] = all_intervals(int(first), int(second), float(level))[scanned][:, outcome]
-    mirrored = -bounds if is_difference(measure) else divide(np.ones_like(bounds), bounds)
+    mirrored = -bounds if MEASURES[measure].is_difference else divide(np.ones_like(bounds), bounds)
     bounds = np.where(turned, mirrored[::-1], bounds)
     share = tables.n1 / (tables.n1 + tables.n2)
     if measure == "elift":

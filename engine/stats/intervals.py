@@ -7,8 +7,9 @@ from scipy.special import ndtri
 
 from faircube.engine import limits
 from faircube.engine.errors import InputError
+from faircube.engine.measures import MEASURES
 from faircube.engine.stats.exact import exact_interval
-from faircube.engine.stats.measures import is_difference, value
+from faircube.engine.stats.measures import value
 from faircube.engine.stats.tables import ContingencyTables, Floats
 
 # The 2009 paper's switch from the exact interval to plus-4.
@@ -40,7 +41,7 @@ def _wald(measure: str, tables: ContingencyTables, z: Floats | float) -> tuple[F
     centre = value(measure, tables)
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         margin = z * np.sqrt(_variance(measure, tables))
-        if is_difference(measure):
+        if MEASURES[measure].is_difference:
             return np.maximum(centre - margin, -1), np.minimum(centre + margin, 1)
         finite = np.isfinite(margin)
         return (

@@ -83,7 +83,7 @@ def _least(
     other_rate: Floats,
     standard: Standard,
 ) -> Floats:
-    both_ways = any(criterion.is_max for criterion in standard.criteria)
+    both_ways = any(criterion.kind.is_max for criterion in standard.criteria)
     steps = np.arange(_SCANNED + 1.0)
     if both_ways:
         steps = np.column_stack([steps, -steps]).ravel()[1:]

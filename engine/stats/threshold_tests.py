@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import betainc, betaln, xlog1py, xlogy
 
+from faircube.engine.measures import MEASURES
 from faircube.engine.stats import fisher
-from faircube.engine.stats.measures import is_difference, value
+from faircube.engine.stats.measures import value
 from faircube.engine.stats.tables import ContingencyTables, Floats, divide
 
 
@@ -24,7 +25,7 @@ def p_value(measure: str, tables: ContingencyTables, threshold: float) -> Floats
         bar = threshold / (1 - share)
         past &= bar < 1
     tables, bar = tables[past], bar[past]
-    if is_difference(measure):
+    if MEASURES[measure].is_difference:
         start = (tables.a1 + tables.a2 - bar * tables.n1) / (tables.n1 + tables.n2)
         product = _largest_product(tables, np.ones_like(bar), bar, start)
     else:

@@ -123,7 +123,7 @@ def report(case: str | PathLike[str], *, output: str | PathLike[str] | None = No
 
 def register(connection: DuckDBPyConnection) -> None:
     """Give a DuckDB connection the measures as macros, such as slift(a1, n1, a2, n2)."""
-    from faircube.sql.macros import macros_sql
+    from faircube.engine.measures import macros_sql
 
     for macro in macros_sql():
         connection.execute(macro)
