@@ -9,10 +9,10 @@ from typing import Annotated
 
 import typer
 
-from faircube.cli.presenting import present, tell
+from faircube.cli.present import present, tell
+from faircube.engine.commands.on_sources import DISCOVER
 from faircube.engine.demos import find_demo
-from faircube.engine.output.wording import escape_controls
-from faircube.engine.settings.commands import DISCOVER
+from faircube.engine.files import escape_controls
 
 
 def demo(

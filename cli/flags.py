@@ -8,7 +8,8 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from faircube.engine.settings.commands import Command, Option, flag_of
+from faircube.engine.commands.command import Command
+from faircube.engine.settings.catalogue import Option, flag_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,7 +24,7 @@ SourceArgument = Annotated[
 
 
 def with_flags_of(command: Command) -> Callable[[Function], Function]:
-    """Replace a function's **options by the command's flags. One not given arrives as None."""
+    """Give a function the command's help, and its flags as **options. One not given is None."""
 
     def declare(function: Function) -> Function:
         signature = inspect.signature(function, eval_str=True)
@@ -34,6 +35,9 @@ def with_flags_of(command: Command) -> Callable[[Function], Function]:
             if name not in signature.parameters and not option.declared.python_only
         ]
         function.__signature__ = signature.replace(parameters=own + flags)  # type: ignore[attr-defined]
+        function.__doc__ = (
+            f"{command.summary}\n\nExample: faircube {command.name} {command.example}"
+        )
         return function
 
     return declare

@@ -8,37 +8,49 @@ import io
 import os
 import signal
 import sys
+from collections.abc import Callable
 from inspect import Signature
 from typing import Annotated
 
 import typer
 
-import faircube
 from faircube.cli.cases import explain, query, report, verify
-from faircube.cli.count import count
 from faircube.cli.demo import demo
-from faircube.cli.discover import discover
-from faircube.cli.indirect import indirect
+from faircube.cli.flags import SourceArgument, with_flags_of
 from faircube.cli.inspect import inspect
-from faircube.cli.ll144 import ll144
-from faircube.cli.measure import measure
-from faircube.cli.probe import probe
-from faircube.cli.proxies import proxies
+from faircube.cli.present import present
 from faircube.cli.rules import rules
+from faircube.engine.commands.command import Command
+from faircube.engine.commands.on_sources import ON_SOURCES
 from faircube.engine.errors import FaircubeError
-from faircube.engine.output.wording import escape_controls
+from faircube.engine.files import escape_controls
+from faircube.engine.version import VERSION
+
+
+def _plain(command: Command) -> Callable[..., None]:
+    """For a command that takes a source, and does nothing but show its result."""
+
+    @with_flags_of(command)
+    def function(source: SourceArgument, **options: object) -> None:
+        present(command, source, options)
+
+    function.__name__ = command.name
+    return function
+
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (demo, inspect, measure, discover, count, indirect, proxies, probe, ll144):
-    app.command()(command)
-for command in (explain, query, verify, report):  # type: ignore[assignment]
-    app.command(rich_help_panel="On a saved case")(command)
+app.command()(demo)
+for _name, _command in ON_SOURCES.items():
+    if not _name.startswith("rules "):
+        app.command()(inspect if _name == "inspect" else _plain(_command))
+for _function in (explain, query, verify, report):
+    app.command(rich_help_panel="On a saved case")(_function)
 app.add_typer(rules, name="rules")
 
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"faircube {faircube.__version__}")
+        print(f"faircube {VERSION}")
         raise typer.Exit
 
 

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from faircube.engine.output.wording import escape_controls
+from faircube.engine.files import escape_controls
 from faircube.engine.progress import Progress
 
 

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from faircube.cli.flags import SourceArgument, with_flags_of
-from faircube.cli.presenting import present, tell
-from faircube.engine.settings.commands import RULES_CORRECT, RULES_SHOW, RULES_TRAIN
+from faircube.cli.present import present, tell
+from faircube.engine.commands.on_sources import RULES_CORRECT, RULES_SHOW, RULES_TRAIN
 
 rules = typer.Typer(no_args_is_help=True, help="Train, list and correct a rule classifier.")
 
@@ -25,10 +25,6 @@ ModelArgument = Annotated[
 @rules.command()
 @with_flags_of(RULES_TRAIN)
 def train(source: SourceArgument, **options: object) -> None:
-    """Learn a CPAR classifier.
-
-    Example: faircube rules train loans.csv --target credit --holdout 0.4 --output model.json
-    """
     present(RULES_TRAIN, source, options)
     if not (options["output"] or options["format"]):
         tell("The rules were not kept. To keep them, add --output model.json.")
@@ -41,18 +37,10 @@ def show(
     source: Annotated[str | None, typer.Argument(help="Records to count the rules in.")] = None,
     **options: object,
 ) -> None:
-    """List the rules with their counts and measures, or with --show-sql as one query.
-
-    Example: faircube rules show model.json
-    """
     present(RULES_SHOW, source, {**options, "model": model})
 
 
 @rules.command()
 @with_flags_of(RULES_CORRECT)
 def correct(model: ModelArgument, source: SourceArgument, **options: object) -> None:
-    """Change discriminatory rules by the least that will do, and audit the output again.
-
-    Example: faircube rules correct model.json loans.csv --protected sex=F --output corrected.json
-    """
     present(RULES_CORRECT, source, {**options, "model": model})

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from faircube.engine.errors import InputError
-from faircube.engine.settings.commands import flag_of
+from faircube.engine.settings.catalogue import flag_of
 
 
 @dataclass(frozen=True)

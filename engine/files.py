@@ -1,13 +1,26 @@
-"""Output files are written whole or not at all, and never over an input."""
+"""Output is written whole or not at all, never over an input, and with no live control code."""
 
 from __future__ import annotations
 
 import os
+import re
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from faircube.engine.errors import InputError
+
+_UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def escape_controls(text: str) -> str:
+    """Spell out the characters that a terminal would act on."""
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def scratch_file(folder: Path, suffix: str = "") -> Path:
+    return Path(tempfile.mkdtemp(dir=folder)) / f"data{suffix}"
 
 
 def check_destination(path: Path, inputs: Iterable[Path]) -> None:

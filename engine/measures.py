@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
-
-from faircube.sql.macros import Quotient, macro_sql
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +23,7 @@ class Measure:
     """
 
     base: str
-    quotient: Quotient
+    quotient: Callable[[Any, Any, Any, Any], tuple[Any, Any]]
     words: str
     threshold: float | None = None
     is_difference: bool = False
@@ -100,10 +99,3 @@ def one_way(name: str) -> str:
 def shortfall_quotient(a1: Any, n1: Any, a2: Any, n2: Any) -> tuple[Any, Any]:
     """The group's adverse decisions beyond those expected at the reference's rate."""
     return a1 * n2 - a2 * n1, n2
-
-
-def macros_sql() -> list[str]:
-    return [macro_sql("shortfall", shortfall_quotient)] + [
-        macro_sql(name, each.quotient, is_max=each.is_max, listed=each.picks_reference)
-        for name, each in MEASURES.items()
-    ]

@@ -113,7 +113,7 @@ class Sparse:
     def extend(self, column: int) -> str:
         """Add the frequent contexts that are one found before, with an item of this column."""
         layout = self.layout
-        records = "BIT_COUNT(c.bits & i.bits)" + " * worth" * layout.weighted
+        records = "BIT_COUNT(c.bits & i.bits)" + (" * worth" if layout.weighted else "")
         sums = [
             f"SUM(CASE WHEN outcome {test} THEN records ELSE 0 END) AS {name}{cell}"
             for cell in layout.cells

@@ -66,8 +66,9 @@ class Layout:
 
 @dataclass(frozen=True, kw_only=True)
 class Encoding:
-    """The expressions over `records` that give a row's cell, decision and weight."""
+    """The expressions over `relation` that give a row's cell, decision and weight."""
 
+    relation: str
     cell: str
     adverse: str
     weight: str | None
@@ -99,7 +100,7 @@ def encode_sql(codings: Sequence[Coding], encoding: Encoding, stratum: str | Non
         *([f"{stratum} AS stratum"] if stratum else []),
     ]
     counted = f" WHERE {encoding.weight} > 0" if encoding.weight else ""
-    return f"SELECT{quoting.lines(selected)}\nFROM records{counted}"
+    return f"SELECT{quoting.lines(selected)}\nFROM {encoding.relation}{counted}"
 
 
 def extent_sql(columns: int) -> str:

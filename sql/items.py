@@ -51,7 +51,9 @@ def value_item(column: Column, value: str | None) -> Predicate:
     if value is None:
         return Predicate(f"{column.sql} IS NULL", f"{column.name} is unknown")
     literal = column.literal(value) or quoting.string(value)
-    return Predicate(f"{column.sql} = {literal}", f"{column.name} is {value}")
+    # Spaces alone would read as no value at all.
+    words = value if value.strip() else f"blank ({value!r})"
+    return Predicate(f"{column.sql} = {literal}", f"{column.name} is {words}")
 
 
 def band_items(column: Column, edges: Sequence[str]) -> list[Predicate]:

@@ -15,14 +15,16 @@ OUTCOMES_SQL = (
 )
 
 
-def draw_sql(names: Sequence[str], weight: str | None, k: int, records: int, seed: int) -> str:
+def draw_sql(
+    relation: str, names: Sequence[str], weight: str | None, k: int, records: int, seed: int
+) -> str:
     """k of the records, as distinct rows that were each drawn `times` times."""
-    return (
-        f"SELECT * FROM ({stepped_sql(names, weight, k, records, seed)}) AS stepped WHERE times > 0"
-    )
+    stepped = stepped_sql(relation, names, weight, k, records, seed)
+    return f"SELECT * FROM ({stepped}) AS stepped WHERE times > 0"
 
 
 def stepped_sql(
+    relation: str,
     names: Sequence[str],
     weight: str | None,
     k: int,
@@ -41,7 +43,7 @@ def stepped_sql(
     renamed = ", ".join(f"{quoting.name(n)} AS {u}" for n, u in zip(names, places, strict=True))
     alike = (
         f"SELECT {listed}, {quoting.total('w')} AS n "
-        f"FROM (SELECT {renamed}, {weight or 1} AS w FROM records) AS renamed "
+        f"FROM (SELECT {renamed}, {weight or 1} AS w FROM {relation}) AS renamed "
         f"WHERE w > 0 GROUP BY {listed}"
     )
     if k == records:

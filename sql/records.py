@@ -27,10 +27,10 @@ def group_counts_sql(
 ) -> str:
     """The number of records in each combination of `keys`, as n."""
     selected = [f"{expression} AS {key}" for key, expression in keys.items()]
+    if weight:
+        selected.append(f"{weight} AS w")
     # A key may be a constant, which not every engine will group by directly.
-    keyed = (
-        f"SELECT{quoting.lines([*selected, *[f'{weight} AS w'] * bool(weight)])}\nFROM {relation}"
-    )
+    keyed = f"SELECT{quoting.lines(selected)}\nFROM {relation}"
     listed, limit = ", ".join(keys), f" LIMIT {most}" if most else ""
     counted = quoting.total(weight and "w")
     return f"SELECT {listed}, {counted} AS n FROM (\n{keyed}\n) AS keyed GROUP BY {listed}{limit}"
@@ -59,13 +59,17 @@ def counts_sql(counted: Mapping[str, str], context: str, weight: str | None) -> 
     return f"SELECT{quoting.lines(selected)}\nFROM records WHERE {context}"
 
 
-def excess_sql(findings: Sequence[tuple[str, str]], adverse: str, weight: str | None) -> str:
+def excess_sql(
+    relation: str, findings: Sequence[tuple[str, str]], adverse: str, weight: str | None
+) -> str:
     """The records and the adverse ones of each (protected, context) that no earlier one holds."""
     first = quoting.first_match(quoting.all_of(each) for each in findings)
-    return group_counts_sql("records", {"place": first, "adverse": f"({adverse}) IS TRUE"}, weight)
+    return group_counts_sql(relation, {"place": first, "adverse": f"({adverse}) IS TRUE"}, weight)
 
 
-def tables_sql(rules: Sequence[tuple[str, str]], adverse: str, weight: str | None) -> str:
+def tables_sql(
+    relation: str, rules: Sequence[tuple[str, str]], adverse: str, weight: str | None
+) -> str:
     """One row with b1, m1, b2 and m2 for each (proxy, context), in one pass."""
     totals = (
         quoting.total(weight, quoting.all_of([context, side, *decision]))
@@ -73,10 +77,12 @@ def tables_sql(rules: Sequence[tuple[str, str]], adverse: str, weight: str | Non
         for side in (proxy, f"({proxy}) IS NOT TRUE")
         for decision in ([adverse], [])
     )
-    return f"SELECT{quoting.lines(totals)}\nFROM records"
+    return f"SELECT{quoting.lines(totals)}\nFROM {relation}"
 
 
-def probability_sql(column: Column, band: str, adverse: str, weight: str | None) -> str:
+def probability_sql(
+    relation: str, column: Column, band: str, adverse: str, weight: str | None
+) -> str:
     """For each band of a probability: its records, and its expected members of the group."""
     x = column.sql
     # In decimals, whose sum does not depend on the order of the rows.
@@ -85,4 +91,16 @@ def probability_sql(column: Column, band: str, adverse: str, weight: str | None)
 SELECT {band} AS band, {quoting.total(weight)} AS n, {quoting.total(weight, adverse)} AS a,
   SUM({members}) AS k, SUM(CASE WHEN {adverse} THEN {members} ELSE 0 END) AS ak,
   {quoting.total(None, f"{x} NOT BETWEEN 0 AND 1")} AS improper
-FROM records WHERE {x} IS NOT NULL AND {weight or 1} > 0 GROUP BY 1 ORDER BY 1"""
+FROM {relation} WHERE {x} IS NOT NULL AND {weight or 1} > 0 GROUP BY 1 ORDER BY 1"""
+
+
+def sides_sql(
+    letters: str, sides: Sequence[str], context: str, adverse: str, weight: str | None
+) -> str:
+    """A 2x2 table. With the letters "an", its columns are a1, n1, a2 and n2."""
+    counted = {
+        f"{letter}{number}": quoting.all_of(tests)
+        for number, who in enumerate(sides, start=1)
+        for letter, tests in zip(letters, ([who, adverse], [who]), strict=True)
+    }
+    return counts_sql(counted, context, weight)

@@ -29,7 +29,9 @@ def classifier_sql(
     return f"[{labels}][LIST_GRADE_UP({means}, 'DESC')[1]]"
 
 
-def held_sql(items: Sequence[str], outcome: str, label: str, weight: str | None) -> str:
+def held_sql(
+    relation: str, items: Sequence[str], outcome: str, label: str, weight: str | None
+) -> str:
     """The records, by which items they hold (i0, i1...), outcome and class."""
     selected = [
         *(f"CAST(({item}) IS TRUE AS BIGINT) AS i{index}" for index, item in enumerate(items)),
@@ -37,7 +39,7 @@ def held_sql(items: Sequence[str], outcome: str, label: str, weight: str | None)
         f"{label} AS label",
         f"{weight or 1} AS n",
     ]
-    return f"SELECT{quoting.lines(selected)}\nFROM records"
+    return f"SELECT{quoting.lines(selected)}\nFROM {relation}"
 
 
 def patterns_sql(premises: Sequence[Sequence[int]], first: int) -> str:

@@ -138,7 +138,7 @@ class Translator:
     def _is(self, node: exp.Is) -> str:
         """Where IS TRUE is lacking sqlglot drops it, and IS NOT TRUE would lose the NULLs."""
         tested = f"{'' if node.expression.this else 'NOT '}({self._written(node.this)})"
-        return f"({'NOT ' * bool(node.args.get('negate'))}COALESCE({tested}, FALSE))"
+        return f"({'NOT ' if node.args.get('negate') else ''}COALESCE({tested}, FALSE))"
 
     def _divided(self, node: exp.Binary) -> str:
         """In doubles, and infinite over 0, where other engines would stop."""

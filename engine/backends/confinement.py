@@ -9,13 +9,11 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from faircube.engine.backends.database import Database
 from faircube.engine.errors import InputError
 from faircube.sql import quoting
-
-if TYPE_CHECKING:
-    from faircube.engine.backends.duckdb import DuckDB
 
 # The name under which a DuckDB file is attached.
 CATALOG = "source_file"
@@ -25,7 +23,7 @@ _WRITING_OPTIONS = ("store_rejects", "rejects_table", "rejects_scan")
 _ACTING = ("json_serialize_plan", "write_log", "sleep_ms", "nextval", "setseed", "getenv")
 
 
-def check_select(db: DuckDB, select: str, readable: Collection[str] = ()) -> None:
+def check_select(db: Database, select: str, readable: Collection[str] = ()) -> None:
     """Refuse all but one SELECT over tables, or over these paths."""
     [(serialized,)] = db.rows(f"SELECT json_serialize_sql({quoting.string(select)})")
     tree = json.loads(serialized)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import polars as pl
 
 from faircube.engine.errors import InputError
+from faircube.engine.run_log import RunLog
 from faircube.sql.dialects import Dialect
 
 if TYPE_CHECKING:
@@ -26,10 +28,20 @@ class QueryError(InputError):
 
 
 class Database(ABC):
-    """Statements marked `shown` are kept in `script`, for --show-sql."""
+    """An engine that runs SQL. Statements marked `shown` go in its log, for --show-sql."""
 
     dialect: Dialect
-    script: list[str]
+
+    def __init__(self, log: RunLog) -> None:
+        self.log = log
+        self._views: Counter[str] = Counter()
+
+    def new_view(self, wanted: str, select: str) -> str:
+        """Define a view that replaces no other, and give its name."""
+        self._views[wanted] += 1
+        name = wanted if self._views[wanted] == 1 else f"{wanted}_{self._views[wanted]}"
+        self.view(name, select)
+        return name
 
     @property
     @abstractmethod

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import chain, cycle
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +19,17 @@ import polars as pl
 from faircube.engine.backends.confinement import check_select
 from faircube.engine.backends.database import Database, Job, QueryError
 from faircube.engine.errors import InputError
+from faircube.engine.files import scratch_file
 from faircube.engine.lookahead import looking_ahead
+from faircube.engine.run_log import RunLog
 from faircube.sql import quoting
 from faircube.sql.blocks import PERFECT_HASH_BITS
 from faircube.sql.dialects import DUCKDB
+from faircube.sql.files import plain_parquet_sql
 from faircube.sql.records import view_sql
 
 _OVERLAP = 4
+_FILE_ROWS = 500_000
 # Codes are small already, and packing them again costs a tenth of a roll-up. And DuckDB 2.0.1
 # takes two self-joins that pick columns from different sides for one subplan, giving wrong rows.
 _UNWANTED = "compressed_materialization,common_subplan"
@@ -42,12 +46,14 @@ class _Stream:
 
 
 class DuckDB(Database):
+    """The database on this machine."""
+
     dialect = DUCKDB
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, folder: Path) -> None:
         self._connection = connection
         self.folder = folder
-        self.script = []
+        super().__init__(RunLog())
         self._is_confined = False
 
     @property
@@ -93,7 +99,7 @@ class DuckDB(Database):
         self, table: str, select: str, *, shown: bool = True, order: Sequence[str] = ()
     ) -> None:
         if shown:
-            self.script.append(f"CREATE OR REPLACE TEMP TABLE {table} AS\n{select}")
+            self.log.statements.append(f"CREATE OR REPLACE TEMP TABLE {table} AS\n{select}")
         # Not TEMP here, since `frames` reads it through other connections.
         self.run(f"CREATE OR REPLACE TABLE {table} AS {select}")
 
@@ -120,13 +126,26 @@ class DuckDB(Database):
 
             def start(job: Job, cursor: duckdb.DuckDBPyConnection) -> Future[pl.DataFrame]:
                 sql = sql_of(job)
-                self.script += [sql] * shown
+                if shown:
+                    self.log.statements.append(sql)
                 return pool.submit(fetch, cursor, sql)
 
             started = ((job, start(job, cursor)) for job, cursor in zip(jobs, cycle(cursors)))
             # A cursor's query has ended by the time that its turn comes again.
             for job, future in looking_ahead(started, len(cursors) - 1):
                 yield job, future.result()
+
+    def spilled(self, batches: Iterable[pl.DataFrame]) -> str | None:
+        """A SELECT of these rows, kept in files so that memory does not grow with them."""
+        files: list[Path] = []
+        held: list[pl.DataFrame] = []
+        for batch in chain(batches, [None]):
+            held += [] if batch is None else [batch]
+            if held and (batch is None or sum(each.height for each in held) >= _FILE_ROWS):
+                files.append(scratch_file(self.folder, ".parquet"))
+                pl.concat(held).write_parquet(files[-1])
+                held.clear()
+        return plain_parquet_sql(files) if files else None
 
     @contextmanager
     def joining_as_written(self) -> Iterator[None]:
@@ -168,7 +187,7 @@ class DuckDB(Database):
     @contextmanager
     def _running(self, sql: str, shown: bool) -> Iterator[None]:
         if shown:
-            self.script.append(sql)
+            self.log.statements.append(sql)
         try:
             yield
         except (duckdb.Error, pl.exceptions.ComputeError, RuntimeError) as error:

@@ -46,7 +46,7 @@ class Postgres(Runner):
         self._run(f"CREATE TEMP TABLE {table} AS {select} WITH NO DATA")
         self._guard()
         # Neighbouring rows then fall in the same few hash buckets, which stay in the cache.
-        sorting = f" ORDER BY {', '.join(order)}" * bool(order)
+        sorting = f" ORDER BY {', '.join(order)}" if order else ""
         self._run(f"INSERT INTO {table} SELECT * FROM ({select}) AS kept{sorting}")
         self._run(f"ANALYZE {table}")
         return table, [f"CREATE TEMP TABLE {table} AS\n{select}"]
@@ -55,7 +55,7 @@ class Postgres(Runner):
         diagnosis = getattr(error, "diag", None)
         said = getattr(diagnosis, "message_primary", None) or str(error)
         hint = _HINTS.get(getattr(error, "sqlstate", None) or "", "")
-        lost = "the connection was lost: " * bool(self.connection.closed)
+        lost = "the connection was lost: " if self.connection.closed else ""
         return scrubbed(f"{lost}{said}{hint}", self._url)
 
     def _guard(self) -> None:
@@ -69,7 +69,10 @@ class Postgres(Runner):
     @contextmanager
     def _executed(self, sql: str, *, is_large: bool = False) -> Iterator[Any]:
         # On Ctrl-C psycopg cancels the query on the server. In binary it takes only one statement.
-        with self.failing(sql), self.connection.cursor("fetched" * is_large, binary=True) as cursor:
+        with (
+            self.failing(sql),
+            self.connection.cursor("fetched" if is_large else "", binary=True) as cursor,
+        ):
             cursor.execute(sql)
             yield cursor
 

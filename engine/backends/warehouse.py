@@ -20,7 +20,6 @@ from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.backends.runner import Runner
 from faircube.engine.errors import InputError
 from faircube.engine.lookahead import looking_ahead
-from faircube.engine.sources.parquet import spilled
 from faircube.sql import quoting
 from faircube.sql.portability import check_agreement
 from faircube.sql.translation import Translator, without_text_casts
@@ -41,9 +40,12 @@ class _Query:
 
 
 class Warehouse(Database):
+    """Another engine, which is sent each query in its own dialect."""
+
     def __init__(self, runner: Runner, local: DuckDB, shadow: DuckDB) -> None:
         self._runner, self._local, self._shadow = runner, local, shadow
-        self.dialect, self.script = runner.dialect, []
+        super().__init__(local.log)
+        self.dialect = runner.dialect
         self._types: dict[str, str] = {}
         self._relations: dict[str, str] = {}
         self._translator = Translator(self.dialect, self._types, self._relations)
@@ -75,7 +77,8 @@ class Warehouse(Database):
             f"({native})",
             [],
         )
-        self.script += statements * shown
+        if shown:
+            self.log.statements.extend(statements)
 
     def types(self, select: str) -> list[tuple[str, str]]:
         return self._shadow.types(select)
@@ -132,7 +135,7 @@ class Warehouse(Database):
         query = self._prepared(select, False)
         with closing(self._batches(query, is_large=True)) as batches:
             every = chain([pl.DataFrame(schema=query.fetched)], batches)
-            return spilled(self._local, (self._finished(query, batch) for batch in every)) or ""
+            return self._local.spilled(self._finished(query, batch) for batch in every) or ""
 
     def _prepared(self, sql: str, shown: bool) -> _Query:
         names = [name for name, _ in self._shadow.types(sql)]
@@ -141,7 +144,8 @@ class Warehouse(Database):
         places = ", ".join(f"c{index}" for index in range(len(names)))
         fetched = self._shadow.frame(f"SELECT * FROM ({plain}) AS query({places}) LIMIT 0").schema
         native = self.printed(tree)
-        self.script += [native] * shown
+        if shown:
+            self.log.statements.append(native)
         return _Query(native, fetched, names, were_cast)
 
     def _run(self, query: _Query) -> pl.DataFrame:

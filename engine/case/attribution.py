@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from faircube.engine.case.opening import Case
+from faircube.engine.result.case import Case
 from faircube.sql import quoting
 
 # Shapley values need every subset of the items.
@@ -17,8 +17,8 @@ _SHAPLEY_ITEMS = 12
 
 
 def relatives(case: Case, row: Mapping[str, Any]) -> dict[str, pl.DataFrame]:
-    items = case.items(row["context"])
-    own = case.scan().filter(protected=row["protected"])
+    items = case.manifest.about.items_of(row["context"])
+    own = case.data.tables["findings"].filter(protected=row["protected"])
     sizes = range(len(items) + 1) if len(items) <= _SHAPLEY_ITEMS else [len(items) - 1]
     subsets = [quoting.all_of(subset) for size in sizes for subset in combinations(items, size)]
     wider = own.filter(pl.col("context").is_in(subsets)).collect()

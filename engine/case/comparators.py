@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from faircube.engine import limits
-from faircube.engine.case.opening import Case
 from faircube.engine.errors import InputError
 from faircube.engine.models.gower import Gower, column_weights
 from faircube.engine.records.schema import Schema
-from faircube.engine.settings.settings import Settings
+from faircube.engine.result.case import Case
 from faircube.sql import quoting
 from faircube.sql.probe import shuffled
 
@@ -24,16 +23,17 @@ DIRECTIONS = {
 }
 
 
-class Behind:
+class FindingRecords:
+    """The records that one finding counted, each with its side and its decision."""
+
     def __init__(self, case: Case, row: Mapping[str, Any], schema: Schema) -> None:
         self._case, self._schema = case, schema
         self.side, self.adverse = map(schema.unused_name, ("side", "adverse"))
         group = row.get("protected") or row["proxy"]
-        others = "FALSE" if case.command == "ll144" else f"({group}) IS NOT TRUE"
-        recount = case.manifest["recount"]
+        others, recount = f"({group}) IS NOT TRUE" if "proxy" in row else "FALSE", case.recount
         selected = [
             f"CASE WHEN {group} THEN 'group' ELSE 'reference' END AS {quoting.name(self.side)}",
-            f"({recount['adverse']}) IS TRUE AS {quoting.name(self.adverse)}",
+            f"({recount.adverse}) IS TRUE AS {quoting.name(self.adverse)}",
             *(
                 f"{c.as_text if c.kind == 'nested' else c.sql} AS {c.sql}"
                 for c in schema.columns.values()
@@ -41,17 +41,19 @@ class Behind:
         ]
         self._select = (
             f"SELECT {', '.join(selected)} FROM records WHERE {row['context']} "
-            f"AND ({group} OR {row.get('reference', others)}) AND {recount['weight'] or 1} > 0"
+            f"AND ({group} OR {row.get('reference', others)}) AND {recount.weight or 1} > 0"
         )
         schema.db.check(self._select)
 
     def records(self) -> pl.DataFrame:
         return self._schema.db.frame(self._select).sort(pl.all())
 
-    def comparators(self, asked: Settings, notes: list[str]) -> pl.DataFrame:
+    def comparators(
+        self, distances: Sequence[str], most: int | None, notes: list[str]
+    ) -> pl.DataFrame:
         """Both directions, since pairs can be found in either even where there is no gap."""
-        compared = [self._schema.columns[name] for name in self._case.about["compared"]]
-        weights = column_weights(asked.probing.distance_weights, compared, self._schema)
+        compared = [self._schema.columns[name] for name in self._case.manifest.about.compared]
+        weights = column_weights(distances, compared, self._schema)
         if not weights:
             raise InputError("--comparators: no column is left by which records could be alike.")
         sides = {key: self._side(*key, notes) for pair in DIRECTIONS.values() for key in pair}
@@ -67,7 +69,7 @@ class Behind:
         }
         parts = []
         for direction, (group, reference) in DIRECTIONS.items():
-            pairs = _closest(gower, places[group], places[reference], asked.output.top or _PAIRS)
+            pairs = _closest(gower, places[group], places[reference], most or _PAIRS)
             labels = pairs.with_row_index("pair", 1).unpivot(
                 ["one", "other"], index=["pair", "distance"]
             )

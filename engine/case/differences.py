@@ -5,74 +5,64 @@ from __future__ import annotations
 import hashlib
 import io
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from faircube.engine.backends.duckdb import connect
-from faircube.engine.case.dossier import Dossier
-from faircube.engine.case.opening import Case
 from faircube.engine.case.recount import moved_files, relocated
-from faircube.engine.case.save import manifest_of
 from faircube.engine.errors import listed
-from faircube.engine.output.formats import write_stream
-from faircube.engine.result import Result
-from faircube.engine.settings.settings import Settings
-from faircube.engine.sources.checksums import digest, digests
-from faircube.engine.sources.parquet import plain_parquet_sql
+from faircube.engine.result.case import Case
+from faircube.engine.result.data import ResultData
+from faircube.engine.result.formats import Document, write_document
+from faircube.engine.result.manifest import WORDED
+from faircube.engine.sources.checksums import digest
 from faircube.sql.cleaning import fingerprint_sql
+from faircube.sql.files import plain_parquet_sql
 
 Difference = tuple[str, str, str | None, str | None, str | None]
 
 SCHEMA = dict.fromkeys(["kind", "what", "column", "saved", "now"], pl.String)
 
 
-def of_edits(case: Case) -> Iterator[Difference]:
-    present = {file.name: file for file in case.files}
-    expected = dict.fromkeys(["findings.parquet", "findings.csv", "audit.sql"])
-    for name, sha256 in (expected | case.manifest["files"]).items():
-        now = digest(present[name]) if name in present else None
-        if now != sha256 or now is None:
-            yield "case", name, "sha256", sha256, now
+# The columns of text that are English, which another release may word otherwise.
+_WORDED = ("profile", "words", "protected_words", "context_words", "best", "worst", "most", "least")
 
 
-def of_inputs(case: Case, dossier: Dossier) -> Iterator[Difference]:
-    hashes = digests(dossier.stamps, dossier.origin)
+def of_inputs(case: Case, again: ResultData) -> Iterator[Difference]:
+    hashes = again.checksums()
     for path, then, now in case.changes(hashes):
         yield "data", path, "sha256", then, now
-    sizes = {hashes[str(file)]: size for file, (size, _) in dossier.stamps.items()}
-    for each in case.manifest["inputs"]:
-        if sizes.get(each.get("sha256"), each.get("bytes")) != each.get("bytes"):
-            yield "case", "inputs", "bytes", str(each["bytes"]), str(sizes[each["sha256"]])
+    sizes = {hashes[str(file)]: size for file, (size, _) in again.stamps.items()}
+    for each in case.manifest.inputs:
+        if (size := sizes.get(each.sha256 or "", each.bytes)) != each.bytes:
+            yield "case", "inputs", "bytes", str(each.bytes), str(size)
 
 
 def of_definition(
-    case: Case, dossier: Dossier, asked: Settings, *, inputs_differ: bool
+    case: Case, again: ResultData, source: object, *, inputs_differ: bool
 ) -> Iterator[Difference]:
     """The SQL that `explain` prints must read the records that were counted."""
-    saved, now = case.manifest["recount"], dossier.recount
-    if "dialect" in saved or now.get("dialect"):
+    saved, now = case.recount, again.manifest.recount
+    assert now
+    if saved.dialect or now.dialect:
         is_comparable = (
-            "dialect" in saved
-            and "dialect" in now
-            and not dossier.stamps
-            and case.settings["source"]
+            saved.dialect and now.dialect and not again.stamps and case.manifest.settings["source"]
         )
-        same = not is_comparable or all(saved[key] == now[key] for key in ("records", "types"))
-    elif saved["reads"]:
-        same = saved["records"] == plain_parquet_sql([Path(saved["reads"])])
-    elif now["reads"] or inputs_differ:
+        same = not is_comparable or (saved.records, saved.types) == (now.records, now.types)
+    elif saved.reads:
+        same = saved.records == plain_parquet_sql([Path(saved.reads)])
+    elif now.reads or inputs_differ:
         same = True
     else:
         # A later release may word it otherwise, so where the two differ their rows are compared.
         with connect() as db:
-            db.confine(dossier.stamps)
-            select = relocated(case, moved_files(case, asked.reopening.source), db)[1]
-            for statement in now["setup"]:
+            db.confine(again.stamps)
+            select = relocated(case, moved_files(case, source), db)[1]
+            for statement in now.setup:
                 db.run(statement)
-            selects = dict.fromkeys([select, now["records"]])
+            selects = dict.fromkeys([select, now.records])
             same = (
                 len(selects) == 1 or len({str(db.rows(fingerprint_sql(x))) for x in selects}) == 1
             )
@@ -80,34 +70,57 @@ def of_definition(
         yield "case", "recount", "records", "SQL that gives other rows", "the audit's"
 
 
-def of_summaries(case: Case, again: Result) -> Iterator[Difference]:
+def of_summaries(case: Case, again: ResultData) -> Iterator[Difference]:
+    """Facts alone: nothing that is in WORDED."""
     sides = []
-    for manifest in (dict(case.manifest), manifest_of(again, hashed=False)):
-        compared = {key: manifest[key] for key in ("records", "comparisons", "figures", "about")}
-        compared["recount"] = {k: manifest["recount"][k] for k in ("kept", "adverse", "weight")}
-        compared |= {key: manifest["settings"].get(key) for key in ("thresholds", "assumptions")}
+    for stored in (case.stored, again.manifest.as_json()):
+        compared = {key: stored.get(key) for key in ("records", "comparisons")}
+        for part in ("figures", "about"):
+            compared[part] = {k: v for k, v in stored[part].items() if k not in WORDED[part]}
+        compared["recount"] = {k: stored["recount"][k] for k in ("kept", "adverse", "weight")}
+        compared["thresholds"] = stored["settings"].get("thresholds")
         sides.append(dict(_leaves(compared)))
     saved, now = sides
     # A later release may know more than the one that saved the case, but not of other records.
-    ledger = {
-        key: 0 for key, n in now.items() if key.startswith(("records.", "assumptions.")) and n
-    }
+    ledger = {key: 0 for key, n in now.items() if key.startswith("records.") and n}
     for key, value in (ledger | saved).items():
         is_close = isinstance(value, float) and isinstance(now.get(key), float)
         if abs(value - now[key]) > 1e-9 * max(abs(value), 1) if is_close else value != now.get(key):
             yield "summary", key, None, str(value), None if key not in now else str(now[key])
 
 
-def unchecked(case: Case, again: Result, stored: Mapping[str, pl.DataFrame]) -> Iterator[str]:
+def unchecked(case: Case, again: ResultData) -> Iterator[str]:
     """What may differ from one release to the next, and so is told without failing the case."""
-    if lacking := [name for name in again.findings.columns if name not in stored["findings"]]:
+    held = case.data.tables["findings"].collect_schema()
+    if lacking := [name for name in again.tables["findings"].collect_schema() if name not in held]:
         yield f"The case's findings lack {listed(lacking)}, which this run gives."
-    for note in case.manifest["notes"]:
-        if note not in again.notes:
+    saved, now = _words(case.data), _words(again)
+    if others := [
+        (words, now[key]) for key, words in saved.items() if now.get(key, words) != words
+    ]:
+        pairs = "; ".join(f"{then!r} is now {here!r}" for then, here in others[:3])
+        yield f"The case's words differ from this run's in {len(others):,} places: {pairs}."
+    for note in case.manifest.notes:
+        if note not in again.manifest.notes:
             yield f"The case has a note that this run does not give: {note}"
-    for note in again.notes:
-        if note not in case.manifest["notes"]:
+    for note in again.manifest.notes:
+        if note not in case.manifest.notes:
             yield f"This run gives a note that the case lacks: {note}"
+
+
+def _words(data: ResultData) -> dict[str, Any]:
+    stored = data.manifest.as_json()
+    tree = {part: {key: stored[part].get(key) for key in keys} for part, keys in WORDED.items()}
+    for name in data.document.tables:
+        rows = data.tables[name].select(_worded(name, data.tables[name].collect_schema()))
+        tree[f"{name}.parquet"] = rows.collect().to_dict(as_series=False)
+    return {key: words for key, words in _leaves(tree) if words is not None}
+
+
+def _worded(table: str, schema: Mapping[str, pl.DataType]) -> list[str]:
+    # A finding's `group` is part of its id, and so a fact.
+    names = _WORDED if table.startswith("findings") else (*_WORDED, "group")
+    return [name for name, kind in schema.items() if name in names and kind == pl.String]
 
 
 def _leaves(tree: Mapping[Any, Any], above: str = "") -> Iterator[tuple[str, Any]]:
@@ -119,13 +132,13 @@ def _leaves(tree: Mapping[Any, Any], above: str = "") -> Iterator[tuple[str, Any
             yield f"{above}{key}", value
 
 
-def of_csv(case: Case, again: Result, findings: pl.DataFrame) -> list[Difference]:
+def of_csv(case: Case, findings: pl.DataFrame) -> list[Difference]:
     """The CSV must say what the Parquet says, even if its hash in the manifest was changed too."""
     file = case.folder / "findings.csv"
     if not file.is_file():
         return []
     expected = io.BytesIO()
-    write_stream(replace(again._document, tables={"findings": findings.lazy()}), expected, "csv")
+    write_document(Document({"findings": findings.lazy()}), expected, "csv")
     if hashlib.sha256(expected.getvalue()).hexdigest() == digest(file):
         return []
     try:
@@ -157,7 +170,9 @@ def of_tables(name: str, saved: pl.DataFrame, now: pl.DataFrame) -> pl.DataFrame
             "what", column=pl.lit("id"), saved=pl.lit("repeated"), now=None
         )
     ]
-    for column in ["row", *(each for each in saved.columns if each in now.columns)]:
+    # The CSV is compared with the case's own Parquet, so there the words must agree too.
+    worded = [] if name.endswith(".csv") else _worded(name, now.schema)
+    for column in ["row", *(x for x in saved.columns if x in now.columns and x not in worded)]:
         then, here = pl.col(column), pl.col(f"{column}_right")
         differs = then.cast(pl.String).ne_missing(here.cast(pl.String))
         if both.schema[column].is_float() and both.schema[f"{column}_right"].is_float():

@@ -11,13 +11,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from faircube.engine.errors import InputError, listed
+from faircube.engine.result.case import MANIFEST, TABLES
+from faircube.engine.result.data import PRIVATE
 
-MANIFEST = "manifest.json"
-TABLES = (
-    *("findings", "partial", "classes", "contexts", "groups", "influence", "proxies", "audit"),
-)
 _OWN = re.compile(
-    rf"{MANIFEST}|findings\.csv|audit\.sql|report\.html|({'|'.join(TABLES)})\.parquet"
+    rf"{MANIFEST}|findings\.csv|audit\.sql|report\.html|({'|'.join(TABLES + PRIVATE)})\.parquet"
     r"|\.DS_Store|Thumbs\.db|desktop\.ini"
 )
 _AT_WORKING_FOLDER, _EXCHANGE = -100, 2

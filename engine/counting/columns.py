@@ -2,28 +2,61 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
 
 from faircube.engine.errors import InputError
 from faircube.engine.progress import Progress
 from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.leakage import find_leakage
-from faircube.engine.records.records import Records
-from faircube.engine.records.schema import Schema
+from faircube.engine.records.records import Population, Records
 from faircube.engine.settings.options import Search
-from faircube.sql.columns import Column
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The names of the columns that --context picks, and of those that are left out."""
+
+    named: frozenset[str]
+    ignored: frozenset[str]
+
+    @classmethod
+    def of(cls, population: Population, search: Search) -> Selection:
+        def names(lists: Iterable[str], option: str) -> frozenset[str]:
+            return frozenset(column.name for column in population.schema.several(lists, option))
+
+        named = names(search.context, "--context")
+        ignored = names(search.ignore, "--ignore").union(population.ignored)
+        # A column that --context names outright stays, whatever a file or a preset ignores.
+        return cls(named, ignored - names((e for e in search.context if "*" not in e), "--context"))
+
+
+def least_records(search: Search, records: Records) -> int:
+    if isinstance(search.min_support, int):
+        return search.min_support
+    return math.ceil(Fraction(search.min_support[:-1]) * records.ledger.used / 100)
 
 
 def context_columns(
-    records: Records, search: Search, least: int, progress: Progress
+    records: Records,
+    search: Search,
+    progress: Progress,
+    *,
+    least: int | None = None,
+    selection: Selection | None = None,
 ) -> list[BinnedColumn]:
     """The columns in the source's order, so that a context's predicate is always the same."""
-    schema = records.schema
-    named, ignored = named_and_ignored(schema, search)
+    schema, least = records.schema, least or least_records(search, records)
+    selection = selection or Selection.of(records.population, search)
+    named, ignored = selection.named, selection.ignored
     in_roles = records.in_roles
     chosen, left_out = [], []
     for column in schema.columns.values():
-        if column in ignored or (column not in named if named else column.name in in_roles):
+        if column.name in ignored or (
+            column.name not in named if named else column.name in in_roles
+        ):
             continue
         if column.kind == "nested":
             if named:
@@ -43,14 +76,6 @@ def context_columns(
     if left_out:
         records.notes.append(f"Not searched: {', '.join(left_out)}.")
     return chosen
-
-
-def named_and_ignored(schema: Schema, search: Search) -> tuple[list[Column], list[Column]]:
-    named = schema.several(search.context, "--context")
-    ignored = schema.several(search.ignore, "--ignore")
-    # A column that --context names outright stays, whatever a file or a preset ignores.
-    outright = schema.several((e for e in search.context if "*" not in e), "--context")
-    return named, [column for column in ignored if column not in outright]
 
 
 def without_leakage(

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 
 import numpy as np
 
 from faircube.engine import limits
 from faircube.engine.counting.bitmap import count_by_bitmap
-from faircube.engine.counting.columns import context_columns, without_leakage
+from faircube.engine.counting.columns import context_columns, least_records, without_leakage
 from faircube.engine.counting.contexts import Contexts, Counts, Tally, number_contexts
 from faircube.engine.counting.cube import count_by_cube
 from faircube.engine.counting.itemsets import FrequentItemsets, count_mismatch
@@ -44,7 +42,7 @@ def count_contexts(
 ) -> Searched:
     """With `min_group` the counts are for judging: what can give no comparison is left out."""
     least = _min_supports(records, least_records(search, records), min_group)[0].least
-    columns = context_columns(records, search, least, progress) if search.depth else []
+    columns = context_columns(records, search, progress, least=least) if search.depth else []
     if min_group:
         columns = without_leakage(records, search, columns, controls)
     return count_columns(records, columns, search, progress, min_group, controls)
@@ -57,11 +55,13 @@ def count_columns(
     progress: Progress,
     min_group: int | None = None,
     controls: Sequence[BinnedColumn] = (),
+    further_items: int = 0,
 ) -> Searched:
     """The same, over columns whose items are already chosen."""
     min_supports = _min_supports(records, least_records(search, records), min_group)
     usable = [column for column in columns if column.coding.items]
-    depth = len(columns) if search.depth == "all" else min(int(search.depth), len(columns))
+    wanted = len(columns) if search.depth == "all" else int(search.depth) + further_items
+    depth = min(wanted, len(columns))
     if not (usable and depth):
         return Searched(count_everyone(records), columns, depth, None)
 
@@ -90,12 +90,6 @@ def count_columns(
     counts = _arranged(found, usable, records)
     _check_supports(counts)
     return Searched(counts, columns, depth, layout)
-
-
-def least_records(search: Search, records: Records) -> int:
-    if isinstance(search.min_support, int):
-        return search.min_support
-    return math.ceil(Fraction(search.min_support[:-1]) * records.ledger.used / 100)
 
 
 def _min_supports(records: Records, support: int, min_group: int | None) -> tuple[MinSupport, ...]:

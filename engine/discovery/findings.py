@@ -12,9 +12,8 @@ from faircube.engine.counting.comparisons import NOBODY, REST, Group
 from faircube.engine.counting.contexts import Contexts
 from faircube.engine.discovery.rows import Rows
 from faircube.engine.measures import MEASURES, PLAIN
-from faircube.engine.stats import fisher, measures
-from faircube.engine.stats.evidence import Criterion, Evidence
-from faircube.engine.stats.tables import Floats, Ints, divide
+from faircube.engine.stats import measures
+from faircube.engine.stats.tables import divide
 from faircube.engine.stats.verdicts import Verdict
 from faircube.sql import quoting
 
@@ -55,31 +54,6 @@ def add_measures(rows: Rows) -> pl.DataFrame:
     )
 
 
-def add_tests(
-    rows: Rows,
-    criteria: Sequence[Criterion],
-    evidence: Evidence,
-    p_adjusted: Floats,
-    verdicts: Ints,
-) -> pl.DataFrame:
-    p_gap = fisher.two_sided(rows.tables)
-    if not criteria[0].kind.picks_reference:
-        p_gap = np.minimum(p_gap * rows.candidates.sizes, 1)
-    judgement = {
-        "measure": pl.Series([each.measure for each in criteria]).gather(evidence.criterion),
-        "value": evidence.value,
-        "lower": evidence.lower,
-        "upper": evidence.upper,
-        "p_gap": p_gap,
-        "p_value": evidence.p_value,
-        "p_adjusted": p_adjusted,
-        "value_past": evidence.value_past,
-        "interval_past": evidence.past,
-        "rank": verdicts.astype(np.int8),
-    }
-    return add_measures(rows).with_columns(pl.DataFrame(judgement, nan_to_null=True))
-
-
 def add_predicates(
     frame: pl.DataFrame, groups: Sequence[Group], contexts: Contexts, db: Database
 ) -> pl.DataFrame:
@@ -98,11 +72,8 @@ def add_predicates(
         ),
         context=contexts.predicates(rows),
         depth=pl.Series(contexts.depth[rows], dtype=pl.Int64),
-        **{
-            f"{kind}verdict": VERDICTS.gather(frame[f"{kind}rank"])
-            for kind in ("", "raw_", "mh_")
-            if f"{kind}rank" in frame.columns
-        },
+        verdict=VERDICTS.gather(frame["rank"]),
+        raw_verdict=VERDICTS.gather(frame["raw_rank"]),
     )
     return frame.with_columns(id=identify(frame.select("protected", "reference", "context"), db))
 

@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 
 from faircube.engine.counting.comparisons import Group
-from faircube.engine.counting.strata import Stratified
+from faircube.engine.counting.strata import Stratified, count_planned
 from faircube.engine.discovery import findings
-from faircube.engine.discovery.controls import controlled
+from faircube.engine.discovery.estimator import Family
 from faircube.engine.discovery.question import Question
+from faircube.engine.discovery.raw_rates import RawRates
 from faircube.engine.discovery.rows import Rows, reach
 from faircube.engine.stats import sensitivity
 from faircube.engine.stats.evidence import CandidateReferences, Criterion, gap_p, weigh
@@ -25,42 +26,47 @@ COLUMNS = (
 )
 
 
+def planned_findings(question: Question, *, in_full: bool) -> pl.DataFrame:
+    """Everyone is one family, and the strata are another. `in_full` adds COLUMNS."""
+    counts, stratified = count_planned(question.records, question.by, question.controls)
+    groups, contexts = question.groups(counts), counts.contexts
+    planned = _Planned(question, groups, stratified, in_full)
+    families = [np.zeros(1, dtype=np.int64), np.arange(1, len(contexts))]
+    frame = pl.concat([planned.family(each) for each in families if each.size], how="diagonal")
+    frame = findings.add_predicates(frame, groups, contexts, question.records.db)
+    return findings.add_labels(frame, contexts).with_columns(headline=False, planned=True)
+
+
 @dataclass(frozen=True)
-class Planned:
+class _Planned:
     question: Question
     groups: list[Group]
     stratified: Stratified | None
     in_full: bool
 
-    def findings(self, contexts: int) -> pl.DataFrame:
-        """Everyone is one family, and the strata are another."""
-        families = [np.zeros(1, dtype=np.int64), np.arange(1, contexts)]
-        frames = [self._family(places) for places in families if places.size]
-        return pl.concat(frames, how="diagonal").with_columns(headline=False, planned=True)
-
-    def _family(self, places: Ints) -> pl.DataFrame:
+    def family(self, places: Ints) -> pl.DataFrame:
         question, judging = self.question, self.question.judging
         rows = Rows.joined(
             [Rows.of(i, g, places, by_clift=question.by_clift) for i, g in enumerate(self.groups)]
         )
         large = reach(rows.tables, judging.min_group)
-        tested, family = rows[large], int(large.sum())
-        evidence = weigh(question.criteria, tested.candidates, judging.level, judging.interval)
-        gaps = gap_p(question.criteria, tested.candidates)
-        p, verdicts, shown = judge_planned(
-            evidence, gaps, family, judging.level, judging.multiplicity
+        tested, criteria = rows[large], question.criteria
+        family = Family(
+            rows=tested,
+            groups=self.groups,
+            size=len(tested),
+            is_planned=True,
+            stratified=self.stratified,
         )
-        frame = findings.add_tests(tested, question.criteria, evidence, p, verdicts)
-        frame = frame.with_columns(gap_shown=pl.Series(shown), raw_rank=pl.col("rank"))
+        frame = RawRates().test(family, criteria, judging)
+        verdicts = frame["rank"].to_numpy()
         if self.in_full:
             frame = frame.with_columns(self._adverse_impact(tested, verdicts))
         if not places[0]:
             self._warn_of_unknowns(tested, verdicts)
-        if self.stratified:
-            like = controlled(
-                tested, self.groups, self.stratified, question.criteria, judging, family
-            )
-            frame = frame.with_columns(like).with_columns(rank=pl.col("mh_rank"))
+        if question.controlled:
+            like = question.controlled.test(family, criteria, judging)
+            frame = frame.with_columns(like).with_columns(rank="controlled_rank")
         frame = pl.concat([frame, findings.add_measures(rows[~large])], how="diagonal")
         return frame.sort("context_row", "rank", "p_value", "group", nulls_last=True)
 
@@ -89,13 +95,16 @@ class Planned:
                 **columns,
                 "z": sensitivity.pooled_z(tables),
                 "shortfall_pooled": divide(a1 * n2 - a2 * n1, n1 + n2),
-                "changes_to_alter": changes,
+                "changes_to_alter": np.abs(changes),
+                "takes_more": np.sign(changes),
                 "detectable_gap": np.where(raw & (verdicts == Verdict.INCONCLUSIVE), gap, np.nan),
             },
             nan_to_null=True,
-        ).cast({"changes_to_alter": pl.Int64})
+        ).with_columns(pl.col("changes_to_alter").cast(pl.Int64), pl.col("takes_more") > 0)
 
     def _changes_to_alter(self, rows: Rows, verdicts: Ints) -> Floats:
+        """The least step in a1, up or down, that alters each verdict."""
+
         def verdict_after(which: Ints, steps: Floats) -> Ints:
             candidates = rows.candidates.take(which)
             moved = replace(
@@ -105,15 +114,12 @@ class Planned:
 
         a1, n1, a2, n2 = rows.tables.counts
         # A max variant is flagged on both sides of parity, so look before parity first.
-        rooms = [
-            -a1,
-            n1 - a1,
-            *[np.rint(n1 * a2 / n2) - a1] * self.question.criteria[0].kind.is_max,
-        ]
-        least: Floats = np.fmin.reduce(
-            [sensitivity.least_change(verdict_after, verdicts, room) for room in rooms]
-        )
-        return least
+        rooms = [-a1, n1 - a1]
+        if self.question.criteria[0].kind.is_max:
+            rooms.append(np.rint(n1 * a2 / n2) - a1)
+        steps = np.array([sensitivity.least_change(verdict_after, verdicts, r) for r in rooms])
+        least = np.nan_to_num(steps, nan=np.inf).argmin(axis=0)
+        return np.asarray(np.choose(least, steps * np.sign(rooms)))
 
     def _warn_of_unknowns(self, rows: Rows, verdicts: Ints) -> None:
         """Place the records of unknown group where they hurt most, and where they help most."""
@@ -134,9 +140,10 @@ class Planned:
         by_partition: dict[int, list[Group]] = {}
         for group in (self.groups[index] for index in rows.group[overturned]):
             by_partition.setdefault(id(group.split.partition), []).append(group)
+        result = "raw result" if self.stratified else "result"
         for groups in by_partition.values():
             self.question.records.notes.append(
                 f"The group of {groups[0].split.partition.unknown[0]:,} records is unknown, "
-                f"which is enough to overturn the {'raw ' * bool(self.stratified)}result where "
+                f"which is enough to overturn the {result} where "
                 f"{'; '.join(group.predicate.words for group in groups)}."
             )

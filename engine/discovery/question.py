@@ -9,6 +9,10 @@ import numpy as np
 from faircube.engine.counting.comparisons import REST, Group, groups_of
 from faircube.engine.counting.contexts import Counts
 from faircube.engine.counting.strata import count_everyone, stratifying
+from faircube.engine.discovery.criteria import criteria_of
+from faircube.engine.discovery.estimator import Estimator
+from faircube.engine.discovery.mantel_haenszel import MantelHaenszel
+from faircube.engine.discovery.raw_rates import RawRates
 from faircube.engine.discovery.rows import reach
 from faircube.engine.errors import InputError
 from faircube.engine.records.binning import BinnedColumn
@@ -18,29 +22,35 @@ from faircube.engine.settings.settings import Settings
 from faircube.engine.stats.evidence import Criterion
 from faircube.engine.stats.tables import ContingencyTables
 
+ESTIMATORS = {each.name: each for each in (RawRates(), MantelHaenszel())}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Question:
-    settings: Settings
-    criteria: list[Criterion]
+    """What an audit asks of its records. `controlled` is its like-for-like method, if any."""
+
     records: Records
+    criteria: list[Criterion]
+    judging: Judging
+    is_best: bool
     by: list[BinnedColumn]
     controls: list[BinnedColumn]
+    controlled: Estimator | None
 
     @classmethod
-    def of(cls, settings: Settings, criteria: list[Criterion], records: Records) -> Question:
+    def of(cls, records: Records, settings: Settings) -> Question:
         _check_comparable(records)
+        by = stratifying(records, settings.roles.by, "--by")
+        controls = stratifying(records, settings.roles.control, "--control")
         return cls(
-            settings=settings,
-            criteria=criteria,
             records=records,
-            by=stratifying(records, settings.roles.by, "--by"),
-            controls=stratifying(records, settings.roles.control, "--control"),
+            criteria=criteria_of(settings),
+            judging=settings.judging,
+            is_best="best" in settings.roles.reference,
+            by=by,
+            controls=controls,
+            controlled=MantelHaenszel() if controls else None,
         )
-
-    @property
-    def judging(self) -> Judging:
-        return self.settings.judging
 
     @property
     def by_clift(self) -> bool:
@@ -51,7 +61,7 @@ class Question:
         partitions = [
             p for p in self.records.partitions if not (self.by_clift and p.is_intersection)
         ]
-        best = self.judging.min_group if "best" in self.settings.roles.reference else None
+        best = self.judging.min_group if self.is_best else None
         return list(groups_of(counts, partitions, best))
 
 

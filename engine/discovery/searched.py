@@ -2,84 +2,167 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from faircube.engine.counting.comparisons import Group
-from faircube.engine.counting.search import Searched
+from faircube.engine.counting.contexts import Contexts
+from faircube.engine.counting.search import Searched, count_columns, count_contexts
 from faircube.engine.counting.strata import count_within_strata
 from faircube.engine.discovery import findings
-from faircube.engine.discovery.controls import controlled
+from faircube.engine.discovery.estimator import Estimator, Family
 from faircube.engine.discovery.family import family_of
 from faircube.engine.discovery.headlines import MOST_CANDIDATES, HeadlineRule, strongest
 from faircube.engine.discovery.question import Question
+from faircube.engine.discovery.raw_rates import RawRates
 from faircube.engine.discovery.rows import Rows
 from faircube.engine.discovery.summary import SearchSummary
-from faircube.engine.stats.contrast import critical_contrast
-from faircube.engine.stats.evidence import value_past, weigh
+from faircube.engine.progress import Progress
+from faircube.engine.records.binning import BinnedColumn
+from faircube.engine.records.records import Records
+from faircube.engine.settings.options import Search
+from faircube.engine.stats.contrast import contrast, critical_contrast
+from faircube.engine.stats.evidence import value_past
 from faircube.engine.stats.tables import Bools
-from faircube.engine.stats.verdicts import Verdict, judge_searched
+from faircube.engine.stats.verdicts import Verdict
+from faircube.sql.records import excess_sql
+
+_FLAGGED = pl.col("rank") == Verdict.FLAGGED
 
 
 @dataclass(frozen=True)
-class SearchedComparisons:
-    """`beyond` holds the groups that are flagged overall or in a stratum of --by."""
+class SearchResult:
+    """A search's findings. `headlines` has them all, even if --top left some out of `rows`."""
 
+    rows: pl.DataFrame
+    headlines: pl.DataFrame
+    contexts: Contexts
+    summary: SearchSummary
+
+    @property
+    def ranks(self) -> list[Verdict]:
+        """The adverse verdicts that occur, whether or not their rows are shown."""
+        counts = {Verdict.FLAGGED: self.summary.flagged, Verdict.LEAD: self.summary.leads}
+        return [verdict for verdict, n in counts.items() if n]
+
+
+def search_contexts(
+    question: Question,
+    planned: pl.DataFrame,
+    search: Search,
+    progress: Progress,
+    *,
+    columns: list[BinnedColumn] | None = None,
+    prune: bool = True,
+    show: str | None = None,
+    top: int | None = None,
+) -> SearchResult:
+    """It chooses its own columns, unless they are given. `prune` applies the search's minimums."""
+    records, counting = question.records, (question.judging.min_group, question.controls)
+    if columns is None:
+        searched = count_contexts(records, search, progress, *counting)
+    else:
+        searched = count_columns(records, columns, search, progress, *counting)
+    progress("Judging the contexts")
+    groups, contexts = question.groups(searched.counts), searched.counts.contexts
+    rows, repeats = family_of(question, searched, groups)
+    # Rows dropped here stay in the family, with p = 1.
+    family = len(rows)
+    if prune:
+        a1, n1, a2, n2 = rows.tables.counts
+        rows = rows[(a1 >= search.min_adverse) & ((a1 + a2) / (n1 + n2) >= search.min_base_rate)]
+    if show in ("headlines", "flagged"):
+        past = [value_past(criterion, rows.candidates) for criterion in question.criteria]
+        rows = rows[np.logical_or.reduce(past)]
+    frame, summary = _Judge(question, searched, groups, planned, family).findings(rows, repeats)
+    named = partial(findings.add_predicates, groups=groups, contexts=contexts, db=records.db)
+    rows_shown, headlines = named(shown(frame, show, top)), named(frame.filter("headline"))
+    return SearchResult(rows_shown, headlines, contexts, summary)
+
+
+def shown(frame: pl.DataFrame, show: str | None, top: int | None) -> pl.DataFrame:
+    if show in ("headlines", "flagged"):
+        frame = frame.filter("headline" if show == "headlines" else _FLAGGED)
+    return frame if top is None else frame.head(top)
+
+
+def shortfall_once(records: Records, headlines: pl.DataFrame) -> float:
+    """A person in several headlines is counted in the first, against its reference's rate."""
+    rows = headlines.filter(pl.col("shortfall") > 0)
+    if rows.height < 2:
+        return float(rows["shortfall"].sum())
+    places = rows["protected", "context"].rows()
+    query = excess_sql(records.relation, places, records.adverse_sql, records.weight_sql)
+    counts = records.db.frame(query, shown=True).drop_nulls().sort("place", "adverse")
+    excess = counts["adverse"].cast(int) - rows["p2"].gather(counts["place"])
+    return float((counts["n"] * excess).sum())
+
+
+@dataclass(frozen=True)
+class _Judge:
     question: Question
     searched: Searched
     groups: list[Group]
-    beyond: Collection[int]
+    planned: pl.DataFrame
+    family: int
 
-    def findings(self) -> tuple[pl.DataFrame, SearchSummary]:
-        question, judging = self.question, self.question.judging
-        rows, extent = family_of(question, self.searched, self.groups)
-        rows = self._worth_judging(rows)
-        evidence = weigh(question.criteria, rows.candidates, judging.level, judging.interval)
-        p, verdicts = judge_searched(evidence, extent.tested, judging.level, judging.multiplicity)
-        frame = findings.add_tests(rows, question.criteria, evidence, p, verdicts)
+    def findings(self, rows: Rows, repeats: int) -> tuple[pl.DataFrame, SearchSummary]:
+        question = self.question
+        family = Family(rows=rows, groups=self.groups, size=self.family, is_planned=False)
+        frame = RawRates().test(family, question.criteria, question.judging)
+        verdicts = frame["rank"].to_numpy()
         flagged = standing = verdicts == Verdict.FLAGGED
-        if question.controls and flagged.any():
-            frame = self._with_controls(frame, rows, flagged)
-            standing = (frame["mh_rank"] == Verdict.FLAGGED).fill_null(False).to_numpy()
-        strength = self._headline_strengths(rows, standing, extent.tested)
+        if question.controlled and flagged.any():
+            like = self._like_for_like(question.controlled, rows[flagged])
+            place = pl.Series(np.where(flagged, np.cumsum(flagged) - 1, np.nan), nan_to_null=True)
+            frame = frame.with_columns(like.select(pl.all().gather(place.cast(pl.UInt32))))
+            standing = (frame["controlled_rank"] == Verdict.FLAGGED).fill_null(False).to_numpy()
+        strength = self._headline_strengths(rows, standing)
         frame = frame.with_columns(
-            strength=strength, headline=strength.is_not_null(), planned=False, raw_rank="rank"
+            strength=strength, headline=strength.is_not_null(), planned=False
         ).sort(-pl.col("strength"), "rank", "p_value", "group", "context_row", nulls_last=True)
         return frame, SearchSummary(
-            extent=extent,
+            columns=len(self.searched.columns),
+            depth=self.searched.depth,
+            tested=self.family,
+            repeats=repeats,
             flagged=int(flagged.sum()),
             explained=int((flagged & ~standing).sum()),
             leads=int((verdicts == Verdict.LEAD).sum()),
             headlines=strength.count(),
+            echoes=self._echoes(rows[verdicts == Verdict.LEAD]),
         )
 
-    def _worth_judging(self, rows: Rows) -> Rows:
-        """Rows dropped here stay in the family, with p = 1."""
-        settings = self.question.settings
-        a1, n1, a2, n2 = rows.tables.counts
-        common = (a1 + a2) / (n1 + n2) >= settings.search.min_base_rate
-        rows = rows[(a1 >= settings.search.min_adverse) & common]
-        if settings.output.show not in ("headlines", "flagged"):
-            return rows
-        return rows[
-            np.logical_or.reduce([value_past(c, rows.candidates) for c in self.question.criteria])
-        ]
+    @property
+    def _critical(self) -> float:
+        return critical_contrast(1 - (self.question.judging.level or 0.95), self.family)
 
-    def _with_controls(self, frame: pl.DataFrame, rows: Rows, flagged: Bools) -> pl.DataFrame:
-        question, searched, rows = self.question, self.searched, rows[flagged]
+    def _like_for_like(self, estimator: Estimator, rows: Rows) -> pl.DataFrame:
+        question, searched = self.question, self.searched
         assert searched.layout
         stratified = count_within_strata(
             question.records, searched.layout, searched.counts.contexts, np.unique(rows.context)
         )
         # These have already survived the search, so each is now tested alone.
-        like = controlled(rows, self.groups, stratified, question.criteria, question.judging, 1)
-        place = pl.Series(np.where(flagged, np.cumsum(flagged) - 1, np.nan), nan_to_null=True)
-        return frame.with_columns(like.select(pl.all().gather(place.cast(pl.UInt32))))
+        alone = Family(
+            rows=rows, groups=self.groups, size=1, is_planned=True, stratified=stratified
+        )
+        return estimator.test(alone, question.criteria, question.judging)
 
-    def _headline_strengths(self, rows: Rows, standing: Bools, family: int) -> pl.Series:
+    def _echoes(self, leads: Rows) -> int:
+        alpha, echoes = 1 - self.question.judging.level, 0
+        overall = self.planned.filter(pl.col("p_gap") <= alpha, pl.col("shortfall") > 0, depth=0)
+        for index in overall["group"]:
+            own = leads[leads.group == index]
+            everyone = self.groups[index].tables(np.zeros_like(own.context), own.reference)
+            if len(own):
+                echoes += int((contrast(own.tables, everyone - own.tables) < self._critical).sum())
+        return echoes
+
+    def _headline_strengths(self, rows: Rows, standing: Bools) -> pl.Series:
         """How far each headline stands out: -inf if it was not shown to, and null for others."""
         question, layout = self.question, self.searched.layout
         strength = np.full(len(rows), np.nan)
@@ -89,13 +172,13 @@ class SearchedComparisons:
             db=question.records.db,
             layout=layout,
             contexts=self.searched.counts.contexts,
-            critical=critical_contrast(1 - (question.judging.level or 0.95), family),
+            critical=self._critical,
         )
-        first = question.criteria[0]
+        first, beyond = question.criteria[0], set(self.planned.filter(_FLAGGED)["group"])
         for index in np.unique(rows.group[standing]):
             own, group = np.flatnonzero(standing & (rows.group == index)), self.groups[index]
             chosen = rule.choose(group, rows.context[own], rows.reference[own])
-            if not chosen.rows and index not in self.beyond:
+            if not chosen.rows and index not in beyond:
                 chosen = strongest(
                     rows.tables[own], float(first.bar) if first.kind.base == "slift" else 1
                 )

@@ -10,7 +10,7 @@ import polars as pl
 
 from faircube.engine.counting.columns import context_columns
 from faircube.engine.counting.contexts import Contexts
-from faircube.engine.counting.search import count_columns, least_records
+from faircube.engine.counting.search import count_columns
 from faircube.engine.counting.strata import Stratified, count_planned, count_within_strata
 from faircube.engine.indirect.proxy_bounds import ProxyBounds
 from faircube.engine.progress import Progress
@@ -47,9 +47,7 @@ def from_areas(
     columns = list(areas.exact)
     if settings.knowledge.assume_shares:
         keys = [key.column for key in areas.keys if key not in areas.exact]
-        found = context_columns(
-            records, settings.search, least_records(settings.search, records), progress
-        )
+        found = context_columns(records, settings.search, progress)
         columns = [each for each in found if each.column not in keys]
     searched = count_columns(records, columns, settings.search, progress, controls=areas.keys)
     contexts = searched.counts.contexts
@@ -63,6 +61,7 @@ def from_areas(
     )
     return replace(
         whole,
+        predicates=within.predicates,
         labels=pl.concat([whole.labels, within.labels]),
         tables=ContingencyTables.joined([whole.tables, within.tables]),
         beta1=np.concatenate([whole.beta1, within.beta1]),
@@ -100,7 +99,6 @@ def _rules(
     labels = pl.DataFrame(
         {
             "context": contexts.predicates(places),
-            "context_words": contexts.words(places),
             "p1_estimate": divide(total(adverse * share), bounds.n1),
             "p2_estimate": divide(total(adverse * (1 - share)), bounds.n2),
         }
@@ -108,7 +106,6 @@ def _rules(
         group=pl.lit(areas.group),
         basis=pl.lit(areas.basis),
         proxy=pl.lit(names),
-        proxy_words=pl.lit(names),
     )
     large = np.minimum(bounds.n1, bounds.n2) >= np.where(
         places > 0, settings.judging.min_group, 1e-9
@@ -117,6 +114,7 @@ def _rules(
         labels=labels.filter(large)
         if areas.basis == "probability"
         else labels.filter(large).drop("^p._estimate$"),
+        predicates=contexts.item_predicates,
         tables=tables[large],
         beta1=divide(inside, bounds.n1)[large],
         beta2=divide(inside, tables.n1)[large],

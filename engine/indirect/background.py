@@ -9,11 +9,12 @@ import polars as pl
 
 from faircube.engine import limits
 from faircube.engine.errors import InputError
-from faircube.engine.indirect.proxy_bounds import ProxyBounds, bounded, column_of, read_side_table
+from faircube.engine.indirect.proxy_bounds import ProxyBounds, bounded
 from faircube.engine.records.conditions import read_condition
 from faircube.engine.records.records import Records
 from faircube.engine.settings.options import Knowledge
 from faircube.engine.settings.parsers import Lenient
+from faircube.engine.sources.side_tables import column_of, read_side_table
 from faircube.engine.stats.bounds import is_possible
 from faircube.engine.stats.tables import Bools, ContingencyTables
 from faircube.sql.quoting import EVERYONE, Predicate
@@ -28,7 +29,6 @@ def from_background(records: Records, knowledge: Knowledge) -> ProxyBounds:
     frame, table = read_side_table(
         records.db.local, knowledge.background, tuple(map(Lenient, texts))
     )
-    records.files.extend(table.files)
     if not 0 < frame.height <= limits.BACKGROUND_ROWS:
         raise InputError(f"--background must have from 1 to {limits.BACKGROUND_ROWS:,} rows.")
     group, proxy, context, *betas = (
@@ -56,7 +56,7 @@ def from_background(records: Records, knowledge: Knowledge) -> ProxyBounds:
     for start in range(0, len(pairs), _BATCH):
         batch = [(one.sql, other.sql) for one, other in pairs[start : start + _BATCH]]
         counts += records.db.rows(
-            tables_sql(batch, records.adverse_sql, records.weight_sql), shown=True
+            tables_sql(records.relation, batch, records.adverse_sql, records.weight_sql), shown=True
         )[0]
     b1, m1, b2, m2 = np.reshape(counts, (-1, 4)).T
     tables = ContingencyTables.of(a1=b1, n1=m1, a2=b2, n2=m2)
@@ -67,13 +67,10 @@ def from_background(records: Records, knowledge: Knowledge) -> ProxyBounds:
         "records. Check that beta1 is the share of the group that has the proxy, and beta2 the "
         "share of the proxy that is in the group",
     )
-    labels = pl.DataFrame(
-        [(one.sql, other.sql, one.words, other.words) for one, other in pairs],
-        schema=["proxy", "context", "proxy_words", "context_words"],
-        orient="row",
-    )
+    labels = pl.DataFrame([(a.sql, b.sql) for a, b in pairs], ["proxy", "context"], orient="row")
     return ProxyBounds(
         labels=labels.with_columns(group=group.cast(str), basis=pl.lit("background")),
+        predicates=[predicate for pair in pairs for predicate in pair],
         tables=tables,
         beta1=beta1,
         beta2=beta2,
@@ -85,5 +82,5 @@ def from_background(records: Records, knowledge: Knowledge) -> ProxyBounds:
 def _refuse(faulty: Bools, problem: str) -> None:
     if faulty.any():
         rows = np.flatnonzero(faulty) + 1
-        others = f" (and {len(rows) - 1:,} more)" * (len(rows) > 1)
+        others = f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else ""
         raise InputError(f"Row {rows[0]} of --background{others}: {problem}.")

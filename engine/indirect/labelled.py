@@ -6,6 +6,7 @@ context. So one search of each table has every count.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,43 +15,34 @@ import polars as pl
 from faircube.engine.counting.columns import context_columns
 from faircube.engine.counting.comparisons import groups_of
 from faircube.engine.counting.contexts import NO_PARENT, Contexts, number_contexts
-from faircube.engine.counting.search import count_columns, least_records
+from faircube.engine.counting.search import count_columns
 from faircube.engine.errors import InputError, listed
 from faircube.engine.indirect.proxy_bounds import ProxyBounds, bounded
 from faircube.engine.progress import Progress
+from faircube.engine.records.attributes import Grouping
 from faircube.engine.records.binning import BinnedColumn
-from faircube.engine.records.conditions import read_condition
-from faircube.engine.records.opening import derive, open_source
-from faircube.engine.records.records import Records, prepare
-from faircube.engine.settings.model_options import Modelling
-from faircube.engine.settings.options import Output, Roles, Source
+from faircube.engine.records.records import Population, Records, prepare
+from faircube.engine.records.schema import Schema
+from faircube.engine.settings.options import Source
 from faircube.engine.settings.settings import Settings
+from faircube.engine.sources.connection import open_source
 from faircube.engine.sources.names import find_name
 from faircube.engine.stats.bounds import is_possible
 from faircube.engine.stats.tables import ContingencyTables, Ints
 
 
 def from_labelled(records: Records, settings: Settings, progress: Progress) -> ProxyBounds:
-    depth = settings.search.depth
-    search = replace(settings.search, depth=depth if depth == "all" else int(depth) + 1)
-    other = replace(
-        settings,
-        data=settings.knowledge.labelled,
-        source=Source(),
-        modelling=Modelling(),
-        output=Output(),
-    )
-    with open_source(other, progress) as (db, table):
-        other, caveats = _alike(other, settings, records, [column.name for column in table.columns])
-        labelled = prepare(derive(db, table, other), other, apart=False)
-        records.files.extend(labelled.files)
-        columns = context_columns(records, search, least_records(search, records), progress)
-        shared = _shared(columns, labelled)
-        counts = count_columns(records, shared, search, progress).counts
+    path, search = settings.knowledge.labelled, settings.search
+    files = () if settings.is_confined else None
+    with open_source(path, Source(), settings.running, progress, confined_to=files) as (db, table):
+        population, caveats = _alike(Schema(db, table), records, settings.source.where)
+        labelled = prepare(population, None, Grouping.of(settings.roles), apart=False)
+        records.db.log.files.extend(table.files)
+        shared = _shared(context_columns(records, search, progress), labelled)
+        counts = count_columns(records, shared, search, progress, further_items=1).counts
         # The items are those of the audited records, so their supports say nothing of these.
-        known = count_columns(
-            labelled, [replace(c, supports=None) for c in shared], search, progress
-        ).counts
+        items = [replace(column, supports=None) for column in shared]
+        known = count_columns(labelled, items, search, progress, further_items=1).counts
     contexts, twin = counts.contexts, _twins(counts.contexts, known.contexts)
     unmatched = np.flatnonzero((contexts.depth == 1) & (twin < 0))
     if unmatched.size:
@@ -105,14 +97,11 @@ def from_labelled(records: Records, settings: Settings, progress: Progress) -> P
     labels = {
         "group": names,
         "proxy": pl.Series([predicate.sql for predicate in contexts.item_predicates]).gather(item),
-        "proxy_words": pl.Series(
-            [predicate.words for predicate in contexts.item_predicates]
-        ).gather(item),
         "context": contexts.predicates(context[rows]),
-        "context_words": contexts.words(context[rows]),
     }
     return ProxyBounds(
         labels=pl.DataFrame(labels).with_columns(basis=pl.lit("labelled")),
+        predicates=contexts.item_predicates,
         tables=tables[rows],
         beta1=beta1,
         beta2=beta2,
@@ -126,24 +115,19 @@ def from_labelled(records: Records, settings: Settings, progress: Progress) -> P
 
 
 def _alike(
-    other: Settings, settings: Settings, records: Records, names: list[str]
-) -> tuple[Settings, list[str]]:
+    schema: Schema, records: Records, sources: Sequence[str]
+) -> tuple[Population, list[str]]:
     """Filter and weigh the labelled records as the audited ones are, where their columns allow."""
-    where, caveats = [], []
-    for source in settings.source.where:
-        columns = read_condition(source, "--where", records.schema).columns
-        if all(find_name(column.name, names) for column in columns):
+    where, caveats, names = [], [], list(schema.columns)
+    for source, condition in zip(sources, records.population.where, strict=True):
+        if all(find_name(column.name, names) for column in condition.columns):
             where.append(source)
         else:
             caveats.append(
                 f"They hold where {source}, though the labelled records cannot be so filtered."
             )
-    roles = Roles(
-        protected=settings.roles.protected,
-        protected_depth=settings.roles.protected_depth,
-        weight=settings.roles.weight and find_name(settings.roles.weight, names),
-    )
-    return replace(other, source=Source(where=tuple(where)), roles=roles), caveats
+    weight = find_name(records.weight.column.name, names) if records.weight else None
+    return Population.read(schema, where, weight), caveats
 
 
 def _shared(columns: list[BinnedColumn], labelled: Records) -> list[BinnedColumn]:

@@ -30,7 +30,10 @@ def from_probability(
         raise InputError(f"--probability: {column.name} does not hold only numbers.")
     coding = coding_of(band_items(column, _EDGES))
     bands = records.db.frame(
-        probability_sql(column, coding.sql, records.adverse_sql, records.weight_sql), shown=True
+        probability_sql(
+            records.relation, column, coding.sql, records.adverse_sql, records.weight_sql
+        ),
+        shown=True,
     )
     if bands.is_empty() or bands["improper"].sum():
         raise InputError(
@@ -53,7 +56,7 @@ def from_probability(
         pl.when(context="TRUE").then(pl.lit(top) / pl.lit(bottom)).otherwise(rate).alias(rate)
         for rate, (top, bottom) in exact.items()
     )
-    where = ", in every context alike" * settings.knowledge.assume_shares
+    where = ", in every context alike" if settings.knowledge.assume_shares else ""
     return replace(
         rules,
         labels=labels,

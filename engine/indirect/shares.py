@@ -11,11 +11,12 @@ import polars as pl
 from faircube.engine.counting.strata import stratifying
 from faircube.engine.errors import InputError, listed
 from faircube.engine.indirect.areas import Areas, from_areas
-from faircube.engine.indirect.proxy_bounds import ProxyBounds, column_of, read_side_table
+from faircube.engine.indirect.proxy_bounds import ProxyBounds
 from faircube.engine.progress import Progress
 from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.records import Records
 from faircube.engine.settings.settings import Settings
+from faircube.engine.sources.side_tables import column_of, read_side_table
 from faircube.engine.sources.table import Table
 from faircube.engine.stats.tables import Floats, Ints
 
@@ -25,7 +26,6 @@ def from_shares(records: Records, settings: Settings, progress: Progress) -> Pro
     if not (knowledge.shares and knowledge.on and knowledge.share_column):
         raise InputError("--shares needs --on, the column of areas, and --share-column.")
     frame, table = read_side_table(records.db.local, knowledge.shares)
-    records.files.extend(table.files)
     share, unit = _fractions(
         column_of(frame, table, knowledge.share_column, "--share-column"), table
     )
@@ -71,7 +71,7 @@ def from_shares(records: Records, settings: Settings, progress: Progress) -> Pro
         records.notes.append(
             f"Set aside, as areas that have no share: {listed(sorted(absent), 8)}."
         )
-    where = ", and in every context alike" * knowledge.assume_shares
+    where = ", and in every context alike" if knowledge.assume_shares else ""
     assumption = (
         f"Each area's share, read as a {unit}, holds among the people in these records{where}."
     )

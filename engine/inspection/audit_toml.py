@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from faircube.engine.output.wording import escape_controls
-from faircube.engine.settings.commands import DISCOVER
+from faircube.engine.files import escape_controls
+from faircube.engine.settings.catalogue import OPTIONS
 from faircube.engine.settings.settings_file import VERSION
 from faircube.engine.settings.urls import is_url
 
+_SUGGESTED = "\n# Suggested from names and values. Check it."
 # Shown, commented out, when they are not set.
 _EXAMPLES = {
     "adverse": "COLUMN=VALUE",
@@ -26,7 +27,7 @@ _EXAMPLES = {
 
 @dataclass(frozen=True, kw_only=True)
 class AuditFile:
-    """`reasons` explains single entries of a list, such as why a column is ignored."""
+    """A drafted audit.toml. `reasons` explains entries of a list, such as an ignored column."""
 
     source: str | None
     options: Mapping[str, Any]
@@ -52,13 +53,13 @@ class AuditFile:
         ]
         # A preset has roles of its own.
         unset = {} if "preset" in self.options else _EXAMPLES
-        for name, option in DISCOVER.options.items():
+        for name, option in OPTIONS.items():
             comment = f"# {option.declared.help}"
             if name in self.options:
                 value = self.options[name]
                 if name == "preset" and value.lower().endswith(".toml"):
                     value = located(value)
-                check = "\n# Suggested from names and values. Check it." * (name in self.suggested)
+                check = _SUGGESTED if name in self.suggested else ""
                 blocks.append(f"{comment}{check}\n{name} = {self._listing(value)}")
             elif name in unset and not (name == "adverse" and "favourable" in self.options):
                 blocks.append(f"{comment}\n# {name} = {_value(unset[name])}")

@@ -35,8 +35,10 @@ class Profile:
 
 def profile_of(records: Records, column: Column, least: int) -> Profile:
     db, nested = records.db, column.kind == "nested"
-    [(unknown, distinct, low, high)] = db.rows(extent_sql("records", column, records.weight_sql))
-    examples = [] if nested else db.rows(commonest_sql("records", column, EXAMPLES))
+    [(unknown, distinct, low, high)] = db.rows(
+        extent_sql(records.relation, column, records.weight_sql)
+    )
+    examples = [] if nested else db.rows(commonest_sql(records.relation, column, EXAMPLES))
     return Profile(
         column=column,
         unknown=unknown,

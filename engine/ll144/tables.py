@@ -3,24 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from decimal import Decimal
-from functools import partial
 
 import numpy as np
 import polars as pl
 
 from faircube.engine.counting.contexts import Counts
-from faircube.engine.counting.strata import count_planned, stratifying
-from faircube.engine.discovery.findings import identify
 from faircube.engine.errors import InputError
-from faircube.engine.ll144.publishing import Tables, ll144_markdown, ll144_screen
-from faircube.engine.progress import Progress
 from faircube.engine.records.attributes import ProtectedAttribute
-from faircube.engine.records.opening import derive, open_source
-from faircube.engine.records.records import Records, prepare
-from faircube.engine.result import Result, finish
+from faircube.engine.records.records import Records
 from faircube.engine.settings import role_hints
+from faircube.engine.settings.options import LocalLaw
 from faircube.engine.settings.settings import Settings
 from faircube.sql.columns import number
 from faircube.sql.median import middle_values_sql
@@ -33,61 +26,7 @@ _TABLES = {"sex": ["sex"], "race": ["race"], "intersectional": ["sex", "race"]}
 _SMALL_PERCENT = 2
 
 
-def ll144(settings: Settings, progress: Progress) -> Result:
-    law, roles, given = settings.law, settings.roles, settings
-    if bool(law.score) == bool(roles.adverse or roles.favourable):
-        raise InputError(
-            "Give either the decision, as in --favourable hired=yes, for selection rates; or "
-            "--score COLUMN, for scoring rates."
-        )
-    categories = _categories(settings)
-    bins = (*roles.bins, *(f"{column}=values" for column in categories))
-    settings = replace(settings, roles=replace(roles, protected=categories, bins=bins))
-    with open_source(settings, progress) as (db, table):
-        schema, median = derive(db, table, settings, progress), None
-        if law.score:
-            above, median = _above_median(prepare(schema, settings, keep_unknown=True), settings)
-            settings = replace(settings, roles=replace(settings.roles, favourable=above))
-        records = prepare(schema, settings, keep_unknown=True)
-        if len(records.attributes) != 2 or any(
-            attribute.is_condition for attribute in records.attributes
-        ):
-            raise InputError("--sex and --race must name two different columns.")
-        counts, _ = count_planned(records, stratifying(records, roles.by, "--by"), ())
-        rows = _rows(counts, records, exclude_small=law.exclude_small)
-        categorised = rows.filter(pl.col("protected").is_not_null())
-        if categorised.is_empty():
-            raise InputError(
-                f"There is nothing to audit: {' and '.join(categories)} are all unknown."
-            )
-        assert records.decision
-        tables = Tables(
-            rows=rows,
-            selected=records.decision.favourable.words,
-            median=median,
-            law=law,
-            ledger=records.ledger,
-        )
-        return finish(
-            given,
-            records,
-            categorised.with_columns(id=identify(categorised["protected", "context"], db))
-            .lazy()
-            .select(COLUMNS),
-            partial(ll144_screen, tables),
-            texts={"markdown": lambda _: ll144_markdown(tables)},
-            recount=[(p, f"NOT ({p})", c) for p, c in categorised["protected", "context"].rows()],
-            about=lambda: {
-                "favourable": tables.selected,
-                "median": median,
-                "phrases": dict(rows["context", "context_words"].rows()),
-            },
-            extra={"sex": categories[0], "race": categories[1]}
-            | ({"median": float(median[0])} if median else {}),
-        )
-
-
-def _categories(settings: Settings) -> tuple[str, str]:
+def category_columns(settings: Settings) -> tuple[str, str]:
     """The columns of sex and of race: as given, or else picked out of --protected by name."""
     given = [settings.law.sex, settings.law.race]
     left = [name for name in settings.roles.protected if name not in given]
@@ -103,24 +42,24 @@ def _categories(settings: Settings) -> tuple[str, str]:
     return sex, race
 
 
-def _above_median(records: Records, settings: Settings) -> tuple[str, tuple[str, int]]:
+def above_median(records: Records, law: LocalLaw) -> tuple[str, tuple[str, int]]:
     """The condition of scoring above the median; and that median, with the records behind it."""
-    column = records.schema.column(settings.law.score or "", "--score")
+    column = records.schema.column(law.score or "", "--score")
     if column.kind not in ("integer", "real", "mixed"):
         raise InputError(f"--score: {column.name} does not hold numbers.")
     [(low, high, scored)] = records.db.rows(
-        middle_values_sql("records", column, records.weight_sql)
+        middle_values_sql(records.relation, column, records.weight_sql)
     )
     if not scored:
         raise InputError(f"--score: {column.name} is unknown in every record.")
     if "inf" in low + high:
         raise InputError(f"--score: the median of {column.name} is infinite.")
     median = f"{((Decimal(low) + Decimal(high)) / 2).normalize() + 0:f}"
-    sign = ">" if settings.law.ties == "below" else ">="
+    sign = ">" if law.ties == "below" else ">="
     return f"{column.sql} {sign} {number(median)}", (median, scored)
 
 
-def _rows(counts: Counts, records: Records, *, exclude_small: bool) -> pl.DataFrame:
+def rate_rows(counts: Counts, records: Records, *, exclude_small: bool) -> pl.DataFrame:
     tally, contexts = counts.tally, counts.contexts
     cells = pl.DataFrame(
         {

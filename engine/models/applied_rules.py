@@ -11,7 +11,7 @@ import polars as pl
 from faircube.engine.errors import InputError, listed
 from faircube.engine.models.model import Model, trust_of
 from faircube.engine.models.ruleset import RuleSet, chances_of
-from faircube.engine.records.schema import ALL_ROWS, Schema
+from faircube.engine.records.schema import Schema
 from faircube.engine.stats.tables import Floats
 from faircube.sql import quoting
 from faircube.sql.user_sql import Expression
@@ -39,7 +39,7 @@ class Applied:
         if not self.items:
             return
         totals = ", ".join(quoting.total(None, each.sql) for each in self.items.values())
-        [counts] = self.schema.db.rows(f"SELECT {totals} FROM {ALL_ROWS}")
+        [counts] = self.schema.db.rows(f"SELECT {totals} FROM {self.schema.relation}")
         if unmatched := [item for item, n in zip(self.items, counts, strict=True) if not n]:
             self.schema.notes.append(f"No record has {listed(unmatched, 6)}, which rules ask for.")
 

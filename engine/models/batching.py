@@ -31,15 +31,18 @@ class _Batch:
     answers: Future[pl.DataFrame]
 
 
-@contextmanager
-def asking(model: Model, settings: Settings, planned: int, progress: Progress) -> Iterator[Asker]:
-    """A call is one record put to the model. `planned` is the most that there will be."""
-    if planned > (most := settings.modelling.max_calls):
-        fewer = "lower --profiles" if settings.command.name == "probe" else "narrow --where"
+def check_calls(planned: int, most: int, otherwise: str) -> None:
+    """A call is one record put to the model."""
+    if planned > most:
         raise InputError(
             f"This takes {planned:,} model calls, and --max-calls is {most:,}. "
-            f"Raise it, or {fewer}. The model was not called."
+            f"Raise it, or {otherwise}. The model was not called."
         )
+
+
+@contextmanager
+def asking(model: Model, settings: Settings, planned: int, progress: Progress) -> Iterator[Asker]:
+    """`planned` is the most calls that there will be."""
     # What a model prints must not land among the findings.
     with redirect_stdout(sys.stderr), Worker(model.patience) as worker:
         yield Asker(model, settings, planned, progress, worker)

@@ -74,8 +74,8 @@ def _why(error: requests.RequestException, timeout: float) -> str:
 
 def _predictions(reply: requests.Response) -> dict[str, object]:
     if reply.status_code != 200:
-        tries = f", in each of {_TRIES} tries" * (reply.status_code in _PASSING)
-        hint = f". Set its credentials in {HEADERS}" * (reply.status_code in (401, 403))
+        tries = f", in each of {_TRIES} tries" if reply.status_code in _PASSING else ""
+        hint = f". Set its credentials in {HEADERS}" if reply.status_code in (401, 403) else ""
         raise ModelFault(f"answered HTTP {reply.status_code}{tries}{hint}")
     try:
         body = reply.json()

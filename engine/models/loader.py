@@ -66,7 +66,8 @@ def _named(spec: str, settings: Settings, schema: Schema) -> Model:
         if file is None:
             with _importable(Path.cwd()):
                 return python_model(attrgetter(name)(import_module(place)), settings)
-        return replace(_from_file(kind, file, name, settings, schema), file=file)
+        schema.db.log.files.append(file)
+        return _from_file(kind, file, name, settings, schema)
 
 
 def _from_file(kind: str, file: Path, name: str, settings: Settings, schema: Schema) -> Model:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -16,8 +15,9 @@ class ModelFault(Exception):
 
 @dataclass(frozen=True, kw_only=True)
 class Model:
-    """`answer` gives a frame's predictions: a sequence, or columns `prediction` and `confidence`.
+    """A classifier of any kind, ready to be asked.
 
+    `answer` gives a frame's predictions: a sequence, or columns `prediction` and `confidence`.
     `inputs` and `labels` are the columns that it reads and the answers that it can give, where the
     model itself says so. `patience` is the seconds after which a batch has hung, or 0 for never.
     """
@@ -33,7 +33,6 @@ class Model:
     # SQL that gives the same answers, for a recount.
     recipe: str | None = None
     batch: int = 50_000
-    file: Path | None = None
 
 
 def trust_of(chance: pl.Series, classes: int) -> pl.Series:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import polars as pl
 
 from faircube.engine.errors import InputError
-from faircube.engine.models.batching import asking
+from faircube.engine.models.batching import asking, check_calls
 from faircube.engine.models.loader import load_model, sql_of
 from faircube.engine.models.model import Model, ModelFault
 from faircube.engine.models.validation import Labels
 from faircube.engine.progress import Progress
 from faircube.engine.records.conditions import read_condition
-from faircube.engine.records.schema import ALL_ROWS, Schema
+from faircube.engine.records.schema import Schema
 from faircube.engine.settings.settings import Settings
 from faircube.engine.sources.names import mentions
 from faircube.sql import model_inputs, quoting
@@ -31,7 +31,9 @@ def add_prediction(schema: Schema, settings: Settings, progress: Progress) -> No
         if not _needs_prediction(source, schema, settings)
     )
     if (source := sql_of(settings.modelling.model)) is None:
-        _ask(schema, settings, asked, progress)
+        schema.db.require_local("A model that is not sql:")
+        model, most = load_model(settings, schema), settings.modelling.max_calls
+        add_answers(schema, model, name, settings, progress, asked=asked, most_calls=most)
     else:
         schema.define(name, source, "--model", inherits=False)
         _check_expression(schema, settings, asked)
@@ -47,7 +49,7 @@ def _needs_prediction(source: str, schema: Schema, settings: Settings) -> bool:
 def _check_expression(schema: Schema, settings: Settings, asked: str) -> None:
     column = schema.columns[settings.modelling.model_column]
     [(unknown,)] = schema.db.rows(
-        f"SELECT COUNT(*) FROM {ALL_ROWS} WHERE {asked} AND {column.sql} IS NULL"
+        f"SELECT COUNT(*) FROM {schema.relation} WHERE {asked} AND {column.sql} IS NULL"
     )
     if unknown:
         raise InputError(
@@ -56,23 +58,34 @@ def _check_expression(schema: Schema, settings: Settings, asked: str) -> None:
         )
     labels = Labels(Model(answer=len, patience=0, is_sql=True), settings)
     if labels.declared:
-        query = f"SELECT DISTINCT {column.sql} FROM {ALL_ROWS} WHERE {asked} LIMIT 1000"
+        query = f"SELECT DISTINCT {column.sql} FROM {schema.relation} WHERE {asked} LIMIT 1000"
         try:
             labels.check(schema.db.frame(query).to_series())
         except ModelFault as fault:
             raise InputError(f"The model {fault}.") from None
 
 
-def _ask(schema: Schema, settings: Settings, asked: str, progress: Progress) -> None:
-    db = schema.db.require_local("A model that is not sql:")
-    model = load_model(settings, schema)
+def add_answers(
+    schema: Schema,
+    model: Model,
+    name: str,
+    settings: Settings,
+    progress: Progress,
+    *,
+    asked: str = "TRUE",
+    most_calls: int | None = None,
+) -> None:
+    """Put each distinct input of the `asked` rows to the model once."""
+    db = schema.db.local
     inputs, number = model.inputs or (), schema.unused_name("question")
-    schema.files.extend([model.file] if model.file else [])
     progress("Listing the model's inputs")
-    db.store("questions", model_inputs.numbered_sql(ALL_ROWS, inputs, asked, number), shown=False)
+    db.store(
+        "questions", model_inputs.numbered_sql(schema.relation, inputs, asked, number), shown=False
+    )
     [(planned,)] = db.rows(f"SELECT COALESCE(MAX({quoting.name(number)}), 0) FROM questions")
     if not planned:
         raise InputError("There is nothing to audit: no record matches --where.")
+    check_calls(planned, most_calls or planned, "narrow --where")
     with asking(model, settings, planned, progress) as asker:
         step = asker.batch * max(50_000 // asker.batch, 1)
         frames = (
@@ -80,7 +93,6 @@ def _ask(schema: Schema, settings: Settings, asked: str, progress: Progress) -> 
             for first in range(1, planned + 1, step)
         )
         answers = pl.concat((part for _, part in asker.stream(frames)), how="vertical_relaxed")
-    name = settings.modelling.model_column
     with db.register("answers", answers.with_row_index("question", 1)):
         db.store("answered", model_inputs.answered_sql("questions", number, name), shown=False)
     db.run("DROP TABLE questions")

@@ -12,10 +12,10 @@ import polars as pl
 from faircube.engine import limits
 from faircube.engine.backends.duckdb import connect
 from faircube.engine.errors import InputError
-from faircube.engine.indirect.proxy_bounds import column_of, read_side_table
 from faircube.engine.models.premises import read_premise
 from faircube.engine.models.ruleset import Label, Rule, RuleSet
 from faircube.engine.settings.parsers import Lenient
+from faircube.engine.sources.side_tables import column_of, read_side_table
 from faircube.engine.text_encoding import encoding_of
 
 FORMAT = 1

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from faircube.engine import limits
-from faircube.engine.models.batching import asking
+from faircube.engine.models.batching import asking, check_calls
 from faircube.engine.models.model import Model
 from faircube.engine.models.validation import label_key
 from faircube.engine.probing import examples
@@ -55,6 +55,7 @@ def question(
     """`on_flips` is called once a decision has flipped, while the model is still at work."""
     wanted = _EXAMPLES if settings.output.top is None else settings.output.top
     planned = draw.calls + wanted * examples.most_calls(draw, profiles)
+    check_calls(planned, settings.modelling.max_calls, "lower --profiles")
     decider, sums = Decider(draw.db, settings), _Sums(draw, profiles, wanted)
     with asking(model, settings, planned, progress) as asker:
         for chunk, answers in asker.stream(chunks(draw)):

@@ -6,7 +6,7 @@ import polars as pl
 
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import InputError, listed
-from faircube.engine.records.decision import Decision, read_decision
+from faircube.engine.records.decision import Decision, decision_of
 from faircube.engine.records.schema import Schema
 from faircube.engine.settings.settings import Settings
 from faircube.engine.sources.frames import stored
@@ -32,7 +32,7 @@ class Decider:
         labels = given.to_frame(self._study.modelling.model_column)
         if self.decision is None:
             table = typed_table(self._db, stored(self._db, labels.head()), (), portable=False)
-            self.decision = read_decision(self._study.roles, Schema(self._db, table))
+            self.decision = decision_of(self._study.roles, Schema(self._db, table))
         assert self.decision
         sides = {"good": self.decision.favourable.sql, "bad": self.decision.adverse.sql}
         held = self._db.computed(labels, {name: f"({sql}) IS TRUE" for name, sql in sides.items()})

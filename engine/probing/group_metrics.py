@@ -7,7 +7,7 @@ import polars as pl
 
 from faircube.engine.counting.comparisons import REST, groups_of
 from faircube.engine.counting.strata import count_everyone
-from faircube.engine.indirect.proxies import giving_away
+from faircube.engine.discovery.proxies import giving_away
 from faircube.engine.probing.sample import Draw
 from faircube.engine.records.records import Records
 from faircube.engine.stats import fisher, measures

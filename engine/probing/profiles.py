@@ -92,7 +92,9 @@ def read_profiles(records: Records, protected: Sequence[str]) -> Profiles:
     keys = {
         f"p{i}": quoting.first_match(item.sql for item in c.items) for i, c in enumerate(columns)
     }
-    found = records.db.frame(group_counts_sql("records", keys, records.weight_sql)).drop_nulls()
+    found = records.db.frame(
+        group_counts_sql(records.relation, keys, records.weight_sql)
+    ).drop_nulls()
     counts = np.zeros(shape, dtype=np.int64)
     counts[tuple(found[key].to_numpy().astype(int) for key in keys)] = found["n"].to_numpy()
     return Profiles(columns, counts.ravel())
@@ -143,7 +145,7 @@ def _from_records(column: Column, records: Records) -> Probed:
 
 def _typical(column: Column, band: Predicate, records: Records) -> str | None:
     """A value that occurs: the band's median or, where numbers are held as text, its commonest."""
-    within = f"(SELECT * FROM records WHERE {band.sql}) AS band"
+    within = f"(SELECT * FROM {records.relation} WHERE {band.sql}) AS band"
     if column.kind == "mixed":
         rows = records.db.rows(profile.commonest_sql(within, column, 1))
     else:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from faircube.engine.backends.duckdb import DuckDB
-from faircube.engine.counting.columns import named_and_ignored
+from faircube.engine.counting.columns import Selection
 from faircube.engine.models.model import Model
 from faircube.engine.probing.profiles import Profiles
 from faircube.engine.records.records import Records
@@ -66,20 +66,23 @@ def draw(records: Records, model: Model, profiles: Profiles, settings: Settings)
     probed = [each.column.name for each in profiles.columns]
     inputs, redone = _inputs(model, probed, records)
     regular, read = [n for n in inputs if n not in probed], [n for n in probed if n in inputs]
-    named, unwanted = named_and_ignored(schema, settings.search)
-    if records.weight and records.weight.column not in named:
-        unwanted.append(records.weight.column)
-    ignored = {column.name for column in unwanted}
+    selection = Selection.of(records.population, settings.search)
+    ignored = set(selection.ignored)
+    if records.weight and records.weight.column.name not in selection.named:
+        ignored.add(records.weight.column.name)
     names = [name for name in schema.columns if name not in ignored - {*inputs, *probed}]
     places = {name: f"u{index}" for index, name in enumerate(names)}
 
     used, wanted = records.ledger.used, settings.probing.profiles
     k = used if wanted == "all" else min(int(wanted), used)
-    drawn = records.db.fetched(probe.draw_sql(names, records.weight_sql, k, used, seed))
+    drawn = records.db.fetched(
+        probe.draw_sql(records.relation, names, records.weight_sql, k, used, seed)
+    )
     db.store("drawn", probe.numbered_sql(drawn, len(names), all_drawn=k == used), shown=False)
 
     swaps = [[name] for name in (inputs if len(inputs) <= _SWAPPED_COLUMNS else read)]
-    swaps += [read] * (len(read) > 1)
+    if len(read) > 1:
+        swaps.append(read)
     few, donors = _small_sample(db, min(settings.probing.sample, k), seed)
     values = _values(db, profiles, places)
     keys = [places[name] for name in read]

@@ -21,9 +21,29 @@ from faircube.sql.quoting import Predicate
 _OTHER_VALUES = 200
 
 
+@dataclass(frozen=True)
+class Grouping:
+    """Which groups to form, how many columns to cross, and whom to compare them with."""
+
+    protected: tuple[str, ...] = ()
+    depth: int = 2
+    reference: tuple[str, ...] = ("rest",)
+
+    @classmethod
+    def of(cls, roles: Roles) -> Grouping:
+        return cls(roles.protected, roles.protected_depth, roles.reference)
+
+    @property
+    def is_best(self) -> bool:
+        return "best" in self.reference
+
+
 @dataclass(frozen=True, kw_only=True)
 class ProtectedAttribute:
-    """A record's part is its position in `coding`. `rests` negates each group."""
+    """A division of the records into parts, such as the values of race.
+
+    A record's part is its position in `coding`. `rests` negates each part that is a group.
+    """
 
     label: str
     coding: Coding
@@ -110,11 +130,13 @@ class Draft:
         return Predicate(rest.sql, parts[1 - group].words) if len(parts) == 2 else rest
 
 
-def draft_attributes(roles: Roles, schema: Schema, binner: Binner, *, apart: bool) -> list[Draft]:
+def draft_attributes(
+    grouping: Grouping, schema: Schema, binner: Binner, *, apart: bool
+) -> list[Draft]:
     """`apart` keeps the values outside a protected condition apart, for clift and `best`."""
-    references = _references(roles, schema)
-    drafts, lenient = [], isinstance(roles.reference[0], Lenient)
-    for source in dict.fromkeys(roles.protected):
+    references = _references(grouping, schema)
+    drafts, lenient = [], isinstance(grouping.reference[0], Lenient)
+    for source in dict.fromkeys(grouping.protected):
         column = schema.find(source, "--protected")
         if column is not None:
             draft = _column_draft(column, binner)
@@ -134,16 +156,16 @@ def draft_attributes(roles: Roles, schema: Schema, binner: Binner, *, apart: boo
     return drafts
 
 
-def _references(roles: Roles, schema: Schema) -> dict[Column, Condition]:
-    if set(roles.reference) in ({"rest"}, {"best"}):
+def _references(grouping: Grouping, schema: Schema) -> dict[Column, Condition]:
+    if set(grouping.reference) in ({"rest"}, {"best"}):
         return {}
     references = {}
-    for source in roles.reference:
+    for source in grouping.reference:
         condition = None if source.isalpha() else read_condition(source, "--reference", schema)
         if condition is None or len(condition.columns) != 1:
             raise InputError(
                 f"--reference must be rest, best, or COLUMN=VALUE once for each column, "
-                f"not {' with '.join(map(repr, roles.reference))}."
+                f"not {' with '.join(map(repr, grouping.reference))}."
             )
         if condition.columns[0] in references:
             raise InputError(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from faircube.engine.backends.database import QueryError
 from faircube.engine.errors import InputError, listed, nearest
-from faircube.engine.records.schema import ALL_ROWS, Schema
+from faircube.engine.records.schema import Schema
 from faircube.engine.settings.parsers import split_row
 from faircube.engine.sources.names import no_such_column
 from faircube.sql import profile, quoting
@@ -66,7 +66,9 @@ def check_values(condition: Condition, seen: Collection[int | None], schema: Sch
     if len(absent) < len(condition.values):
         schema.notes.append(problem)
         return
-    values = [value for (value,) in schema.db.rows(profile.commonest_sql(ALL_ROWS, column, 500))]
+    values = [
+        value for (value,) in schema.db.rows(profile.commonest_sql(schema.relation, column, 500))
+    ]
     if absent[0] in values:
         raise InputError(f"{problem[:-1]} in a row whose weight is above 0.")
     guess = nearest(absent[0], values, cutoff=0.75) if column.is_text else None
@@ -108,9 +110,8 @@ def _predicate(source: str, option: str, schema: Schema) -> Condition:
             "or false, such as 'score < 70'."
         )
     try:
-        schema.db.rows(
-            f"SELECT BOOL_OR(held) FROM (SELECT {expression.sql} AS held FROM {ALL_ROWS} LIMIT 100)"
-        )
+        tried = f"SELECT {expression.sql} AS held FROM {schema.relation} LIMIT 100"
+        schema.db.rows(f"SELECT BOOL_OR(held) FROM ({tried})")
     except QueryError as error:
         raise InputError(f"{option}: cannot run {source!r}: {error.reason}") from error
     words = " ".join(source.split())

@@ -16,7 +16,7 @@ from faircube.sql.quoting import Predicate
 
 @dataclass(frozen=True)
 class Truth:
-    """Error rates are audited among the records where `base` holds, since only they can err."""
+    """When adverse was deserved. Only the records where `base` holds can be this error."""
 
     condition: Condition
     errors: str
@@ -28,6 +28,8 @@ class Truth:
 
 @dataclass(frozen=True)
 class Decision:
+    """Which records had the adverse decision, and which the favourable one."""
+
     adverse: Predicate
     favourable: Predicate
     conditions: tuple[Condition, ...]
@@ -59,14 +61,25 @@ class Decision:
         return [column for condition in self.all_conditions for column in condition.columns]
 
 
-def read_decision(roles: Roles, schema: Schema) -> Decision | None:
+def decision_of(roles: Roles, schema: Schema) -> Decision | None:
+    """The decision that the user named, if any."""
+    return read_decision(schema, roles.adverse, roles.favourable, roles.truth, roles.errors)
+
+
+def read_decision(
+    schema: Schema,
+    adverse_if: str | None = None,
+    favourable_if: str | None = None,
+    deserved_if: str | None = None,
+    errors: str | None = None,
+) -> Decision | None:
+    given = {"--adverse": adverse_if, "--favourable": favourable_if, "--truth": deserved_if}
     adverse, favourable, deserved = (
-        read_condition(source, f"--{role}", schema) if (source := getattr(roles, role)) else None
-        for role in ("adverse", "favourable", "truth")
+        read_condition(source, flag, schema) if source else None for flag, source in given.items()
     )
-    if roles.errors and not deserved:
+    if errors and not deserved:
         raise InputError("--errors needs --truth: the condition under which adverse was deserved.")
-    truth = Truth(deserved, roles.errors or "false-adverse") if deserved else None
+    truth = Truth(deserved, errors or "false-adverse") if deserved else None
     if adverse and favourable:
         return Decision(adverse.holds, favourable.holds, (adverse, favourable), truth)
     if adverse:
@@ -83,6 +96,8 @@ WEIGHT_FAULTS = ("unknown", "negative", "fractional", "too large")
 
 @dataclass(frozen=True)
 class Weight:
+    """The column that says how many records a row stands for."""
+
     column: Column
 
     @property
@@ -103,10 +118,8 @@ class Weight:
         return f"CASE WHEN {self.fault} IS NULL THEN {self.sql} ELSE 1 END"
 
 
-def read_weight(roles: Roles, schema: Schema) -> Weight | None:
-    if roles.weight is None:
-        return None
-    column = schema.column(roles.weight, "--weight")
+def read_weight(name: str, schema: Schema) -> Weight:
+    column = schema.column(name, "--weight")
     if column.kind not in ("integer", "real", "mixed"):
         raise InputError(f"--weight: {column.name} does not hold numbers. Weights are counts.")
     return Weight(column)

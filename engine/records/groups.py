@@ -10,9 +10,8 @@ import numpy as np
 
 from faircube.engine import limits
 from faircube.engine.errors import InputError
-from faircube.engine.records.attributes import ProtectedAttribute
+from faircube.engine.records.attributes import Grouping, ProtectedAttribute
 from faircube.engine.records.totals import Totals
-from faircube.engine.settings.options import Roles
 from faircube.engine.stats.tables import Ints
 from faircube.sql import quoting
 from faircube.sql.quoting import Predicate
@@ -38,13 +37,13 @@ class Partition:
     unknown: tuple[int, int] = (0, 0)
 
 
-def partitions(totals: Totals, roles: Roles) -> list[Partition]:
+def partitions(totals: Totals, grouping: Grouping) -> list[Partition]:
     attributes, cells = totals.attributes, totals.cells
     found: list[Partition] = []
     seen: set[str] = set()
-    for chosen in _crossings(attributes, roles.protected_depth):
+    for chosen in _crossings(attributes, grouping.depth):
         crossed = [attributes[index] for index in chosen]
-        partition = _partition(crossed, cells.parts[:, chosen], "best" in roles.reference, seen)
+        partition = _partition(crossed, cells.parts[:, chosen], grouping.is_best, seen)
         if len(chosen) == 1:
             partition = replace(partition, unknown=totals.unknowns[chosen[0]])
         seen.update(partition.parts[group].sql for group in partition.rests)
@@ -53,7 +52,8 @@ def partitions(totals: Totals, roles: Roles) -> list[Partition]:
                 f"The protected columns and their intersections make more than {limits.GROUPS:,} "
                 "groups, which is the limit. Lower --protected-depth, or name fewer."
             )
-        found += [partition] if partition.rests else []
+        if partition.rests:
+            found.append(partition)
     return found
 
 

@@ -50,7 +50,7 @@ def find_leakage(records: Records, columns: Sequence[BinnedColumn]) -> dict[str,
         *(f"{target} AS target{index}" for index, target in enumerate(targets.values())),
         f"{weight or 1} AS weight",
     ]
-    sample = f"SELECT {', '.join(selected)} FROM records LIMIT {_SAMPLE}"
+    sample = f"SELECT {', '.join(selected)} FROM {records.relation} LIMIT {_SAMPLE}"
     db.store("sample", sample, shown=False)
     is_everyone = db.rows("SELECT COUNT(*) FROM sample")[0][0] < _SAMPLE
     sampled = [f"target{index}" for index in range(len(targets))]
@@ -63,7 +63,9 @@ def find_leakage(records: Records, columns: Sequence[BinnedColumn]) -> dict[str,
         if not is_everyone:
             if (2 * misses["missed"] > misses["blind"]).all():
                 continue
-            query = misses_sql("records", keys[index], [*targets.values()], weight, _FEW_RECORDS)
+            query = misses_sql(
+                records.relation, keys[index], [*targets.values()], weight, _FEW_RECORDS
+            )
             misses = db.frame(query)
         name = columns[index].column.name
         found = [

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from copy import copy
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from faircube.engine.sources.names import (
     find_name,
     listed_names,
     matching_names,
+    mentions,
     no_such_column,
 )
 from faircube.engine.sources.table import Table
@@ -26,8 +27,6 @@ from faircube.sql.records import with_column
 if TYPE_CHECKING:
     from faircube.sql.user_sql import Expression
 
-# The source before any row is set aside.
-ALL_ROWS = "all_rows"
 _MISMATCH = (
     " Put text and dates in single quotes. A column with a value such as 05 is read as codes; to "
     "compare it as a number, write TRY_CAST(column AS DOUBLE)."
@@ -35,10 +34,14 @@ _MISMATCH = (
 
 
 class Schema:
-    """Resolves names and users' SQL, and keeps the view ALL_ROWS in step with --define."""
+    """A source's columns, derived ones included. It resolves users' names and SQL.
+
+    `relation` is its view of all the rows, before any is set aside.
+    """
 
     def __init__(self, db: Database, table: Table) -> None:
-        self.db, self.notes, self.skipped = db, list(table.notes), table.skipped
+        self.db, self.notes, self.skipped = db, db.log.notes, table.skipped
+        self.notes.extend(table.notes)
         self.scan, self.recipe = table.scan, table.recipe
         self.columns = {column.name: column for column in table.columns}
         self._doubts, self._case_sensitive = table.doubts, table.case_sensitive
@@ -46,8 +49,8 @@ class Schema:
         # The SQL of each derived column, and the columns that it reads.
         self.derived: dict[str, tuple[str, tuple[Column, ...]]] = {}
         self.origin = table.origin
-        self.setup, self.subtotals, self.files = table.setup, table.subtotals, list(table.files)
-        self.activate()
+        self.setup, self.subtotals = table.setup, table.subtotals
+        self.relation = db.new_view("all_rows", self.scan)
 
     def find(self, name: str, option: str) -> Column | None:
         found = find_name(name, list(self.columns))
@@ -68,9 +71,11 @@ class Schema:
         """A value that the user typed, as the cleaned column spells it."""
         if self.is_exact(column) or not column.is_text:
             return value
-        if self.db.rows(f"SELECT 1 FROM {ALL_ROWS} WHERE {column.sql} = {string(value)} LIMIT 1"):
+        if self.db.rows(
+            f"SELECT 1 FROM {self.relation} WHERE {column.sql} = {string(value)} LIMIT 1"
+        ):
             return value
-        found = self.db.rows(profile.spellings_sql(ALL_ROWS, column, tidied(value)))
+        found = self.db.rows(profile.spellings_sql(self.relation, column, tidied(value)))
         return str(found[0][0]) if found else value
 
     def warn_of_spellings(self, column: Column) -> None:
@@ -106,23 +111,19 @@ class Schema:
             wanted += "_"
         return wanted
 
-    def activate(self) -> None:
-        """Several schemas can share a database. ALL_ROWS is now this one's."""
-        self.db.view(ALL_ROWS, self.scan)
-
     def over(self, scan: str, weight: str) -> Schema:
         """The same columns and a weight, in a working table."""
         other = copy(self)
         other.columns = {**self.columns, weight: Column(weight, "integer")}
         other.scan, other.recipe, other.skipped, other.subtotals = scan, None, {}, None
-        other.activate()
+        other.relation = self.db.new_view("all_rows", scan)
         return other
 
     def rebase(self, scan: str, added: str, sql: str | None) -> None:
         """Read from a working table with one more column, which plain SQL gives as `sql`."""
         self.scan, self.recipe = scan, self.recipe and sql and with_column(self.recipe, added, sql)
         self.columns[added] = Column(added, kind_of(dict(self.db.types(scan))[added]))
-        self.activate()
+        self.db.view(self.relation, self.scan)
 
     def define(self, name: str, source: str, option: str, *, inherits: bool = True) -> None:
         """Unless it `inherits`, a role for this column leaves those that it reads free."""
@@ -138,7 +139,7 @@ class Schema:
         self.columns[name] = column
         self._made_from[name] = self.lineage(expression.columns if inherits else ())
         self.derived[name] = cleaned, expression.columns
-        self.activate()
+        self.db.view(self.relation, self.scan)
 
     def expression(self, source: str, option: str) -> tuple[Expression, str]:
         """A user's SQL, checked against the columns, and its type."""
@@ -148,17 +149,35 @@ class Schema:
             expression = read_expression(
                 source, lambda name: self.column(name, option), self.spelled
             )
-            self.db.check(select := f"SELECT {expression.sql} FROM {ALL_ROWS}")
+            self.db.check(select := f"SELECT {expression.sql} FROM {self.relation}")
             [(_, kind)] = self.db.types(select)
         except UnreadableSQLError as error:
             raise InputError(f"{option}: cannot read {source!r} as SQL: {error}.") from error
         except QueryError as error:
-            hint = _MISMATCH * error.reason.startswith("Cannot compare")
+            hint = _MISMATCH if error.reason.startswith("Cannot compare") else ""
             raise InputError(f"{option}: cannot run {source!r}: {error.reason}{hint}") from error
         for column in expression.read_as_numbers:
-            words = [word for (word,) in self.db.rows(profile.words_sql(ALL_ROWS, column, 6))]
+            words = [word for (word,) in self.db.rows(profile.words_sql(self.relation, column, 6))]
             self.notes.append(
                 f"{option} reads {column.name} as a number, so it takes {listed(words, 5)} "
                 "as unknown."
             )
         return expression, kind
+
+
+def derive(
+    schema: Schema,
+    definitions: Iterable[str],
+    predict: Callable[[Schema], None] | None = None,
+    prediction: str = "",
+) -> Schema:
+    """Add the columns of --define. `predict` adds `prediction` before the first that uses it."""
+    for definition in definitions:
+        name, _, source = (part.strip() for part in definition.partition("="))
+        if predict and mentions(source, prediction):
+            predict(schema)
+            predict = None
+        schema.define(name, source, "--define")
+    if predict:
+        predict(schema)
+    return schema

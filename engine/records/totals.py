@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,43 +14,11 @@ from faircube.engine.errors import InputError, listed
 from faircube.engine.records.attributes import Draft, ProtectedAttribute
 from faircube.engine.records.conditions import Condition, check_values
 from faircube.engine.records.decision import WEIGHT_FAULTS, Decision, Weight
-from faircube.engine.records.schema import ALL_ROWS, Schema
+from faircube.engine.records.ledger import Ledger
+from faircube.engine.records.schema import Schema
 from faircube.engine.stats.tables import Ints
 from faircube.sql import quoting
 from faircube.sql.records import group_counts_sql
-
-# Why a record is set aside. The first reason that applies is the one recorded.
-REASONS = {
-    "ragged_row": "in ragged rows",
-    "summary_row": "in totals or footnotes",
-    "outside_where": "outside --where",
-    "unknown_decision": "with an unknown decision",
-    "other_decision": "with neither decision",
-    "unknown_truth": "with an unknown truth",
-    "other_truth": "that could not be this kind of error",
-    "unknown_group": "with an unknown group",
-    "unknown_share": "with no share or probability",
-}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Ledger:
-    """Accounts for every record: `read` is `used` plus all that are set aside."""
-
-    read: int
-    used: int
-    set_aside: dict[str, int]
-    unknown_groups: dict[str, int]
-
-    @property
-    def as_dict(self) -> dict[str, Any]:
-        return vars(self).copy()
-
-    def in_words(self) -> str:
-        aside = [f"{n:,} {REASONS[reason]}" for reason, n in self.set_aside.items() if n]
-        return f"{self.read:,} read, {self.used:,} used" + (
-            f"; set aside: {', '.join(aside)}" if aside else ""
-        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +33,8 @@ class Cells:
 
 @dataclass(frozen=True)
 class Totals:
+    """The counts of the whole population, by protected value and decision."""
+
     attributes: list[ProtectedAttribute]
     cells: Cells
     ledger: Ledger
@@ -96,7 +65,7 @@ def count_totals(
     keys |= {f"which{index}": each.which_value for index, each in enumerate(conditions)}
     most = limits.GROUP_COMBINATIONS
     rows = schema.db.frame(
-        group_counts_sql(ALL_ROWS, keys, weight.unchecked if weight else None, most + 1)
+        group_counts_sql(schema.relation, keys, weight.unchecked if weight else None, most + 1)
     )
     if rows.height > most:
         raise _too_many_combinations()

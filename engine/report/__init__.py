@@ -1,1 +1,1 @@
-"""The HTML report of a case."""
+"""One view of each result, and its rendering for a terminal, as HTML and as Markdown."""

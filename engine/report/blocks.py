@@ -1,15 +1,28 @@
-"""What a report is made of. Only a chart's SVG is markup: all other text is escaped."""
+"""What a view is made of. Renderers know these, and nothing of audits. All text is plain."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+
+from faircube.engine.report.charts import Chart
+
+WIDTH = 80
+
+
+@dataclass(frozen=True)
+class Line:
+    """A paragraph that stands out (`strong`, `warning`) or stands back (`aside`)."""
+
+    text: str
+    style: str
 
 
 @dataclass(frozen=True)
 class Table:
-    """The first row is the header. The `left` first columns hold text, and the others numbers."""
+    """Rows under a header. The `left` first columns hold text, and the others numbers."""
 
+    header: Sequence[str]
     rows: Sequence[Sequence[str]]
     left: int = 1
     caption: str = ""
@@ -17,59 +30,67 @@ class Table:
 
 @dataclass(frozen=True)
 class Facts:
+    """Pairs of a label and its value."""
+
     entries: Sequence[tuple[str, str]]
 
 
 @dataclass(frozen=True)
-class Chart:
-    title: str
-    svg: str
-    caption: str = ""
+class Tiles:
+    """Pairs of a figure and its meaning, set large."""
 
-
-@dataclass(frozen=True)
-class Charts:
-    charts: Sequence[Chart]
+    entries: Sequence[tuple[str, str]]
 
 
 @dataclass(frozen=True)
 class Bullets:
+    """A list."""
+
     items: Sequence[str]
 
 
 @dataclass(frozen=True)
-class Callout:
-    text: str
+class Charts:
+    """Pictures, which only a page shows."""
+
+    charts: Sequence[Chart]
+
+
+@dataclass(frozen=True)
+class Code:
+    """SQL or settings, folded away under its title. A terminal leaves it out."""
+
+    title: str
+    sql: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class Card:
-    """One finding."""
+    """One finding. Its `label` is its verdict as the reader sees it."""
 
-    verdict: str
-    label: str
-    id: str
-    sentence: str
+    subject: str
     blocks: Sequence[Block]
-    sql: str | None
+    verdict: str = ""
+    label: str = ""
+    number: int | None = None
+    id: str | None = None
 
 
-Block = str | Table | Facts | Charts | Bullets | Callout | Card
+Block = str | Line | Table | Facts | Tiles | Bullets | Charts | Code | Card
 
 
 @dataclass(frozen=True)
 class Section:
+    """Blocks under a title. The opening section has none, and an empty section is left out."""
+
     title: str
     blocks: Sequence[Block]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Body:
-    """A command's part of the page. `tiles` are pairs of a figure and its meaning."""
+@dataclass(frozen=True)
+class View:
+    """All that is said of a result. A terminal shows only its sections."""
 
     title: str
-    summary: Sequence[Block]
-    tiles: Sequence[tuple[str, str]]
     sections: Sequence[Section]
-    method: Sequence[str]
-    limits: Sequence[str] = field(default_factory=list)
+    byline: str = ""

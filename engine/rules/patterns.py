@@ -62,7 +62,9 @@ class RuleCounter:
         outcome = f"2 * ({encoding.cell}) + CASE WHEN {encoding.adverse} THEN 1 ELSE 0 END"
         tests = (f"{target.sql} = {target.literal(str(c)) or 'NULL'}" for c in ruleset.classes)
         items = [item.sql for item in applied.items.values()]
-        held = rules_sql.held_sql(items, outcome, quoting.first_match(tests, -1), encoding.weight)
+        held = rules_sql.held_sql(
+            records.relation, items, outcome, quoting.first_match(tests, -1), encoding.weight
+        )
         records.db.store("held", held, shown=False)
 
     def each(self, premises: Sequence[Sequence[str]]) -> Iterator[Patterns]:
@@ -99,7 +101,7 @@ class RuleCounter:
                 inside = _in_groups(attribute, records.cells.parts[held, index])
                 if lineage & attribute.lineage and inside.any():
                     found |= {item: index} if inside.all() else {}
-                    straddling += [item] * (not inside.all())
+                    straddling += [] if inside.all() else [item]
         if straddling := [item for item in straddling if item not in found]:
             records.notes.append(
                 f"{straddling[0]} is only partly within a protected group, so it is taken as a "

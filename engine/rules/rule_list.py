@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import hashlib
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from faircube.engine.errors import InputError
-from faircube.engine.models.rules_file import read_rules, rules_text
+from faircube.engine.models.rules_file import read_rules
 from faircube.engine.models.ruleset import RuleSet
 from faircube.engine.settings.settings import Settings
 
@@ -54,10 +53,3 @@ def with_measures(rules: pl.DataFrame, sizes: dict[str, int]) -> pl.DataFrame:
         confidence=confidence,
         lift=(confidence * pl.lit(total, pl.Int64) / size).fill_nan(None),
     )
-
-
-def as_result(ruleset: RuleSet) -> dict[str, Any]:
-    """What `finish` needs in order to write the rules file and hand back the classifier."""
-    from faircube.engine.rules.classifier import Classifier
-
-    return {"texts": {"rules": lambda _: rules_text(ruleset)}, "model": Classifier._of(ruleset)}

@@ -177,7 +177,7 @@ def indirect_grounds(
             for row, _, rule in batch.iter_rows()
         ]
         totals = ", ".join(quoting.total(records.weight_sql, both) for both in shared)
-        [counts] = records.db.rows(f"SELECT {totals} FROM records")
+        [counts] = records.db.rows(f"SELECT {totals} FROM {records.relation}")
         for row, _, rule in batch.filter(pl.col("n") == pl.Series(counts)).iter_rows():
             if rule not in grounds or worst(np.array([grounds[rule].delta, deltas[row]])):
                 grounds[rule] = Ground(

@@ -5,17 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from faircube.engine.counting.columns import context_columns
-from faircube.engine.counting.search import least_records
 from faircube.engine.discovery import findings
-from faircube.engine.discovery.audit import audit
+from faircube.engine.discovery.planned import planned_findings
+from faircube.engine.discovery.question import Question
+from faircube.engine.discovery.searched import search_contexts
 from faircube.engine.models.ruleset import RuleSet
 from faircube.engine.progress import Progress
-from faircube.engine.records.records import Records, prepare
-from faircube.engine.records.schema import Schema
+from faircube.engine.records.attributes import Grouping
+from faircube.engine.records.records import Population, Records, prepare
 from faircube.engine.rules.labels import accuracy, predicted
 from faircube.engine.rules.sides import Sides
 from faircube.engine.settings.settings import Settings
@@ -33,7 +33,7 @@ _MOST_CONTEXTS = 1000
 
 @dataclass(frozen=True)
 class SecondAudit:
-    """`records` has the corrected output as its decision."""
+    """The audits of all three stages. `records` has the corrected output as its decision."""
 
     records: Records
     tables: dict[str, pl.DataFrame]
@@ -45,41 +45,35 @@ def audited_again(
     before: RuleSet,
     after: RuleSet,
     sides: Sides,
-    schema: Schema,
+    population: Population,
+    grouping: Grouping,
     settings: Settings,
     progress: Progress,
 ) -> SecondAudit:
-    schema.activate()
+    schema, search, top = population.schema, settings.search, settings.output.top
     target = schema.column(sides.target.name, "The recorded class")
     stages = {
         "recorded": target,
-        "before": predicted(before, schema, settings, "prediction_before", progress),
-        "after": predicted(after, schema, settings, "prediction", progress),
+        "before": predicted(before, schema, "prediction_before", settings, progress),
+        "after": predicted(after, schema, "prediction", settings, progress),
     }
-    names = tuple(sorted(schema.lineage(stages.values())))
-    settings = replace(
-        settings, search=replace(settings.search, ignore=(*settings.search.ignore, *names))
-    )
+    population = population.ignoring(schema.lineage(stages.values()))
     overall, contexts, columns, records = [], [], None, None
     figures: dict[str, Any] = {}
     ranks = [Verdict.NONE]
     for stage, column in stages.items():
-        staged = sides.deciding(settings, column)
-        schema.db.script.clear()
+        # The script recounts the last stage alone.
+        schema.db.log.statements.clear()
         records = prepare(
-            schema,
-            staged,
+            population,
+            replace(sides.decision(schema, column), also_known=f"{target.sql} IS NOT NULL"),
+            grouping,
+            name="records" if stage == "after" else stage,
             keep_unknown=True,
-            decided=f"{target.sql} IS NOT NULL",
             binned_as=records.binner if records else None,
         )
         if columns is None:
-            least = least_records(settings.search, records)
-            columns = [
-                c
-                for c in context_columns(records, settings.search, least, progress)
-                if c.values > 1
-            ]
+            columns = [c for c in context_columns(records, search, progress) if c.values > 1]
         if stage != "recorded":
             scores = accuracy(records, target, column, before)
             figures |= dict(
@@ -89,19 +83,20 @@ def audited_again(
         if records.cells.adverse.sum() in (0, records.cells.n.sum()):
             records.notes.append(f"Every decision is the same ({stage}), so there is no gap.")
             continue
-        done = audit(records, staged, progress, searching=True, columns=columns)
-        assert done.search
-        summary = done.search.summary
+        question = Question.of(records, settings)
+        planned = planned_findings(question, in_full=False)
+        found = search_contexts(question, planned, search, progress, columns=columns, top=top)
+        summary = found.summary
         figures |= {f"flagged_{stage}": summary.flagged, f"leads_{stage}": summary.leads}
-        figures["comparisons"] = summary.extent.tested
-        past = done.search.rows.filter(pl.col("rank") <= Verdict.LEAD).head(_MOST_CONTEXTS)
-        overall.append(done.overall.with_columns(stage=pl.lit(stage)))
+        figures["comparisons"] = summary.tested
+        past = found.rows.filter(pl.col("rank") <= Verdict.LEAD).head(_MOST_CONTEXTS)
+        overall.append(planned.with_columns(stage=pl.lit(stage)))
         if past.height:
             contexts.append(
-                findings.add_labels(past, done.search.contexts).with_columns(stage=pl.lit(stage))
+                findings.add_labels(past, found.contexts).with_columns(stage=pl.lit(stage))
             )
         if stage == "after":
-            ranks += [Verdict(np.min(done.overall["rank"].to_numpy())), *summary.verdicts]
+            ranks += [*map(Verdict, planned["rank"].unique()), *found.ranks]
     assert records
     tables = {"audit": _stacked(overall), "contexts": _stacked(contexts)}
     figures["test_records"] = records.ledger.used

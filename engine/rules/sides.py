@@ -2,32 +2,36 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from faircube.engine.errors import InputError, listed
 from faircube.engine.models.ruleset import Label, RuleSet
 from faircube.engine.models.validation import label_key
+from faircube.engine.records.decision import Decision, read_decision
 from faircube.engine.records.schema import Schema
 from faircube.engine.settings import role_hints
+from faircube.engine.settings.options import Roles
 from faircube.engine.settings.parsers import split_row
-from faircube.engine.settings.settings import Settings
 from faircube.sql.columns import Column
 
 
 @dataclass(frozen=True)
 class Sides:
+    """The column of recorded classes, and the classes that are adverse."""
+
     target: Column
     adverse: tuple[Label, ...]
 
-    def deciding(self, settings: Settings, column: Column) -> Settings:
-        """The settings with this column's adverse classes as its decision."""
+    def decision(self, schema: Schema, column: Column) -> Decision:
+        """The decision by which this column's adverse classes are adverse."""
         literals = ", ".join(column.literal(str(label)) or "NULL" for label in self.adverse)
-        roles = replace(settings.roles, adverse=f"({column.sql} IN ({literals}))", favourable=None)
-        return replace(settings, roles=roles)
+        decision = read_decision(schema, f"({column.sql} IN ({literals}))")
+        assert decision
+        return decision
 
 
-def read_sides(ruleset: RuleSet, schema: Schema, settings: Settings) -> Sides:
-    roles, classes = settings.roles, ruleset.classes
+def read_sides(ruleset: RuleSet, schema: Schema, roles: Roles) -> Sides:
+    classes = ruleset.classes
     if roles.adverse and roles.favourable:
         raise InputError(
             "Give --adverse or --favourable, not both: every class is one or the other."
@@ -45,9 +49,8 @@ def read_sides(ruleset: RuleSet, schema: Schema, settings: Settings) -> Sides:
         adverse = [label for label in classes if (label in chosen) == bool(roles.adverse)]
     else:
         adverse = [c for c in classes if role_hints.mentions(role_hints.ADVERSE, str(c))]
-        schema.notes += [f"Took {listed(adverse)} as adverse. To choose, give --adverse."] * bool(
-            adverse
-        )
+        if adverse:
+            schema.notes.append(f"Took {listed(adverse)} as adverse. To choose, give --adverse.")
     if not 0 < len(adverse) < len(classes):
         raise InputError(
             f"Say which of the classes {listed(classes)} are adverse, as in --adverse "

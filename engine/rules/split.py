@@ -7,37 +7,17 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from faircube.engine.errors import InputError
-from faircube.engine.records.records import Records
-from faircube.engine.records.schema import Schema
-from faircube.engine.settings.options import Source
-from faircube.engine.settings.settings import Settings
+from faircube.engine.records.decision import Weight
+from faircube.engine.records.records import Population, Records
 from faircube.sql import probe, quoting
 
 
 @dataclass(frozen=True)
-class Share:
-    """Some of the records, as distinct rows whose weight is in the column `weight`."""
-
-    population: Records
-    scan: str
-    weight: str
-
-    def opened(self, settings: Settings) -> tuple[Schema, Settings]:
-        """Its schema, and the settings as it applies to rows that are already filtered."""
-        whole = self.population.schema
-        schema = whole.over(self.scan, self.weight)
-        roles = replace(settings.roles, weight=self.weight)
-        old = (self.population.weight.column.name,) if self.population.weight else ()
-        search = replace(settings.search, ignore=(*settings.search.ignore, *old))
-        return schema, replace(settings, source=Source(), roles=roles, search=search)
-
-
-@dataclass(frozen=True)
 class Division:
-    """`split` tells this division from any other: the columns that it rests on, and a checksum."""
+    """The records in two shares. `split` identifies it: its columns, and a checksum."""
 
-    learning: Share
-    testing: Share
+    learning: Population
+    testing: Population
     split: dict[str, Any]
 
 
@@ -52,14 +32,18 @@ def divided(records: Records, held_out: float, seed: int, by: Sequence[str] = ()
     tested = round(held_out * used)
     if not 0 < tested < used:
         raise InputError(f"--holdout {held_out:g} of {used:,} records leaves one side empty.")
-    query = probe.stepped_sql(names, records.weight_sql, tested, used, seed, len(first))
+    query = probe.stepped_sql(
+        records.relation, names, records.weight_sql, tested, used, seed, len(first)
+    )
     records.db.store("divided", query, shown=False)
     weight = records.schema.unused_name("times")
     columns = ", ".join(f"u{names.index(name)} AS {quoting.name(name)}" for name in every)
     [(checksum,)] = records.db.rows(probe.split_print_sql(len(first)))
 
-    def share(count: str) -> Share:
+    def share(count: str) -> Population:
         scan = f"SELECT {columns}, {count} AS {quoting.name(weight)} FROM divided WHERE {count} > 0"
-        return Share(records, scan, weight)
+        schema, whole = records.schema.over(scan, weight), records.population
+        part = replace(whole, schema=schema, where=(), weight=Weight(schema.columns[weight]))
+        return part.ignoring([whole.weight.column.name] if whole.weight else [])
 
     return Division(share("n - times"), share("times"), {"columns": first, "checksum": checksum})

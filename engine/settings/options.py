@@ -237,7 +237,7 @@ class Output:
     )
     top: int | None = option(None, parsers.whole(0), "N", "Keep only the first N contexts.")
     format: str | None = one_of(
-        None, FORMATS, "table, csv, json, parquet or xlsx. Default: by the output's extension."
+        None, FORMATS, "table, markdown, csv, json, parquet or xlsx. Default: by the extension."
     )
     output: str | None = option(None, parsers.path, "FILE", "Write the findings to this file.")
     save: str | None = option(

@@ -109,7 +109,7 @@ def choice(*choices: str) -> Callable[[object], str]:
 
 
 def or_all(least: int) -> Callable[[object], int | str]:
-    parse = whole(least, f"a whole number{f' from {least}' * bool(least)} or 'all'")
+    parse = whole(least, f"a whole number{f' from {least}' if least else ''} or 'all'")
     return lambda value: "all" if value == "all" else parse(value)
 
 

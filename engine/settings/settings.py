@@ -1,15 +1,15 @@
-"""A settings: one command's source and settings, parsed and checked."""
+"""One command's source and options, parsed and checked."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from faircube.engine.errors import InputError, nearest
-from faircube.engine.settings.commands import Command, Option, flag_of
+from faircube.engine.settings.catalogue import Option, flag_of
 from faircube.engine.settings.model_options import Correcting, Modelling, Probing, Training
 from faircube.engine.settings.model_specs import described
 from faircube.engine.settings.options import (
@@ -25,7 +25,7 @@ from faircube.engine.settings.options import (
 )
 from faircube.engine.settings.parsers import Lenient
 from faircube.engine.settings.settings_file import is_shipped, preset_path, read_settings
-from faircube.engine.settings.urls import is_url, without_secrets
+from faircube.engine.settings.urls import without_secrets
 
 Section = TypeVar("Section")
 
@@ -36,18 +36,20 @@ _LENIENT = ("missing", "bins", "ignore", "reference")
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """`given` holds the options that the user set, by flag or in one of `files`.
+    """What the user asked of one command. Only `make_settings` makes them.
 
-    A settings `is_confined` if someone else's file may have written its SQL.
+    Attributes:
+        accepted: The options that the command takes. The others keep their defaults.
+        given: The options that the user set, by flag or in one of `files`.
+        is_confined: Someone else's file may have written the SQL in them.
     """
 
-    command: Command
+    command: str
+    accepted: Mapping[str, Option] = field(repr=False)
     data: object = field(repr=False)
     given: Mapping[str, Any]
     files: tuple[Path, ...]
     is_confined: bool
-    # For a case's records, any column of which may be asked for.
-    is_reopened: bool = False
     source: Source
     roles: Roles
     search: Search
@@ -67,19 +69,12 @@ class Settings:
         return os.fspath(self.data) if isinstance(self.data, (str, os.PathLike)) else None
 
     @property
-    def is_remote(self) -> bool:
-        """Are the records counted by another engine than DuckDB?"""
-        if self.source.spark or self.source.dialect or is_url(self.path or ""):
-            return True
-        return any(hasattr(type(self.data), name) for name in ("sparkSession", "cursor"))
-
-    @property
     def as_dict(self) -> dict[str, Any]:
         """Every setting that can change a finding, with defaults filled in."""
         sections = {type(each): each for each in (getattr(self, f.name) for f in fields(self))}
         source = self.path and without_secrets(self.path)
-        settings: dict[str, Any] = {"command": self.command.name, "source": source}
-        for name, option in self.command.options.items():
+        settings: dict[str, Any] = {"command": self.command, "source": source}
+        for name, option in self.accepted.items():
             if option.is_setting and name != "source":
                 value = getattr(sections[option.section], name)
                 settings[name] = list(value) if isinstance(value, tuple) else value
@@ -87,41 +82,54 @@ class Settings:
             settings[name] = None if settings[name] is None else described(settings[name])
         return settings
 
+    def with_defaults(self, defaults: Mapping[str, object]) -> Settings:
+        """As if these had been given too, where the user gave nothing."""
+        keywords = {**defaults, **self.given}
+        again = make_settings(self.command, self.accepted, self.data, keywords, self.is_confined)
+        return replace(again, files=tuple(dict.fromkeys(self.files + again.files)))
 
-def make_settings(command: Command, data: object, keywords: Mapping[str, object]) -> Settings:
+
+def make_settings(
+    command: str,
+    accepted: Mapping[str, Option],
+    data: object,
+    keywords: Mapping[str, object],
+    is_confined: bool = False,
+) -> Settings:
     """Flags replace an audit.toml's values, which replace a preset's. None means not given."""
     given = {
         option.name: _parse(option, value, flag_of(option.name))
         for keyword, value in keywords.items()
-        if (option := _option(command, keyword)) and value is not None
+        if (option := _option(command, accepted, keyword)) and value is not None
     }
     files, own = [], set(given)
     if isinstance(data, (str, os.PathLike)) and os.fspath(data).lower().endswith(".toml"):
         files.append(Path(data).expanduser())
-        data, stored = _from_file(command, files[0])
+        data, stored = _from_file(accepted, files[0])
         if data is None:
             raise InputError(
                 f'{files[0]} names no source. Add source = "FILE" to it, or run: '
-                f"faircube {command.name} FILE --preset {files[0]}"
+                f"faircube {command} FILE --preset {files[0]}"
             )
         given = _without_decision(stored) | given if "score" in given else stored | given
     values = given
     if "preset" in given:
         files.append(preset_path(given["preset"]))
-        values = _over_preset(given, _from_file(command, files[-1])[1])
+        values = _over_preset(given, _from_file(accepted, files[-1])[1])
     if "model" in values and "model" not in own and not values.get("run_model"):
         raise needs_consent(values["model"])
-    values = {**command.defaults, **values}
+    values = {name: option.default for name, option in accepted.items()} | values
 
     def section(kind: type[Section]) -> Section:
-        return kind(**{k: v for k, v in values.items() if command.options[k].section is kind})
+        return kind(**{k: v for k, v in values.items() if accepted[k].section is kind})
 
     return Settings(
         command=command,
+        accepted=accepted,
         data=data,
         given=given,
         files=tuple(files),
-        is_confined=any(not is_shipped(file) for file in files),
+        is_confined=is_confined or any(not is_shipped(file) for file in files),
         source=section(Source),
         roles=section(Roles),
         search=section(Search),
@@ -145,13 +153,13 @@ def needs_consent(model: object) -> InputError:
     )
 
 
-def _from_file(command: Command, path: Path) -> tuple[str | None, dict[str, Any]]:
+def _from_file(accepted: Mapping[str, Option], path: Path) -> tuple[str | None, dict[str, Any]]:
     """The file's source, and those of its options that this command takes."""
     source, stored = read_settings(path)
     return source, {
-        name: _parse(command.options[name], value, f"{path.name}: {name}")
+        name: _parse(accepted[name], value, f"{path.name}: {name}")
         for name, value in stored.items()
-        if name in command.options
+        if name in accepted
     }
 
 
@@ -168,13 +176,13 @@ def _without_decision(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if name not in ("adverse", "favourable")}
 
 
-def _option(command: Command, keyword: str) -> Option:
-    for option in command.options.values():
+def _option(command: str, accepted: Mapping[str, Option], keyword: str) -> Option:
+    for option in accepted.values():
         if keyword in (option.name, option.declared.alias):
             return option
-    guess = nearest(keyword, command.options)
+    guess = nearest(keyword, accepted)
     hint = f" Did you mean {guess!r}?" if guess else ""
-    raise InputError(f"{command.name} has no option {keyword!r}.{hint}")
+    raise InputError(f"{command} has no option {keyword!r}.{hint}")
 
 
 def _parse(option: Option, value: object, called: str) -> Any:

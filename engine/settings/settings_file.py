@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from faircube.engine.errors import InputError, nearest
-from faircube.engine.settings.commands import ALL, flag_of
+from faircube.engine.settings.catalogue import OPTIONS, flag_of
 from faircube.engine.settings.model_specs import names_a_file
+from faircube.engine.settings.options import Reopening
 from faircube.engine.settings.urls import is_url
 
 VERSION = 1
 _PRESETS = Path(__file__).parent.parent / "data"
-_CONSENTS = {o.name for command in ALL for o in command.options.values() if o.declared.is_consent}
 _WRITTEN = ("output", "save", "save_records")
 _PATHS = ("source", *_WRITTEN, "background", "shares", "labelled", "test")
 
@@ -44,10 +44,9 @@ def read_settings(path: Path) -> tuple[str | None, dict[str, Any]]:
         )
     names = {"source": "source"} | {
         spelling: option.name
-        for command in ALL
-        for option in command.options.values()
+        for option in OPTIONS.values()
         for spelling in (option.name, option.declared.alias)
-        if spelling
+        if spelling and option.section is not Reopening
     }
     settings = {}
     for key, value in stored.items():
@@ -55,7 +54,7 @@ def read_settings(path: Path) -> tuple[str | None, dict[str, Any]]:
             guess = nearest(key, names)
             hint = f"Did you mean {guess!r}?" if guess else "Keys are the names of options."
             raise InputError(f"{path.name}: there is no option {key!r}. {hint}")
-        if names[key] in _CONSENTS:
+        if OPTIONS[names[key]].declared.is_consent:
             raise InputError(f"{path.name} cannot set {key}. Give {flag_of(key)} yourself.")
         is_path = is_path_setting(key, value)
         if is_path and not isinstance(value, str):

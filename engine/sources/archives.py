@@ -5,7 +5,6 @@ from __future__ import annotations
 import gzip
 import shutil
 import sys
-import tempfile
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from typing import IO
 
 from faircube.engine import limits
 from faircube.engine.errors import InputError
+from faircube.engine.files import scratch_file
 
 STANDARD_INPUT = "-"
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
@@ -63,10 +63,6 @@ def unpacked(file: File, folder: Path) -> list[File]:
     except (RuntimeError, NotImplementedError) as error:
         raise InputError(f"Cannot unpack {file.name}: {error}. Unpack it first.") from error
     return [file]
-
-
-def scratch_file(folder: Path, suffix: str = "") -> Path:
-    return Path(tempfile.mkdtemp(dir=folder)) / f"data{suffix}"
 
 
 def _members(file: File, folder: Path) -> list[File]:

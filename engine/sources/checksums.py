@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 
 def digest(file: Path) -> str:
@@ -13,7 +12,12 @@ def digest(file: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def digests(files: Iterable[Path], origin: Mapping[str, Any] | None) -> dict[str, str]:
-    """By path, with - for a stream."""
-    piped = {"-": origin["sha256"]} if origin and "sha256" in origin else {}
-    return piped | {str(file): digest(file) for file in files}
+def digests(files: Iterable[Path], piped: str | None) -> dict[str, str]:
+    """By path, with - for a stream, whose checksum is `piped`."""
+    return ({"-": piped} if piped else {}) | {str(file): digest(file) for file in files}
+
+
+def stamp(file: Path) -> tuple[int, int]:
+    """Its size and time of change, which tell cheaply that it has changed."""
+    status = file.stat()
+    return status.st_size, status.st_mtime_ns

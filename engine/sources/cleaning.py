@@ -61,7 +61,7 @@ def clean(db: DuckDB, part: Part, options: Source) -> Table:
         notes=(
             *part.notes,
             *odd.notes,
-            *[f"Read as unknown: {listed(unknowns)}."] * bool(unknowns),
+            *([f"Read as unknown: {listed(unknowns)}."] if unknowns else []),
             *(note.format(", ".join(names)) for note, names in cleaner.remarks.items()),
             *cleaner.notes,
         ),

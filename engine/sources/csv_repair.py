@@ -13,8 +13,8 @@ from pathlib import Path
 
 from faircube.engine import limits
 from faircube.engine.errors import InputError, listed
+from faircube.engine.files import scratch_file
 from faircube.engine.settings.options import Source
-from faircube.engine.sources.archives import scratch_file
 from faircube.engine.sources.text_files import Text, not_text
 
 # With the end-of-file mark of DOS.
@@ -55,15 +55,15 @@ def regularised(
                     if not options.skip_ragged:
                         raise _ragged(name, line, row, width)
                     ragged += 1
-                    lines += [line] * (ragged <= _LISTED)
+                    lines += [line] if ragged <= _LISTED else []
                 line = above.line_num + reader.line_num + 1
         except UnicodeError as error:
             raise not_text(source.file, source.encoding) from error
         except csv.Error as error:
             raise _unreadable(name, line, error) from error
-    more = " and more" * (ragged > _LISTED)
+    more = " and more" if ragged > _LISTED else ""
     note = f"Skipped the ragged rows of {name}, at lines {', '.join(map(str, lines))}{more}."
-    return Regular(path, ragged, (note,) * bool(ragged))
+    return Regular(path, ragged, (note,) if ragged else ())
 
 
 def _ragged(name: str, line: int, row: list[str], width: int) -> InputError:

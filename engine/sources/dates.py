@@ -83,7 +83,7 @@ def _date_format(date: str) -> str | None:
 def _time_format(parts: re.Match[str]) -> str:
     if not parts["joint"]:
         return ""
-    seconds = ":%S" * bool(parts["seconds"]) + ".%f" * bool(parts["fraction"])
+    seconds = (":%S" if parts["seconds"] else "") + (".%f" if parts["fraction"] else "")
     if parts["half"]:
         return f"{parts['joint']}%I:%M{seconds}{parts['half'][:-2]}%p"
     return f"{parts['joint']}%H:%M{seconds}"

@@ -12,16 +12,16 @@ from faircube.engine import limits
 from faircube.engine.backends.database import QueryError
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import InputError
+from faircube.engine.files import scratch_file
 from faircube.engine.settings.options import Source
-from faircube.engine.sources.archives import File, scratch_file
+from faircube.engine.sources.archives import File
 from faircube.engine.sources.csv_repair import regularised
 from faircube.engine.sources.header import SAMPLE_ROWS, column_names, find_header, usual_width
-from faircube.engine.sources.parquet import plain_parquet_sql
-from faircube.engine.sources.paths import paths_sql
 from faircube.engine.sources.table import Part
 from faircube.engine.sources.text_files import Text, as_utf8, not_text
 from faircube.sql import quoting
 from faircube.sql.cleaning import fingerprint_sql
+from faircube.sql.files import paths_sql, plain_parquet_sql
 
 # On a tie the first wins. A comma also divides decimals, and so comes last.
 _DELIMITERS = ("\t", ";", "|", ",")

@@ -10,7 +10,6 @@ import polars as pl
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import InputError
 from faircube.engine.extras import optional
-from faircube.engine.sources.parquet import spilled
 from faircube.engine.sources.table import Part
 
 
@@ -22,7 +21,7 @@ def read_delta(db: DuckDB, folder: Path) -> tuple[Part, tuple[Path, ...]]:
         held = [Path(unquote(uri.removeprefix("file://"))) for uri in table.file_uris()]
         # Unlike the Arrow dataset, the query engine honours deletion vectors.
         rows = deltalake.QueryBuilder().register("current", table).execute("SELECT * FROM current")
-        scan = spilled(db, map(pl.DataFrame, rows))
+        scan = db.spilled(map(pl.DataFrame, rows))
     except InputError:
         raise
     # Its query engine raises plain exceptions, as for a data file that is missing.

@@ -43,7 +43,7 @@ def with_values(frame: Any, values: Any, name: str) -> tuple[object, str]:
     return frame.assign(**{name: plain}), name
 
 
-def read_arrow(db: DuckDB, file: File, _options: Source) -> Part:
+def read_arrow(db: DuckDB, file: File, options: Source) -> Part:
     try:
         with file.path.open("rb") as stream:
             is_file_format = stream.read(6) == b"ARROW1"

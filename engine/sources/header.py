@@ -58,7 +58,7 @@ def find_header(sample: Sequence[Sequence[str]], options: Source, file: str) -> 
         )
     titles = [" ".join(filter(None, row)) for row in rows[:at] if any(row)]
     note = f"The header is row {at + 1}. Above it, and not read: {listed(titles, 3)}."
-    notes = (note,) * bool(titles and not options.header_row)
+    notes = (note,) if titles and not options.header_row else ()
     if _is_units(body) and not options.header_row:
         units = f"Row {at + 2} holds units, and is not read: {listed(filter(None, body[0]), 4)}."
         return Header(at + 2, tuple(cells), (*notes, units))

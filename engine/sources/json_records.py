@@ -11,10 +11,10 @@ from faircube.engine.settings.options import Source
 from faircube.engine.sources.archives import File
 from faircube.engine.sources.delimited import kept_on_disk
 from faircube.engine.sources.header import column_names, tidied
-from faircube.engine.sources.paths import paths_sql
 from faircube.engine.sources.table import Part
 from faircube.engine.sources.text_files import as_utf8
 from faircube.sql import quoting
+from faircube.sql.files import paths_sql
 
 
 def read_json(db: DuckDB, file: File, options: Source) -> Part:

@@ -4,41 +4,17 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import chain
+from collections.abc import Sequence
 from pathlib import Path
 
-import polars as pl
-
 from faircube.engine.backends.duckdb import DuckDB
-from faircube.engine.sources.archives import File, scratch_file
+from faircube.engine.sources.archives import File
 from faircube.engine.sources.names import check_same_columns
-from faircube.engine.sources.paths import paths_sql
 from faircube.engine.sources.table import Part
 from faircube.sql import quoting
+from faircube.sql.files import WITH_NANS, paths_sql
 
 _WHOLE = re.compile(r"-?(0|[1-9]\d{0,17})|NULL|__HIVE_DEFAULT_PARTITION__", re.ASCII)
-_FILE_ROWS = 500_000
-# Otherwise DuckDB takes a file to hold no NaN, and drops the test that makes one unknown.
-_NANS = "can_have_nan = true"
-
-
-def plain_parquet_sql(paths: Sequence[Path]) -> str:
-    """For files that faircube wrote."""
-    return f"SELECT * FROM read_parquet({paths_sql(paths)}, hive_partitioning = false, {_NANS})"
-
-
-def spilled(db: DuckDB, batches: Iterable[pl.DataFrame]) -> str | None:
-    """A SELECT of these rows, kept in files so that memory does not grow with them."""
-    files: list[Path] = []
-    held: list[pl.DataFrame] = []
-    for batch in chain(batches, [None]):
-        held += [] if batch is None else [batch]
-        if held and (batch is None or sum(each.height for each in held) >= _FILE_ROWS):
-            files.append(scratch_file(db.folder, ".parquet"))
-            pl.concat(held).write_parquet(files[-1])
-            held.clear()
-    return plain_parquet_sql(files) if files else None
 
 
 def read_parquet(db: DuckDB, files: Sequence[File], *, partitioned: bool) -> Part:
@@ -64,7 +40,8 @@ def _headers(db: DuckDB, paths: Sequence[Path]) -> dict[str, list[str]]:
     ):
         header, inside = [], 0
         for name, count in zip(names[1:], children[1:], strict=True):
-            header += [name] * (not inside)
+            if not inside:
+                header.append(name)
             inside = max(inside - 1, 0) + (count or 0)
         headers[file] = header
     return headers
@@ -86,7 +63,7 @@ def partition_types(files: Sequence[Path]) -> dict[str, str]:
 def _select(files: Sequence[Path], *, partitioned: bool) -> str:
     kinds = partition_types(files) if partitioned else {}
     types = ", ".join(f"{quoting.string(key)}: {kind}" for key, kind in kinds.items())
-    options = [f"hive_types = {{{types}}}" if types else "hive_partitioning = false", _NANS]
+    options = [f"hive_types = {{{types}}}" if types else "hive_partitioning = false", WITH_NANS]
     if len(files) > 1:
         # Otherwise every file is cast, silently, to the types of the first.
         options.append("union_by_name = true")

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import glob
-from collections.abc import Sequence
 from pathlib import Path
 
 from faircube.engine.errors import InputError, nearest
-from faircube.sql import quoting
 
 TABLE_LOGS = {"_delta_log": "Delta Lake", "metadata/*.metadata.json": "Iceberg"}
 
@@ -34,12 +32,6 @@ def find_files(source: str) -> tuple[Path, ...]:
     return files
 
 
-def paths_sql(files: Sequence[Path]) -> str:
-    # DuckDB takes every path for a glob, so data[1].csv would read data1.csv.
-    escaped = [glob.escape(str(file)) for file in files]
-    return quoting.string(escaped[0]) if len(escaped) == 1 else f"[{quoting.strings(escaped)}]"
-
-
 def _nothing_at(source: str, path: Path) -> InputError:
     if path.is_dir():
         return InputError(f"The folder {source} holds no files.")
@@ -56,11 +48,10 @@ def _refuse_table_format(folder: Path) -> None:
 
 
 def not_plain_parquet(folder: object, name: str) -> InputError:
+    fix = "Name that folder itself, without --spark; or read" if name == "Delta Lake" else "Read"
     return InputError(
-        f"{folder} is a table of {name}, whose files still hold deleted rows. "
-        + "Name that folder itself, without --spark; or read" * (name == "Delta Lake")
-        + "Read" * (name != "Delta Lake")
-        + " it as a table of a Spark session."
+        f"{folder} is a table of {name}, whose files still hold deleted rows. {fix} it as a table "
+        "of a Spark session."
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from faircube.engine.backends.database import Database
@@ -11,10 +12,10 @@ from faircube.engine.sources.table import Table
 from faircube.sql import quoting
 
 
-def pulled(db: Database, table: Table, settings: Settings) -> Table:
+def pulled(db: Database, table: Table, wanted: Collection[str]) -> Table:
     """A column that is left behind is refused if it is used after all, and never taken as empty."""
     names = [column.name for column in table.columns]
-    needed = sorted(_needed(names, settings), key=names.index) or names[:1]
+    needed = sorted(wanted, key=names.index) or names[:1]
     copied = db.fetched(f"SELECT {quoting.names(needed)} FROM ({table.scan})")
     selected = (
         quoting.name(name) if name in needed else f"CAST(NULL AS {kind}) AS {quoting.name(name)}"
@@ -33,25 +34,18 @@ def pulled(db: Database, table: Table, settings: Settings) -> Table:
     )
 
 
-def _needed(names: list[str], settings: Settings) -> set[str]:
-    stored, command = settings.as_dict, settings.command
-    copies_rows = settings.modelling.model is not None or settings.output.save_records
-    if (
-        copies_rows
-        or command.name not in ("count", "measure", "discover", "ll144", "proxies")
-        or settings.is_reopened
-    ):
+def needed_columns(names: list[str], settings: Settings) -> set[str]:
+    """For a command that reads no columns but those that its settings name or search."""
+    if settings.modelling.model is not None or settings.output.save_records:
         return set(names)
     used = [
         str(x)
-        for key, value in stored.items()
+        for key, value in settings.as_dict.items()
         if key not in ("ignore", "source", "query", "table")
         for x in (value if isinstance(value, list) else [value])
     ]
     needed = {name for name in names if any(may_mention(each, name) for each in used)}
-    if "context" in command.options and not settings.search.context:
-        defined = [entry.partition("=")[0].strip() for entry in settings.source.define]
-        needed |= set(names) - set(
-            listed_names(settings.search.ignore, names + defined, "--ignore")
-        )
+    if "context" in settings.accepted and not settings.search.context:
+        every = names + [entry.partition("=")[0].strip() for entry in settings.source.define]
+        needed |= set(names) - set(listed_names(settings.search.ignore, every, "--ignore"))
     return needed

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
 from faircube.engine.backends.confinement import CATALOG
 from faircube.engine.backends.database import QueryError
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import InputError, listed
-from faircube.engine.settings.commands import flag_of
+from faircube.engine.settings.catalogue import flag_of
 from faircube.engine.settings.options import Source
 from faircube.engine.sources.archives import STANDARD_INPUT, File, spooled, unpacked
 from faircube.engine.sources.checksums import digest
 from faircube.engine.sources.database import read_database
-from faircube.engine.sources.frames import read_frame
+from faircube.engine.sources.frames import read_arrow, read_frame
 from faircube.engine.sources.names import check_same_columns
 from faircube.engine.sources.parquet import read_parquet
 from faircube.engine.sources.paths import find_files, is_delta
@@ -25,15 +24,6 @@ from faircube.engine.sources.table import Part, Table
 from faircube.engine.sources.typed import queried, typed
 from faircube.sql import quoting
 
-# Each reader is imported only when its format is met.
-_READERS = {
-    "text": "delimited.read_delimited",
-    "workbook": "workbook.read_workbook",
-    "JSON": "json_records.read_json",
-    "Arrow": "frames.read_arrow",
-    "SQLite": "sqlite.read_sqlite",
-    "statistical": "statistical.read_statistical",
-}
 _UNTYPED = ("text", "workbook", "JSON")
 _SIGNATURES = {
     b"PAR1": "Parquet",
@@ -109,9 +99,7 @@ def _read_files(db: DuckDB, packed: Sequence[File], options: Source, *, partitio
     if kind == "Parquet":
         part = read_parquet(db, files, partitioned=partitioned)
     else:
-        module, function = _READERS[kind].split(".")
-        read = getattr(import_module(f"faircube.engine.sources.{module}"), function)
-        part = _joined([read(db, file, options) for file in files], files)
+        part = _joined([_reader(kind)(db, file, options) for file in files], files)
     if kind in _UNTYPED:
         from faircube.engine.sources.cleaning import clean
 
@@ -119,6 +107,23 @@ def _read_files(db: DuckDB, packed: Sequence[File], options: Source, *, partitio
     else:
         table = typed(db, part, options.missing)
     return table if kind == "SQLite" else _queried(db, table, options)
+
+
+def _reader(kind: str) -> Callable[[DuckDB, File, Source], Part]:
+    """Each is imported only when its format is met, since some libraries are slow to load."""
+    if kind == "text":
+        from faircube.engine.sources.delimited import read_delimited as read
+    elif kind == "workbook":
+        from faircube.engine.sources.workbook import read_workbook as read
+    elif kind == "JSON":
+        from faircube.engine.sources.json_records import read_json as read
+    elif kind == "SQLite":
+        from faircube.engine.sources.sqlite import read_sqlite as read
+    elif kind == "statistical":
+        from faircube.engine.sources.statistical import read_statistical as read
+    else:
+        read = read_arrow
+    return read
 
 
 def _format(file: File) -> str:

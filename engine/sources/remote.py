@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,12 +14,10 @@ from faircube.engine.backends.duckdb import DuckDB, connect
 from faircube.engine.backends.runner import Runner
 from faircube.engine.backends.warehouse import SOURCE, Warehouse
 from faircube.engine.errors import InputError
-from faircube.engine.progress import Progress
-from faircube.engine.settings.settings import Settings
+from faircube.engine.settings.options import Source
 from faircube.engine.settings.urls import is_url, without_secrets
 from faircube.engine.sources.header import check_width, column_names
 from faircube.engine.sources.names import doubts_of_repeats, missing_markers
-from faircube.engine.sources.pull import pulled
 from faircube.engine.sources.readers import check_options
 from faircube.engine.sources.spark_files import read_with_spark
 from faircube.engine.sources.table import Table
@@ -33,33 +32,26 @@ from faircube.sql.warehouse_queries import checked_query, table_sql
 
 @contextmanager
 def open_remote(
-    local: DuckDB, settings: Settings, progress: Progress
+    local: DuckDB, data: object, options: Source, memory_limit: str | None, *, confined: bool
 ) -> Iterator[tuple[Database, Table]]:
-    options = settings.source
-    with ExitStack() as stack:
-        runner = stack.enter_context(_runner(settings))
+    url = os.fspath(data) if isinstance(data, (str, os.PathLike)) else ""
+    with _runner(data, url, options, memory_limit) as runner, connect(threads=1) as shadow:
         # Whatever the settings' origin, SQL for a warehouse has no business with files here.
-        shadow = stack.enter_context(connect(threads=1))
         shadow.confine(())
-        select, files = _given(runner, settings)
+        select, files = _given(runner, data, url, options, confined)
         db = Warehouse(runner, local, shadow)
         table = _attached(db, runner, select, options.missing)
         origin = {
-            "database": without_secrets(settings.path or runner.dialect.title),
+            "database": without_secrets(url or runner.dialect.title),
             "query": options.query
             or (table_sql(options.table, runner.dialect) if options.table else "a DataFrame"),
         }
-        table = replace(table, files=files, origin=None if files else origin)
-        if not options.pull:
-            yield db, table
-            return
-        progress("Copying the records")
-        table = pulled(db, table, settings)
-    yield local, table
+        yield db, replace(table, files=files, origin=None if files else origin)
 
 
-def _runner(settings: Settings) -> AbstractContextManager[Runner]:
-    data, options, url = settings.data, settings.source, settings.path or ""
+def _runner(
+    data: object, url: str, options: Source, memory_limit: str | None
+) -> AbstractContextManager[Runner]:
     scheme = url.partition("://")[0].lower() if is_url(url) else ""
     if options.dialect and (url or not hasattr(data, "cursor")):
         raise InputError("dialect is for a DB-API connection.")
@@ -68,7 +60,7 @@ def _runner(settings: Settings) -> AbstractContextManager[Runner]:
             raise InputError("--spark is for Parquet files, and this source is not one.")
         return spark.started(options.spark)
     if scheme in ("postgres", "postgresql"):
-        return postgres.postgres(url, settings.running.memory_limit)
+        return postgres.postgres(url, memory_limit)
     if scheme == "sc":
         return spark.connected(url)
     if url:
@@ -83,21 +75,22 @@ def _runner(settings: Settings) -> AbstractContextManager[Runner]:
     return spark.on_session(data.sparkSession)  # type: ignore[attr-defined]
 
 
-def _given(runner: Runner, settings: Settings) -> tuple[str, tuple[Path, ...]]:
+def _given(
+    runner: Runner, data: object, url: str, options: Source, confined: bool
+) -> tuple[str, tuple[Path, ...]]:
     """The records, as a SELECT in the warehouse's own dialect; and their files on this machine."""
-    options = settings.source
     files: tuple[Path, ...] = ()
     if options.table and options.query:
         raise InputError("Give --table or --query, not both.")
-    frame = settings.data if hasattr(settings.data, "sparkSession") else None
+    frame = data if hasattr(data, "sparkSession") else None
     if isinstance(runner, spark.Spark) and options.spark:
-        frame, files = read_with_spark(runner, settings.path or "")
+        frame, files = read_with_spark(runner, url)
     check_options("Spark" if frame is not None else "database", options)
     if frame is None and not (options.table or options.query):
         raise InputError("Name the records with --table, as in --table loans, or with --query.")
     try:
         written = options.query or (options.table and table_sql(options.table, runner.dialect))
-        select = written and checked_query(written, runner.dialect, confined=settings.is_confined)
+        select = written and checked_query(written, runner.dialect, confined=confined)
     except UnreadableSQLError as error:
         raise InputError(
             f"--{'query' if options.query else 'table'} cannot be read: {error}."

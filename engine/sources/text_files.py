@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from faircube.engine.errors import InputError
-from faircube.engine.sources.archives import File, scratch_file
+from faircube.engine.files import scratch_file
+from faircube.engine.sources.archives import File
 from faircube.engine.text_encoding import encoding_of
 
 
@@ -24,7 +25,7 @@ class Text:
     def notes(self) -> tuple[str, ...]:
         # UTF-8 and UTF-16 prove themselves; almost any bytes pass for Windows-1252.
         guessed = self.encoding == "cp1252"
-        return ("Read as Windows-1252. If accents look wrong, set --encoding.",) * guessed
+        return ("Read as Windows-1252. If accents look wrong, set --encoding.",) if guessed else ()
 
 
 def as_utf8(file: File, given: str | None, folder: Path, *, keep_mark: bool = True) -> Text:

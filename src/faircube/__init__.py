@@ -9,13 +9,15 @@ Keywords are the command line's options, with _ for -. A repeatable option takes
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
-from faircube import rules
-from faircube.engine import running as _running
+from faircube import _options, rules
+from faircube._call import call as _call
+from faircube.engine.api.keywords import takes_options_of as _takes_options_of
+from faircube.engine.commands import on_cases as _on_cases
+from faircube.engine.commands import on_sources as _on_sources
 from faircube.engine.errors import FaircubeError, InputError
-from faircube.engine.settings import commands as _commands
-from faircube.engine.settings import keywords as _keywords
+from faircube.engine.version import VERSION as _VERSION
 
 if TYPE_CHECKING:
     from os import PathLike
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 
     from duckdb import DuckDBPyConnection
 
-    from faircube.engine.result import Result
+    from faircube.engine.api.result import Result
 
 __all__ = [
     "FaircubeError",
@@ -45,85 +47,85 @@ __all__ = [
     "rules",
     "verify",
 ]
-__version__ = "0.1.0"
+__version__ = _VERSION
 
 
-@_keywords.takes_options_of(_commands.DISCOVER)
-def discover(source: object, **options: Any) -> Result:
+@_takes_options_of(_on_sources.DISCOVER)
+def discover(source: object, **options: Unpack[_options.Discover]) -> Result:
     """Search every context for a group that was treated worse."""
-    return _running.run(_keywords.python_settings(_commands.DISCOVER, source, options))
+    return _call(_on_sources.DISCOVER, source, options)
 
 
-@_keywords.takes_options_of(_commands.MEASURE)
-def measure(source: object, **options: Any) -> Result:
+@_takes_options_of(_on_sources.MEASURE)
+def measure(source: object, **options: Unpack[_options.Measure]) -> Result:
     """Test whether each group was treated worse overall."""
-    return _running.run(_keywords.python_settings(_commands.MEASURE, source, options))
+    return _call(_on_sources.MEASURE, source, options)
 
 
-@_keywords.takes_options_of(_commands.COUNT)
-def count(source: object, **options: Any) -> Result:
+@_takes_options_of(_on_sources.COUNT)
+def count(source: object, **options: Unpack[_options.Count]) -> Result:
     """Count every frequent context, with no statistics."""
-    return _running.run(_keywords.python_settings(_commands.COUNT, source, options))
+    return _call(_on_sources.COUNT, source, options)
 
 
-@_keywords.takes_options_of(_commands.INSPECT)
-def inspect(source: object, **options: Any) -> Result:
+@_takes_options_of(_on_sources.INSPECT)
+def inspect(source: object, **options: Unpack[_options.Inspect]) -> Result:
     """Profile a table and suggest its roles. `.write("audit.toml")` keeps them."""
-    return _running.run(_keywords.python_settings(_commands.INSPECT, source, options))
+    return _call(_on_sources.INSPECT, source, options)
 
 
-@_keywords.takes_options_of(_commands.INDIRECT)
-def indirect(source: object, **options: Any) -> Result:
+@_takes_options_of(_on_sources.INDIRECT)
+def indirect(source: object, **options: Unpack[_options.Indirect]) -> Result:
     """Bound the gap for a group that the records do not name."""
-    return _running.run(_keywords.python_settings(_commands.INDIRECT, source, options))
+    return _call(_on_sources.INDIRECT, source, options)
 
 
-@_keywords.takes_options_of(_commands.PROXIES)
-def proxies(source: object, **options: Any) -> Result:
+@_takes_options_of(_on_sources.PROXIES)
+def proxies(source: object, **options: Unpack[_options.Proxies]) -> Result:
     """Find the columns that give a protected column away."""
-    return _running.run(_keywords.python_settings(_commands.PROXIES, source, options))
+    return _call(_on_sources.PROXIES, source, options)
 
 
-@_keywords.takes_options_of(_commands.PROBE)
-def probe(source: object, **options: Any) -> Result:
+@_takes_options_of(_on_sources.PROBE)
+def probe(source: object, **options: Unpack[_options.Probe]) -> Result:
     """Ask whether a model decides differently when only the protected columns change."""
-    return _running.run(_keywords.python_settings(_commands.PROBE, source, options))
+    return _call(_on_sources.PROBE, source, options)
 
 
-@_keywords.takes_options_of(_commands.LL144)
-def ll144(source: object, **options: Any) -> Result:
+@_takes_options_of(_on_sources.LL144)
+def ll144(source: object, **options: Unpack[_options.Ll144]) -> Result:
     """Give the bias-audit tables of New York City's Local Law 144."""
-    return _running.run(_keywords.python_settings(_commands.LL144, source, options))
+    return _call(_on_sources.LL144, source, options)
 
 
-@_keywords.takes_options_of(_commands.EXPLAIN)
-def explain(case: str | PathLike[str], id: str, **options: Any) -> Result:
+@_takes_options_of(_on_cases.EXPLAIN)
+def explain(case: str | PathLike[str], id: str, **options: Unpack[_options.Explain]) -> Result:
     """Tell one finding of a case in full. The result's `.sql` recounts it in plain DuckDB."""
-    return _running.run(_keywords.python_settings(_commands.EXPLAIN, case, {**options, "id": id}))
+    return _call(_on_cases.EXPLAIN, case, options, id=id)
 
 
-@_keywords.takes_options_of(_commands.QUERY)
-def query(case: object, sql: str, **options: Any) -> Result:
+@_takes_options_of(_on_cases.QUERY)
+def query(case: object, sql: str, **options: Unpack[_options.Query]) -> Result:
     """Run a SELECT over a case's `findings` and `records`, or over a source's `records`."""
-    return _running.run(_keywords.python_settings(_commands.QUERY, case, {**options, "sql": sql}))
+    return _call(_on_cases.QUERY, case, options, sql=sql)
 
 
-@_keywords.takes_options_of(_commands.VERIFY)
-def verify(case: str | PathLike[str], **options: Any) -> Result:
+@_takes_options_of(_on_cases.VERIFY)
+def verify(case: str | PathLike[str], **options: Unpack[_options.Verify]) -> Result:
     """Count a case again. The findings are the differences, and so are empty if it holds."""
-    return _running.run(_keywords.python_settings(_commands.VERIFY, case, options))
+    return _call(_on_cases.VERIFY, case, options)
 
 
 def report(case: str | PathLike[str], *, output: str | PathLike[str] | None = None) -> Path:
     """Draw a case's report again, and give its path."""
-    from faircube.engine.report.page import redraw
+    from faircube.engine.commands.output import redraw
 
     return redraw(case, None if output is None else str(output))
 
 
 def register(connection: DuckDBPyConnection) -> None:
     """Give a DuckDB connection the measures as macros, such as slift(a1, n1, a2, n2)."""
-    from faircube.engine.measures import macros_sql
+    from faircube.engine.backends.macros import macros_sql
 
     for macro in macros_sql():
         connection.execute(macro)
@@ -134,7 +136,7 @@ def demo(dataset: str = "adult") -> Result:
     from faircube.engine.demos import find_demo
 
     chosen = find_demo(dataset)
-    return discover(chosen.source, **chosen.options)
+    return _call(_on_sources.DISCOVER, chosen.source, chosen.options)
 
 
 if not TYPE_CHECKING:
@@ -142,7 +144,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         # Result needs Polars, which `faircube --help` should not wait for.
         if name == "Result":
-            from faircube.engine.result import Result
+            from faircube.engine.api.result import Result
 
             return Result
         raise AttributeError(f"module 'faircube' has no attribute {name!r}")

@@ -5,44 +5,43 @@ A model is a rules file, a table of premise, class and confidence, or a fitted `
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
-from faircube.engine import running as _running
-from faircube.engine.settings import commands as _commands
-from faircube.engine.settings import keywords as _keywords
+from faircube import _options
+from faircube._call import call as _call
+from faircube.engine.api.keywords import takes_options_of as _takes_options_of
+from faircube.engine.commands import on_sources as _on_sources
 
 if TYPE_CHECKING:
-    from faircube.engine.result import Result
-    from faircube.engine.rules.classifier import Classifier
+    from faircube.engine.api.classifier import Classifier
+    from faircube.engine.api.result import Result
 
 __all__ = ["Classifier", "correct", "show", "train"]
 
 
-@_keywords.takes_options_of(_commands.RULES_TRAIN)
-def train(source: object, **options: Any) -> Result:
+@_takes_options_of(_on_sources.RULES_TRAIN)
+def train(source: object, **options: Unpack[_options.Train]) -> Result:
     """Learn rules. The result's `.model` is the classifier, and `.write("m.json")` its file."""
-    return _running.run(_keywords.python_settings(_commands.RULES_TRAIN, source, options))
+    return _call(_on_sources.RULES_TRAIN, source, options)
 
 
-@_keywords.takes_options_of(_commands.RULES_SHOW)
-def show(model: object, source: object = None, **options: Any) -> Result:
+@_takes_options_of(_on_sources.RULES_SHOW)
+def show(model: object, source: object = None, **options: Unpack[_options.Show]) -> Result:
     """List the rules, counted again in a source if one is given. `.sql` is the classifier."""
-    options["model"] = model
-    return _running.run(_keywords.python_settings(_commands.RULES_SHOW, source, options))
+    return _call(_on_sources.RULES_SHOW, source, options, model=model)
 
 
-@_keywords.takes_options_of(_commands.RULES_CORRECT)
-def correct(model: object, source: object, **options: Any) -> Result:
+@_takes_options_of(_on_sources.RULES_CORRECT)
+def correct(model: object, source: object, **options: Unpack[_options.Correct]) -> Result:
     """Change discriminatory rules by the least that will do, and audit the output again."""
-    options["model"] = model
-    return _running.run(_keywords.python_settings(_commands.RULES_CORRECT, source, options))
+    return _call(_on_sources.RULES_CORRECT, source, options, model=model)
 
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         if name == "Classifier":
-            from faircube.engine.rules.classifier import Classifier
+            from faircube.engine.api.classifier import Classifier
 
             return Classifier
         raise AttributeError(f"module 'faircube.rules' has no attribute {name!r}")

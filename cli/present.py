@@ -1,0 +1,80 @@
+"""Runs a command and prints its result: data on stdout, and everything else on stderr."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+import textwrap
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from faircube.cli.progress import progress_line
+from faircube.engine.commands.command import Command
+from faircube.engine.errors import InputError
+from faircube.engine.files import escape_controls
+from faircube.engine.report.blocks import WIDTH
+from faircube.engine.settings.options import Output
+
+if TYPE_CHECKING:
+    from faircube.engine.result.data import ResultData
+
+_FAILING = {None: (), "flagged": ("flagged",), "lead": ("flagged", "lead")}
+
+
+def present(command: Command, source: object, options: Mapping[str, object]) -> ResultData:
+    from faircube.engine.commands.output import run
+
+    settings = command.settings(source, options)
+    output = settings.output
+    on_screen = output.output is None and output.format in (None, "table")
+    if on_screen and "show" in command.options and not output.save:
+        settings = settings.with_defaults({"show": "headlines"})
+    if output.format in ("parquet", "xlsx") and not output.output and sys.stdout.isatty():
+        raise InputError(f"{output.format} cannot be shown in a terminal. Add --output FILE.")
+    with progress_line() as progress:
+        data = run(settings, progress)
+    for note in data.manifest.notes:
+        tell(f"Note: {note}")
+    try:
+        _print(data, command, output)
+    except BrokenPipeError:
+        # Typer would exit 1, which means that a verdict met --fail-on.
+        raise OSError("the pipe was closed") from None
+    if data.manifest.about.worst in _FAILING[output.fail_on]:
+        raise typer.Exit(1)
+    return data
+
+
+def tell(message: str) -> None:
+    wrapped = textwrap.fill(
+        escape_controls(message),
+        WIDTH,
+        subsequent_indent="  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    print(wrapped, file=sys.stderr)
+
+
+def _print(data: ResultData, command: Command, output: Output) -> None:
+    from faircube.engine.commands.output import screen, write_stream
+
+    if output.output:
+        tell(f"Wrote {output.output}.")
+    if output.save:
+        tell(f"Saved the case. Its report: {Path(output.save) / 'report.html'}")
+    if output.show_sql:
+        sys.stdout.buffer.write(data.sql.encode())
+    elif output.output and not command.shows_screen:
+        return
+    elif output.output or output.format in (None, "table"):
+        colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+        width = max(shutil.get_terminal_size().columns, 72) if sys.stdout.isatty() else WIDTH
+        sys.stdout.write(screen(data, colour=colour, width=min(width, 100)))
+    else:
+        write_stream(data, sys.stdout.buffer, str(output.format))
+    sys.stdout.flush()

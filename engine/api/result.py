@@ -1,0 +1,87 @@
+"""What every command returns."""
+
+from __future__ import annotations
+
+import html
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from faircube.engine.api.classifier import Classifier
+from faircube.engine.commands import output
+from faircube.engine.commands.on_cases import COMMANDS
+from faircube.engine.files import escape_controls
+from faircube.engine.result.data import ResultData
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """The outcome of a command. `print(result)` gives the screen that the terminal shows."""
+
+    _data: ResultData
+
+    @cached_property
+    def findings(self) -> pl.DataFrame:
+        """One row for each comparison. docs/results.md describes the columns."""
+        return self._data.table()
+
+    @cached_property
+    def tables(self) -> dict[str, pl.DataFrame]:
+        """Every table of the result by name, `findings` first."""
+        names = self._data.document.tables
+        return {n: self.findings if n == "findings" else self._data.table(n) for n in names}
+
+    @property
+    def figures(self) -> dict[str, Any]:
+        """The numbers that belong to no one row, such as a probe's `fairness`."""
+        return dict(self._data.manifest.figures)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The options, with their defaults filled in, and the bands that were used."""
+        return dict(self._data.manifest.settings)
+
+    @property
+    def records(self) -> dict[str, Any]:
+        """The ledger: `read` equals `used` plus everything in `set_aside`."""
+        return dict(self._data.document.records)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What faircube decided or noticed on the way, such as the bands that it chose."""
+        return tuple(self._data.manifest.notes)
+
+    @property
+    def sql(self) -> str:
+        """A script for plain DuckDB, or for the warehouse, that recounts the leading findings."""
+        return self._data.sql
+
+    @cached_property
+    def model(self) -> Classifier | None:
+        """The classifier that `rules.train` or `rules.correct` made."""
+        ruleset, is_made = (
+            self._data.ruleset,
+            "rules" in COMMANDS[self._data.manifest.command].own_formats,
+        )
+        return Classifier._of(ruleset) if ruleset and is_made else None
+
+    def write(self, path: str | os.PathLike[str], *, format: str | None = None) -> None:
+        """Write the findings in the format of the path's extension, unless one is given."""
+        output.write_file(self._data, Path(path), format)
+
+    def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write a case, whole or not at all. One that is there is replaced only by `force`."""
+        output.save(self._data, Path(folder), force)
+
+    def __str__(self) -> str:
+        return output.screen(self._data)
+
+    def __repr__(self) -> str:
+        return "".join([str(self), *(f"Note: {escape_controls(note)}\n" for note in self.notes)])
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(repr(self))}</pre>"

@@ -1,0 +1,1 @@
+"""The commands. Each checks its settings, analyses, and builds a result."""

@@ -1,0 +1,82 @@
+"""What a command is. The heavy libraries load only when one is run, so --help is instant."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from faircube.engine.progress import Progress
+from faircube.engine.settings.catalogue import OPTIONS, Option
+from faircube.engine.settings.settings import Settings, make_settings
+
+if TYPE_CHECKING:
+    from faircube.engine.report.blocks import Card, View
+    from faircube.engine.report.wording import Row
+    from faircube.engine.result.data import ResultData
+    from faircube.engine.result.manifest import Manifest
+
+
+@dataclass(frozen=True)
+class Implementation:
+    """What a command does.
+
+    Attributes:
+        view: All that is said of a result, in brief or in full.
+        recount: The SQL that counts one finding again from `records`, if any can.
+        card: One finding in full, for `explain`.
+        figures: Those without which its case is damaged.
+    """
+
+    run: Callable[[Settings, Progress], ResultData]
+    view: Callable[[ResultData, bool], View]
+    recount: Callable[[Manifest, Row], str | None] | None = None
+    card: Callable[[Manifest, Row], Card] | None = None
+    figures: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command:
+    """A command, as the command line and the Python API both offer it.
+
+    Attributes:
+        accepts: The names of its options. It is given no other.
+        load: Imports its implementation.
+        own_formats: What it can write, beside its screen, Markdown and the data formats.
+        shows_screen: Its screen is printed even when its result goes to a file.
+        draws_records: It tests a draw of the records, which only running it again can give.
+        keeps_bands: It is run again with the bands that it chose.
+    """
+
+    name: str
+    summary: str
+    example: str
+    accepts: tuple[str, ...]
+    load: Callable[[], Implementation]
+    defaults: Mapping[str, object] = field(default_factory=dict)
+    own_formats: tuple[str, ...] = ()
+    shows_screen: bool = False
+    draws_records: bool = False
+    keeps_bands: bool = True
+
+    @cached_property
+    def options(self) -> dict[str, Option]:
+        return {
+            name: replace(OPTIONS[name], default=self.defaults.get(name, OPTIONS[name].default))
+            for name in self.accepts
+        }
+
+    def settings(
+        self, data: object, keywords: Mapping[str, object], *, is_confined: bool = False
+    ) -> Settings:
+        return make_settings(self.name, self.options, data, keywords, is_confined)
+
+
+def command(
+    name: str, example: str, *accepts: str, **more: Any
+) -> Callable[[Callable[[], Implementation]], Command]:
+    """Makes a Command of its loader, whose docstring is its summary."""
+    return lambda load: Command(
+        name=name, summary=load.__doc__ or "", example=example, accepts=accepts, load=load, **more
+    )

@@ -1,0 +1,131 @@
+"""`explain`: one finding of a case, in full."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from faircube.engine.backends.duckdb import connect
+from faircube.engine.case.attribution import relatives
+from faircube.engine.case.comparators import DIRECTIONS, FindingRecords
+from faircube.engine.case.recount import moved_files, stand_alone_sql
+from faircube.engine.commands.command import Command, Implementation
+from faircube.engine.commands.on_sources import ON_SOURCES
+from faircube.engine.commands.rerun import open_case, reopened
+from faircube.engine.commands.results import packaged
+from faircube.engine.errors import InputError, listed
+from faircube.engine.progress import Progress
+from faircube.engine.records.records import save_records
+from faircube.engine.report.blocks import View
+from faircube.engine.report.views import explain
+from faircube.engine.report.wording import counted
+from faircube.engine.result.case import Case
+from faircube.engine.result.data import ResultData
+from faircube.engine.result.formats import write_table
+from faircube.engine.settings.settings import Settings
+
+
+def run(asked: Settings, progress: Progress) -> ResultData:
+    with open_case(asked.data) as (case, command):
+        finding, notes = _finding(case, asked.reopening.id or ""), []
+        row, recount = finding.row(0, named=True), command.load().recount
+        counting = recount and recount(case.manifest, row)
+        columns = case.data.tables["findings"].collect_schema().names()
+        tables = {"findings": finding.select(columns)}
+        if "reference" in row:
+            tables |= {"details": finding.drop(columns), **relatives(case, row)}
+        wanted = (asked.reopening.records, asked.reopening.comparators, asked.output.save_records)
+        if counting is None and (any(wanted) or asked.output.show_sql):
+            raise InputError(
+                "This finding is not a plain count of records, so it has no SQL or records of its "
+                "own. To check it, run: faircube verify"
+            )
+        if counting and any(wanted):
+            notes += _write_records(case, command, row, counting, asked, progress)
+        sql, guarded = (
+            _sql(case, counting, asked, notes) if counting else "",
+            case.guarded(asked.reopening.source),
+        )
+        data = packaged(asked, tables, sql, guarded=guarded, notes=notes, subject=case.manifest)
+        # While the case is open, so that a table that cannot be told is put down to it.
+        _view(data, False)
+        return data
+
+
+def _view(data: ResultData, full: bool) -> View:
+    assert data.subject
+    return explain.view(data, ON_SOURCES[data.subject.command].load().card or explain.plain_card)
+
+
+def _finding(case: Case, wanted: str) -> pl.DataFrame:
+    rows = case.data.detailed.filter(pl.col("id").str.starts_with(wanted.lower())).head(6).collect()
+    if rows.height != 1:
+        first = case.data.detailed.head(3).collect()["id"]
+        raise InputError(
+            f"Several findings start so: {listed(rows['id'], 5)}. Give more of the id."
+            if rows.height
+            else f"The case has no finding {wanted!r}. The ids are in findings.csv and the "
+            f"report; the first are {listed(first)}."
+        )
+    return rows
+
+
+def _sql(case: Case, counting: str, asked: Settings, notes: list[str]) -> str:
+    reads, moved = case.recount.reads, moved_files(case, asked.reopening.source)
+    if reads and asked.output.save_records:
+        moved[reads] = str(Path(asked.output.save_records).absolute())
+    elif reads and asked.output.show_sql and not Path(case.located(reads)).is_file():
+        notes.append(
+            "Plain SQL cannot read this source. Add --save-records FILE, and it will read that."
+        )
+    try:
+        with connect() as db:
+            return stand_alone_sql(case, counting, db, moved)
+    except InputError as error:
+        if asked.output.show_sql:
+            raise
+        notes.append(f"This finding's SQL is withheld. {error}")
+        return ""
+
+
+def _write_records(
+    case: Case,
+    command: Command,
+    row: Mapping[str, Any],
+    counting: str,
+    asked: Settings,
+    progress: Progress,
+) -> list[str]:
+    options, notes = asked.reopening, []
+    if options.comparators and "reference" not in row:
+        raise InputError("--comparators is for the findings of measure and discover.")
+    with reopened(case, command, asked, progress) as (schema, is_changed):
+        schema.db.check(counting)
+        counts = schema.db.frame(counting).row(0, named=True)
+        if is_changed or any(row[name] != n for name, n in counts.items()):
+            raise InputError(
+                "The source has changed since the case was saved, so its records are not those "
+                f"behind it. To see what changed, run: faircube verify {case.folder}"
+            )
+        schema.db.log.files.extend(case.guarded())
+        behind, guarded = FindingRecords(case, row, schema), schema.db.log.files
+        if asked.output.save_records:
+            save_records(schema.db, "records", asked.output.save_records)
+        if options.records:
+            write_table((rows := behind.records()).lazy(), Path(options.records), guarded)
+            notes.append(f"Wrote {counted(rows.height, 'row')} to {options.records}.")
+        if options.comparators:
+            pairs = behind.comparators(asked.probing.distance_weights, asked.output.top, notes)
+            write_table(pairs.lazy(), Path(options.comparators), guarded)
+            each = (f"{(pairs[:, 0] == way).sum() // 2} {way}" for way in DIRECTIONS)
+            notes.append(
+                f"Wrote pairs to {options.comparators}: {' and '.join(each)}. Read both "
+                "directions: such pairs can be found even where there is no gap."
+            )
+    return notes
+
+
+IMPLEMENTATION = Implementation(run, _view)

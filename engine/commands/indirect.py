@@ -1,0 +1,92 @@
+"""`indirect`: bounds on the gap for a group that the records do not name."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import polars as pl
+
+from faircube.engine.commands.checks import require_decision
+from faircube.engine.commands.command import Implementation
+from faircube.engine.commands.results import finish
+from faircube.engine.commands.source import open_schema
+from faircube.engine.discovery.criteria import criteria_of
+from faircube.engine.discovery.findings import identify
+from faircube.engine.errors import InputError
+from faircube.engine.indirect.findings import COLUMNS, gather_bounds, judge_bounds
+from faircube.engine.indirect.proxy_bounds import ProxyBounds
+from faircube.engine.progress import Progress
+from faircube.engine.records.decision import decision_of
+from faircube.engine.records.records import Population, Records, prepare
+from faircube.engine.report.views import indirect
+from faircube.engine.result.data import ResultData
+from faircube.engine.result.manifest import About
+from faircube.engine.settings.settings import Settings
+from faircube.engine.stats.verdicts import Verdict
+
+
+def run(settings: Settings, progress: Progress) -> ResultData:
+    _check(settings)
+    criteria, output = criteria_of(settings), settings.output
+    with open_schema(settings, progress) as schema:
+        records = prepare(Population.of(schema, settings), decision_of(settings.roles, schema))
+        if records.cells.adverse.sum() in (0, records.cells.n.sum()):
+            raise InputError("There is nothing to compare: only one decision occurs.")
+        gathered = gather_bounds(records, settings, progress)
+        progress("Judging the bounds")
+        frame = judge_bounds(gathered, criteria, settings.judging)
+        ranks = frame.group_by("rank").len().sort("rank").rows()
+        tally, whole = {Verdict(rank).name.lower(): n for rank, n in ranks}, frame["whole"].sum()
+        if output.show == "flagged":
+            frame = frame.filter(pl.col("whole") | (pl.col("rank") == Verdict.FLAGGED))
+        elif output.show == "headlines":
+            frame = frame.head(int(whole) + (output.top or 5))
+        if output.top is not None:
+            frame = frame.head(int(whole) + output.top)
+        frame = frame.with_columns(id=identify(frame["group", "proxy", "context"], records.db))
+        about = About(
+            phrases={item.sql: item.words for each in gathered for item in each.predicates},
+            verdicts=tally,
+            worst=next(iter(tally)),
+        )
+        derived = {
+            "assumptions": list(dict.fromkeys(x for each in gathered for x in each.assumptions)),
+            "comparisons": sum(tally.values()),
+            "thresholds": {each.measure: each.threshold for each in criteria},
+        }
+        tables = {"findings": frame.select(COLUMNS)}
+        return finish(settings, _with_unreached(records, gathered), tables, about, derived=derived)
+
+
+def _check(settings: Settings) -> None:
+    require_decision(settings)
+    known = settings.knowledge
+    if not (known.background or known.shares or known.labelled or known.probability):
+        raise InputError(
+            "Say what is known of the group, with --background, --shares, --labelled or "
+            "--probability."
+        )
+    if known.labelled and not settings.roles.protected:
+        raise InputError(
+            "--labelled needs --protected: the group, as the labelled records name it."
+        )
+    if known.bounds == "paper" and not (known.background or known.labelled):
+        raise InputError("--bounds paper is for one proxy at a time: --background or --labelled.")
+
+
+def _with_unreached(records: Records, gathered: list[ProxyBounds]) -> Records:
+    """With one kind of knowledge, the records that it does not reach go in the ledger."""
+    unreached, ledger = {each.unreached for each in gathered}, records.ledger
+    if len(unreached) > 1:
+        records.notes.append(
+            f"Up to {max(unreached):,} records have no share, and are left out of those rows."
+        )
+    if len(unreached) > 1 or not max(unreached):
+        return records
+    set_aside = ledger.set_aside | {"unknown_share": max(unreached)}
+    return replace(
+        records, ledger=replace(ledger, used=ledger.used - max(unreached), set_aside=set_aside)
+    )
+
+
+IMPLEMENTATION = Implementation(run, indirect.view, indirect.recount, indirect.card)

@@ -1,0 +1,66 @@
+"""`inspect`: profile a table, suggest roles and bands, and draft an audit.toml."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from faircube.engine.commands.command import Implementation
+from faircube.engine.commands.results import finish
+from faircube.engine.commands.source import open_table
+from faircube.engine.inspection.profile import profile_of
+from faircube.engine.inspection.roles import LEAST, column_roles, draft_audit, profile_table
+from faircube.engine.inspection.suggestions import is_hmda, suggest_roles
+from faircube.engine.progress import Progress
+from faircube.engine.records.attributes import Grouping
+from faircube.engine.records.decision import decision_of
+from faircube.engine.records.records import Population, prepare
+from faircube.engine.records.schema import Schema, derive
+from faircube.engine.report.views import inspect
+from faircube.engine.result.data import ResultData
+from faircube.engine.settings.settings import Settings
+from faircube.engine.sources.connection import is_remote
+from faircube.engine.sources.readers import read_source
+
+
+def run(settings: Settings, progress: Progress) -> ResultData:
+    with open_table(settings, progress) as (db, table):
+        names, suggested = [column.name for column in table.columns], {}
+        if settings.source.preset is None and settings.path and is_hmda(names):
+            # The preset changes how the source is read.
+            settings = settings.with_defaults(suggested := {"preset": "hmda"})
+            if is_remote(settings.data, settings.source):
+                return run(settings, progress)
+            table = read_source(db.local, settings.data, settings.source)
+        schema = derive(Schema(db, table), settings.source.define)
+        return _inspected(schema, settings, dict(suggested), progress)
+
+
+def _inspected(
+    schema: Schema, settings: Settings, suggested: dict[str, Any], progress: Progress
+) -> ResultData:
+    with schema.db.log.muted():
+        # The profile is of every record in the population, whatever its decision or group.
+        everyone, profiles = prepare(Population.of(schema, settings), name="everyone"), []
+        for column in schema.columns.values():
+            progress(f"Profiling {column.name}")
+            profiles.append(profile_of(everyone, column, LEAST))
+    suggested |= suggest_roles(profiles, {k: v for k, v in vars(settings.roles).items() if v})
+    settings = settings.with_defaults(suggested)
+
+    progress("Looking for columns that would spoil a search")
+    population, decision = Population.of(schema, settings), decision_of(settings.roles, schema)
+    records = prepare(population, decision, Grouping.of(settings.roles))
+    roles = column_roles(records, settings, profiles)
+    bands = {
+        name: cut
+        for name, (role, _) in roles.items()
+        if role in ("context", "protected", "control") and (cut := records.binner.chosen.get(name))
+    }
+    # The screen has the bands, so the usual note would only repeat them.
+    tables = {"findings": profile_table(profiles, roles, bands)}
+    data = finish(settings, records, tables, note_bands=False)
+    return replace(data, audit_file=draft_audit(settings, suggested, roles, bands))
+
+
+IMPLEMENTATION = Implementation(run, inspect.view)

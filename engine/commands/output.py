@@ -1,0 +1,95 @@
+"""Runs a command, and writes its result wherever and however it is wanted."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import IO
+
+from faircube.engine.case.folders import check_folder
+from faircube.engine.case.save import save_case
+from faircube.engine.commands.on_cases import COMMANDS
+from faircube.engine.commands.rerun import open_case
+from faircube.engine.files import check_destination, written_whole
+from faircube.engine.models.rules_file import rules_text
+from faircube.engine.progress import Progress, silent
+from faircube.engine.report.blocks import WIDTH, View
+from faircube.engine.report.markdown import markdown_of
+from faircube.engine.result.data import ResultData
+from faircube.engine.result.formats import DATA_FORMATS, format_for, write_document
+from faircube.engine.settings.settings import Settings
+
+
+def run(settings: Settings, progress: Progress = silent) -> ResultData:
+    output = settings.output
+    _format(settings.command, Path(output.output) if output.output else None, output.format)
+    if output.save:
+        check_folder(Path(output.save), output.force)
+    data = COMMANDS[settings.command].load().run(settings, progress)
+    if output.output:
+        write_file(data, Path(output.output), output.format)
+    if output.save:
+        progress("Saving the case")
+        save(data, Path(output.save), output.force)
+    return data
+
+
+def view_of(data: ResultData, *, full: bool) -> View:
+    return COMMANDS[data.manifest.command].load().view(data, full)
+
+
+def screen(data: ResultData, *, colour: bool = False, width: int = WIDTH) -> str:
+    from faircube.engine.report.terminal import screen_of
+
+    return screen_of(view_of(data, full=False), colour=colour, width=width)
+
+
+def page(data: ResultData) -> str:
+    from faircube.engine.report.html import page_of
+
+    return page_of(view_of(data, full=True))
+
+
+def save(data: ResultData, folder: Path, force: bool) -> None:
+    save_case(data, folder.expanduser(), force, page)
+
+
+def redraw(place: object, output: str | None) -> Path:
+    """Draw a case's report again."""
+    with open_case(place) as (case, _):
+        drawn, own = page(case.data), case.folder / "report.html"
+    path = Path(output) if output else own
+    check_destination(path, [file for file in case.guarded() if file != own])
+    # Writing through a link that someone else put in the case could replace any file.
+    if not output and path.is_symlink():
+        path.unlink()
+    with written_whole(path) as draft:
+        draft.write_text(drawn, encoding="utf-8")
+    return path
+
+
+def write_file(data: ResultData, path: Path, given: str | None) -> None:
+    chosen = _format(data.manifest.command, path, given)
+    check_destination(path, data.guarded)
+    with written_whole(path) as draft, draft.open("wb") as stream:
+        write_stream(data, stream, chosen, path.parent)
+
+
+def write_stream(
+    data: ResultData, stream: IO[bytes], chosen: str, folder: Path | None = None
+) -> None:
+    """`folder` is where the file will be, if it is one."""
+    if chosen in DATA_FORMATS:
+        write_document(data.document, stream, chosen)
+    elif chosen == "toml" and data.audit_file:
+        stream.write(data.audit_file.text(folder).encode())
+    elif chosen == "rules" and data.ruleset:
+        stream.write(rules_text(data.ruleset).encode())
+    else:
+        text = markdown_of(view_of(data, full=True)) if chosen == "markdown" else screen(data)
+        stream.write(text.encode())
+
+
+def _format(command: str, path: Path | None, given: str | None) -> str:
+    return format_for(
+        path, given, ("table", *DATA_FORMATS, "markdown", *COMMANDS[command].own_formats)
+    )

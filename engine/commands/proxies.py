@@ -1,0 +1,31 @@
+"""`proxies`: the columns that give a protected column away."""
+
+from __future__ import annotations
+
+from faircube.engine.commands.checks import require_groups
+from faircube.engine.commands.command import Implementation
+from faircube.engine.commands.results import finish
+from faircube.engine.commands.source import open_schema
+from faircube.engine.discovery.proxies import find_proxies
+from faircube.engine.progress import Progress
+from faircube.engine.records.attributes import Grouping
+from faircube.engine.records.decision import decision_of
+from faircube.engine.records.records import Population, prepare
+from faircube.engine.report.views import proxies
+from faircube.engine.result.data import ResultData
+from faircube.engine.result.manifest import About
+from faircube.engine.settings.settings import Settings
+
+
+def run(settings: Settings, progress: Progress) -> ResultData:
+    require_groups(settings)
+    with open_schema(settings, progress, narrow=True) as schema:
+        population, grouping = Population.of(schema, settings), Grouping.of(settings.roles)
+        records = prepare(population, decision_of(settings.roles, schema), grouping, apart=False)
+        top, seed = settings.output.top, settings.running.seed
+        rows = find_proxies(records, settings.search, top, seed, progress)
+        about = About(phrases=dict(rows["proxy", "proxy_words"].rows()))
+        return finish(settings, records, {"findings": rows.drop("proxy_words")}, about)
+
+
+IMPLEMENTATION = Implementation(run, proxies.view)

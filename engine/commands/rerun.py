@@ -1,0 +1,115 @@
+"""From a case back to its command, its settings and its records."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from faircube.engine.commands.command import Command
+from faircube.engine.commands.on_sources import ON_SOURCES
+from faircube.engine.commands.source import open_schema
+from faircube.engine.errors import FaircubeError, InputError
+from faircube.engine.progress import Progress
+from faircube.engine.records.binning import bins_entry
+from faircube.engine.records.schema import Schema
+from faircube.engine.result.case import Case, DamagedCase
+from faircube.engine.settings.options import Source
+from faircube.engine.settings.parsers import Lenient
+from faircube.engine.settings.settings import Settings, needs_consent
+from faircube.engine.settings.settings_file import is_path_setting
+from faircube.engine.settings.urls import is_url
+from faircube.engine.sources.checksums import digests
+from faircube.engine.sources.connection import open_source
+from faircube.sql.records import filtered
+
+_FROM_THE_USER = ("model", "run_model", "trust_pickle", "pull", "threads", "memory_limit")
+
+
+@contextmanager
+def open_case(place: object) -> Iterator[tuple[Case, Command]]:
+    """A failure is put down to the case only if one of its files was in fact changed."""
+    case = Case.open(place)
+    command = ON_SOURCES.get(case.manifest.command)
+    if command is None or "save" not in command.options:
+        raise DamagedCase(case.folder, "command", "no such command saves a case")
+    if lacking := set(command.load().figures) - set(case.manifest.figures):
+        raise DamagedCase(case.folder, f"figures.{min(lacking)}", "it is missing")
+    try:
+        yield case, command
+    except Exception as error:
+        if isinstance(error, FaircubeError) or not (edited := next(case.edits(), None)):
+            raise
+        raise DamagedCase(case.folder, edited[0], "it does not match its checksum") from error
+
+
+def settings_of(case: Case, command: Command, asked: Settings, **more: object) -> Settings:
+    """The audit as it was run. `asked` has what the user says now: the source, and consent."""
+    options: dict[str, Any] = {}
+    for name, option in command.options.items():
+        value = case.manifest.settings.get(name)
+        if not option.is_setting or name == "preset" or value in (None, []):
+            continue
+        if isinstance(value, list):
+            value = [Lenient(x) if x in case.manifest.lenient.get(name, ()) else x for x in value]
+        elif isinstance(value, str) and value.startswith("<Python"):
+            if name != "model" or asked.modelling.model is None:
+                hint = "Give it again with --model." if name == "model" else "Save it from a file."
+                raise InputError(f"The {name} of this case was a Python object. {hint}")
+        elif is_path_setting(name, value):
+            value = case.located(value)
+        options[name] = value
+    if "model" in options and asked.modelling.model is None and not asked.modelling.run_model:
+        raise needs_consent(options["model"])
+    # With the same bands, a changed record changes only the findings that it is in.
+    if command.keeps_bands:
+        cuts = (Lenient(bins_entry(n, cut)) for n, cut in case.manifest.bands.items() if cut)
+        options["bins"] = [*options.get("bins", ()), *cuts]
+    options |= {
+        n: asked.given[n] for n in _FROM_THE_USER if n in asked.given and n in command.options
+    }
+    return command.settings(_source_of(case, asked), options | more, is_confined=True)
+
+
+def _source_of(case: Case, asked: Settings) -> object:
+    if asked.reopening.source is not None:
+        return asked.reopening.source
+    source = case.manifest.settings["source"]
+    if source in (None, "-") or str(source).lower().endswith(".toml"):
+        raise InputError("This case was made from a frame, a connection or a pipe. Give --source.")
+    if is_url(source):
+        return source
+    place = case.located(source)
+    if not any(mark in place for mark in "*?[") and not Path(place).exists():
+        raise InputError(f"The source is no longer at {place}. Say where it is with --source.")
+    return place
+
+
+@contextmanager
+def reopened(
+    case: Case, command: Command, asked: Settings, progress: Progress
+) -> Iterator[tuple[Schema, bool]]:
+    """A database that has the case's view `records`; and whether its source has changed."""
+    with ExitStack() as stack:
+        if command.draws_records:
+            drawn = Path(
+                stack.enter_context(tempfile.TemporaryDirectory(prefix="faircube-")),
+                "records.parquet",
+            )
+            again = command.load().run(
+                settings_of(case, command, asked, save_records=drawn), progress
+            )
+            opening = open_source(drawn, Source(), asked.running, progress, confined_to=())
+            schema, kept, read = Schema(*stack.enter_context(opening)), [], again.checksums()
+        else:
+            schema = stack.enter_context(open_schema(settings_of(case, command, asked), progress))
+            kept, read = (
+                case.recount.kept,
+                digests(schema.db.log.files, (schema.origin or {}).get("sha256")),
+            )
+        schema.db.check(select := filtered(f"SELECT * FROM {schema.relation}", kept))
+        schema.db.view("records", select)
+        # Side files are not read here, so only what is read and is unlike any input counts.
+        yield schema, any(now for _, _, now in case.changes(read))

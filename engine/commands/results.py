@@ -1,0 +1,176 @@
+"""The last step of every command: from its tables to a result."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from faircube.engine.records.records import Records, save_records
+from faircube.engine.result.data import ResultData
+from faircube.engine.result.manifest import About, Input, Manifest, Recount
+from faircube.engine.settings.parsers import Lenient
+from faircube.engine.settings.settings import Settings
+from faircube.engine.settings.settings_file import is_path_setting
+from faircube.engine.sources.checksums import stamp
+from faircube.sql.files import plain_parquet_sql
+from faircube.sql.records import recount_sql, view_sql
+
+Tables = Mapping[str, pl.DataFrame | pl.LazyFrame]
+
+_MOST_RECOUNTED = 50
+_SAVED_RECORDS = "records.parquet"
+
+
+def packaged(
+    settings: Settings,
+    tables: Tables,
+    sql: str,
+    *,
+    guarded: Sequence[Path],
+    notes: Sequence[str] = (),
+    about: About | None = None,
+    figures: Mapping[str, Any] | None = None,
+    subject: Manifest | None = None,
+) -> ResultData:
+    """A result that counted no records of its own."""
+    manifest = Manifest(
+        command=settings.command,
+        settings=settings.as_dict,
+        records=subject.records if subject else None,
+        figures=dict(figures or {}),
+        notes=list(dict.fromkeys(notes)),
+        about=about or About(),
+    )
+    lazy = {name: table.lazy() for name, table in tables.items()}
+    return ResultData(
+        manifest=manifest, tables=lazy, sql=sql, guarded=tuple(guarded), subject=subject
+    )
+
+
+def finish(
+    settings: Settings,
+    records: Records,
+    tables: Tables,
+    about: About | None = None,
+    *,
+    recount: Sequence[tuple[str, str, str]] = (),
+    figures: Mapping[str, Any] | None = None,
+    derived: Mapping[str, Any] | None = None,
+    note_bands: bool = True,
+) -> ResultData:
+    """`recount` lists (protected, reference, context). `derived` is added to the settings."""
+    db, copy = records.db, settings.output.save_records
+    if copy:
+        save_records(db, records.relation, copy)
+    bands = {
+        n: cut if isinstance(cut, str) else list(cut) for n, cut in records.binner.chosen.items()
+    }
+    cuts = [
+        f"{n} by {cut}" if isinstance(cut, str) else f"{n} at {', '.join(cut)}"
+        for n, cut in bands.items()
+        if cut
+    ]
+    if cuts and note_bands:
+        db.log.notes.append(f"Bands (set them with --bins): {'; '.join(cuts)}.")
+    counting = _recount(records, copy)
+    statements = [*_definition(counting), *db.log.statements]
+    if recount:
+        statements.append(
+            db.printed(recount_sql(recount[:_MOST_RECOUNTED], counting.adverse, counting.weight))
+        )
+    data = packaged(
+        settings,
+        tables,
+        ";\n\n".join(statements) + ";\n",
+        guarded=db.log.files,
+        notes=db.log.notes,
+        about=_with_roles(about or About(), records),
+        figures=figures,
+    )
+    stored = {**data.manifest.settings, "bands": bands, **(derived or {})}
+    data = replace(
+        data, manifest=replace(data.manifest, settings=stored, records=records.ledger, bands=bands)
+    )
+    return _savable(data, settings, records, counting) if "save" in settings.accepted else data
+
+
+def _recount(records: Records, copy: str | None) -> Recount:
+    reads = None if records.recipe else str(Path(copy or _SAVED_RECORDS).absolute())
+    return Recount(
+        setup=list(records.schema.setup),
+        records=records.recipe or plain_parquet_sql([Path(reads or "")]),
+        reads=reads,
+        kept=list(records.kept),
+        adverse=records.adverse_sql,
+        weight=records.weight_sql,
+        **records.db.portable(),
+    )
+
+
+def _definition(recount: Recount) -> list[str]:
+    view = view_sql("records", recount.records)
+    if recount.dialect:
+        # A warehouse's statements each hold the whole definition.
+        return []
+    if recount.reads:
+        return [f"-- Plain SQL cannot read this source, so this needs --save-records.\n{view}"]
+    return [*recount.setup, view]
+
+
+def _with_roles(about: About, records: Records) -> About:
+    parts = {attribute.label: attribute.coding.items for attribute in records.attributes}
+    about = replace(
+        about,
+        axes={label: [item.sql for item in items] for label, items in parts.items()},
+        phrases={item.sql: item.words for items in parts.values() for item in items}
+        | about.phrases,
+        adverse_records=int(records.cells.adverse.sum()),
+    )
+    if (decision := records.decision) is None:
+        return about
+    return replace(
+        about,
+        adverse=about.adverse or decision.adverse.words,
+        favourable=about.favourable or decision.favourable.words,
+        counted=decision.counted.words,
+        truth=decision.truth.base.words if decision.truth else None,
+    )
+
+
+def _savable(
+    data: ResultData, settings: Settings, records: Records, recount: Recount
+) -> ResultData:
+    """With what a case needs, so that it can be saved after the database has closed."""
+    stored, origin = data.manifest.settings, records.schema.origin
+    comparisons = stored.get("comparisons", data.manifest.figures.get("comparisons"))
+    lists = {name: value for name, value in stored.items() if isinstance(value, list)}
+    lenient = {
+        name: [str(x) for x in value if isinstance(x, Lenient)] for name, value in lists.items()
+    }
+    manifest = replace(
+        data.manifest,
+        versions={library: version(library) for library in ("duckdb", "polars", "scipy")},
+        lenient={name: entries for name, entries in lenient.items() if entries},
+        seed=stored["seed"],
+        comparisons=data.table().height if comparisons is None else comparisons,
+        inputs=[Input(**origin, rows=records.ledger.read)] if origin else [],
+        recount=recount,
+    )
+    paths = {
+        name: str(Path(value).expanduser().absolute())
+        for name, value in stored.items()
+        if isinstance(value, str) and value[0] not in "<-" and is_path_setting(name, value)
+    }
+    stamps = {file.absolute(): stamp(file) for file in data.guarded}
+    return replace(
+        data,
+        manifest=manifest,
+        stamps=stamps,
+        paths=paths,
+        will_be_saved=bool(settings.output.save),
+    )

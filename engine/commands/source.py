@@ -1,0 +1,73 @@
+"""Opens the source that some settings name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from faircube.engine.backends.database import Database
+from faircube.engine.files import check_destination
+from faircube.engine.progress import Progress
+from faircube.engine.records.schema import Schema, derive
+from faircube.engine.settings.settings import Settings
+from faircube.engine.sources.connection import open_source
+from faircube.engine.sources.pull import needed_columns
+from faircube.engine.sources.table import Table
+
+
+@contextmanager
+def open_table(
+    settings: Settings,
+    progress: Progress,
+    *,
+    narrow: bool = False,
+    in_order: bool = False,
+    files: Sequence[Path] = (),
+) -> Iterator[tuple[Database, Table]]:
+    """If `narrow`, --pull copies only the columns that are named or searched.
+
+    `files` are the other inputs that have been read.
+    """
+    known, output = settings.knowledge, settings.output
+    sides = (known.background, known.shares, known.labelled, settings.correcting.test)
+    with open_source(
+        settings.data,
+        settings.source,
+        settings.running,
+        progress,
+        confined_to=sides if settings.is_confined else None,
+        needed=partial(needed_columns, settings=settings) if narrow else set,
+        in_order=in_order,
+    ) as (db, table):
+        db.log.files.extend([*settings.files, *files])
+        for target in filter(None, (output.output, output.save_records)):
+            check_destination(Path(target), db.log.files)
+        yield db, table
+
+
+@contextmanager
+def open_schema(
+    settings: Settings, progress: Progress, *, narrow: bool = False
+) -> Iterator[Schema]:
+    """The source with its derived columns, and the output of any --model."""
+    with open_table(settings, progress, narrow=narrow) as (db, table):
+        if settings.modelling.model is None:
+            yield derive(Schema(db, table), settings.source.define)
+            return
+        from faircube.engine.models.predictions import add_prediction
+
+        predict = partial(add_prediction, settings=settings, progress=progress)
+        yield derive(
+            Schema(db, table), settings.source.define, predict, settings.modelling.model_column
+        )
+
+
+@contextmanager
+def open_locally(
+    settings: Settings, progress: Progress, files: Sequence[Path] = (), *, in_order: bool = False
+) -> Iterator[Schema]:
+    """For the rule classifier, which needs the records themselves."""
+    with open_table(settings, progress, files=files, in_order=in_order) as (db, table):
+        yield derive(Schema(db.require_local(settings.command), table), settings.source.define)

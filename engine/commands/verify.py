@@ -1,0 +1,90 @@
+"""`verify`: run a case's audit again, and name whatever differs."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import polars as pl
+
+from faircube.engine.case import differences as compare
+from faircube.engine.commands.command import Implementation
+from faircube.engine.commands.rerun import open_case, settings_of
+from faircube.engine.commands.results import packaged
+from faircube.engine.errors import InputError
+from faircube.engine.progress import Progress
+from faircube.engine.report.views import verify
+from faircube.engine.result.case import MANIFEST, TABLES, Case, DamagedCase
+from faircube.engine.result.data import PRIVATE, ResultData
+from faircube.engine.result.manifest import About
+from faircube.engine.settings.settings import Settings
+from faircube.engine.sources.checksums import digest
+
+# The parts of a manifest that are results, and not the means of getting them again.
+_TOTALS = ("records", "figures", "about")
+
+
+def run(asked: Settings, progress: Progress) -> ResultData:
+    try:
+        with open_case(asked.data) as (case, command):
+            stored = {name: case.data.table(name) for name in case.data.tables}
+            settings = settings_of(case, command, asked)
+    except DamagedCase as damage:
+        if damage.place.partition(".")[0] not in _TOTALS:
+            raise
+        found = _table([("case", MANIFEST, damage.place, "unusable", None)])
+        guarded = list(Path(str(asked.data)).expanduser().iterdir())
+        return packaged(
+            asked, {"findings": found}, "", guarded=guarded, figures={"verified": False}
+        )
+    edits, again = _table([("case", name, "sha256", a, b) for name, a, b in case.edits()]), None
+    try:
+        again = command.load().run(settings, progress)
+    except InputError as error:
+        # Data that can no longer be audited is a difference, if it is known to have changed.
+        if not (settings.path and _is_changed(case, Path(settings.path))):
+            raise
+        found = pl.concat([edits, _table([("data", settings.path, "audit", None, str(error))])])
+    else:
+        found = _differences(case, stored, edits, again, asked.reopening.source)
+    return packaged(
+        asked,
+        {"findings": found},
+        again.sql if again else "",
+        guarded=case.guarded(asked.reopening.source),
+        notes=list(compare.unchecked(case, again)) if again else (),
+        about=About(total=stored["findings"].height),
+        figures={"verified": found.is_empty()},
+        subject=case.manifest,
+    )
+
+
+def _differences(
+    case: Case,
+    stored: dict[str, pl.DataFrame],
+    edits: pl.DataFrame,
+    again: ResultData,
+    source: object,
+) -> pl.DataFrame:
+    inputs = list(compare.of_inputs(case, again))
+    others = [
+        *compare.of_summaries(case, again),
+        *compare.of_definition(case, again, source, inputs_differ=bool(inputs)),
+        *compare.of_csv(case, stored["findings"]),
+    ]
+    # Format 1 held no private tables.
+    saved = TABLES + PRIVATE if case.manifest.format > 1 else TABLES
+    now = {name: again.table(name) for name in again.tables if name in saved}
+    tables = (compare.of_tables(n, stored.get(n, rows.clear()), rows) for n, rows in now.items())
+    return pl.concat([_table(inputs), edits, _table(others), *tables])
+
+
+def _table(rows: list[compare.Difference]) -> pl.DataFrame:
+    return pl.DataFrame(rows, compare.SCHEMA, orient="row")
+
+
+def _is_changed(case: Case, file: Path) -> bool:
+    known = [each.sha256 for each in case.manifest.inputs if each.sha256]
+    return bool(known) and file.is_file() and digest(file) not in known
+
+
+IMPLEMENTATION = Implementation(run, verify.view)

@@ -1,0 +1,34 @@
+"""The ledger, in which every record is either used or set aside for a named reason."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+# Why a record is set aside. The first reason that applies is the one recorded.
+REASONS = {
+    "ragged_row": "in ragged rows",
+    "summary_row": "in totals or footnotes",
+    "outside_where": "outside --where",
+    "unknown_decision": "with an unknown decision",
+    "other_decision": "with neither decision",
+    "unknown_truth": "with an unknown truth",
+    "other_truth": "that could not be this kind of error",
+    "unknown_group": "with an unknown group",
+    "unknown_share": "with no share or probability",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ledger:
+    """The account of every record: `read` is `used` plus all that are set aside."""
+
+    read: int
+    used: int
+    set_aside: dict[str, int]
+    unknown_groups: dict[str, int]
+
+    def in_words(self) -> str:
+        aside = [f"{n:,} {REASONS[reason]}" for reason, n in self.set_aside.items() if n]
+        return f"{self.read:,} read, {self.used:,} used" + (
+            f"; set aside: {', '.join(aside)}" if aside else ""
+        )

@@ -1,0 +1,254 @@
+"""A comparison of two groups in plain words: the one narrator of screens, `explain` and reports."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from faircube.engine.discovery.question import ESTIMATORS
+from faircube.engine.measures import one_way
+from faircube.engine.report.wording import (
+    Row,
+    amount,
+    counted,
+    measure_in_words,
+    p_phrase,
+    percent,
+    ratio_and_interval,
+)
+from faircube.engine.result.manifest import About, Manifest
+from faircube.engine.settings.options import Judging, Roles
+
+_SIZES = {
+    "flagged": "Its size is past the threshold, and that is confirmed.",
+    "inconclusive": "These records cannot tell which side of the threshold its size is on.",
+    "within": "Its size is within the threshold.",
+}
+
+
+@dataclass(frozen=True)
+class Narrator:
+    """Speaks of one audit's findings: of adverse decisions or, under --truth, of errors.
+
+    A method gives None where it has nothing to say.
+    """
+
+    manifest: Manifest
+
+    @property
+    def about(self) -> About:
+        return self.manifest.about
+
+    @cached_property
+    def judging(self) -> Judging:
+        return self.manifest.section(Judging)
+
+    @cached_property
+    def roles(self) -> Roles:
+        return self.manifest.section(Roles)
+
+    @property
+    def of_errors(self) -> bool:
+        return self.about.truth is not None
+
+    @property
+    def of_favours(self) -> bool:
+        return self.roles.errors == "false-favourable"
+
+    @property
+    def bad(self) -> str:
+        return "error" if self.of_errors else "adverse"
+
+    @cached_property
+    def _planned(self) -> frozenset[str]:
+        return frozenset(self.about.planned)
+
+    def read(self, row: Row) -> Row:
+        """A finding with its like-for-like result under the same names, whatever the method."""
+        aliases = ESTIMATORS[self.about.estimator or "raw"].aliases
+        like = {name: row[own] for name, own in aliases.items()}
+        is_like = like.get("controlled_p") is not None
+        return {**row, **like, "planned": row["context"] in self._planned, "like": is_like}
+
+    def question(self) -> list[str]:
+        n, used = (
+            self.about.adverse_records,
+            self.manifest.records.used if self.manifest.records else 0,
+        )
+        share = f"({n:,} of {used:,} records, {percent(n / used if used else None)})"
+        if not self.of_errors:
+            return [f"Adverse decision: {self.about.adverse} {share}"]
+        kind = self.roles.errors or "false-adverse"
+        lines = [
+            f"Error ({kind}): {self.about.counted}, among those where {self.about.truth} {share}"
+        ]
+        if self.of_favours:
+            lines.append("These errors are favours: a flag means that the group got more of them.")
+        return lines
+
+    def who(self, row: Row) -> str:
+        return f"{self.about.words(row['protected'])}, against {self.about.words(row['reference'])}"
+
+    def who_and_where(self, row: Row) -> str:
+        who = self.about.words(row["protected"])
+        return (
+            who if row["context"] == "TRUE" else f"{who}, where {self.about.words(row['context'])}"
+        )
+
+    def counts(self, row: Row) -> str:
+        group, reference = (
+            f"{row[f'a{side}']:,} of {row[f'n{side}']:,} ({percent(row[f'p{side}'])})"
+            for side in "12"
+        )
+        return f"{'Wrong' if self.of_errors else 'Adverse'} for {group}, against {reference}."
+
+    def sentence(self, row: Row) -> str:
+        """Who, compared with whom, where, and on which decision."""
+        about, others = self.about, self.about.words(row["reference"])
+        held = [about.truth, None if row["context"] == "TRUE" else about.words(row["context"])]
+        where = f"Where {' and '.join(filter(None, held))}" if any(held) else "Overall"
+        if others != "everyone else":
+            others = f"those {'of' if others.startswith('any other ') else 'for whom'} {others}"
+        what = "a wrong decision" if self.of_errors else "the adverse decision"
+        return (
+            f"{where}, {row['a1']:,} of the {row['n1']:,} people for whom "
+            f"{about.words(row['protected'])} ({percent(row['p1'])}) had {what} ({about.counted}), "
+            f"against {percent(row['p2'])} of {others}."
+        )
+
+    def size(self, row: Row) -> str | None:
+        """The measure that was judged, with its interval."""
+        measure, level = row["measure"], self.judging.level
+        if row["value"] is None:
+            return None if row["verdict"] else f"{measure} is 0 / 0 here, which is undefined."
+        lower, upper = (amount(measure, row[limit]) for limit in ("lower", "upper"))
+        limits = f"; {level * 100:g}% interval {lower} to {upper}" if level else ""
+        return f"{self._meaning(measure, amount(measure, row['value']))} ({measure}{limits})."
+
+    def people(self, row: Row) -> str | None:
+        if row["shortfall"] < 0.5:
+            return None
+        noun = "more error" if self.of_errors else "more adverse decision"
+        return f"About {counted(round(row['shortfall']), noun)} than at the reference's rate."
+
+    def direction(self, row: Row) -> str | None:
+        if row["shortfall"] >= 0:
+            return None
+        lower = f"In the raw counts the group's {self.bad} rate is lower than its reference's"
+        if self.of_favours:
+            return f"{lower}: it got fewer of these favours, which is to its disadvantage."
+        return f"{lower}, which is in its favour."
+
+    def like_for_like(self, row: Row) -> str | None:
+        if not row["like"] or row["records_lost"] == row["n1"] + row["n2"]:
+            return None
+        measure = one_way(row["measure"])
+        value = ratio_and_interval(row, f"controlled_{measure}", self.judging.level)
+        return f"Like for like: {self._meaning(measure, value)}; {p_phrase(row['controlled_p'])}."
+
+    def records_compared(self, row: Row) -> str | None:
+        if not (row["like"] and row["records_lost"]):
+            return None
+        n = row["n1"] + row["n2"]
+        if not (left := n - row["records_lost"]):
+            return "No stratum holds both sides, so like cannot be compared with like."
+        sentence = (
+            f"Like for like compares {left:,} of the {n:,} records ({percent(left / n)}): "
+            f"{row['records_lost']:,} are in strata with only one side"
+        )
+        return f"{sentence}, and it says nothing of those." if left < n / 2 else f"{sentence}."
+
+    def effect_of_controls(self, row: Row) -> str | None:
+        if not row["like"] or row["records_lost"] == row["n1"] + row["n2"]:
+            return None
+        if row["informative"] is False:
+            return (
+                "The controls fix the decision: no stratum holds both. Leave out any control "
+                "that follows from the decision."
+            )
+        if row["trusted"] is False:
+            return "Too few comparable records remain for the controlled test to confirm a gap."
+        alpha = 1 - (self.judging.level or 0.95)
+        raw, like = row["p_gap"] <= alpha, row["controlled_p"] <= alpha
+        turned = row["shortfall"] * ((row["controlled_olift"] or 1) - 1) < 0
+        if raw and not like:
+            # Only the interval, on the verdict's own scale, can say that a gap is gone.
+            if row["controlled_verdict"] != "within":
+                return "Like for like no gap is shown, but one past the threshold is not ruled out."
+            if 2 * row["records_lost"] > row["n1"] + row["n2"]:
+                return "Among the few records compared, no gap is shown."
+            reverses = ", and its direction reverses" if turned else ""
+            return f"The controls remove the gap: none is shown like for like{reverses}."
+        if like and turned:
+            return "The controls reverse the gap: like for like it runs the other way."
+        if like and not raw:
+            return "The controls reveal a gap that the raw counts hide."
+        if row["planned"] and row["raw_verdict"] != row["verdict"]:
+            return f"The verdict is the controlled one. Without controls: {row['raw_verdict']}."
+        return None
+
+    def is_significant(self, row: Row) -> bool:
+        """The verdict's test of a gap is one-sided, and this word needs the two-sided one too."""
+        level = self.judging.level
+        return bool(level and row["gap_shown"] and self._p_gap(row) <= 1 - level)
+
+    def label(self, row: Row) -> str:
+        """A mild verdict is about the gap's size, and must not be read as no gap."""
+        if row["verdict"] in ("inconclusive", "within") and self.is_significant(row):
+            return f"significant gap, size {row['verdict']}"
+        return str(row["verdict"] or "no verdict")
+
+    def reading(self, row: Row) -> str | None:
+        """Two things apart: whether there is a gap, and where its size stands."""
+        if not row["verdict"]:
+            return None
+        if not self.judging.level:
+            side = {"flagged": "past", "within": "within"}.get(row["verdict"])
+            return (
+                side and f"In these records it is {side} the threshold. Chance is not allowed for."
+            )
+        if not row["planned"]:
+            return self._reading_of_context(row)
+        size = _SIZES.get(row["verdict"])
+        if row["verdict"] == "lead" and self.is_significant(row):
+            size = (
+                "In these records its size is past the threshold, which US practice calls evidence "
+                "of adverse impact. That the true gap is past the threshold too is not confirmed."
+            )
+        elif row["verdict"] == "lead":
+            size = "Its size looks past the threshold, but the test does not confirm that."
+        return f"{self._whether(row)} {size}"
+
+    def _p_gap(self, row: Row) -> float:
+        return float(row["controlled_p" if row["like"] else "p_gap"])
+
+    def _whether(self, row: Row) -> str:
+        the, p = "Like for like, the" if row["like"] else "The", p_phrase(self._p_gap(row))
+        if "best" in self.roles.reference:
+            p += ", adjusted for the choice of reference"
+        if self.is_significant(row):
+            return f"{the} gap is statistically significant ({p})."
+        if row["gap_shown"]:
+            return f"{the} gap is shown only by a one-sided test (two-sided {p})."
+        if self._p_gap(row) > 1 - self.judging.level or (row["like"] and row["trusted"] is False):
+            return f"{the} records do not show a gap ({p})."
+        if (row["controlled_shortfall"] if row["like"] else row["shortfall"]) < 0:
+            return f"{the} gap runs the other way ({p})."
+        but = (
+            ", but not once the other comparisons are allowed for"
+            if row["gap_shown"] is False
+            else ""
+        )
+        return f"{the} gap is significant taken alone ({p}){but}."
+
+    def _reading_of_context(self, row: Row) -> str | None:
+        if row["id"] in self.about.strongest:
+            return "The strongest flag, not shown to differ from its surroundings."
+        if row["like"] and row["controlled_verdict"] != "flagged":
+            return "It is flagged on the raw counts, but that is not confirmed like for like."
+        if row["verdict"] == "lead":
+            return "Its own interval is past the threshold, but not once the search is allowed for."
+        return None if row["verdict"] == "flagged" else _SIZES[row["verdict"]]
+
+    def _meaning(self, measure: str, size: str) -> str:
+        return measure_in_words(measure, size, of_errors=self.of_errors)

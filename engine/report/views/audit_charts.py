@@ -1,0 +1,117 @@
+"""The charts of `measure` and `discover`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+
+from faircube.engine.discovery.question import ESTIMATORS
+from faircube.engine.measures import MEASURES, one_way
+from faircube.engine.report.blocks import Block, Charts
+from faircube.engine.report.charts import (
+    BLUE,
+    GREY,
+    ORANGE,
+    Bars,
+    Chart,
+    HeatMap,
+    Intervals,
+    Spread,
+    series_of,
+)
+from faircube.engine.report.sentences import Narrator
+from faircube.engine.report.wording import axis_of, counted
+
+_CHARTED = 12
+
+
+def audit_charts(
+    narrator: Narrator, planned: pl.DataFrame, headlines: pl.DataFrame, searched: pl.LazyFrame
+) -> list[Block]:
+    judged, half = planned.drop_nulls("measure"), _CHARTED // 2
+    leading = pl.concat([judged.head(half if headlines.height else _CHARTED), headlines.head(half)])
+    charts = [
+        *_intervals(narrator, leading),
+        *_rates(narrator, judged.filter(context="TRUE")),
+        *list(_intersections(narrator, planned.filter(context="TRUE")))[:3],
+        *_spread(narrator, searched, judged),
+    ]
+    return [Charts(charts)] if charts else []
+
+
+def _intervals(narrator: Narrator, rows: pl.DataFrame) -> Iterator[Chart]:
+    aliases = ESTIMATORS[narrator.about.estimator or "raw"].aliases
+    for measure, threshold in narrator.manifest.thresholds.items():
+        if (own := rows.filter(measure=measure)).is_empty():
+            continue
+        series = [
+            series_of("raw" if aliases else "estimate", ORANGE, own, "value", "lower", "upper")
+        ]
+        if like := aliases.get(f"controlled_{measure}"):
+            series.append(
+                series_of("like for like", BLUE, own, like, f"{like}_lower", f"{like}_upper")
+            )
+        labels = list(map(narrator.who_and_where, own.iter_rows(named=True)))
+        caption = "A line is an interval. To be flagged, all of it must be past the threshold."
+        log = not MEASURES[measure].is_difference
+        yield Intervals(
+            "Against the threshold", labels, series, axis_of(measure), threshold, log, caption
+        )
+
+
+def _rates(narrator: Narrator, rows: pl.DataFrame) -> Iterator[Chart]:
+    single = {item for items in narrator.about.axes.values() for item in items}
+    rows = rows.filter(pl.col("protected").is_in(single)).sort("p1", descending=True).head(_CHARTED)
+    if rows.height:
+        series = [
+            series_of("the group", ORANGE, rows, "p1"),
+            series_of("its reference", GREY, rows, "p2"),
+        ]
+        labels = list(map(narrator.about.words, rows["protected"]))
+        yield Bars("Rates by group", labels, series, f"{narrator.bad} rate")
+
+
+def _intersections(narrator: Narrator, rows: pl.DataFrame) -> Iterator[Chart]:
+    about, least = narrator.about, narrator.judging.min_group
+    # An intersection that is the reference has no row of its own.
+    rates = {
+        who: p
+        for side, n, rate in (("reference", "n2", "p2"), ("protected", "n1", "p1"))
+        for who, p in rows.filter(pl.col(n) >= least)[side, rate].rows()
+    }
+    for (name, ones), (other, twos) in combinations(about.axes.items(), 2):
+        grid = np.array(
+            [[rates.get(f"{x} AND {y}", np.nan) for y in twos[:99]] for x in ones[:99]], dtype=float
+        )
+        down, across = (
+            np.flatnonzero(~np.isnan(grid).all(axis=axis))[:_CHARTED] for axis in (1, 0)
+        )
+        if down.size * across.size < 2:
+            continue
+        left, top = (
+            [about.words(items[i]).removeprefix(f"{label} is ") for i in kept]
+            for label, items, kept in ((name, ones, down), (other, twos, across))
+        )
+        grid = grid[np.ix_(down, across)]
+        if len(left) < len(top):
+            left, top, grid = top, left, grid.T
+        caption = f"The {narrator.bad} rate of each intersection. Darker is higher."
+        yield HeatMap(f"By {name} and {other}", left, top, grid, caption)
+
+
+def _spread(narrator: Narrator, searched: pl.LazyFrame, judged: pl.DataFrame) -> Iterator[Chart]:
+    thresholds = narrator.manifest.thresholds
+    judged_by = judged["measure"][0] if judged.height else next(iter(thresholds))
+    measure = one_way(judged_by)
+    rows = searched.select(measure, "verdict").drop_nulls(measure).collect()
+    if rows.height and not narrator.manifest.is_partial:
+        caption = (
+            f"{counted(rows.height, 'context')}; the end bars hold all beyond them. Small contexts "
+            "stray far by chance, so being past the threshold is not enough."
+        )
+        values = (each[measure].to_numpy() for each in (rows, rows.filter(verdict="flagged")))
+        scale = axis_of(measure), thresholds[judged_by], not MEASURES[measure].is_difference
+        yield Spread("Across all contexts", next(values), next(values), *scale, caption)

@@ -1,0 +1,191 @@
+"""One comparison of `measure` or `discover`, as a card; and many, as a table."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from faircube.engine.measures import one_way
+from faircube.engine.report.blocks import Block, Card, Code, Facts, Line, Table
+from faircube.engine.report.sentences import Narrator
+from faircube.engine.report.wording import (
+    Row,
+    amount,
+    counted,
+    p_phrase,
+    percent,
+    ratio_and_interval,
+    versus,
+)
+from faircube.engine.result.manifest import Manifest
+from faircube.engine.stats import fisher
+from faircube.engine.stats.sensitivity import POWER
+from faircube.engine.stats.tables import ContingencyTables
+from faircube.sql.records import sides_sql
+
+
+def recount(manifest: Manifest, row: Row) -> str:
+    assert manifest.recount
+    sides, counted = (row["protected"], row["reference"]), manifest.recount
+    return sides_sql("an", sides, row["context"], counted.adverse, counted.weight)
+
+
+def card(manifest: Manifest, row: Row) -> Card:
+    return finding_card(Narrator(manifest), row, full=True, named=True)
+
+
+def finding_card(
+    narrator: Narrator, row: Row, *, full: bool, named: bool, number: int | None = None
+) -> Card:
+    """`named` shows its id."""
+    row = narrator.read(row)
+    blocks: list[Block | None] = [Line(narrator.sentence(row), "strong")] if full else []
+    blocks += [None if row["planned"] else f"{narrator.who(row)}.", narrator.counts(row)]
+    if full:
+        blocks[1:] = [_two_by_two(narrator, row)]
+    if row["measure"] is None:
+        blocks.append("There are too few records to judge.")
+    else:
+        tabled = full or "z" in row
+        is_in_table = "z" in row and row["measure"] in ("slift", "impact") and row["verdict"]
+        blocks += [
+            Facts(_figures(narrator, row) + (_origin(narrator, row) if full else []))
+            if tabled
+            else None,
+            None if is_in_table else narrator.size(row),
+            None if "z" in row else narrator.people(row),
+            narrator.direction(row),
+            None if "z" in row else narrator.like_for_like(row),
+            narrator.records_compared(row),
+            narrator.effect_of_controls(row),
+            narrator.reading(row),
+        ]
+    if full:
+        blocks.append(Code("SQL that recounts it", recount(narrator.manifest, row)))
+    return Card(
+        verdict=row["verdict"] or "",
+        label=narrator.label(row),
+        subject=narrator.who(row)
+        if row["planned"]
+        else f"where {narrator.about.words(row['context'])}",
+        number=number,
+        id=row["id"] if named else None,
+        blocks=list(filter(None, blocks)),
+    )
+
+
+def _two_by_two(narrator: Narrator, row: Row) -> Table:
+    bad, good = ("wrong", "right") if narrator.of_errors else ("adverse", "favourable")
+    rows = []
+    for side, who in (("1", "protected"), ("2", "reference")):
+        a, n = row[f"a{side}"], row[f"n{side}"]
+        counts = (f"{x:,}" for x in (a, n - a, n))
+        rows.append([narrator.about.words(row[who]), *counts, percent(row[f"p{side}"])])
+    return Table(["", bad, good, "total", f"{narrator.bad} rate"], rows)
+
+
+def _figures(narrator: Narrator, row: Row) -> list[tuple[str, str]]:
+    """The adverse-impact table. Some of its figures are found only by `measure`."""
+    like, level = row["like"], narrator.judging.level
+
+    def beside(measure: str) -> str:
+        raw = ratio_and_interval(row, measure, level)
+        if not like:
+            return raw
+        return f"{raw:<21} like for like {ratio_and_interval(row, f'controlled_{measure}', level)}"
+
+    entries = [(f"{narrator.bad} ratio", beside("slift")), ("impact ratio", beside("impact"))]
+    if like:
+        entries.append(("odds ratio", beside("olift")))
+    gap = [f"{row['slift_d'] * 100:+.1f} points", _fisher(narrator, row)]
+    shortfall = [f"{row['shortfall']:,.1f} to the reference's rate"]
+    if row.get("z") is not None:
+        gap.insert(1, f"{abs(row['z']):.2f} standard deviations")
+    if "shortfall_pooled" in row:
+        shortfall.append(f"{row['shortfall_pooled']:,.1f} to the pooled rate")
+    if like:
+        shortfall.append(f"{row['controlled_shortfall']:,.1f} like for like")
+    entries += [("gap", "; ".join(gap)), ("shortfall", "; ".join(shortfall))]
+    if row.get("cmh") is not None:
+        strata = f"CMH {row['cmh']:.2f}, {p_phrase(row['cmh_p'])}"
+        if row["breslow_day_p"] is not None:
+            strata += f"; Breslow-Day {row['breslow_day']:.2f}, {p_phrase(row['breslow_day_p'])}"
+        entries.append(("strata", strata))
+    if (changes := row.get("changes_to_alter")) is not None:
+        way = {True: f"more {narrator.bad}", False: f"fewer {narrator.bad}", None: "changed"}
+        decisions = counted(
+            changes,
+            way[row["takes_more"]]
+            + ("" if narrator.of_errors and row["takes_more"] is not None else " decision"),
+        )
+        entries.append(("margin", f"{decisions} in this group would alter the verdict"))
+    if row["verdict"] == "inconclusive" and not like and "detectable_gap" in row:
+        gap = row["detectable_gap"]
+        least = "no gap" if gap is None else f"a gap of {gap * 100:.1f} points"
+        entries.append(("power", f"this much data would show {least} with {POWER:.0%} power"))
+    return entries
+
+
+def _fisher(narrator: Narrator, row: Row) -> str:
+    if "best" not in narrator.roles.reference:
+        return f"Fisher {p_phrase(row['p_gap'])}"
+    [alone] = fisher.two_sided(
+        ContingencyTables.of(**{n: row[n] for n in ("a1", "n1", "a2", "n2")})
+    )
+    return (
+        f"Fisher {p_phrase(alone)} ({p_phrase(row['p_gap'])} adjusted for the choice of reference)"
+    )
+
+
+def _origin(narrator: Narrator, row: Row) -> list[tuple[str, str]]:
+    judging, found = narrator.judging, "planned, and not picked out by a search"
+    is_adjusted = judging.multiplicity != "none"
+    if not row["planned"]:
+        found = (
+            f"by a search of {counted(narrator.manifest.comparisons, 'comparison')}, which the "
+            f"verdict {'allows' if is_adjusted and judging.level else 'does not allow'} for"
+        )
+    test = p_phrase(row["p_adjusted"]) + (
+        ", adjusted for the other comparisons" if is_adjusted else ""
+    )
+    entries = [("raw threshold test" if narrator.about.controls else "threshold test", test)]
+    if not row["like"]:
+        why = (
+            "only flagged contexts are" if narrator.about.controls else "nothing was held constant"
+        )
+        entries.append(("like for like", f"not tested, as {why}"))
+    return [*entries, ("how found", found)]
+
+
+def comparison_table(
+    narrator: Narrator, rows: pl.DataFrame, subject: str, *, many: bool = False
+) -> Table:
+    """A line for each group, or for each context. With `many` groups, a context's is named."""
+    words, is_best = narrator.about.words, "best" in narrator.roles.reference
+    read = list(map(narrator.read, rows.iter_rows(named=True)))
+    is_like = bool(narrator.about.controls) and subject == "group"
+
+    def cells(row: Row) -> list[str]:
+        # A fixed reference is named in the header, and would crowd out the group here.
+        label = narrator.who(row) if is_best else words(row["protected"])
+        if subject == "context":
+            label = words(row["context"]) + (f" [{label}]" if many or is_best else "")
+        measure = one_way(row["measure"]) if is_like else row["measure"]
+        value = amount(measure, row[f"controlled_{measure}" if is_like else "value"])
+        verdict = row["verdict"] or "none"
+        marked = f"{verdict}*" if narrator.label(row).startswith("significant") else verdict
+        return [label, f"{row['n1']:,}", versus(row), f"{measure} {value}", marked]
+
+    references = {words(row["reference"]) for row in read}
+    against = references.pop() if len(references) == 1 else "its reference"
+    if set(narrator.roles.reference) == {"rest"}:
+        against = "the rest"
+    header = [
+        f"{subject} (against {against})",
+        "size",
+        narrator.bad,
+        "like for like" if is_like else "measure",
+        "verdict",
+    ]
+    lines = list(map(cells, read))
+    marks = "* The gap itself is statistically significant. The verdict is about its size."
+    return Table(header, lines, caption=marks if any(line[-1][-1] == "*" for line in lines) else "")

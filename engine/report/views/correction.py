@@ -1,0 +1,152 @@
+"""The view of `rules correct`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from faircube.engine.report.blocks import (
+    Block,
+    Bullets,
+    Card,
+    Charts,
+    Line,
+    Section,
+    Table,
+    Tiles,
+    View,
+)
+from faircube.engine.report.charts import BLUE, GREY, ORANGE, Bars, Chart, Series
+from faircube.engine.report.closing import audit_view
+from faircube.engine.report.wording import Row, counted, percent, thresholds, versus
+from faircube.engine.result.data import ResultData
+
+_STAGES = {"recorded": GREY, "before": ORANGE, "after": BLUE}
+FIGURES = (
+    *("changed", "training_records", "test_records", "accuracy_before", "accuracy_after"),
+    *(f"{count}_{stage}" for count in ("flagged", "leads") for stage in _STAGES),
+)
+_TOLD, _LISTED = 5, 25
+_METHOD = (
+    "Each discriminatory rule's score was changed by the least that brings it within the "
+    "threshold (Pedreschi, Ruggieri and Turini 2009). The output was then audited again."
+)
+_LIMIT = "Correcting rules one at a time guarantees nothing about what they do together."
+
+
+def view(data: ResultData, full: bool) -> View:
+    manifest, findings, audit = (
+        data.manifest,
+        data.table(),
+        data.table("audit").drop_nulls("measure"),
+    )
+    figures, settings = manifest.figures, manifest.settings
+    opening: list[Block] = [
+        Line("This is a what-if. Adjusting scores by group may itself be unlawful.", "warning"),
+        f"Adverse class: {manifest.about.adverse}",
+        thresholds(manifest.thresholds),
+    ]
+    if full:
+        accuracy = " → ".join(
+            percent(figures[f"accuracy_{stage}"]) for stage in ("before", "after")
+        )
+        flags = f"{figures['flagged_before']:,} → {figures['flagged_after']:,}"
+        changed = f"{figures['changed']:,} of {findings.height:,}"
+        opening.append(
+            Tiles([(changed, "rules changed"), (accuracy, "accuracy"), (flags, "flagged contexts")])
+        )
+    most = _LISTED if full else _TOLD
+    touched = findings.filter(pl.col("status") != "unchanged").head(
+        most if settings["top"] is None else settings["top"]
+    )
+    rules = [
+        Card(subject=f"{row['premise']} -> {row['class']}", blocks=[_why(row)])
+        for row in touched.iter_rows(named=True)
+    ]
+    tested = "test" if settings["test"] else "held-out" if settings["holdout"] else "training"
+    output = [
+        _before_and_after(audit, figures),
+        *_outcome(pl.concat([audit, data.table("contexts")])),
+    ]
+    sections = [
+        Section(
+            f"Rules, judged on {counted(figures['training_records'], 'record')}",
+            [_changes(findings), *rules],
+        ),
+        Section(f"The output, on {figures['test_records']:,} {tested} records", output),
+        Section("Before and after", [Charts(list(_charts(audit, figures)))] if full else []),
+    ]
+    title = "What correcting a classifier's rules would do"
+    return audit_view(manifest, full, title, opening, sections, [_METHOD], [_LIMIT])
+
+
+def _changes(findings: pl.DataFrame) -> str:
+    changed = findings.filter(status="corrected")
+    bases = changed["basis"].value_counts().sort("basis").rows()
+    unsolved = findings.filter(status="no solution").height
+    return (
+        f"{changed.height:,} of {counted(findings.height, 'rule')} changed"
+        + (f" ({', '.join(f'{n:,} {basis}' for basis, n in bases)})" if bases else "")
+        + (f"; {unsolved:,} left as they were, since no change would do." if unsolved else ".")
+    )
+
+
+def _why(row: Row) -> str:
+    rates = f"{percent(row['a1'] / row['n1'])} against {percent(row['a2'] / row['n2'])}"
+    reason = f"Adverse for {rates} where {row['protected']}"
+    if row["proxy"]:
+        reason = f"{row['proxy']} stands in for {row['protected']}: an estimated {rates} adverse"
+    if row["status"] == "no solution":
+        return f"{reason}. No change to its confidence is enough."
+    return f"{reason}. Score {row['score_before']:.3f} becomes {row['score_after']:.3f}."
+
+
+def _before_and_after(audit: pl.DataFrame, figures: Mapping[str, Any]) -> Table:
+    rows = [
+        [name.replace("_", " "), *(percent(figures.get(f"{name}_{stage}")) for stage in _STAGES)]
+        for name in ("accuracy", "balanced_accuracy")
+    ]
+    for group in audit.partition_by("id")[: 2 * _TOLD]:
+        rates = {row["stage"]: versus(row) for row in group.iter_rows(named=True)}
+        rows.append(
+            [f"adverse where {group['protected_words'][0]}", *(rates.get(s, "-") for s in _STAGES)]
+        )
+    for name, label in (("flagged", "flagged contexts"), ("leads", "leads")):
+        rows.append([label, *(f"{figures[f'{name}_{stage}']:,}" for stage in _STAGES)])
+    return Table(["", *_STAGES], rows)
+
+
+def _outcome(audited: pl.DataFrame) -> list[Block]:
+    left = [
+        row["protected_words"]
+        + ("" if row["context"] == "TRUE" else f", where {row['context_words']}")
+        + f": adverse for {row['a1']:,} of {row['n1']:,}, against {row['a2']:,} of {row['n2']:,}."
+        for row in audited.filter(stage="after", verdict="flagged")
+        .head(_TOLD)
+        .iter_rows(named=True)
+    ]
+    if left:
+        return ["The corrected classifier still discriminates, by this threshold:", Bullets(left)]
+    return [
+        "Nothing is flagged in the corrected output. That is no guarantee: correcting rules one at "
+        "a time says nothing of what they do together, and a small test finds little."
+    ]
+
+
+def _charts(audit: pl.DataFrame, figures: Mapping[str, Any]) -> Iterator[Chart]:
+    rates = {(stage, who): p for stage, who, p in audit["stage", "protected_words", "p1"].rows()}
+    if groups := audit["protected_words"].unique(maintain_order=True).head(6).to_list():
+        series = [
+            Series(s, c, np.array([rates.get((s, who), np.nan) for who in groups]))
+            for s, c in _STAGES.items()
+        ]
+        yield Bars("Adverse rates", groups, series, "adverse rate")
+    kinds = ["flagged", "leads"]
+    series = [
+        Series(s, c, np.array([figures[f"{x}_{s}"] for x in kinds], float))
+        for s, c in _STAGES.items()
+    ]
+    yield Bars("Contexts past the threshold", kinds, series, "contexts", share=False)

@@ -1,0 +1,70 @@
+"""The view of `explain`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import polars as pl
+
+from faircube.engine.report.blocks import Block, Card, Facts, Section, Table, View
+from faircube.engine.report.closing import CLOSING
+from faircube.engine.report.wording import Row, versus
+from faircube.engine.result.data import ResultData
+from faircube.engine.result.manifest import About, Manifest
+
+_CHILDREN = 8
+
+
+def view(data: ResultData, card: Callable[[Manifest, Row], Card]) -> View:
+    """`card` is that of the case's own command."""
+    assert data.subject
+    about, row = data.subject.about, data.detailed.collect().row(0, named=True)
+    sections = [Section("", [card(data.subject, row)])]
+    if "items" in data.tables:
+        if (items := data.table("items")).height:
+            sections.append(_items(about, items, row["slift_d"]))
+            sections.append(
+                Section("Wider contexts", [_contexts(about, data.table("parents"), [])])
+            )
+        children, top = data.table("children"), data.manifest.settings["top"]
+        shown = children.head(_CHILDREN if top is None else top)
+        blocks = [_contexts(about, shown, about.items_of(row["context"]))]
+        if children.height > shown.height:
+            blocks.append(f"{children.height - shown.height:,} more: raise --top.")
+        sections.append(Section("Narrower contexts", blocks))
+    return View("One finding", [*sections, Section("", [CLOSING])])
+
+
+def plain_card(manifest: Manifest, row: Row) -> Card:
+    """A finding as its columns, for a command that has no card of its own."""
+    cells = [
+        (k, f"{v:.4g}" if isinstance(v, float) else str(v)) for k, v in row.items() if v is not None
+    ]
+    return Card(subject=f"A finding of {manifest.command}", blocks=[Facts(cells)])
+
+
+def _items(about: About, items: pl.DataFrame, gap: float | None) -> Section:
+    def points(value: float | None) -> str:
+        return "-" if value is None else f"{value * 100:+.1f}"
+
+    cells = [
+        (about.words(item), points(without), points(own)) for item, _, without, own in items.rows()
+    ]
+    caption = "With the overall gap, the contributions (Shapley values) add up to this one."
+    if items["contribution"].has_nulls():
+        caption = "Contributions need every wider context, and the case does not hold them all."
+    table = Table(["item", "gap without it", "contribution"], cells, caption=caption)
+    return Section(f"What each item adds to the raw gap of {points(gap)} points", [table])
+
+
+def _contexts(about: About, rows: pl.DataFrame, shared: list[str]) -> Block:
+    def label(context: str) -> str:
+        own = " and ".join(about.words(x) for x in about.items_of(context) if x not in shared)
+        return f"and {own}" if shared else own or "everyone"
+
+    cells = [
+        (label(row["context"]), versus(row), row["verdict"] or "none", row["id"])
+        for row in rows.iter_rows(named=True)
+    ]
+    header = ["context", "error" if about.truth else "adverse", "verdict", "id"]
+    return Table(header, cells) if cells else "The case holds none."

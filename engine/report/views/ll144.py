@@ -1,0 +1,102 @@
+"""The view of `ll144`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from faircube.engine.report.blocks import Block, Bullets, Charts, Line, Section, Table, View
+from faircube.engine.report.charts import BLUE, Bars, Chart, HeatMap, series_of
+from faircube.engine.report.closing import audit_view
+from faircube.engine.report.wording import Row, percent
+from faircube.engine.result.data import ResultData
+from faircube.engine.result.manifest import Manifest
+from faircube.engine.settings.options import LocalLaw
+from faircube.sql.records import counts_sql
+
+_TITLES = {"sex": "Sex", "race": "Race/ethnicity", "intersectional": "Sex and race/ethnicity"}
+_LIMITS = (
+    "The ratios have no interval, so those of small categories can be chance.",
+    "Every category is listed, as the law asks, so a tiny one shows its members' decisions.",
+)
+
+
+def view(data: ResultData, full: bool) -> View:
+    manifest, rows, sets = data.manifest, data.table(), data.table("sets")
+    about, law = manifest.about, manifest.section(LocalLaw)
+    counted, kind = ("above median", "scoring") if about.median else ("selected", "selection")
+    title, everyone = f"Local Law 144: {kind} rates and impact ratios", rows.filter(context="TRUE")
+    header = ["category", "applicants", counted, f"{kind} rate", "impact ratio"]
+    opening: list[Block] = _summary(law, everyone) if full else [Line(title, "strong")]
+    tables, sections = rows.partition_by("context", "table", as_dict=True), []
+    for context, table, unknown in sets.rows():
+        cells = list(map(_cells, tables.get((context, table), rows.clear()).iter_rows(named=True)))
+        where = f": {about.words(context)}" if sets["context"].n_unique() > 1 else ""
+        caption = f"Not included, as their category is unknown: {unknown:,}."
+        sections.append(Section(_TITLES[table] + where, [Table(header, cells, caption=caption)]))
+    if full:
+        sections.append(
+            Section("The rates in pictures", [Charts(list(_charts(everyone, header[3])))])
+        )
+    opening.append(Bullets(_choices(manifest, law)))
+    return audit_view(manifest, full, title, opening, sections, limits=_LIMITS)
+
+
+def recount(manifest: Manifest, row: Row) -> str:
+    assert manifest.recount
+    selected = f"{row['protected']} AND ({manifest.recount.adverse}) IS NOT TRUE"
+    counted = {"applicants": row["protected"], "selected": selected}
+    return counts_sql(counted, row["context"], manifest.recount.weight)
+
+
+def _summary(law: LocalLaw, everyone: pl.DataFrame) -> list[Block]:
+    lowest = everyone.drop_nulls("impact_ratio").sort("impact_ratio").head(1)
+    return [
+        "These are the tables of a bias audit under New York City's Local Law 144, by "
+        f"{law.sex} and by {law.race}. The law sets no threshold for them.",
+        *(
+            f"The lowest impact ratio is {impact}, for {who} ({selected} of {applicants})."
+            for who, applicants, selected, _, impact in map(_cells, lowest.iter_rows(named=True))
+        ),
+    ]
+
+
+def _choices(manifest: Manifest, law: LocalLaw) -> list[str]:
+    choices = [f"Selected means: {manifest.about.favourable}."]
+    if median := manifest.about.median:
+        choices = [
+            f"The median of {law.score} is {median[0]}. It is that of the whole sample: all "
+            f"{median[1]:,} people with a score, in every set, unknown categories included.",
+            f"A score at the median counts as {law.ties} it.",
+        ]
+    small = (
+        "A category with under 2% of its table's applicants keeps its count and rate, but has "
+        "no ratio and is not compared with."
+        if law.exclude_small
+        else "No category is left out of the ratios for being small."
+    )
+    return [*choices, "An impact ratio is a rate divided by the highest in its table.", small]
+
+
+def _cells(row: Row) -> list[str]:
+    impact = "undefined" if row["impact_ratio"] is None else f"{row['impact_ratio']:.3f}"
+    return [
+        ", ".join(filter(None, (row["sex"], row["race"]))),
+        f"{row['applicants']:,}",
+        f"{row['selected']:,}",
+        percent(row["rate"]),
+        "under 2%" if row["excluded"] else impact,
+    ]
+
+
+def _charts(rows: pl.DataFrame, rate: str) -> Iterator[Chart]:
+    single = rows.filter(pl.col("table") != "intersectional").head(16)
+    labels = single.select(pl.coalesce("sex", "race")).to_series().to_list()
+    yield Bars("Rates by category", labels, [series_of(rate, BLUE, single, "rate")], rate)
+    crossed = rows.filter(table="intersectional")["race", "sex", "rate"].rows()
+    if rates := {(race, sex): p for race, sex, p in crossed}:
+        races, sexes = (sorted(set(side))[:12] for side in zip(*rates, strict=True))
+        grid = np.array([[rates.get((race, sex), np.nan) for sex in sexes] for race in races])
+        yield HeatMap("Intersections", races, sexes, grid, f"The {rate}. Darker is higher.")

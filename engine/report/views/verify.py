@@ -1,0 +1,61 @@
+"""The view of `verify`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from faircube.engine.report.blocks import Block, Line, Section, View
+from faircube.engine.report.wording import counted
+from faircube.engine.result.data import ResultData
+
+_TITLES = {
+    "data": "The data changed",
+    "case": "The case's files were edited",
+    "finding": "Findings that differ",
+    "summary": "Totals that differ",
+}
+_SHOWN = 20
+
+
+def view(data: ResultData, full: bool) -> View:
+    differences, settings = data.table(), data.manifest.settings
+    kinds, most = set(differences["kind"]), _SHOWN if settings["top"] is None else settings["top"]
+    opening: list[Block] = [Line(f"Not verified: {settings['source']}", "warning")]
+    if not kinds:
+        same = counted(data.manifest.about.total, "finding")
+        opening = [
+            Line(f"Verified: {settings['source']}", "strong"),
+            f"Counting again from the source gives the same {same}.",
+        ]
+    if "data" in kinds:
+        if not kinds & {"finding", "summary"} and "audit" not in differences["column"]:
+            opening.append("The findings are the same, but the data is not.")
+    elif data.subject and not data.subject.has_checksum:
+        opening.append("This source has no checksum, so a change in it shows only in counts.")
+    elif data.subject and kinds:
+        opening.append("No input file changed.")
+    sections = [Section("", opening)]
+    for kind, title in _TITLES.items():
+        rows = differences.filter(kind=kind)
+        things = rows.group_by("what", maintain_order=True).agg(pl.struct("column", "saved", "now"))
+        lines = [
+            f"{what}: {'; '.join(map(_told, cells[:3]))}"
+            + (f"; and {len(cells) - 3} more" if cells[3:] else "")
+            for what, cells in things.head(most).iter_rows()
+        ]
+        if things.height > most:
+            lines.append(f"And {things.height - most:,} more: add --output FILE.")
+        sections.append(Section(f"{title} ({things.height:,})", lines))
+    return View("Verification", sections)
+
+
+def _told(cell: Mapping[str, str | None]) -> str:
+    column, saved, now = cell["column"], cell["saved"], cell["now"]
+    if column == "row":
+        return "in the case, but not found again" if saved else "found now, but not in the case"
+    if column == "audit":
+        return f"it can no longer be audited. {now}"
+    saved, now = (x[:12] if x and column == "sha256" else x or "nothing" for x in (saved, now))
+    return f"{column or 'it'} is {saved} in the case, and {now} now"

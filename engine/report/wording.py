@@ -1,0 +1,78 @@
+"""Numbers and measures as words."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from faircube.engine.measures import MEASURES
+
+Row = Mapping[str, Any]
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}" + ("" if n == 1 else "s")
+
+
+def enumerated(names: Iterable[str]) -> str:
+    *first, last = [*names] or [""]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def percent(rate: float | None) -> str:
+    if rate is None:
+        return "-"
+    return f"{rate:.2%}" if 0 < min(rate, 1 - rate) < 0.001 else f"{rate:.1%}"
+
+
+def ratio(value: float | None) -> str:
+    if value is None:
+        return "undefined"
+    return "inf" if math.isinf(value) else f"{value:,.2f}" if value < 100 else f"{value:,.0f}"
+
+
+def p_phrase(p: float) -> str:
+    return "p < 1e-15" if p < 1e-15 else f"p = {p:.3g}"
+
+
+def versus(row: Row, first: str = "p1", second: str = "p2") -> str:
+    return f"{percent(row[first])} v {percent(row[second])}"
+
+
+def amount(measure: str, value: float | None) -> str:
+    if MEASURES[measure].is_difference and value is not None:
+        return f"{value * 100:+.1f}"
+    return ratio(value)
+
+
+def ratio_and_interval(row: Row, column: str, level: float) -> str:
+    if not level or row.get(f"{column}_lower") is None:
+        return ratio(row[column])
+    lower, upper = (ratio(row[f"{column}_{limit}"]) for limit in ("lower", "upper"))
+    return f"{ratio(row[column])} ({lower} to {upper})"
+
+
+def measure_in_words(measure: str, size: str, *, of_errors: bool = False) -> str:
+    bad, good = ("error", "correct") if of_errors else ("adverse", "favourable")
+    either = f"{bad} or {good}" if MEASURES[measure].is_max else bad
+    return MEASURES[measure].words.format(amount=size, bad=either, good=good)
+
+
+def thresholds(criteria: Mapping[str, float], *, of_errors: bool = False) -> str:
+    def threshold(name: str, value: float) -> str:
+        size = f"{value * 100 if MEASURES[name].is_difference else value:g}"
+        size = f"under {size}" if MEASURES[name].lower_is_worse else size
+        return measure_in_words(name, size, of_errors=of_errors)
+
+    return "Threshold: " + ", or ".join(threshold(*each) for each in criteria.items())
+
+
+def hint(text: str, full: bool) -> str:
+    """How to see more at the command line, which is no use to a report's reader."""
+    return "" if full else text
+
+
+def axis_of(measure: str) -> str:
+    name = {"slift": "adverse ratio (slift)", "impact": "impact ratio"}.get(measure, measure)
+    return f"{name}; {'lower' if MEASURES[measure].lower_is_worse else 'higher'} is worse"

@@ -1,0 +1,69 @@
+"""A result as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from faircube.engine.inspection.audit_toml import AuditFile
+from faircube.engine.models.ruleset import RuleSet
+from faircube.engine.result.formats import Document
+from faircube.engine.result.manifest import Manifest
+from faircube.engine.sources.checksums import digests
+
+# Tables that only views read. `details` has more columns for the rows of `findings`.
+PRIVATE = ("details", "changes", "sets")
+AUDIT_DETAILS = {
+    "value": pl.Float64,
+    **dict.fromkeys(["gap_shown", "informative", "trusted", "takes_more"], pl.Boolean),
+}
+CHANGES = ("protected", "context", "recorded_p1", "recorded_p2", "p1", "p2", "change")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResultData:
+    """A result's tables, manifest and SQL. It holds no function and no connection.
+
+    Attributes:
+        guarded: The files that no output may replace.
+        stamps: For saving, each input's size and time of change.
+        paths: For saving, the settings that are paths, made absolute.
+        will_be_saved: --save was given, so its findings' ids are of use on a screen.
+        subject: The manifest of the case that this result is about.
+    """
+
+    manifest: Manifest
+    tables: Mapping[str, pl.LazyFrame]
+    sql: str
+    guarded: tuple[Path, ...] = ()
+    stamps: Mapping[Path, tuple[int, int]] = field(default_factory=dict)
+    paths: Mapping[str, str] = field(default_factory=dict)
+    will_be_saved: bool = False
+    subject: Manifest | None = None
+    ruleset: RuleSet | None = None
+    audit_file: AuditFile | None = None
+
+    def table(self, name: str = "findings") -> pl.DataFrame:
+        return self.tables[name].collect()
+
+    def checksums(self) -> dict[str, str]:
+        """Of the inputs of a live result, as they are now."""
+        return digests(self.stamps, next((each.sha256 for each in self.manifest.inputs), None))
+
+    @property
+    def detailed(self) -> pl.LazyFrame:
+        """The findings, with their details if they have any."""
+        parts = [self.tables[name] for name in ("findings", "details") if name in self.tables]
+        return pl.concat(parts, how="horizontal")
+
+    @property
+    def document(self) -> Document:
+        """What users are given."""
+        manifest = self.manifest
+        records: dict[str, Any] = asdict(manifest.records) if manifest.records else {}
+        tables = {name: table for name, table in self.tables.items() if name not in PRIVATE}
+        return Document(tables, manifest.figures, manifest.settings, records)

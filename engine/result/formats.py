@@ -1,0 +1,155 @@
+"""Each data format, written once for every kind of result."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+
+from faircube.engine import limits
+from faircube.engine.errors import InputError
+from faircube.engine.files import check_destination, written_whole
+
+_BATCH = 50_000
+_EXTENSIONS = {
+    **{f".{name}": name for name in ("csv", "json", "parquet", "xlsx", "toml")},
+    ".md": "markdown",
+    ".txt": "table",
+}
+_FORMULA = r"^([=+\-@\t\r])"
+DATA_FORMATS = ("csv", "json", "parquet", "xlsx")
+
+
+@dataclass(frozen=True)
+class Document:
+    """What a data file holds. CSV and Parquet have the table `findings`; JSON and xlsx have all."""
+
+    tables: Mapping[str, pl.LazyFrame]
+    figures: Mapping[str, Any] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    records: Mapping[str, Any] = field(default_factory=dict)
+
+
+def format_for(path: Path | None, given: str | None, offered: Sequence[str]) -> str:
+    chosen = given or (_EXTENSIONS.get(path.suffix.lower()) if path else "table")
+    if (chosen, given) == ("json", None) and "rules" in offered:
+        return "rules"
+    if chosen is None or chosen not in offered:
+        endings = (ending for ending, name in _EXTENSIONS.items() if name in offered)
+        raise InputError(
+            f"This result has no {given} format. Choose from {', '.join(offered)}."
+            if given
+            else f"Cannot tell which format to write {path} in. End its name in "
+            f"{', '.join(endings)}, or give --format."
+        )
+    return chosen
+
+
+def write_document(document: Document, stream: IO[bytes], chosen: str) -> None:
+    {"csv": _csv, "json": _json, "parquet": _parquet, "xlsx": _xlsx}[chosen](document, stream)
+
+
+def write_table(table: pl.LazyFrame, path: Path, guarded: Iterable[Path] = ()) -> None:
+    """One table, in the format of the path's extension."""
+    chosen = format_for(path, None, DATA_FORMATS)
+    check_destination(path, guarded)
+    with written_whole(path) as draft, draft.open("wb") as stream:
+        write_document(Document({"findings": table}), stream, chosen)
+
+
+def _batches(table: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+    return table.collect_batches(chunk_size=_BATCH, maintain_order=True)
+
+
+def _csv(document: Document, stream: IO[bytes]) -> None:
+    # A spreadsheet would run text that starts like a formula.
+    table = document.tables["findings"].with_columns(pl.col(pl.String).str.replace(_FORMULA, "'$1"))
+    table = table.rename(lambda name: re.sub(_FORMULA, r"'\1", name))
+    stream.write(table.clear().collect().write_csv().encode())
+    for batch in _batches(table):
+        stream.write(batch.write_csv(include_header=False).encode())
+
+
+def _parquet(document: Document, stream: IO[bytes]) -> None:
+    try:
+        document.tables["findings"].sink_parquet(stream, compression="snappy", statistics=False)
+    except pl.exceptions.ComputeError as error:
+        # This is how Polars reports a full disk or a closed pipe.
+        raise OSError(str(error).splitlines()[0]) from error
+
+
+def _json(document: Document, stream: IO[bytes]) -> None:
+    head = {"format": 1, "settings": document.settings, "records": document.records}
+    stream.write(json.dumps(head, ensure_ascii=False).removesuffix("}").encode())
+    for name, table in document.tables.items():
+        members = [_json_member(*column) for column in table.collect_schema().items()]
+        objects = table.select(pl.format("\n{{{}}}", pl.concat_str(members, separator=",")))
+        stream.write(f', "{name}": ['.encode())
+        joint = ""
+        for batch in _batches(objects):
+            if batch.height:
+                stream.write((joint + batch.to_series().str.join(",").item()).encode())
+                joint = ","
+        stream.write(b"\n]")
+    figures = json.dumps(document.figures, ensure_ascii=False)[1:]
+    stream.write(f"{', ' if document.figures else ''}{figures}\n".encode())
+
+
+def _json_member(name: str, kind: pl.DataType) -> pl.Expr:
+    def member(value: pl.Expr) -> pl.Expr:
+        encoded = pl.struct(value.alias(name)).struct.json_encode()
+        return encoded.str.strip_prefix("{").str.strip_suffix("}")
+
+    value = pl.selectors.by_name(name).as_expr()
+    if not kind.is_float():
+        return member(value)
+    return pl.when(value.is_infinite()).then(member(value.cast(pl.String))).otherwise(member(value))
+
+
+def _xlsx(document: Document, stream: IO[bytes]) -> None:
+    import io
+
+    import xlsxwriter
+
+    for table in document.tables.values():
+        if (rows := table.select(pl.len()).collect().item()) > limits.XLSX_ROWS:
+            raise InputError(
+                f"There are {rows:,} rows, and a sheet holds {limits.XLSX_ROWS:,}. Write Parquet "
+                "or CSV, or keep fewer with --show or --top."
+            )
+    about = [
+        (key, value if isinstance(value, (str, int, float)) else json.dumps(value))
+        for key, value in {**document.figures, **document.records, **document.settings}.items()
+    ]
+    buffer = io.BytesIO()
+    options = {"strings_to_formulas": False, "strings_to_urls": False, "constant_memory": True}
+    with xlsxwriter.Workbook(buffer, options) as book:
+        for name, typed in document.tables.items():
+            table = typed.with_columns(pl.selectors.temporal().cast(pl.String))
+            rows = (row for batch in _batches(table) for row in batch.iter_rows())
+            _sheet(book, name, table.collect_schema().names(), rows)
+        _sheet(book, "about", ["setting", "value"], iter(about))
+    stream.write(buffer.getvalue())
+
+
+def _sheet(book: Any, name: str, header: list[str], rows: Iterator[tuple[Any, ...]]) -> None:
+    sheet = book.add_worksheet(name)
+    # Even with formulas off, the library would take "{=1+1}" for an array formula.
+    sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+    sheet.add_write_handler(float, _write_float)
+    sheet.freeze_panes(1, 0)
+    sheet.write_row(0, 0, header, book.add_format({"bold": True}))
+    for index, row in enumerate(rows, start=1):
+        sheet.write_row(index, 0, row)
+
+
+def _write_float(sheet: Any, row: int, column: int, value: float, *style: object) -> Any:
+    if not math.isfinite(value):
+        return sheet.write_string(row, column, str(value), *style)
+    return sheet.write_number(row, column, value, *style)

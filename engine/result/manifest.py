@@ -1,0 +1,176 @@
+"""The manifest: all that is known of a result beside its tables. docs/cases.md describes it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+from faircube.engine.discovery.summary import SearchSummary
+from faircube.engine.records.ledger import Ledger
+from faircube.engine.settings.catalogue import OPTIONS
+from faircube.engine.settings.urls import is_url
+from faircube.engine.version import VERSION
+
+FORMAT = 2
+KIND = "faircube case"
+# What is English, and so may be worded otherwise by another release.
+WORDED = {
+    "about": ("adverse", "counted", "favourable", "recorded", "truth", "phrases"),
+    "figures": ("best", "worst"),
+    "settings": ("assumptions",),
+}
+Section = TypeVar("Section")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Input:
+    """A file or a stream, with its checksum; or a database, with its query."""
+
+    path: str | None = None
+    bytes: int | None = None
+    sha256: str | None = None
+    database: str | None = None
+    query: str | None = None
+    rows: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recount:
+    """The SQL from which any finding can be counted again.
+
+    `records` gives that relation, after `setup`. Where plain SQL cannot reach the source, it
+    `reads` a Parquet copy. For a warehouse it is in that `dialect`, over columns of these `types`.
+    """
+
+    setup: list[str]
+    records: str
+    reads: str | None
+    kept: list[str]
+    adverse: str
+    weight: str | None
+    dialect: str | None = None
+    types: dict[str, str] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class About:
+    """What a view needs beside the tables. A command fills in the part that it has.
+
+    Attributes:
+        counted: What a1 and a2 count, in words: the adverse decision, or an error.
+        truth, recorded: In words, who could err under --truth; and the decision of --compare.
+        phrases: The words for each predicate.
+        axes: Each protected attribute's parts.
+        items: The predicates that contexts are made of.
+        planned: The contexts that were not found by a search.
+        compared: The columns by which two records are alike.
+        strongest: The ids of headlines that were not shown to stand out.
+        verdicts, changes: How many rows have each, shown or not.
+        median: The median score, and the number of records that have a score.
+        total: How many rows there are, shown or not.
+        worst: The verdict that --fail-on looks at.
+    """
+
+    adverse: str | None = None
+    counted: str | None = None
+    favourable: str | None = None
+    truth: str | None = None
+    recorded: str | None = None
+    phrases: dict[str, str] = field(default_factory=dict)
+    adverse_records: int = 0
+    axes: dict[str, list[str]] = field(default_factory=dict)
+    items: list[str] = field(default_factory=list)
+    planned: list[str] = field(default_factory=list)
+    controls: list[str] = field(default_factory=list)
+    estimator: str | None = None
+    compared: list[str] = field(default_factory=list)
+    strongest: list[str] = field(default_factory=list)
+    search: SearchSummary | None = None
+    verdicts: dict[str, int] = field(default_factory=dict)
+    changes: dict[str, int] = field(default_factory=dict)
+    median: tuple[str, int] | None = None
+    total: int = 0
+    worst: str | None = None
+
+    @cached_property
+    def _items(self) -> frozenset[str]:
+        return frozenset(self.items or self.phrases)
+
+    def items_of(self, predicate: str) -> list[str]:
+        """A predicate as the known items that it joins. An item can itself hold an AND."""
+        pieces, items = [] if predicate == "TRUE" else predicate.split(" AND "), []
+        while pieces:
+            joined = (" AND ".join(pieces[:n]) for n in range(len(pieces), 0, -1))
+            items.append(next((x for x in joined if x in self._items), " AND ".join(pieces)))
+            del pieces[: items[-1].count(" AND ") + 1]
+        return items
+
+    def words(self, predicate: str) -> str:
+        known = self.phrases
+        items = (known.get(item, item) for item in self.items_of(predicate))
+        return known.get(predicate) or " and ".join(items) or "everyone"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    """How a result was made, and its totals. The last four fields are filled in by saving."""
+
+    format: int = FORMAT
+    kind: str = KIND
+    faircube: str = VERSION
+    versions: dict[str, str] = field(default_factory=dict)
+    command: str
+    settings: dict[str, Any]
+    lenient: dict[str, list[str]] = field(default_factory=dict)
+    bands: dict[str, list[str] | str] = field(default_factory=dict)
+    seed: int = 0
+    records: Ledger | None
+    comparisons: int = 0
+    inputs: list[Input] = field(default_factory=list)
+    figures: dict[str, Any]
+    notes: list[str]
+    recount: Recount | None = None
+    about: About
+    saved: str = ""
+    folder: str = ""
+    files: dict[str, str] = field(default_factory=dict)
+    wording: str = ""
+
+    def section(self, kind: type[Section]) -> Section:
+        """One section of the settings, such as Judging."""
+        own = (option for option in OPTIONS.values() if option.section is kind)
+        stored = ((option, self.settings.get(option.name)) for option in own)
+        return kind(**{o.name: o.declared.parse(value) for o, value in stored if value is not None})
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        return dict(self.settings.get("thresholds", {}))
+
+    @property
+    def is_partial(self) -> bool:
+        """Did --show or --top leave findings out?"""
+        is_cut = self.settings.get("show") in ("headlines", "flagged")
+        is_search = bool(self.about.search or self.about.verdicts)
+        return is_search and (is_cut or self.settings.get("top") is not None)
+
+    @property
+    def has_checksum(self) -> bool:
+        """A frame has none, and nor does a database."""
+        return self.settings["source"] is not None and not is_url(self.settings["source"])
+
+    def as_json(self) -> dict[str, Any]:
+        stored: dict[str, Any] = json.loads(json.dumps(asdict(self)))
+        stored["inputs"] = [
+            {key: value for key, value in each.items() if value is not None}
+            for each in stored["inputs"]
+        ]
+        return stored
+
+
+def wording_checksum(stored: dict[str, Any]) -> str:
+    """Words cannot be checked against a later release's, so they are checked against this."""
+    words = [stored[part].get(key) for part, keys in WORDED.items() for key in keys]
+    return hashlib.sha256(json.dumps(words, sort_keys=True).encode()).hexdigest()

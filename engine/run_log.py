@@ -1,0 +1,24 @@
+"""What a run leaves for its reader, beside its findings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class RunLog:
+    """A run's notes to the user, the statements that --show-sql prints, and the files it read."""
+
+    notes: list[str] = field(default_factory=list)
+    statements: list[str] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)
+
+    @contextmanager
+    def muted(self) -> Iterator[None]:
+        """For side work, whose notes and SQL would be taken for the audit's own."""
+        notes, statements = len(self.notes), len(self.statements)
+        yield
+        del self.notes[notes:], self.statements[statements:]
