@@ -1,7 +1,5 @@
 """The commands that work on a saved case: `explain`, `query`, `verify` and `report`."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 import typer

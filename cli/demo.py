@@ -1,7 +1,5 @@
 """`faircube demo`."""
 
-from __future__ import annotations
-
 import sys
 import tempfile
 from pathlib import Path

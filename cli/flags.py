@@ -1,7 +1,5 @@
 """Turns a command's options into Typer's flags."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar

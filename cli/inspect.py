@@ -1,7 +1,5 @@
 """`faircube inspect`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from faircube.cli.flags import SourceArgument, with_flags_of

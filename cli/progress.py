@@ -1,7 +1,5 @@
 """Progress on stderr, shown only once the work has proved to be long."""
 
-from __future__ import annotations
-
 import sys
 import threading
 import time

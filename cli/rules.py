@@ -1,7 +1,5 @@
 """`faircube rules train`, `show` and `correct`."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 import typer

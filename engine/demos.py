@@ -1,7 +1,5 @@
 """The audits that `demo` runs, on the bundled data."""
 
-from __future__ import annotations
-
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +10,8 @@ from faircube.engine.settings.catalogue import flag_of
 
 @dataclass(frozen=True)
 class Demo:
+    """An audit of bundled data."""
+
     file: str
     about: str
     options: dict[str, list[str] | str]

@@ -1,7 +1,5 @@
 """Output is written whole or not at all, never over an input, and with no live control code."""
 
-from __future__ import annotations
-
 import os
 import re
 import tempfile

@@ -1,7 +1,5 @@
 """Keeps background work under way while its caller is busy with earlier results."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import TypeVar

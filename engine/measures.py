@@ -1,7 +1,5 @@
 """The measures of Pedreschi, Ruggieri and Turini (2009), and the impact ratio, as one table."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any

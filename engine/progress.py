@@ -1,7 +1,5 @@
 """How long work reports on itself."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 # Called with what is being done now, such as "Counting contexts of 3 items: 40%".

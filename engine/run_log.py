@@ -1,7 +1,5 @@
 """What a run leaves for its reader, beside its findings."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Bytes to text."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import chardet

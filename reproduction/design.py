@@ -1,7 +1,5 @@
 """What the experiment holds fixed. docs/reproduction.md gives the reasons."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -1,7 +1,5 @@
 """The calls to faircube. Each part returns rules as rows, labelled with the audit they are from."""
 
-from __future__ import annotations
-
 from itertools import product
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The five figures. Each has a column of panels for each coding of foreign worker."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 

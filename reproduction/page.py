@@ -1,7 +1,5 @@
 """The tables of docs/reproduction.md, which are written between its markers."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Sequence
 from statistics import median

@@ -1,7 +1,5 @@
 """Rerun the German credit experiment, and rewrite docs/reproduction.md's tables and figures."""
 
-from __future__ import annotations
-
 import sys
 import time
 

@@ -1,7 +1,5 @@
 """Counting rules. As in the paper, a ratio over 0 is undefined and so is not counted."""
 
-from __future__ import annotations
-
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray

@@ -7,8 +7,6 @@ All the rows of a word have the same outcome and weight, so counting needs no ma
 weight 5 appears once with weight 1 and once with weight 4.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -22,6 +20,8 @@ WIDEST = 40
 
 @dataclass(frozen=True)
 class Word:
+    """64 rows of a bitmap."""
+
     outcome: int
     weight: int
 
@@ -100,7 +100,10 @@ def _is_frequent(layout: Layout) -> str:
 
 @dataclass(frozen=True)
 class Sparse:
-    """The table `covers` has a row for each context and each of its words that is not zero."""
+    """The plan for many words.
+
+    The table `covers` has a row for each context and each of its words that is not zero.
+    """
 
     layout: Layout
 
@@ -139,7 +142,10 @@ WHERE c.bits & i.bits <> 0 AND k.depth < {self.layout.depth}"""
 
 @dataclass(frozen=True)
 class Wide:
-    """Each row of `contexts` holds its own cover, the words side by side."""
+    """The plan for few words.
+
+    Each row of `contexts` holds its own cover, the words side by side.
+    """
 
     layout: Layout
     words: Sequence[Word]

@@ -1,7 +1,5 @@
 """Plans the cube: covers the wanted sets of columns with blocks, each one pass over the records."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass

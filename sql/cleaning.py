@@ -1,7 +1,5 @@
 """The SQL that surveys and cleans cells that were read as text."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 from faircube.sql import quoting

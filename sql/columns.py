@@ -1,7 +1,5 @@
 """A column of `records`, and how its values are written in SQL."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -18,6 +16,8 @@ _TRUTH = {"true": "TRUE", "1": "TRUE", "false": "FALSE", "0": "FALSE"}
 
 @dataclass(frozen=True)
 class Column:
+    """A column's name and kind."""
+
     name: str
     kind: Kind
 

@@ -1,7 +1,5 @@
 """The SQL of the cube plan: one pass over `encoded`, then a roll-up of its small result."""
 
-from __future__ import annotations
-
 from faircube.sql import quoting
 from faircube.sql.blocks import Block
 from faircube.sql.encoded import Layout, MinSupport, integer_type

@@ -1,7 +1,5 @@
 """How well one column predicts another."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from faircube.sql import quoting

@@ -1,7 +1,5 @@
 """What differs between engines. All SQL is written for DuckDB, and translated by these facts."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -26,8 +24,9 @@ class Costs:
 
 @dataclass(frozen=True, kw_only=True)
 class Dialect:
-    """`name` is sqlglot's. `forms` holds the SQL that sqlglot would get wrong, by its job.
+    """An engine's SQL and its limits.
 
+    `name` is sqlglot's. `forms` holds the SQL that sqlglot would get wrong, by its job.
     `type_names` turns a driver's type codes into names, and `types` has the names whose meaning is
     this engine's own. The limits are the documented ones, or PostgreSQL's where none is.
     """

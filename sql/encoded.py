@@ -4,8 +4,6 @@ Column c<i> is the position of the record's item in context column i. `outcome` 
 cell (its combination of protected values), plus 1 if its decision was adverse.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property

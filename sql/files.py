@@ -1,7 +1,5 @@
 """Files as DuckDB reads them."""
 
-from __future__ import annotations
-
 import glob
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Items, such as `sex = 'Female'` or a band of ages, and their encoding as small integers."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date

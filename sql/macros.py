@@ -1,7 +1,5 @@
 """The measures as DuckDB macros of a1, n1, a2 and n2."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

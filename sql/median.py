@@ -1,7 +1,5 @@
 """The exact median of a column."""
 
-from __future__ import annotations
-
 from faircube.sql import quoting
 from faircube.sql.columns import Column
 

@@ -1,7 +1,5 @@
 """The distinct inputs that are put to a model, and its answers joined back."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from faircube.sql import quoting

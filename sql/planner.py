@@ -1,7 +1,5 @@
 """Picks the plan for a search."""
 
-from __future__ import annotations
-
 from math import comb
 
 from faircube.sql.encoded import Layout

@@ -4,8 +4,6 @@ Engines number weekdays, round halves, read patterns and subtract dates each in 
 would do so without a word. So whatever is not known to agree is refused.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -3,8 +3,6 @@
 In these tables the source's columns are named u0, u1..., so that none clashes with ours.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from faircube.sql import quoting

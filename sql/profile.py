@@ -1,7 +1,5 @@
 """Queries that describe one column, from which its items are chosen."""
 
-from __future__ import annotations
-
 from faircube.sql import quoting
 from faircube.sql.cleaning import likeness
 from faircube.sql.columns import Column

@@ -1,7 +1,5 @@
 """Names, literals and predicates as SQL text. Users' text enters SQL only through here."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The relation `records`, the totals that account for every row, and recounts."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 from faircube.sql import quoting

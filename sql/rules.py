@@ -1,7 +1,5 @@
 """A rule classifier as SQL, and the counts that its rules are judged by."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from faircube.sql import quoting

@@ -1,7 +1,5 @@
 """Counts within strata: the combinations of the columns that are held constant."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from faircube.sql import quoting

@@ -4,8 +4,6 @@ sqlglot does most of it. The rules here are for what it passes through unchanged
 meaning. They work from the leaves up, and each leaves finished SQL in place of its node.
 """
 
-from __future__ import annotations
-
 import hashlib
 import re
 from collections.abc import Callable, Mapping
@@ -30,9 +28,10 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 
 @dataclass(frozen=True)
 class Translator:
-    """`types` has DuckDB's type for each of the source's columns.
+    """Writes DuckDB's SQL in one dialect.
 
-    `relations` has what stands for each table: a name, or a SELECT in parentheses.
+    `types` has DuckDB's type for each of the source's columns. `relations` has what stands for each
+    table: a name, or a SELECT in parentheses.
     """
 
     dialect: Dialect

@@ -1,7 +1,5 @@
 """Reads the SQL that users write, and writes it out again as one self-contained expression."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -26,6 +24,8 @@ class UnreadableSQLError(ValueError):
 
 @dataclass(frozen=True)
 class Expression:
+    """A user's SQL, read and checked."""
+
     sql: str
     columns: tuple[Column, ...]
     read_as_numbers: tuple[Column, ...]

@@ -1,7 +1,5 @@
 """A warehouse's columns, as DuckDB's types."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,7 +26,10 @@ _TYPES = (
 
 @dataclass(frozen=True)
 class WarehouseColumn:
-    """`sql` reads the column, in the warehouse's own dialect, as a value of DuckDB's `type`."""
+    """A warehouse's column.
+
+    `sql` reads the column, in the warehouse's own dialect, as a value of DuckDB's `type`.
+    """
 
     name: str
     type: str

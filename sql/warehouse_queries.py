@@ -1,7 +1,5 @@
 """--table and --query, which are in a warehouse's own dialect."""
 
-from __future__ import annotations
-
 import re
 
 import sqlglot

@@ -62,10 +62,7 @@ def test_ricci_by_position_and_combined(data):
     assert round(first(result)["cmh_p"], 4) == 0.0207
     assert [
         (context, round(p, 3)) for context, p in result.findings["context", "p_gap"].rows()[1:]
-    ] == [
-        ("\"Position\" = 'Lieutenant'", 0.097),
-        ("\"Position\" = 'Captain'", 0.238),
-    ]
+    ] == [("\"Position\" = 'Lieutenant'", 0.097), ("\"Position\" = 'Captain'", 0.238)]
     assert "Where Position is Captain" in str(result)
     assert_recounts(result, "Combine < 70")
 
@@ -212,7 +209,8 @@ def test_a_control_that_fixes_the_decision_clears_no_one():
 
 def test_losing_power_is_not_called_removing_the_gap():
     result = stratified([(14, 30, 8, 30), (200, 500, 0, 0), (0, 0, 100, 500)])
-    assert "Most of the gap remains" in squeezed(result)
+    assert "one past the threshold is not ruled out" in squeezed(result)
+    assert "compares 60 of the 1,060 records" in squeezed(result)
 
 
 def test_controls_need_a_fixed_reference():

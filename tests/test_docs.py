@@ -12,7 +12,7 @@ from helpers import slow
 
 from faircube.cli.main import app
 from faircube.engine import limits
-from faircube.engine.settings import commands
+from faircube.engine.settings.catalogue import OPTIONS, flag_of
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -52,10 +52,9 @@ def test_every_command_option_and_limit_is_documented():
     for command in app.registered_commands:
         assert f"| `{command.name or command.callback.__name__}`" in readme
     assert "| `rules train`" in readme
-    for command in vars(commands).values():
-        for option in command.options if isinstance(command, commands.Command) else ():
-            is_no_flag = option in ("id", "sql", "dialect")
-            assert is_no_flag or re.search(f"`{commands.flag_of(option)}[ `]", options), option
+    for option in OPTIONS:
+        is_no_flag = option in ("id", "sql", "dialect")
+        assert is_no_flag or re.search(f"`{flag_of(option)}[ `]", options), option
     stated = (ROOT / "docs/limits.md").read_text()
     assert all(f"{value:,}" in stated for name, value in vars(limits).items() if name.isupper())
 

@@ -154,10 +154,7 @@ def test_markdown_is_ready_to_publish(cli, tmp_path):
     assert "| Female | 1,181 | 555 | 47.0% | 0.979 |" in text
     assert r"| \<b\>\|\*x\* | 10 | 5 | 50.0% | 1.000 |" in text
     assert cli("ll144", "hires.csv", *flags, "--format", "markdown").stdout == text
-    assert (
-        "has no markdown format"
-        in cli("count", "hires.csv", "--format", "markdown", status=2).stderr
-    )
+    assert "has no toml format" in cli("count", "hires.csv", "--format", "toml", status=2).stderr
 
 
 def test_a_set_with_no_known_category_still_states_its_unknowns():

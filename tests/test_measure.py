@@ -38,7 +38,7 @@ def test_adult(data):
     assert result.findings["verdict"].to_list() == ["flagged", "within"]
 
 
-def test_the_resumes_are_a_lead_and_no_accident(data):
+def test_the_resumes_are_a_significant_lead(data):
     result = faircube.measure(
         data / "resume_callbacks.csv", adverse="call=no", protected="ethnicity=afam"
     )
@@ -47,7 +47,7 @@ def test_the_resumes_are_a_lead_and_no_accident(data):
     assert (round(row["impact"], 3), round(row["slift"], 3)) == (0.668, 1.035)
     assert (row["verdict"], row["measure"]) == ("lead", "impact")
     assert row["p_value"] == pytest.approx(2 * 0.0608, abs=2e-4)
-    assert "The gap is no accident" in squeezed(result)
+    assert "The gap is statistically significant" in squeezed(result)
 
 
 @pytest.mark.parametrize(
@@ -160,7 +160,7 @@ def test_swapping_the_groups_inverts_the_ratio_and_the_words():
     assert first(measured(frame))["slift"] == 3
     swapped = measured(frame, "group=b")
     assert first(swapped)["slift"] == 1 / 3
-    assert "treated better" in squeezed(swapped)
+    assert "adverse rate is lower than its reference's" in squeezed(swapped)
 
 
 def test_intersections_are_not_confused_by_their_spelling():

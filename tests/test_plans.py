@@ -68,7 +68,7 @@ def test_pruning_by_group_size_loses_no_comparison(data):
     counted = faircube.count(source, **options).findings
     large = counted.filter(pl.col("n1") >= 20, pl.col("n2") >= 20).height
     result = faircube.discover(source, **options)
-    repeats = int(squeezed(result).split("too small,")[1].split()[0])
+    repeats = int(squeezed(result).split("tested, and")[1].split()[0])
     assert result.findings.height + repeats == large < counted.height / 10
 
 

@@ -104,7 +104,7 @@ def tables(draw):
 
 @given(
     tables(),
-    st.sampled_from(MEASURES),
+    st.sampled_from(list(MEASURES)),
     st.sampled_from([0, 0.9]),
     st.sampled_from(["wald", "plus4"]),
 )

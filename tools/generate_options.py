@@ -1,7 +1,5 @@
 """Writes src/faircube/_options.py, from which editors and type checkers know the keywords."""
 
-from __future__ import annotations
-
 import inspect
 from dataclasses import fields
 from pathlib import Path

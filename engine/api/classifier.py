@@ -1,7 +1,5 @@
 """The rule classifier for Python, in the manner of scikit-learn."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import Any, Self

@@ -1,7 +1,5 @@
 """Shows a command's options as the keywords of its Python function, for help() and editors."""
 
-from __future__ import annotations
-
 import inspect
 import textwrap
 from collections.abc import Callable, Mapping

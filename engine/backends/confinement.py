@@ -4,8 +4,6 @@ There are two guards. DuckDB is denied every other file; and since some table fu
 a file, the SQL is checked too, as DuckDB's own parser reads it.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Collection, Iterator

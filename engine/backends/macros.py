@@ -1,7 +1,5 @@
 """The measures, for users' own SQL."""
 
-from __future__ import annotations
-
 from faircube.engine.measures import MEASURES, shortfall_quotient
 from faircube.sql.macros import macro_sql
 

@@ -1,7 +1,5 @@
 """PostgreSQL: one snapshot, in a transaction that is always rolled back."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress

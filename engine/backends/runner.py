@@ -1,7 +1,5 @@
 """The small class that runs SQL in a warehouse. This one takes any DB-API connection."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -14,7 +12,10 @@ BATCH = 100_000
 
 
 class Runner:
-    """Uses SELECT alone, and leaves the connection and its transaction to their owner."""
+    """Runs SQL on any DB-API connection.
+
+    Uses SELECT alone, and leaves the connection and its transaction to their owner.
+    """
 
     # How many queries may run at once.
     overlap = 1

@@ -1,7 +1,5 @@
 """Spark, through a session of its own, Spark Connect, or a DataFrame's session."""
 
-from __future__ import annotations
-
 import logging
 import os
 import re
@@ -29,6 +27,8 @@ _RETRIES = {"max_retries": 4, "initial_backoff": 100, "max_backoff": 2000}
 
 
 class Spark(Runner):
+    """A Spark session, as a runner."""
+
     overlap = 4
 
     def __init__(self, session: Any, url: str = "") -> None:

@@ -4,8 +4,6 @@ An empty DuckDB holds the same tables and views. It checks each query, and says 
 types its result has, so that results are alike whatever the engine and its driver.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -31,7 +29,10 @@ SOURCE = "source_table"
 
 @dataclass(frozen=True)
 class _Query:
-    """`fetched` is the types in which its columns come, and `names` what they are called."""
+    """A query, ready to send.
+
+    `fetched` is the types in which its columns come, and `names` what they are called.
+    """
 
     native: str
     fetched: pl.Schema

@@ -1,7 +1,5 @@
 """A finding's wider and narrower contexts, and what each of its items contributes."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from math import comb

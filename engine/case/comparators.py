@@ -1,7 +1,5 @@
 """The records behind a finding, and the most alike pairs among them that were decided apart."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

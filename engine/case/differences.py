@@ -1,7 +1,5 @@
 """The ways in which a case can differ from its audit, run again."""
 
-from __future__ import annotations
-
 import hashlib
 import io
 from collections.abc import Iterator, Mapping

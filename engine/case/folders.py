@@ -1,7 +1,5 @@
 """A case's folder is written whole or not at all, and nothing else is ever lost to it."""
 
-from __future__ import annotations
-
 import ctypes
 import os
 import re

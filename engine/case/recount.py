@@ -1,7 +1,5 @@
 """One query that recounts a finding in plain DuckDB."""
 
-from __future__ import annotations
-
 import glob
 import re
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Writes a result as a case. docs/cases.md describes the format."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """`measure` and `discover`: from records to judged findings."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What commands check of their settings before any record is read."""
 
-from __future__ import annotations
-
 from faircube.engine.errors import InputError
 from faircube.engine.settings.settings import Settings
 from faircube.engine.sources.names import mentions

@@ -1,7 +1,5 @@
 """`count`: the supports and 2x2 tables of every frequent context, with no statistics."""
 
-from __future__ import annotations
-
 from itertools import chain
 
 import numpy as np

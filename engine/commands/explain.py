@@ -1,7 +1,5 @@
 """`explain`: one finding of a case, in full."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """`indirect`: bounds on the gap for a group that the records do not name."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import polars as pl

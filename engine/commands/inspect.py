@@ -1,7 +1,5 @@
 """`inspect`: profile a table, suggest roles and bands, and draft an audit.toml."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

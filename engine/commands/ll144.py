@@ -1,7 +1,5 @@
 """`ll144`: the bias-audit tables of New York City's Local Law 144."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

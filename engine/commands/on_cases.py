@@ -1,7 +1,5 @@
 """The commands that work on a saved case, and so may run one of the others again."""
 
-from __future__ import annotations
-
 from faircube.engine.commands.command import Implementation, command
 from faircube.engine.commands.on_sources import MODEL, ON_SOURCES, READING, WRITING
 

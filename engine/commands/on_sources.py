@@ -1,7 +1,5 @@
 """The commands that work on a source, and the options that each accepts."""
 
-from __future__ import annotations
-
 from faircube.engine.commands.command import Implementation, command
 
 READING = (

@@ -1,7 +1,5 @@
 """Runs a command, and writes its result wherever and however it is wanted."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import IO
 

@@ -1,7 +1,5 @@
 """`probe`: from records and a model to its scores."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import polars as pl

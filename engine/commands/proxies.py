@@ -1,7 +1,5 @@
 """`proxies`: the columns that give a protected column away."""
 
-from __future__ import annotations
-
 from faircube.engine.commands.checks import require_groups
 from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.results import finish

@@ -1,7 +1,5 @@
 """`query`: a user's SELECT over a case's findings and records, or over a source."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path

@@ -1,7 +1,5 @@
 """From a case back to its command, its settings and its records."""
 
-from __future__ import annotations
-
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager

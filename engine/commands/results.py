@@ -1,7 +1,5 @@
 """The last step of every command: from its tables to a result."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import version

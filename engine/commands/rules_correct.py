@@ -1,7 +1,5 @@
 """`rules correct`: the least change to each rule, and then a second audit of the output."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from faircube.engine.commands.checks import require_groups

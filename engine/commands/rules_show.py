@@ -1,7 +1,5 @@
 """`rules show`: a classifier's rules, and the query that applies them."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from faircube.engine.commands.command import Implementation
@@ -15,8 +13,7 @@ from faircube.engine.records.records import Population, prepare
 from faircube.engine.report.views import rules
 from faircube.engine.result.data import ResultData
 from faircube.engine.rules.labels import labelled
-from faircube.engine.rules.recount import recounted
-from faircube.engine.rules.rule_list import given_rules, rule_table
+from faircube.engine.rules.rule_list import given_rules, recounted, rule_table
 from faircube.engine.rules.sides import read_sides
 from faircube.engine.settings.settings import Settings
 from faircube.sql import quoting

@@ -1,7 +1,5 @@
 """`rules train`: learn a CPAR classifier, and test it."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from faircube.engine.commands.command import Implementation

@@ -1,7 +1,5 @@
 """Opens the source that some settings name."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial

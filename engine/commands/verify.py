@@ -1,7 +1,5 @@
 """`verify`: run a case's audit again, and name whatever differs."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import polars as pl

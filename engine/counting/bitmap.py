@@ -1,7 +1,5 @@
 """Runs the bitmap plan, column by column."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 
 import numpy as np

@@ -1,7 +1,5 @@
 """From counts by cell to 2x2 tables: a group against its reference, in any context."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

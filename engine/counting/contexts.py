@@ -19,10 +19,11 @@ NO_PARENT = -1
 
 @dataclass(frozen=True)
 class Contexts:
-    """Row i of `items` is context i: its item numbers, ascending, then zeros.
+    """The frequent contexts of a search.
 
-    Contexts are ordered by depth and then by items, so the first is everyone. Every subset of
-    a context is itself a context.
+    Row i of `items` is context i: its item numbers, ascending, then zeros. Contexts are ordered by
+    depth and then by items, so the first is everyone. Every subset of a context is itself a
+    context.
     """
 
     columns: Sequence[BinnedColumn]
@@ -133,7 +134,10 @@ def _spelled(items: Ints, depth: Ints, texts: list[str], joint: str) -> pl.Serie
 
 @dataclass(frozen=True, kw_only=True)
 class Tally:
-    """Of the records of row[i], n[i] are in cell[i], and adverse[i] of those had that decision."""
+    """Counts by row and cell.
+
+    Of the records of row[i], n[i] are in cell[i], and adverse[i] of those had that decision.
+    """
 
     size: int
     row: Ints

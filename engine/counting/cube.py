@@ -1,7 +1,5 @@
 """Runs the cube plan, level by level."""
 
-from __future__ import annotations
-
 from functools import partial
 from itertools import islice
 from math import comb

@@ -14,9 +14,10 @@ from faircube.engine.stats.tables import Ints
 
 @dataclass(frozen=True, kw_only=True)
 class FrequentItemsets:
-    """Rows of counts, in any order: `context` indexes `items`, and `cell` is a number in SQL.
+    """The contexts that a plan found, with their counts.
 
-    A row of `items` has a context's item numbers, ascending, and then zeros.
+    Rows of counts, in any order: `context` indexes `items`, and `cell` is a number in SQL. A row of
+    `items` has a context's item numbers, ascending, and then zeros.
     """
 
     items: Ints

@@ -1,7 +1,5 @@
 """Counts the encoded records once more, by which of a few contexts' items they hold."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -14,7 +12,10 @@ from faircube.sql.encoded import Layout, patterns_sql
 
 
 class Overlaps:
-    """Each pattern has `n` records of one `cell`, and `adverse` of them are: all, or none."""
+    """The records, by which of some contexts' items they hold.
+
+    Each pattern has `n` records of one `cell`, and `adverse` of them are: all, or none.
+    """
 
     def __init__(self, db: Database, layout: Layout, contexts: Contexts, rows: Ints) -> None:
         self.items = [frozenset(row[row > 0].tolist()) for row in contexts.items[rows]]

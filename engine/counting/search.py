@@ -1,7 +1,5 @@
 """Counts every frequent context: choose the items, encode the records, run a plan."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -25,7 +23,10 @@ from faircube.sql.planner import choose_plan
 
 @dataclass(frozen=True)
 class Searched:
-    """`columns` includes those with no frequent item. `layout` is None if nothing was encoded."""
+    """A search, counted.
+
+    `columns` includes those with no frequent item. `layout` is None if nothing was encoded.
+    """
 
     counts: Counts
     columns: list[BinnedColumn]

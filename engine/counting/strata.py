@@ -1,7 +1,5 @@
 """Counts for --by, whose strata are reported apart, and --control, whose strata are combined."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod

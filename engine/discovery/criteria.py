@@ -1,7 +1,5 @@
 """The thresholds that an audit judges by."""
 
-from __future__ import annotations
-
 from faircube.engine.errors import InputError
 from faircube.engine.measures import MEASURES
 from faircube.engine.settings.settings import Settings

@@ -1,7 +1,5 @@
 """The seam between a method of comparison and the audit that uses it."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

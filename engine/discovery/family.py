@@ -1,7 +1,5 @@
 """The family of a search: the comparisons that it tests, chosen without looking at decisions."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

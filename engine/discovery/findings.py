@@ -1,7 +1,5 @@
 """Judged comparisons as a frame, and that frame as the columns that users are promised."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

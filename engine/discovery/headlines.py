@@ -4,8 +4,6 @@ A gap in one pocket flags every context that overlaps it, and a uniform gap flag
 docs/methods.md gives the five steps.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -36,6 +34,8 @@ class Headlines:
 
 @dataclass(frozen=True, kw_only=True)
 class HeadlineRule:
+    """Picks a group's headlines from its flagged contexts."""
+
     db: Database
     layout: Layout
     contexts: Contexts

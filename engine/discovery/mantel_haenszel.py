@@ -1,7 +1,5 @@
 """--control by strata: each comparison again, like for like."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import ClassVar
 

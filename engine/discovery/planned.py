@@ -1,7 +1,5 @@
 """The planned comparisons: each group in the whole population, and in each stratum of --by."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The columns, and small sets of them, that give a protected column away."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -36,7 +34,10 @@ _SCHEMA = {
 
 @dataclass(frozen=True, kw_only=True)
 class _Candidate:
-    """`counts` is [pattern of codes, part of the attribute], and `adverse` is by pattern."""
+    """Columns that may be a proxy.
+
+    `counts` is [pattern of codes, part of the attribute], and `adverse` is by pattern.
+    """
 
     columns: tuple[int, ...]
     patterns: Ints

@@ -1,7 +1,5 @@
 """The comparison of two rates as they are, by exact tests."""
 
-from __future__ import annotations
-
 import numpy as np
 import polars as pl
 

@@ -1,7 +1,5 @@
 """--compare: the recorded decisions beside a model's, on the same records and contexts."""
 
-from __future__ import annotations
-
 import polars as pl
 
 from faircube.engine.errors import InputError

@@ -10,11 +10,13 @@ import numpy as np
 from faircube.engine.counting.comparisons import Group
 from faircube.engine.stats.evidence import CandidateReferences
 from faircube.engine.stats.measures import value
-from faircube.engine.stats.tables import Bools, ContingencyTables, Floats, Ints
+from faircube.engine.stats.tables import Bools, Columnar, ContingencyTables, Floats, Ints
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rows:
+class Rows(Columnar):
+    """Comparisons, each of a group with its reference in one context."""
+
     group: Ints
     context: Ints
     reference: Ints
@@ -41,34 +43,8 @@ class Rows:
             else CandidateReferences.single(tables),
         )
 
-    @classmethod
-    def joined(cls, parts: list[Rows]) -> Self:
-        return cls(
-            group=np.concatenate([part.group for part in parts]),
-            context=np.concatenate([part.context for part in parts]),
-            reference=np.concatenate([part.reference for part in parts]),
-            tables=ContingencyTables.joined([part.tables for part in parts]),
-            clift=np.concatenate([part.clift for part in parts]),
-            candidates=CandidateReferences(
-                ContingencyTables.joined([part.candidates.tables for part in parts]),
-                np.concatenate([part.candidates.sizes for part in parts]),
-            ),
-        )
-
-    def __len__(self) -> int:
-        return len(self.group)
-
     def __getitem__(self, kept: Bools) -> Rows:
-        if kept.all():
-            return self
-        return Rows(
-            group=self.group[kept],
-            context=self.context[kept],
-            reference=self.reference[kept],
-            tables=self.tables[kept],
-            clift=self.clift[kept],
-            candidates=self.candidates[kept],
-        )
+        return self if kept.all() else super().__getitem__(kept)
 
 
 def reach(tables: ContingencyTables, min_group: int) -> Bools:

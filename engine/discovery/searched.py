@@ -1,7 +1,5 @@
 """The searched comparisons: their verdicts, their controlled results and their headlines."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 

@@ -1,7 +1,5 @@
 """The totals of a search, which hold whichever of its rows are shown."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 

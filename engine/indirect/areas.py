@@ -1,7 +1,5 @@
 """Bounds summed over areas in which the group's share is known: for --shares and --probability."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -23,9 +21,10 @@ from faircube.engine.stats.tables import ContingencyTables, Floats, Ints, divide
 
 @dataclass(frozen=True, kw_only=True)
 class Areas:
-    """An area is a stratum of `keys`. `share_of` is NaN for one whose share is not known.
+    """Places in which the group's share is known.
 
-    Shares are known within the contexts that are made of `exact` columns alone.
+    An area is a stratum of `keys`. `share_of` is NaN for one whose share is not known. Shares are
+    known within the contexts that are made of `exact` columns alone.
     """
 
     group: str
@@ -102,11 +101,7 @@ def _rules(
             "p1_estimate": divide(total(adverse * share), bounds.n1),
             "p2_estimate": divide(total(adverse * (1 - share)), bounds.n2),
         }
-    ).with_columns(
-        group=pl.lit(areas.group),
-        basis=pl.lit(areas.basis),
-        proxy=pl.lit(names),
-    )
+    ).with_columns(group=pl.lit(areas.group), basis=pl.lit(areas.basis), proxy=pl.lit(names))
     large = np.minimum(bounds.n1, bounds.n2) >= np.where(
         places > 0, settings.judging.min_group, 1e-9
     )

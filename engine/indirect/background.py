@@ -1,7 +1,5 @@
 """--background: the betas of given proxies in given contexts, as in the 2009 paper."""
 
-from __future__ import annotations
-
 from functools import cache
 
 import numpy as np

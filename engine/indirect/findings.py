@@ -1,7 +1,5 @@
 """Gathers the knowledge that was given, and judges its bounds."""
 
-from __future__ import annotations
-
 import numpy as np
 import polars as pl
 

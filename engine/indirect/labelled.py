@@ -4,8 +4,6 @@ A frequent context of d items gives d rules: each item in turn is the proxy, and
 context. So one search of each table has every count.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """--probability: each record's chance of being in the group, such as BISG gives."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

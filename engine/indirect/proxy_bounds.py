@@ -1,7 +1,5 @@
 """What every form of background knowledge comes to: rules with bounds on a hidden group."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 

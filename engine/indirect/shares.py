@@ -1,7 +1,5 @@
 """--shares: a census-style table of the group's share in each area."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Writes a commented audit.toml."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Collection, Mapping

@@ -1,7 +1,5 @@
 """What is in each column."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from faircube.engine.records.binning import BinnedColumn
@@ -14,7 +12,7 @@ EXAMPLES = 9
 
 @dataclass(frozen=True, kw_only=True)
 class Profile:
-    """`binned` is None for a nested column, which has no items."""
+    """What one column holds. `binned` is None for a nested column, which has no items."""
 
     column: Column
     unknown: int

@@ -1,7 +1,5 @@
 """Each column's role, and the audit.toml that would give it that role."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

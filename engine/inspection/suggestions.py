@@ -1,7 +1,5 @@
 """Roles guessed from columns' names and values. They are for the user to check."""
 
-from __future__ import annotations
-
 import csv
 import io
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """Selection or scoring rates and impact ratios by sex, by race and ethnicity, and crossed."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from decimal import Decimal
 

@@ -19,6 +19,8 @@ from faircube.sql.user_sql import Expression
 
 @dataclass(frozen=True)
 class Applied:
+    """A rule classifier, with its items read against one schema."""
+
     ruleset: RuleSet
     schema: Schema
     items: dict[str, Expression]

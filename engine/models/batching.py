@@ -49,7 +49,7 @@ def asking(model: Model, settings: Settings, planned: int, progress: Progress) -
 
 
 class Asker:
-    """The model gets one batch at a time, in order, and none after a failure."""
+    """Asks a model. The model gets one batch at a time, in order, and none after a failure."""
 
     def __init__(
         self, model: Model, settings: Settings, planned: int, progress: Progress, worker: Worker

@@ -1,7 +1,5 @@
 """An HTTP endpoint as a model. docs/models.md has the protocol."""
 
-from __future__ import annotations
-
 import os
 import re
 from typing import Any

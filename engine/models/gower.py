@@ -1,7 +1,5 @@
 """How alike records are, by Gower's distance."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """From a --model to a Model."""
 
-from __future__ import annotations
-
 import runpy
 import sys
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Python callables, and objects with `predict`, as models."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from importlib.util import find_spec
 from typing import Any

@@ -1,7 +1,5 @@
 """An ONNX file as a model: one input for each column, or one matrix of --model-inputs."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Adds a model's output to the records as one more column."""
 
-from __future__ import annotations
-
 import polars as pl
 
 from faircube.engine.errors import InputError

@@ -1,7 +1,5 @@
 """Premises as people and other tools write them, turned into SQL items."""
 
-from __future__ import annotations
-
 import re
 from functools import cache
 

@@ -1,7 +1,5 @@
 """Rules files: faircube's JSON, and tables of premise, class and confidence."""
 
-from __future__ import annotations
-
 import json
 from collections import Counter
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A rule classifier, and how it decides."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -22,7 +20,10 @@ NO_MATCH = -1
 
 @dataclass(frozen=True, kw_only=True)
 class Rule:
-    """`premise` is SQL predicates. Of the `covered` training records, `hits` had the label."""
+    """One rule of a classifier.
+
+    `premise` is SQL predicates. Of the `covered` training records, `hits` had the label.
+    """
 
     premise: tuple[str, ...]
     label: Label
@@ -38,7 +39,10 @@ class Rule:
 
 @dataclass(frozen=True, kw_only=True)
 class RuleSet:
-    """`classes` is commonest first: the first wins a tie, and is given when no rule matches."""
+    """A rule classifier.
+
+    `classes` is commonest first: the first wins a tie, and is given when no rule matches.
+    """
 
     rules: tuple[Rule, ...]
     classes: tuple[Label, ...]

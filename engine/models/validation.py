@@ -1,7 +1,5 @@
 """Checks what a model returned. A failure must never count as a decision."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import Any
 

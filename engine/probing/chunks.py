@@ -1,7 +1,5 @@
 """A probe's questions, a few bases at a time, with each distinct one put once."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -20,10 +18,11 @@ _BASES = 20_000
 
 @dataclass(frozen=True)
 class Chunk:
-    """`rows` are of the table `questions`, each with its `place` among the calls.
+    """Some of a probe's questions.
 
-    The calls, whose base and probed values are in `keys`, are first each of the drawn `bases` under
-    every profile, and then the rows that those miss.
+    `rows` are of the table `questions`, each with its `place` among the calls. The calls, whose
+    base and probed values are in `keys`, are first each of the drawn `bases` under every profile,
+    and then the rows that those miss.
     """
 
     rows: pl.DataFrame

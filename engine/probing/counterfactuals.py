@@ -1,7 +1,5 @@
 """Asks the model a probe's questions, a chunk of bases at a time, and keeps only sums."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -30,9 +28,10 @@ _EXAMPLES = 3
 
 @dataclass(frozen=True, kw_only=True)
 class Answers:
-    """The table `outcomes` has each drawn row's own answer, and whether it flips.
+    """What a probe learned from the model.
 
-    `variants` is [swap, record of the small sample]. `classes` is None if there are too many.
+    The table `outcomes` has each drawn row's own answer, and whether it flips. `variants` is [swap,
+    record of the small sample]. `classes` is None if there are too many.
     """
 
     gains: Gains
@@ -80,7 +79,10 @@ def question(
 
 
 class _Sums:
-    """`flipping` has the records to serve as examples, and `known` the answers to their bases."""
+    """A probe's running sums.
+
+    `flipping` has the records to serve as examples, and `known` the answers to their bases.
+    """
 
     def __init__(self, draw: Draw, profiles: Profiles, wanted: int) -> None:
         self._draw, self._wanted = draw, wanted

@@ -1,7 +1,5 @@
 """Which of a model's answers are favourable."""
 
-from __future__ import annotations
-
 import polars as pl
 
 from faircube.engine.backends.duckdb import DuckDB
@@ -17,7 +15,7 @@ class Decider:
     """The decision can be read only once the first answers have shown their type."""
 
     def __init__(self, db: DuckDB, settings: Settings) -> None:
-        self._db, self._study = db, settings
+        self._db, self._settings = db, settings
         self.decision: Decision | None = None
         self._labels = self._good = pl.Series()
 
@@ -29,10 +27,10 @@ class Decider:
         return answers.with_columns(favourable=pl.col("prediction").is_in(self._good.implode()))
 
     def _favourable(self, given: pl.Series) -> pl.Series:
-        labels = given.to_frame(self._study.modelling.model_column)
+        labels = given.to_frame(self._settings.modelling.model_column)
         if self.decision is None:
             table = typed_table(self._db, stored(self._db, labels.head()), (), portable=False)
-            self.decision = decision_of(self._study.roles, Schema(self._db, table))
+            self.decision = decision_of(self._settings.roles, Schema(self._db, table))
         assert self.decision
         sides = {"good": self.decision.favourable.sql, "bad": self.decision.adverse.sql}
         held = self._db.computed(labels, {name: f"({sql}) IS TRUE" for name, sql in sides.items()})

@@ -1,7 +1,5 @@
 """A record whose decision flips, and the smallest change that flips it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from math import prod
@@ -26,10 +24,7 @@ def most_calls(draw: Draw, profiles: Profiles) -> int:
 
 
 def smallest_changes(
-    rows: pl.DataFrame,
-    known: pl.DataFrame,
-    draw: Draw,
-    ask: Callable[[pl.DataFrame], pl.DataFrame],
+    rows: pl.DataFrame, known: pl.DataFrame, draw: Draw, ask: Callable[[pl.DataFrame], pl.DataFrame]
 ) -> pl.DataFrame:
     """`rows` each have a base of their own, and `known` has the answers that those were given."""
     if rows.is_empty():

@@ -1,7 +1,5 @@
 """The contexts where flips concentrate."""
 
-from __future__ import annotations
-
 import numpy as np
 import polars as pl
 from scipy.special import xlogy

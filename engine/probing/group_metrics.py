@@ -1,7 +1,5 @@
 """What the model does with the drawn records as they are: group gaps, QII and likely proxies."""
 
-from __future__ import annotations
-
 import numpy as np
 import polars as pl
 

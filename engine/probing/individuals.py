@@ -1,7 +1,5 @@
 """Whether alike records get alike answers: k-NN consistency and the Lipschitz condition."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The protected profiles: every combination of the values at which the columns are probed."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -38,7 +36,10 @@ class Probed:
 
 @dataclass(frozen=True)
 class Profiles:
-    """Profiles are in the order of itertools.product. `records` counts those who have each."""
+    """The combinations of protected values that are probed.
+
+    Profiles are in the order of itertools.product. `records` counts those who have each.
+    """
 
     columns: Sequence[Probed]
     records: Ints

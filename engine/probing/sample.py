@@ -1,7 +1,5 @@
 """Draws a probe's records, and works out its questions before the model is called."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import product
 
@@ -23,12 +21,13 @@ _SWAPPED_COLUMNS = 100
 
 @dataclass(frozen=True, kw_only=True)
 class Draw:
-    """The tables `drawn` and `questions`. `places` has the name there of each source column.
+    """A probe's sample.
 
-    `values` has a row for each protected profile. The model may not read every probed column, so
-    `grid` has those that differ to it, and `slots` the row there of each profile. `redone` is the
-    SQL of the derived inputs that follow from a probed column. `few` is the drawn row of each
-    record in the small sample, and `swaps` the columns that each of its variants replaces.
+    The tables `drawn` and `questions`. `places` has the name there of each source column. `values`
+    has a row for each protected profile. The model may not read every probed column, so `grid` has
+    those that differ to it, and `slots` the row there of each profile. `redone` is the SQL of the
+    derived inputs that follow from a probed column. `few` is the drawn row of each record in the
+    small sample, and `swaps` the columns that each of its variants replaces.
     """
 
     db: DuckDB

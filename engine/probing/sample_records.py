@@ -1,7 +1,5 @@
 """The drawn records on the usual road, so that they can be counted as any others are."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cached_property
 

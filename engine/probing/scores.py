@@ -1,7 +1,5 @@
 """A probe's sums as its figures and tables."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from itertools import combinations, product
 from typing import Any

@@ -1,7 +1,5 @@
 """Turns a column into items: its values, bands of its numbers, or periods of its dates."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable, Sequence
@@ -37,7 +35,10 @@ _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|key|no|number|index|rownames))$
 
 @dataclass(frozen=True, kw_only=True)
 class BinnedColumn:
-    """`values` counts the column's items, those too rare to be in `coding` included."""
+    """A column as items.
+
+    `values` counts the column's items, those too rare to be in `coding` included.
+    """
 
     column: Column
     coding: Coding

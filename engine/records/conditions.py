@@ -1,7 +1,5 @@
 """A CONDITION: COLUMN=VALUE,VALUE... or a SQL predicate."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -17,7 +15,10 @@ from faircube.sql.quoting import Predicate
 
 @dataclass(frozen=True, kw_only=True)
 class Condition:
-    """`values` is empty for a SQL predicate. `fails` holds for the known records that differ."""
+    """A test of a record, as a user wrote it.
+
+    `values` is empty for a SQL predicate. `fails` holds for the known records that differ.
+    """
 
     option: str
     holds: Predicate

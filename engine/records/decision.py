@@ -1,7 +1,5 @@
 """Which records had the adverse decision, and how many records a row stands for."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from faircube.engine import limits

@@ -1,7 +1,5 @@
 """The groups to audit: each attribute's, and their intersections."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations

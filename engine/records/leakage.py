@@ -4,8 +4,6 @@ Within a value of such a column everyone has the same decision, or is in the sam
 is nothing to compare.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -23,7 +21,10 @@ _SAMPLE = 50_000
 
 @dataclass(frozen=True)
 class Leak:
-    """`strength` is Goodman and Kruskal's lambda: the share of wrong guesses that it saves."""
+    """A column that gives away the decision or a group.
+
+    `strength` is Goodman and Kruskal's lambda: the share of wrong guesses that it saves.
+    """
 
     column: str
     target: str

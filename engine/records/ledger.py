@@ -1,7 +1,5 @@
 """The ledger, in which every record is either used or set aside for a named reason."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 # Why a record is set aside. The first reason that applies is the one recorded.

@@ -1,7 +1,5 @@
 """One pass over the source that checks the roles, fills the ledger and counts everyone."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod

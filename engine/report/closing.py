@@ -1,7 +1,5 @@
 """What every view ends with: the ledger and, in full, the method, limits and provenance."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from pathlib import PurePath
@@ -38,7 +36,7 @@ def audit_view(
         opening = [*opening, Line(left_out, "warning")]
     notes = [note[:600].replace(" (set them with --bins)", "") for note in manifest.notes[:_MOST]]
     closing = [
-        Section("Method", [Bullets([*method, *notes])]),
+        Section("Method", [Bullets([*method, *notes])] if method or notes else []),
         Section("Limits", [Bullets([CLOSING.text, *_LIMITS, *limits])]),
         Section("How to check it", _provenance(manifest) if manifest.saved else []),
     ]

@@ -1,7 +1,5 @@
 """A view as one page. Only a chart's SVG is markup: all other text is escaped."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import jinja2

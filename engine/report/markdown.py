@@ -1,7 +1,5 @@
 """A view as Markdown, less its charts."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """A comparison of two groups in plain words: the one narrator of screens, `explain` and reports."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

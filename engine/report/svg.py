@@ -1,7 +1,5 @@
 """Draws charts as inline SVG, never telling things apart by colour alone."""
 
-from __future__ import annotations
-
 import io
 import re
 import textwrap

@@ -1,7 +1,5 @@
 """A view on a screen. Users' text enters it only through `_line`."""
 
-from __future__ import annotations
-
 import io
 import re
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Numbers and measures as words."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Mapping
 from typing import Any

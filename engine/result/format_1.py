@@ -1,7 +1,5 @@
 """Brings a case of format 1 into today's layout. What it never held is left unknown."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

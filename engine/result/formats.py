@@ -1,7 +1,5 @@
 """Each data format, written once for every kind of result."""
 
-from __future__ import annotations
-
 import json
 import math
 import re

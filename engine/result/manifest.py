@@ -1,7 +1,5 @@
 """The manifest: all that is known of a result beside its tables. docs/cases.md describes it."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from dataclasses import asdict, dataclass, field

@@ -1,7 +1,5 @@
 """The least change to each rule that leaves it not discriminatory."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -33,7 +31,7 @@ class Corrector:
         standard: Standard,
     ) -> None:
         self._applied, self._records, self._sides = applied, records, sides
-        self._study, self._standard, self._ruleset = settings, standard, applied.ruleset
+        self._settings, self._standard, self._ruleset = settings, standard, applied.ruleset
         if not records.cells.adverse.any():
             raise InputError(
                 f"No record has an adverse class in {sides.target.name}. The rules' classes must "
@@ -41,7 +39,7 @@ class Corrector:
             )
 
     def corrected(self, method: str) -> tuple[RuleSet, pl.DataFrame, Sequence[str]]:
-        ruleset, settings = self._ruleset, self._study
+        ruleset, settings = self._ruleset, self._settings
         hits, covered, found = self._grounds(method)
         proxies: list[str] = []
         if method == "indirect":
@@ -82,26 +80,25 @@ class Corrector:
     def _grounds(self, method: str) -> tuple[list[int], list[int], list[Ground | None]]:
         ruleset, records = self._ruleset, self._records
         counter = RuleCounter(records, self._applied, self._sides.target)
-        protected, everyone = counter.protected_items(), next(counter.each([()]))
-        absent = [label for index, label in enumerate(ruleset.classes) if not everyone.hits(index)]
+        protected, sizes = counter.protected_items(), counter.class_sizes()
+        absent = [label for label, n in zip(ruleset.classes, sizes, strict=True) if not n]
         if absent:
             records.notes.append(
                 f"No record has the class {listed(absent)}. If {self._sides.target.name} writes it "
                 "otherwise, the counts and the accuracy are wrong: mend the rules."
             )
-        splits = rule_tables.SemiIndirect(records, self._study, self._standard)
+        splits = rule_tables.SemiIndirect(records, self._settings, self._standard)
         hits, covered = [], []
         found: list[Ground | None] = []
-        counted = counter.each([rule.premise for rule in ruleset.rules])
-        for rule, patterns in zip(ruleset.rules, counted, strict=True):
-            hits.append(patterns.hits(ruleset.classes.index(rule.label)))
-            covered.append(int(patterns.holding(patterns.whole)[0].sum()))
-            if protected.keys() & rule.premise:
+        for rule, patterns, right, n in counter.rules():
+            hits.append(right)
+            covered.append(n)
+            if method == "semi-indirect" and not protected.keys() & rule.premise:
+                found.append(splits.ground(rule, patterns))
+            else:
                 found.append(
                     rule_tables.direct_ground(rule, patterns, protected, records, self._standard)
                 )
-            else:
-                found.append(splits.ground(rule, patterns) if method == "semi-indirect" else None)
         return hits, covered, found
 
     def _changed(self, rule: Rule, hits: int, covered: int, ground: Ground | None) -> Rule:

@@ -1,7 +1,5 @@
 """CPAR: classification by predictive association rules (Yin and Han 2003)."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The recorded class, and how often a classifier gives it."""
 
-from __future__ import annotations
-
 import polars as pl
 
 from faircube.engine.models.applied_rules import Applied

@@ -1,7 +1,5 @@
 """From records to a rule classifier."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from typing import Any
 

@@ -1,13 +1,12 @@
 """Counts, for every rule, the records that hold each subset of its items."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from faircube.engine.models.applied_rules import Applied
+from faircube.engine.models.ruleset import Rule
 from faircube.engine.records.attributes import ProtectedAttribute
 from faircube.engine.records.records import Records
 from faircube.engine.stats.tables import Bools, Floats, Ints
@@ -56,6 +55,8 @@ class Patterns:
 
 
 class RuleCounter:
+    """Counts the records that hold each part of a rule's premise."""
+
     def __init__(self, records: Records, applied: Applied, target: Column) -> None:
         self._records, self._applied = records, applied
         encoding, ruleset = records.encoding, applied.ruleset
@@ -89,6 +90,19 @@ class RuleCounter:
                     n=n,
                     adverse=n * adverse,
                 )
+
+    def class_sizes(self) -> list[int]:
+        everyone = next(self.each([()]))
+        return list(map(everyone.hits, range(len(self._applied.ruleset.classes))))
+
+    def rules(self) -> Iterator[tuple[Rule, Patterns, int, int]]:
+        """Each rule with its patterns, its hits, and the records that it covers."""
+        ruleset = self._applied.ruleset
+        for rule, patterns in zip(
+            ruleset.rules, self.each([r.premise for r in ruleset.rules]), strict=True
+        ):
+            hits = patterns.hits(ruleset.classes.index(rule.label))
+            yield rule, patterns, hits, int(patterns.holding(patterns.whole)[0].sum())
 
     def protected_items(self) -> dict[str, int]:
         """The attribute of each item that is made from one, and lies within its groups."""

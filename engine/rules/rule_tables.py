@@ -1,7 +1,5 @@
 """The tables on which a rule may be discriminatory: its own, or those that it implies."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -49,6 +47,8 @@ def direct_ground(
 ) -> Ground | None:
     """The rule's protected items against the rest, in the context of its other items."""
     attributes = sorted({protected[item] for item in rule.premise if item in protected})
+    if not attributes:
+        return None
     own = sum(1 << bit for bit, item in enumerate(rule.premise) if item in protected)
     inside = patterns.holding(patterns.whole)
     parts = records.cells.parts[:, attributes]

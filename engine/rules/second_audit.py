@@ -1,7 +1,5 @@
 """Rules interact, so a corrected classifier's output is audited beside the original's."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Which of a classifier's classes are adverse."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from faircube.engine.errors import InputError, listed

@@ -1,7 +1,5 @@
 """Divides the records into those to learn from and those to test on."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any

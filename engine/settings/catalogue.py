@@ -1,7 +1,5 @@
 """Every option, by name."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields
 from typing import Any
 

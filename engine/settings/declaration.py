@@ -11,6 +11,8 @@ from faircube.engine.settings import parsers
 
 @dataclass(frozen=True)
 class Declaration:
+    """How an option is parsed, shown and allowed."""
+
     parse: Callable[[Any], Any]
     metavar: str
     help: str

@@ -12,6 +12,8 @@ from faircube.engine.settings.declaration import one_of, option
 
 @dataclass(frozen=True, kw_only=True)
 class Modelling:
+    """Which model to ask, and how."""
+
     title: ClassVar = "Model"
 
     model: object = option(
@@ -59,6 +61,8 @@ class Modelling:
 
 @dataclass(frozen=True, kw_only=True)
 class Probing:
+    """How a model is probed."""
+
     title: ClassVar = "Probing"
 
     profiles: int | str = option(
@@ -90,6 +94,8 @@ class Probing:
 
 @dataclass(frozen=True, kw_only=True)
 class Training:
+    """How CPAR learns its rules."""
+
     title: ClassVar = "Training"
 
     target: str | None = option(None, parsers.text, "COLUMN", "The class to predict.")
@@ -126,6 +132,8 @@ class Training:
 
 @dataclass(frozen=True, kw_only=True)
 class Correcting:
+    """How rules are corrected."""
+
     title: ClassVar = "Correcting"
 
     method: str | None = one_of(

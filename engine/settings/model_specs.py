@@ -1,7 +1,5 @@
 """What kind of model a --model names, told without loading it."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

@@ -15,6 +15,8 @@ FORMATS = ("table", "csv", "json", "parquet", "xlsx", "markdown", "toml", "rules
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
+    """How the records are read and filtered."""
+
     title: ClassVar = "Source"
 
     preset: str | None = option(
@@ -70,6 +72,8 @@ class Source:
 
 @dataclass(frozen=True, kw_only=True)
 class Roles:
+    """Which columns give the decision, the groups and the controls."""
+
     title: ClassVar = "Roles"
 
     adverse: str | None = option(
@@ -120,6 +124,8 @@ class Roles:
 
 @dataclass(frozen=True, kw_only=True)
 class Search:
+    """Which contexts are counted."""
+
     title: ClassVar = "Search"
 
     context: tuple[str, ...] = option(
@@ -142,6 +148,8 @@ class Search:
 
 @dataclass(frozen=True, kw_only=True)
 class Judging:
+    """How a gap gets its verdict."""
+
     title: ClassVar = "Judging"
 
     measure: str | None = option(
@@ -169,6 +177,8 @@ class Judging:
 
 @dataclass(frozen=True, kw_only=True)
 class Knowledge:
+    """What is known of a group that the records do not name."""
+
     title: ClassVar = "What is known of the group"
 
     background: str | None = option(
@@ -198,6 +208,8 @@ class Knowledge:
 
 @dataclass(frozen=True, kw_only=True)
 class LocalLaw:
+    """The choices that Local Law 144 leaves open."""
+
     title: ClassVar = "Local Law 144"
 
     sex: str | None = option(None, parsers.text, "COLUMN", "Default: taken from --protected.")
@@ -215,6 +227,8 @@ class LocalLaw:
 
 @dataclass(frozen=True, kw_only=True)
 class Reopening:
+    """What is asked of a saved case."""
+
     title: ClassVar = "Case"
 
     id: str | None = option(None, parsers.text, "ID", "A finding's id, or its start.")
@@ -230,6 +244,8 @@ class Reopening:
 
 @dataclass(frozen=True, kw_only=True)
 class Output:
+    """What is shown, and where it is written."""
+
     title: ClassVar = "Output"
 
     show: str | None = one_of(
@@ -259,6 +275,8 @@ class Output:
 
 @dataclass(frozen=True, kw_only=True)
 class Running:
+    """The machine's resources, and the seed."""
+
     title: ClassVar = "Running"
 
     threads: int | None = option(None, parsers.whole(1), "N", "Threads. Default: one a core.")

@@ -3,8 +3,6 @@
 A ValueError's message completes "--option must be ...".
 """
 
-from __future__ import annotations
-
 import csv
 import math
 import os

@@ -1,7 +1,5 @@
 """The words by which a column's name, or a value, hints at its role."""
 
-from __future__ import annotations
-
 import re
 
 SEX = "sex|gender"

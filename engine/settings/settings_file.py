@@ -1,7 +1,5 @@
 """Reads audit.toml: a source and any options, under the names of the Python keywords."""
 
-from __future__ import annotations
-
 import tomllib
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Addresses of servers, as they may be shown and stored."""
 
-from __future__ import annotations
-
 import re
 from urllib.parse import unquote
 

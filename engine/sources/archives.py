@@ -1,7 +1,5 @@
 """Standard input, pipes and archives, as plain files in the working folder."""
 
-from __future__ import annotations
-
 import gzip
 import shutil
 import sys
@@ -24,7 +22,10 @@ _SMALL = 2**28
 
 @dataclass(frozen=True)
 class File:
-    """`path` has the plain bytes. `origin` is what DuckDB could read them from, if anything."""
+    """One input file.
+
+    `path` has the plain bytes. `origin` is what DuckDB could read them from, if anything.
+    """
 
     path: Path
     name: str

@@ -1,7 +1,5 @@
 """The checksums by which a case knows its inputs."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterable
 from pathlib import Path

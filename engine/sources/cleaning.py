@@ -1,7 +1,5 @@
 """From cells read as text to typed columns. Each type is decided on the whole column."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from faircube.engine.backends.duckdb import DuckDB

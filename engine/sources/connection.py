@@ -1,7 +1,5 @@
 """Opens a source, wherever it is, with a database that can count it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 

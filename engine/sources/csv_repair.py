@@ -4,8 +4,6 @@ Mixed line ends and lines of spaces are harmless. A row with another number of c
 is the slow road, and no regular file takes it.
 """
 
-from __future__ import annotations
-
 import csv
 from dataclasses import dataclass
 from itertools import islice
@@ -24,6 +22,8 @@ _LISTED = 10
 
 @dataclass(frozen=True)
 class Regular:
+    """A delimited file, rewritten so that a strict reader takes it."""
+
     path: Path
     ragged: int
     notes: tuple[str, ...]

@@ -1,7 +1,5 @@
 """A table or a query in a DuckDB file, opened read-only."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 

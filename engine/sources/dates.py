@@ -24,7 +24,10 @@ _MONTH_DAY = re.compile(r"([A-Za-z]{3,9}) \d\d?(,?) \d{4}", re.ASCII)
 
 @dataclass(frozen=True)
 class Dates:
-    """`formats` has {first} and {second} for a day and a month whose order is not known."""
+    """How a column spells its dates.
+
+    `formats` has {first} and {second} for a day and a month whose order is not known.
+    """
 
     formats: tuple[str, ...]
     has_zone: bool

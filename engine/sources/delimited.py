@@ -1,7 +1,5 @@
 """Delimited text. The dialect is always explicit, and every cell is read as text."""
 
-from __future__ import annotations
-
 import csv
 import io
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """The current rows of a Delta Lake table. Its files also hold those that were deleted."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from urllib.parse import unquote
 

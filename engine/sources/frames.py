@@ -1,7 +1,5 @@
 """Frames in memory (Polars, pandas, Arrow and DuckDB relations), and Arrow files."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 

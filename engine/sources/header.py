@@ -1,7 +1,5 @@
 """Finds the header among the first rows of a sheet or a delimited file, and names the columns."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -20,7 +18,7 @@ _ENOUGH_RECORDS = 20
 
 @dataclass(frozen=True)
 class Header:
-    """The data starts after `rows` rows."""
+    """A table's column names. The data starts after `rows` rows."""
 
     rows: int
     cells: tuple[str, ...]

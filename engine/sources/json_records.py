@@ -1,7 +1,5 @@
 """JSON: a list of objects, or one object to a line. Values are read as text, like a CSV's."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from faircube.engine import limits

@@ -1,7 +1,5 @@
 """How the names that users type are matched to a source's columns."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections import Counter

@@ -1,7 +1,5 @@
 """Rows of a sheet that are not records: blank ones, the header again, totals and footnotes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from faircube.engine.backends.duckdb import DuckDB
@@ -14,7 +12,10 @@ _CHOICE = "Set such rows aside with --summary-rows drop, or count them with --su
 
 @dataclass(frozen=True)
 class OddRows:
-    """`kept` holds for the records. `summaries` counts the totals and footnotes left out."""
+    """The rows of a sheet that are not records.
+
+    `kept` holds for the records. `summaries` counts the totals and footnotes left out.
+    """
 
     kept: list[str] = field(default_factory=list)
     summaries: int = 0

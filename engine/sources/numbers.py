@@ -1,7 +1,5 @@
 """Numbers as people write them: with separators, decimal commas, currency and percent signs."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Parquet: a file, several files, or a partitioned folder."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Sequence

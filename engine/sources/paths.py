@@ -1,7 +1,5 @@
 """From a path, a glob or a folder to the files that it names."""
 
-from __future__ import annotations
-
 import glob
 from pathlib import Path
 

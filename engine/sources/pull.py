@@ -1,7 +1,5 @@
 """--pull: copies the columns that an audit needs from a warehouse into DuckDB."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Picks the reader for a source, and makes one table of its files."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace

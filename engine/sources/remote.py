@@ -1,7 +1,5 @@
 """Sources that stay where they are: PostgreSQL, Spark, and any DB-API connection."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext

@@ -1,7 +1,5 @@
 """Small tables that go with an audit, such as shares by area or a list of rules."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import polars as pl

@@ -1,7 +1,5 @@
 """Parquet files, read by Spark as DuckDB would read them."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 from typing import Any

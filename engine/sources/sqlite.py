@@ -1,7 +1,5 @@
 """A table or a query in a SQLite file, opened read-only."""
 
-from __future__ import annotations
-
 import sqlite3
 from contextlib import closing
 from dataclasses import replace

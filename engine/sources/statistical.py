@@ -1,7 +1,5 @@
 """Stata, SPSS and SAS files, with their value labels in place of the codes."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """A text file of any encoding, as UTF-8."""
 
-from __future__ import annotations
-
 import codecs
 import shutil
 from dataclasses import dataclass
@@ -15,7 +13,7 @@ from faircube.engine.text_encoding import encoding_of
 
 @dataclass(frozen=True)
 class Text:
-    """`path` is in UTF-8. `encoding` is that of the file itself."""
+    """A text file. `path` is in UTF-8. `encoding` is that of the file itself."""
 
     file: File
     path: Path

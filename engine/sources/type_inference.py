@@ -1,7 +1,5 @@
 """Looks at the whole of each text column, to learn what it holds."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -23,7 +21,10 @@ Row = tuple[Any, ...]
 
 @dataclass(frozen=True)
 class Survey:
-    """`rows` has every value if `is_complete`, and otherwise an example of each shape."""
+    """What a text column holds.
+
+    `rows` has every value if `is_complete`, and otherwise an example of each shape.
+    """
 
     name: str
     markers: Sequence[str]

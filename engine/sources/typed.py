@@ -1,7 +1,5 @@
 """Sources that carry their own types. They are taken as they are, unknown values aside."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import replace

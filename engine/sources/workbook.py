@@ -1,7 +1,5 @@
 """A sheet of an Excel or OpenDocument workbook."""
 
-from __future__ import annotations
-
 import logging
 
 import fastexcel

@@ -1,7 +1,5 @@
 """What bounds say about a threshold. A finding must hold for every table within them."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import ndtri
 

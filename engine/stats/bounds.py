@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from itertools import product
-from typing import Self
 
 import numpy as np
 
 from faircube.engine.measures import MEASURES
-from faircube.engine.stats.tables import Bools, ContingencyTables, Floats, Ints, divide
+from faircube.engine.stats.tables import Bools, Columnar, ContingencyTables, Floats, Ints, divide
 
 # Betas that were counted in the same records meet their limits only to within rounding.
 _SLACK = 1e-9
 
 
 @dataclass(frozen=True, kw_only=True)
-class Bounds:
-    """The group's rate is within [l1, u1], and the rest's within [l2, u2]. Sizes are fractional."""
+class Bounds(Columnar):
+    """Limits on two rates.
+
+    The group's rate is within [l1, u1], and the rest's within [l2, u2]. Sizes are fractional.
+    """
 
     l1: Floats
     u1: Floats
@@ -26,15 +28,6 @@ class Bounds:
     n1: Floats
     n2: Floats
     rate: Floats
-
-    @classmethod
-    def joined(cls, parts: list[Bounds]) -> Self:
-        return cls(
-            **{f.name: np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)}
-        )
-
-    def __getitem__(self, rows: Ints | Bools) -> Bounds:
-        return Bounds(**{name: values[rows] for name, values in vars(self).items()})
 
     def favourable(self) -> Bounds:
         return Bounds(

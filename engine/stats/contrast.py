@@ -1,7 +1,5 @@
 """Is a gap stronger in one set of records than in another? The test behind headlines."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import ndtri
 

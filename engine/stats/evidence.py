@@ -15,7 +15,7 @@ from faircube.engine.stats import fisher
 from faircube.engine.stats.bounds import Bounds
 from faircube.engine.stats.intervals import interval
 from faircube.engine.stats.measures import excess, value
-from faircube.engine.stats.tables import Bools, ContingencyTables, Floats, Ints, divide
+from faircube.engine.stats.tables import Bools, Columnar, ContingencyTables, Floats, Ints, divide
 from faircube.engine.stats.threshold_tests import p_value
 
 Turnable = TypeVar("Turnable", ContingencyTables, Bounds)
@@ -45,10 +45,11 @@ class Criterion:
 
 
 @dataclass(frozen=True)
-class CandidateReferences:
-    """For each comparison, the group's table against each of its J possible references.
+class CandidateReferences(Columnar):
+    """The references that a comparison could have had.
 
-    J is 1 unless the reference is chosen from the data, as it is for clift and `best`.
+    For each comparison, the group's table against each of its J possible references. J is 1 unless
+    the reference is chosen from the data, as it is for clift and `best`.
     """
 
     tables: ContingencyTables
@@ -57,9 +58,6 @@ class CandidateReferences:
     @classmethod
     def single(cls, tables: ContingencyTables) -> CandidateReferences:
         return cls(tables, np.ones(len(tables), dtype=np.int64))
-
-    def __len__(self) -> int:
-        return len(self.sizes)
 
     def __getitem__(self, rows: Bools) -> CandidateReferences:
         return CandidateReferences(self.tables[np.repeat(rows, self.sizes)], self.sizes[rows])

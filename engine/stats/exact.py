@@ -4,8 +4,6 @@ A pair of true rates is in the confidence set if the outcomes no likelier than t
 have a total probability above alpha. The set can be disconnected, so it is scanned on a grid.
 """
 
-from __future__ import annotations
-
 from functools import lru_cache
 
 import numpy as np

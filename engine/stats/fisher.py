@@ -4,8 +4,6 @@ A tail is its first term times a sum of running products of neighbouring terms' 
 converges within a few standard deviations.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import gammaln, xlog1py
 

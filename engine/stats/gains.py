@@ -3,8 +3,6 @@
 An answer matrix has a row for each regular profile and a column for each protected one.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

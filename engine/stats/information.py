@@ -1,7 +1,5 @@
 """How much of a protected column another gives away, as I(X;S) / H(S)."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import xlogy
 

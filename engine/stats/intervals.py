@@ -1,7 +1,5 @@
 """Two-sided confidence intervals for the measures."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import ndtri
 

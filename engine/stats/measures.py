@@ -1,7 +1,5 @@
 """The values of the measures, for many tables at once."""
 
-from __future__ import annotations
-
 from fractions import Fraction
 
 import numpy as np

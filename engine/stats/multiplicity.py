@@ -1,7 +1,5 @@
 """p-values adjusted for the number of comparisons."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import digamma
 

@@ -1,7 +1,5 @@
 """The least change to a rule's adverse count that leaves it not discriminatory."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """How firm a verdict is: what would change it, and what this much data could have shown."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

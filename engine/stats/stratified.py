@@ -38,7 +38,10 @@ class Ratio:
 
 @dataclass(frozen=True)
 class Strata:
-    """Table i is a stratum of comparison owner[i]. Each has records on both sides."""
+    """The strata of many comparisons.
+
+    Table i is a stratum of comparison owner[i]. Each has records on both sides.
+    """
 
     tables: ContingencyTables
     owner: Ints

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
@@ -13,9 +14,30 @@ Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 
 
+@dataclass(frozen=True)
+class Columnar:
+    """Many things of one kind, held as an array for each field."""
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        def column(each: list[Any]) -> Any:
+            return each[0].joined(each) if isinstance(each[0], Columnar) else np.concatenate(each)
+
+        return cls(**{f.name: column([getattr(p, f.name) for p in parts]) for f in fields(cls)})
+
+    def __len__(self) -> int:
+        return len(getattr(self, fields(self)[-1].name))
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(**{f.name: getattr(self, f.name)[rows] for f in fields(self)})
+
+
 @dataclass(frozen=True, kw_only=True)
-class ContingencyTables:
-    """a1 of the group's n1 records had the adverse decision, and a2 of the reference's n2."""
+class ContingencyTables(Columnar):
+    """Many 2x2 tables.
+
+    a1 of the group's n1 records had the adverse decision, and a2 of the reference's n2.
+    """
 
     a1: Floats
     n1: Floats
@@ -28,19 +50,6 @@ class ContingencyTables:
             return np.atleast_1d(np.asarray(counts, dtype=np.float64))
 
         return cls(a1=floats(a1), n1=floats(n1), a2=floats(a2), n2=floats(n2))
-
-    @classmethod
-    def joined(cls, parts: list[ContingencyTables]) -> Self:
-        a1, n1, a2, n2 = map(np.concatenate, zip(*(part.counts for part in parts), strict=True))
-        return cls(a1=a1, n1=n1, a2=a2, n2=n2)
-
-    def __len__(self) -> int:
-        return len(self.a1)
-
-    def __getitem__(self, rows: Ints | Bools | slice) -> ContingencyTables:
-        return ContingencyTables(
-            a1=self.a1[rows], n1=self.n1[rows], a2=self.a2[rows], n2=self.n2[rows]
-        )
 
     def __sub__(self, other: ContingencyTables) -> ContingencyTables:
         return ContingencyTables(

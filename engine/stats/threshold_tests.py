@@ -1,7 +1,5 @@
 """One-sided p-values of "the measure is at most its threshold", valid at any sample size."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import betainc, betaln, xlog1py, xlogy
 

@@ -1,7 +1,5 @@
 """Verdicts: evidence, judged within its family of comparisons."""
 
-from __future__ import annotations
-
 from enum import IntEnum
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The view of `measure` and `discover`."""
 
-from __future__ import annotations
-
 import polars as pl
 
 from faircube.engine.discovery.question import ESTIMATORS

@@ -1,7 +1,5 @@
 """The charts of `measure` and `discover`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import combinations
 

@@ -1,7 +1,5 @@
 """One comparison of `measure` or `discover`, as a card; and many, as a table."""
 
-from __future__ import annotations
-
 import polars as pl
 
 from faircube.engine.measures import one_way

@@ -1,7 +1,5 @@
 """The view of `count`: the first few contexts, and how to get them all."""
 
-from __future__ import annotations
-
 from faircube.engine.report.blocks import Line, Section, Table, View
 from faircube.engine.report.closing import records_section
 from faircube.engine.report.wording import counted

@@ -1,7 +1,5 @@
 """The view of `explain`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import polars as pl

@@ -1,7 +1,5 @@
 """The view of `indirect`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import polars as pl

@@ -1,7 +1,5 @@
 """The view of `inspect`."""
 
-from __future__ import annotations
-
 import shlex
 import textwrap
 from typing import Any

@@ -1,7 +1,5 @@
 """The view of `ll144`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

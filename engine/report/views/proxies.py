@@ -1,7 +1,5 @@
 """The view of `proxies`."""
 
-from __future__ import annotations
-
 from faircube.engine.report.blocks import Block, Card, Section, Table, View
 from faircube.engine.report.closing import records_section
 from faircube.engine.report.wording import percent, versus

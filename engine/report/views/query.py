@@ -1,7 +1,5 @@
 """The view of `query`."""
 
-from __future__ import annotations
-
 from faircube.engine.report.blocks import WIDTH, Facts, Line, Section, Table, View
 from faircube.engine.report.wording import counted
 from faircube.engine.result.data import ResultData

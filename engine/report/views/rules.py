@@ -1,7 +1,5 @@
 """The views of `rules train` and `rules show`."""
 
-from __future__ import annotations
-
 from collections import Counter
 
 from faircube.engine.models.ruleset import RuleSet

@@ -1,7 +1,5 @@
 """The view of `verify`."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import polars as pl
