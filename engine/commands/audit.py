@@ -64,10 +64,8 @@ def _compared(population: Population, settings: Settings, progress: Progress) ->
     """Both audits have the same records, and so the same bands and contexts."""
     schema, grouping = population.schema, Grouping.of(settings.roles)
     theirs, condition = recorded.recorded_decision(settings, schema)
-    population, ours = (
-        population.ignoring(schema.lineage(condition.columns)),
-        decision_of(settings.roles, schema),
-    )
+    population = population.ignoring(schema.lineage(condition.columns))
+    ours = decision_of(settings.roles, schema)
     assert ours
     ours = replace(ours, also_known=condition.known)
     question = Question.of(prepare(population, ours, grouping), settings)

@@ -43,10 +43,8 @@ def run(asked: Settings, progress: Progress) -> ResultData:
             )
         if counting and any(wanted):
             notes += _write_records(case, command, row, counting, asked, progress)
-        sql, guarded = (
-            _sql(case, counting, asked, notes) if counting else "",
-            case.guarded(asked.reopening.source),
-        )
+        sql = _sql(case, counting, asked, notes) if counting else ""
+        guarded = case.guarded(asked.reopening.source)
         data = packaged(asked, tables, sql, guarded=guarded, notes=notes, subject=case.manifest)
         # While the case is open, so that a table that cannot be told is put down to it.
         _view(data, False)

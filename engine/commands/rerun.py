@@ -103,10 +103,8 @@ def reopened(
             schema, kept, read = Schema(*stack.enter_context(opening)), [], again.checksums()
         else:
             schema = stack.enter_context(open_schema(settings_of(case, command, asked), progress))
-            kept, read = (
-                case.recount.kept,
-                digests(schema.db.log.files, (schema.origin or {}).get("sha256")),
-            )
+            kept = case.recount.kept
+            read = digests(schema.db.log.files, (schema.origin or {}).get("sha256"))
         schema.db.check(select := filtered(f"SELECT * FROM {schema.relation}", kept))
         schema.db.view("records", select)
         # Side files are not read here, so only what is read and is unlike any input counts.

@@ -36,10 +36,8 @@ def run(settings: Settings, progress: Progress) -> ResultData:
     method, judging, grouping = _method(settings), settings.judging, Grouping.of(settings.roles)
     standard = Standard(criteria_of(settings), judging.level, judging.interval)
     with open_locally(settings, progress, files) as schema:
-        sides, everyone = (
-            read_sides(ruleset, schema, settings.roles),
-            Population.of(schema, settings),
-        )
+        sides = read_sides(ruleset, schema, settings.roles)
+        everyone = Population.of(schema, settings)
         whole = labelled(everyone, sides.target, "population")
         shares, held_out, seed = _division(ruleset, whole, settings)
         learning, tested = (shares.learning, shares.testing) if shares else (everyone, everyone)

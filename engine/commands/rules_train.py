@@ -21,10 +21,8 @@ def run(settings: Settings, progress: Progress) -> ResultData:
     if settings.training.target is None:
         raise InputError("Name the column to predict with --target, as in --target credit.")
     with open_locally(settings, progress) as schema:
-        target, held_out = (
-            schema.column(settings.training.target, "--target"),
-            settings.training.holdout,
-        )
+        target = schema.column(settings.training.target, "--target")
+        held_out = settings.training.holdout
         tested = Population.of(schema, settings)
         learned = whole = labelled(tested, target)
         if held_out:

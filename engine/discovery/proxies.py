@@ -90,10 +90,8 @@ class _Finder:
         every = range(len(self.columns))
         singles = sorted(self.scored([(column,) for column in every]), key=lambda c: -c.score)
         confirmed = [each for each in singles if each.held_out >= _LEAST]
-        found, best = (
-            confirmed[: _COLUMNS if top is None else top],
-            next(iter(confirmed), singles[0]),
-        )
+        found = confirmed[: _COLUMNS if top is None else top]
+        best = next(iter(confirmed), singles[0])
         for _ in range(min(depth, len(self.columns)) - 1):
             wider = [tuple(sorted((*best.columns, c))) for c in every if c not in best.columns]
             grown = max(self.scored(wider), key=lambda each: each.score)
@@ -111,10 +109,8 @@ class _Finder:
             known = part < parts
             codes = rows.select(f"c{column}" for column in columns).to_numpy()[known]
             patterns, pattern = np.unique(codes, axis=0, return_inverse=True)
-            n, counts = (
-                rows["n"].to_numpy()[known],
-                np.zeros((len(patterns), parts), dtype=np.int64),
-            )
+            n = rows["n"].to_numpy()[known]
+            counts = np.zeros((len(patterns), parts), dtype=np.int64)
             np.add.at(counts, (pattern.ravel(), part[known]), n)
             score, held_out = given_away(counts, self.seed)
             yield _Candidate(

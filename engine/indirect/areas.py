@@ -91,10 +91,8 @@ def _rules(
     tables = ContingencyTables(
         a1=total(adverse * rich), n1=total(n * rich), a2=total(adverse * ~rich), n2=total(n * ~rich)
     )
-    inside, names = (
-        total(n * share * rich),
-        ", ".join(k.column.name for k in areas.keys if k not in areas.exact),
-    )
+    inside = total(n * share * rich)
+    names = ", ".join(k.column.name for k in areas.keys if k not in areas.exact)
     labels = pl.DataFrame(
         {
             "context": contexts.predicates(places),

@@ -100,10 +100,8 @@ def judge_bounds(
 def _estimates(
     labels: pl.DataFrame, bounds: Bounds, criteria: list[Criterion], chosen: Ints
 ) -> Floats:
-    estimates, known = (
-        np.full(labels.height, np.nan),
-        labels["p1_estimate"].is_not_null().to_numpy(),
-    )
+    estimates = np.full(labels.height, np.nan)
+    known = labels["p1_estimate"].is_not_null().to_numpy()
     p1, p2 = (labels[name].to_numpy()[known] for name in ("p1_estimate", "p2_estimate"))
     n1, n2 = bounds.n1[known], bounds.n2[known]
     candidates = CandidateReferences.single(ContingencyTables(a1=p1 * n1, n1=n1, a2=p2 * n2, n2=n2))

@@ -69,10 +69,8 @@ class Narrator:
         return {**row, **like, "planned": row["context"] in self._planned, "like": is_like}
 
     def question(self) -> list[str]:
-        n, used = (
-            self.about.adverse_records,
-            self.manifest.records.used if self.manifest.records else 0,
-        )
+        n = self.about.adverse_records
+        used = self.manifest.records.used if self.manifest.records else 0
         share = f"({n:,} of {used:,} records, {percent(n / used if used else None)})"
         if not self.of_errors:
             return [f"Adverse decision: {self.about.adverse} {share}"]

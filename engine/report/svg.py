@@ -28,6 +28,7 @@ from faircube.engine.report.charts import (
 from faircube.engine.stats.tables import Floats
 
 _WIDTH = 5.0
+_SMALL: dict[str, Any] = {"va": "center", "size": 9}
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "faircube",
@@ -70,22 +71,15 @@ def _intervals(
     low, high = min(low, threshold * 0.9), max(high, threshold * 1.1)
 
     def draw(axes: Axes) -> None:
-        for one, marker, y in zip(
-            series, "oD", _row_places(axes, labels, len(series)), strict=False
-        ):
+        places = _row_places(axes, labels, len(series))
+        for one, marker, y in zip(series, "oD", places, strict=False):
             assert one.lower is not None and one.upper is not None
             axes.hlines(y, one.lower.clip(low, high), one.upper.clip(low, high), one.colour, lw=2.5)
             inside = np.where((one.values >= low) & (one.values <= high), one.values, np.nan)
             axes.plot(inside, y, marker, color=one.colour, label=one.name, ms=6)
             for edge, past, arrow in ((low, one.lower < low, "<"), (high, one.upper > high, ">")):
-                axes.plot(
-                    np.full(past.sum(), edge),
-                    y[past],
-                    arrow,
-                    color=one.colour,
-                    clip_on=False,
-                    in_layout=False,
-                )
+                ends = np.full(past.sum(), edge)
+                axes.plot(ends, y[past], arrow, color=one.colour, clip_on=False, in_layout=False)
         _scale(axes, low, high, log)
         _reference_lines(axes, parity, threshold)
         axes.set_xlabel(axis)
@@ -104,25 +98,13 @@ def _bars(labels: Sequence[str], series: Sequence[Series], axis: str, share: boo
                 if not np.isnan(value):
                     written = f"{value:.1%}" if share else f"{value:,.0f}"
                     axes.annotate(
-                        written,
-                        (end, place),
-                        (4, 0),
-                        textcoords="offset points",
-                        va="center",
-                        size=9,
+                        written, (end, place), (4, 0), textcoords="offset points", **_SMALL
                     )
-        largest = np.nanmax(
-            [0, *(x for s in series for x in (s.values if s.upper is None else s.upper))]
-        )
+        widest = (s.values if s.upper is None else s.upper for s in series)
+        largest = np.nanmax(np.concatenate([[0], *widest]))
         axes.set_xlim(0, 1.16 * largest or 1)
         ticks = MaxNLocator(5, integer=not share, steps=[1, 2, 5, 10]).tick_values(0, largest or 1)
-        axes.set_xticks(
-            [
-                tick
-                for tick in ticks
-                if tick <= (min(1.16 * largest, 1) if share else 1.16 * largest)
-            ]
-        )
+        axes.set_xticks([x for x in ticks if x <= min(1.16 * largest, 1 if share else np.inf)])
         axes.xaxis.set_major_formatter(
             FuncFormatter(lambda x, _: f"{x * 100:g}%" if share else f"{x:,.0f}")
         )
@@ -138,13 +120,7 @@ def _heat_map(rows: Sequence[str], columns: Sequence[str], rates: Floats) -> str
             dark = rate > (np.nanmin(rates) + np.nanmax(rates)) / 2
             written = "too few" if np.isnan(rate) else f"{rate:.0%}"
             axes.text(
-                x + 0.5,
-                y + 0.5,
-                written,
-                ha="center",
-                va="center",
-                color="white" if dark else INK,
-                size=9,
+                x + 0.5, y + 0.5, written, ha="center", color="white" if dark else INK, **_SMALL
             )
         width = max(36 // len(columns), 6)
         axes.set_xticks(

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from faircube import _options, rules
 from faircube._call import call as _call
-from faircube.engine.api.keywords import takes_options_of as _takes_options_of
+from faircube._keywords import takes_options_of as _takes_options_of
 from faircube.engine.commands import on_cases as _on_cases
 from faircube.engine.commands import on_sources as _on_sources
 from faircube.engine.errors import FaircubeError, InputError
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
     from duckdb import DuckDBPyConnection
 
-    from faircube.engine.api.result import Result
+    from faircube._result import Result
 
 __all__ = [
     "FaircubeError",
@@ -144,7 +144,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         # Result needs Polars, which `faircube --help` should not wait for.
         if name == "Result":
-            from faircube.engine.api.result import Result
+            from faircube._result import Result
 
             return Result
         raise AttributeError(f"module 'faircube' has no attribute {name!r}")

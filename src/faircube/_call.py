@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from faircube.engine.api.keywords import python_settings
+from faircube._keywords import python_settings
 from faircube.engine.commands.command import Command
 
 if TYPE_CHECKING:
-    from faircube.engine.api.result import Result
+    from faircube._result import Result
 
 
 def call(command: Command, source: object, options: Mapping[str, object], **more: object) -> Result:
-    from faircube.engine.api.result import Result
+    from faircube._result import Result
     from faircube.engine.commands.output import run
 
     return Result(run(python_settings(command, source, {**options, **more})))

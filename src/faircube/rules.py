@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Unpack
 
 from faircube import _options
 from faircube._call import call as _call
-from faircube.engine.api.keywords import takes_options_of as _takes_options_of
+from faircube._keywords import takes_options_of as _takes_options_of
 from faircube.engine.commands import on_sources as _on_sources
 
 if TYPE_CHECKING:
-    from faircube.engine.api.classifier import Classifier
-    from faircube.engine.api.result import Result
+    from faircube._classifier import Classifier
+    from faircube._result import Result
 
 __all__ = ["Classifier", "correct", "show", "train"]
 
@@ -41,7 +41,7 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         if name == "Classifier":
-            from faircube.engine.api.classifier import Classifier
+            from faircube._classifier import Classifier
 
             return Classifier
         raise AttributeError(f"module 'faircube.rules' has no attribute {name!r}")

@@ -25,10 +25,8 @@ def view(data: ResultData, full: bool) -> View:
     manifest, narrator = data.manifest, Narrator(data.manifest)
     about, level = manifest.about, narrator.judging.level
     is_planned = pl.col("context").is_in(about.planned)
-    planned, searched = (
-        data.detailed.filter(is_planned).collect(),
-        data.detailed.filter(~is_planned),
-    )
+    planned = data.detailed.filter(is_planned).collect()
+    searched = data.detailed.filter(~is_planned)
     headlines = searched.filter("headline").collect()
     opening: list[Block] = _summary(narrator, planned, headlines) if full else []
     terms = [*narrator.question(), thresholds(manifest.thresholds, of_errors=narrator.of_errors)]

@@ -36,11 +36,9 @@ _LIMIT = "Correcting rules one at a time guarantees nothing about what they do t
 
 
 def view(data: ResultData, full: bool) -> View:
-    manifest, findings, audit = (
-        data.manifest,
-        data.table(),
-        data.table("audit").drop_nulls("measure"),
-    )
+    manifest = data.manifest
+    findings = data.table()
+    audit = data.table("audit").drop_nulls("measure")
     figures, settings = manifest.figures, manifest.settings
     opening: list[Block] = [
         Line("This is a what-if. Adjusting scores by group may itself be unlawful.", "warning"),

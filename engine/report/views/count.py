@@ -18,10 +18,8 @@ def view(data: ResultData, full: bool) -> View:
     numbers, groups = ["support"], []
     if "a1" in findings.collect_schema():
         numbers += ["a1", "n1", "a2", "n2"]
-        groups, parts = (
-            findings.filter(depth=0).select("protected", "reference").collect().rows(),
-            [],
-        )
+        groups = findings.filter(depth=0).select("protected", "reference").collect().rows()
+        parts = []
     for group, reference in groups[:_GROUPS]:
         is_best = "best" in data.manifest.section(Roles).reference
         against = "the best treated" if is_best else about.words(reference)

@@ -241,10 +241,8 @@ def _sampled(data: ResultData) -> Section:
 def _individuals(figures: Mapping[str, Any], k: int, lipschitz: float) -> list[tuple[str, str]]:
     if figures["consistency"] is None:
         return []
-    neighbours, closest = (
-        counted(min(k, figures["sample"] - 1), "nearest neighbour"),
-        figures["lipschitz_closest"],
-    )
+    neighbours = counted(min(k, figures["sample"] - 1), "nearest neighbour")
+    closest = figures["lipschitz_closest"]
     times = "" if lipschitz == 1 else f"{lipschitz:g} times "
     return [
         ("consistency", f"{figures['consistency']:.3f} with {neighbours} (1 is best)"),
@@ -270,14 +268,10 @@ def _charts(data: ResultData, gains: pl.DataFrame) -> Iterator[Chart]:
         series = [series_of("gain", BLUE, gains, "gain", "lower", "upper")]
         yield Bars("Gain of each profile", labels, series, "share decided favourably", caption)
     if (top := data.table("partial").head(half)).height > 1 and figures["flipped"]:
-        series, axis = (
-            [series_of("gap", ORANGE, top, "gap")],
-            "gap between the best and worst treated value",
-        )
+        series = [series_of("gap", ORANGE, top, "gap")]
+        axis = "gap between the best and worst treated value"
         yield Bars("Which column drives it", top["columns"].to_list(), series, axis)
     if (used := _influence(data)).height:
-        series, axis = (
-            [series_of("", BLUE, used, "changed")],
-            "decisions changed by another record's value",
-        )
+        series = [series_of("", BLUE, used, "changed")]
+        axis = "decisions changed by another record's value"
         yield Bars("What the model relies on", used["columns"].to_list(), series, axis)

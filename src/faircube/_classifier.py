@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from faircube.engine.api.keywords import python_settings
+from faircube._keywords import python_settings
 from faircube.engine.commands.on_sources import RULES_TRAIN
 from faircube.engine.commands.source import open_locally
 from faircube.engine.errors import InputError

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from faircube.engine.api.classifier import Classifier
+from faircube._classifier import Classifier
 from faircube.engine.commands import output
 from faircube.engine.commands.on_cases import COMMANDS
 from faircube.engine.files import escape_controls
