@@ -7,7 +7,7 @@ PYTEST := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(RUN) -m pytest -q -n 2 --di
 
 BENCH := benchmarks/work/venv
 
-.PHONY: demo test test-slow test-all coverage lint lock bench reproduce
+.PHONY: demo test test-slow test-all coverage lint generate lock bench reproduce
 
 demo: .venv/product
 	$(BIN)/faircube demo
@@ -31,6 +31,10 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	PYTHONPATH=src $(BIN)/lint-imports
+
+# After a change to an option, or to the options that a command accepts.
+generate: .venv/installed
+	$(BIN)/python tools/generate_options.py
 
 # Keeps the versions that still fit pyproject.toml. UPGRADE=1 takes the newest.
 lock: $(BIN)/pip

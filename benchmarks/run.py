@@ -7,7 +7,7 @@ from pathlib import Path
 
 import inputs
 from inputs import HERE, REAL
-from timing import OUTPUT, ThresholdTest, compare
+from timing import OUTPUT, Side, compare
 
 FAIRCUBE = Path(sys.executable).with_name("faircube")
 SYNTHETIC = ("sex=female", "decision=deny")
@@ -22,18 +22,18 @@ def benchmark(function: Callable[[], None]) -> Callable[[], None]:
     return function
 
 
-def ours(command: str, job: Job, *more: str, name: str | None = None) -> ThresholdTest:
+def ours(command: str, job: Job, *more: str, name: str | None = None) -> Side:
     file, protected, adverse, support, depth = job
     arguments: list[object] = [FAIRCUBE, command, file, "--protected", protected]
     arguments += ["--adverse", adverse, "--min-support", support, "--depth", depth, *more]
     arguments += ["--format", "parquet", "--output", OUTPUT]
     counts = str(job) if command == "count" else None
-    return ThresholdTest(name or f"faircube {command}", arguments, counts)
+    return Side(name or f"faircube {command}", arguments, counts)
 
 
-def theirs(script: str, job: Job) -> ThresholdTest:
+def theirs(script: str, job: Job) -> Side:
     arguments = job[:-1] if job[-1] == "all" else job
-    return ThresholdTest(script, [sys.executable, HERE / f"{script}.py", *arguments], str(job))
+    return Side(script, [sys.executable, HERE / f"{script}.py", *arguments], str(job))
 
 
 def against(title: str, job: Job, other: str, runs: int) -> None:
@@ -80,7 +80,7 @@ def tall() -> None:
         theirs("grouping_sets", job),
         ours("discover", job),
         ours("count", taller, "--memory-limit", "3GB", name="faircube count, 100M"),
-        ThresholdTest("faircube measure, 100M", [FAIRCUBE, "measure", taller[0], *roles]),
+        Side("faircube measure, 100M", [FAIRCUBE, "measure", taller[0], *roles]),
     ]
     compare("10M records, support 100, depth 3", sides, 3)
 
@@ -116,8 +116,8 @@ def csv() -> None:
     plain = f"import duckdb; duckdb.execute(\"CREATE TABLE t AS FROM read_csv('{file}')\")"
     roles = ["--protected", SYNTHETIC[0], "--adverse", SYNTHETIC[1]]
     sides = [
-        ThresholdTest("read_csv into a table", [sys.executable, "-c", plain]),
-        ThresholdTest("faircube measure", [FAIRCUBE, "measure", file, *roles]),
+        Side("read_csv into a table", [sys.executable, "-c", plain]),
+        Side("faircube measure", [FAIRCUBE, "measure", file, *roles]),
     ]
     compare("Loading 10M rows of CSV", sides, 3)
 
@@ -159,9 +159,7 @@ def probe() -> None:
 def rules() -> None:
     data, model = HERE.parent / "engine" / "data", inputs.WORK / "model.json"
     sides = [
-        ThresholdTest(
-            file, [FAIRCUBE, "rules", "train", data / file, "--target", target, "--output", model]
-        )
+        Side(file, [FAIRCUBE, "rules", "train", data / file, "--target", target, "--output", model])
         for file, target in (("german_credit.csv", "credit"), ("adult.parquet", "income"))
     ]
     compare("Training CPAR", sides, 3)
@@ -175,8 +173,8 @@ def warehouses() -> None:
 @benchmark
 def start() -> None:
     sides = [
-        ThresholdTest("--help", [FAIRCUBE, "--help"]),
-        ThresholdTest("discover --help", [FAIRCUBE, "discover", "--help"]),
+        Side("--help", [FAIRCUBE, "--help"]),
+        Side("discover --help", [FAIRCUBE, "discover", "--help"]),
     ]
     compare("Start-up", sides, 9)
 

@@ -16,7 +16,7 @@ OUTPUT = WORK / "output.parquet"
 
 
 @dataclass
-class ThresholdTest:
+class Side:
     """One command. Sides that name the same `counts` must give the same checksum."""
 
     name: str
@@ -47,7 +47,7 @@ class ThresholdTest:
                 self.checksum = _checksum(OUTPUT, out.read(), self.counts)
 
 
-def compare(title: str, sides: list[ThresholdTest], runs: int) -> None:
+def compare(title: str, sides: list[Side], runs: int) -> None:
     """Print each side's median, with its ratio to the first's. Turns alternate, to share noise."""
     for _ in range(runs):
         for side in sides:
