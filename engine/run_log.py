@@ -13,6 +13,13 @@ class RunLog:
     notes: list[str] = field(default_factory=list)
     statements: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
+    # Notes on how columns were read, each with the used columns that stand for its {}.
+    remarks: dict[str, dict[str, None]] = field(default_factory=dict)
+
+    @property
+    def all_notes(self) -> list[str]:
+        remarks = (text.replace("{}", ", ".join(names), 1) for text, names in self.remarks.items())
+        return [*remarks, *self.notes]
 
     @contextmanager
     def muted(self) -> Iterator[None]:

@@ -42,7 +42,7 @@ def _inspected(
         everyone, profiles = prepare(Population.of(schema, settings), name="everyone"), []
         for column in schema.columns.values():
             progress(f"Profiling {column.name}")
-            profiles.append(profile_of(everyone, column, LEAST))
+            profiles.append(profile_of(everyone, schema.use(column), LEAST))
     suggested |= suggest_roles(profiles, {k: v for k, v in vars(settings.roles).items() if v})
     settings = settings.with_defaults(suggested)
 

@@ -51,7 +51,9 @@ def _database(
     if not is_case(asked.data):
         with open_schema(asked, progress) as schema:
             prepare(Population.of(schema, asked))
-            yield schema.db.require_local("query"), schema.db.log.files, schema.notes
+            for column in schema.columns.values():
+                schema.use(column)
+            yield schema.db.require_local("query"), schema.db.log.files, schema.db.log.all_notes
         return
     if own := [
         name for name in asked.given if asked.accepted[name].section is Source and name != "pull"

@@ -86,7 +86,7 @@ def finish(
         tables,
         ";\n\n".join(statements) + ";\n",
         guarded=db.log.files,
-        notes=db.log.notes,
+        notes=db.log.all_notes,
         about=_with_roles(about or About(), records),
         figures=figures,
     )

@@ -73,6 +73,7 @@ def context_columns(
             left_out.append(f"{column.name} (an identifier)")
         else:
             chosen.append(binned)
+            schema.use(column)
     if left_out:
         records.notes.append(f"Not searched: {', '.join(left_out)}.")
     return chosen

@@ -45,6 +45,7 @@ class Schema:
         self.scan, self.recipe = table.scan, table.recipe
         self.columns = {column.name: column for column in table.columns}
         self._doubts, self._case_sensitive = table.doubts, table.case_sensitive
+        self._remarks = table.remarks
         self._made_from: dict[str, frozenset[str]] = {}
         # The SQL of each derived column, and the columns that it reads.
         self.derived: dict[str, tuple[str, tuple[Column, ...]]] = {}
@@ -56,7 +57,13 @@ class Schema:
         found = find_name(name, list(self.columns))
         if doubt := self._doubts.get((found or name).lower()):
             raise InputError(f"{option}: {doubt}")
-        return self.columns[found] if found else None
+        return self.use(self.columns[found]) if found else None
+
+    def use(self, column: Column) -> Column:
+        """Only a column that the audit uses has its notes told."""
+        for remark in self._remarks.get(column.name, ()):
+            self.db.log.remarks.setdefault(remark, {})[column.name] = None
+        return column
 
     def doubt(self, column: Column) -> str | None:
         """Why the column's values cannot be trusted. A repeated name casts no doubt on them."""
@@ -92,10 +99,9 @@ class Schema:
         return column
 
     def matching(self, pattern: str, option: str, entry: str) -> list[Column]:
-        return [
-            self.column(n, option)
-            for n in matching_names(pattern, list(self.columns), option, entry)
-        ]
+        """Naming a column in an option such as --bins is not yet a use of it."""
+        names = matching_names(pattern, list(self.columns), option, entry)
+        return [self.columns[name] for name in names]
 
     def several(self, lists: Iterable[str], option: str) -> list[Column]:
         names = listed_names(lists, list(self.columns), option)

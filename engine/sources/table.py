@@ -1,6 +1,6 @@
 """What the readers hand on."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ class Part:
     # Text columns of a typed source that also hold numbers.
     mixed: frozenset[str] = frozenset()
     ragged: int = 0
+    remarks: Mapping[str, Sequence[str]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
 
@@ -46,6 +47,8 @@ class Table:
     origin: Mapping[str, Any] | None = None
     # Why a column cannot be used, by its name in lower case. It matters only if it is used.
     doubts: Mapping[str, str] = field(default_factory=dict)
+    # Notes on how each column was read, told only if it is used. The first {} is for its name.
+    remarks: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # The columns whose letter case matters. None for all, as in a typed source.
     case_sensitive: frozenset[str] | None = None
     # A warning of rows that may be totals, which a table of counts would count twice.

@@ -30,6 +30,7 @@ def typed(db: DuckDB, part: Part, missing: Sequence[str]) -> Table:
             Column(c.name, "mixed") if c.name in part.mixed else c for c in table.columns
         ),
         doubts=doubts_of_repeats(part.header),
+        remarks=part.remarks,
         notes=part.notes,
     )
 
