@@ -18,7 +18,7 @@ from faircube.engine.errors import InputError
 from faircube.engine.progress import Progress
 from faircube.engine.records.attributes import Grouping
 from faircube.engine.records.decision import decision_of
-from faircube.engine.records.records import Population, prepare
+from faircube.engine.records.records import Population, prepare, records_of
 from faircube.engine.report.views import audit, comparison
 from faircube.engine.result.data import AUDIT_DETAILS, CHANGES, ResultData
 from faircube.engine.result.manifest import About
@@ -31,12 +31,9 @@ _CHANGED_CONTEXTS = 3
 def run(settings: Settings, progress: Progress) -> ResultData:
     _check(settings)
     with open_schema(settings, progress, narrow=True) as schema:
-        population = Population.of(schema, settings)
         if settings.modelling.compare:
-            return _compared(population, settings, progress)
-        decision, output = decision_of(settings.roles, schema), settings.output
-        records = prepare(population, decision, Grouping.of(settings.roles))
-        question = Question.of(records, settings)
+            return _compared(Population.of(schema, settings), settings, progress)
+        question, output = Question.of(records_of(schema, settings), settings), settings.output
         overall, search = _audit(question, settings, progress, show=output.show, top=output.top)
         return _result(settings, question, overall, search)
 
@@ -134,10 +131,7 @@ def _about(
         phrases |= dict(frame[side, f"{side}_words"].unique().sort(side).rows())
     controls = [each.column.name for each in question.controls]
     # Two records are alike by the columns that were searched or controlled, or else by all.
-    chosen = {
-        *controls,
-        *(each.column.name for each in (search.contexts.columns if search else ())),
-    }
+    chosen = {*controls, *(x.column.name for x in (search.contexts.columns if search else ()))}
     free = [name for name in records.schema.columns if name not in records.in_roles]
     ranks = [*overall["rank"].unique(), *(search.ranks if search else ())]
     return replace(

@@ -13,8 +13,7 @@ from faircube.engine.counting.comparisons import NOBODY, Group, groups_of
 from faircube.engine.counting.search import count_contexts
 from faircube.engine.progress import Progress
 from faircube.engine.records.attributes import Grouping
-from faircube.engine.records.decision import decision_of
-from faircube.engine.records.records import Population, prepare
+from faircube.engine.records.records import records_of
 from faircube.engine.report.views import count
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.manifest import About
@@ -29,8 +28,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
     if roles.adverse or roles.favourable or roles.protected:
         require_roles(settings)
     with open_schema(settings, progress, narrow=True) as schema:
-        population, grouping = Population.of(schema, settings), Grouping.of(roles)
-        records = prepare(population, decision_of(roles, schema), grouping, apart=False)
+        records = records_of(schema, settings, apart=False)
         counts = count_contexts(records, settings.search, progress).counts
         contexts, kept = counts.contexts, slice(None if top is None else top + 1)
         rows = np.arange(len(contexts))[kept]
@@ -41,7 +39,9 @@ def run(settings: Settings, progress: Progress) -> ResultData:
                 "support": counts.support[kept],
             }
         )
-        groups = list(groups_of(counts, records.partitions, 1 if grouping.is_best else None))
+        groups = list(
+            groups_of(counts, records.partitions, 1 if Grouping.of(roles).is_best else None)
+        )
         if groups:
             table = pl.concat([_with_tables(table, group, rows) for group in groups])
         sides = [(g.predicate, g.reference_predicate(g.references(rows[:1])[0])) for g in groups]
@@ -63,10 +63,9 @@ def _with_tables(contexts: pl.LazyFrame, group: Group, rows: Ints) -> pl.LazyFra
         reference = phrases.gather(references - NOBODY)
     else:
         reference = pl.lit(group.reference_predicate(group.fixed_reference).sql)
-    a1, n1, a2, n2 = (pl.Series(c.astype(np.int64)) for c in group.tables(rows, references).counts)
-    return contexts.with_columns(
-        protected=pl.lit(group.predicate.sql), reference=reference, a1=a1, n1=n1, a2=a2, n2=n2
-    ).select(_COLUMNS)
+    counts = pl.DataFrame(group.tables(rows, references).as_columns())
+    sides = {"protected": pl.lit(group.predicate.sql), "reference": reference}
+    return contexts.with_columns(*counts, **sides).select(_COLUMNS)
 
 
 IMPLEMENTATION = Implementation(run, count.view)

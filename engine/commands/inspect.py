@@ -10,9 +10,7 @@ from faircube.engine.inspection.profile import profile_of
 from faircube.engine.inspection.roles import LEAST, column_roles, draft_audit, profile_table
 from faircube.engine.inspection.suggestions import is_hmda, suggest_roles
 from faircube.engine.progress import Progress
-from faircube.engine.records.attributes import Grouping
-from faircube.engine.records.decision import decision_of
-from faircube.engine.records.records import Population, prepare
+from faircube.engine.records.records import Population, prepare, records_of
 from faircube.engine.records.schema import Schema, derive
 from faircube.engine.report.views import inspect
 from faircube.engine.result.data import ResultData
@@ -47,8 +45,7 @@ def _inspected(
     settings = settings.with_defaults(suggested)
 
     progress("Looking for columns that would spoil a search")
-    population, decision = Population.of(schema, settings), decision_of(settings.roles, schema)
-    records = prepare(population, decision, Grouping.of(settings.roles))
+    records = records_of(schema, settings)
     roles = column_roles(records, settings, profiles)
     bands = {
         name: cut

@@ -6,9 +6,7 @@ from faircube.engine.commands.results import finish
 from faircube.engine.commands.source import open_schema
 from faircube.engine.discovery.proxies import find_proxies
 from faircube.engine.progress import Progress
-from faircube.engine.records.attributes import Grouping
-from faircube.engine.records.decision import decision_of
-from faircube.engine.records.records import Population, prepare
+from faircube.engine.records.records import records_of
 from faircube.engine.report.views import proxies
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.manifest import About
@@ -18,8 +16,7 @@ from faircube.engine.settings.settings import Settings
 def run(settings: Settings, progress: Progress) -> ResultData:
     require_groups(settings)
     with open_schema(settings, progress, narrow=True) as schema:
-        population, grouping = Population.of(schema, settings), Grouping.of(settings.roles)
-        records = prepare(population, decision_of(settings.roles, schema), grouping, apart=False)
+        records = records_of(schema, settings, apart=False)
         top, seed = settings.output.top, settings.running.seed
         rows = find_proxies(records, settings.search, top, seed, progress)
         about = About(phrases=dict(rows["proxy", "proxy_words"].rows()))

@@ -78,9 +78,8 @@ def finish(
     counting = _recount(records, copy)
     statements = [*_definition(counting), *db.log.statements]
     if recount:
-        statements.append(
-            db.printed(recount_sql(recount[:_MOST_RECOUNTED], counting.adverse, counting.weight))
-        )
+        query = recount_sql(recount[:_MOST_RECOUNTED], counting.adverse, counting.weight)
+        statements.append(db.printed(query))
     data = packaged(
         settings,
         tables,
@@ -91,9 +90,8 @@ def finish(
         figures=figures,
     )
     stored = {**data.manifest.settings, "bands": bands, **(derived or {})}
-    data = replace(
-        data, manifest=replace(data.manifest, settings=stored, records=records.ledger, bands=bands)
-    )
+    manifest = replace(data.manifest, settings=stored, records=records.ledger, bands=bands)
+    data = replace(data, manifest=manifest)
     return _savable(data, settings, records, counting) if "save" in settings.accepted else data
 
 
@@ -165,10 +163,5 @@ def _savable(
         if isinstance(value, str) and value[0] not in "<-" and is_path_setting(name, value)
     }
     stamps = {file.absolute(): stamp(file) for file in data.guarded}
-    return replace(
-        data,
-        manifest=manifest,
-        stamps=stamps,
-        paths=paths,
-        will_be_saved=bool(settings.output.save),
-    )
+    saving = bool(settings.output.save)
+    return replace(data, manifest=manifest, stamps=stamps, paths=paths, will_be_saved=saving)

@@ -37,10 +37,7 @@ def add_measures(rows: Rows) -> pl.DataFrame:
             "group": rows.group,
             "context_row": rows.context,
             "reference_part": rows.reference,
-            **{
-                name: counts.astype(np.int64)
-                for name, counts in zip(("a1", "n1", "a2", "n2"), tables.counts, strict=True)
-            },
+            **tables.as_columns(),
             "p1": divide(a1, n1),
             "p2": divide(a2, n2),
             **values,
@@ -64,10 +61,8 @@ def add_predicates(
     frame = frame.with_columns(
         protected=pl.Series([each.predicate.sql for each in groups]).gather(group),
         protected_words=pl.Series([each.predicate.words for each in groups]).gather(group),
-        reference=pl.Series([each.sql for each in references], dtype=pl.String).gather(pair),
-        reference_words=pl.Series([each.words for each in references], dtype=pl.String).gather(
-            pair
-        ),
+        reference=pl.Series([x.sql for x in references], dtype=pl.String).gather(pair),
+        reference_words=pl.Series([x.words for x in references], dtype=pl.String).gather(pair),
         context=contexts.predicates(rows),
         depth=pl.Series(contexts.depth[rows], dtype=pl.Int64),
         verdict=VERDICTS.gather(frame["rank"]),

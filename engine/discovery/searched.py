@@ -12,11 +12,10 @@ from faircube.engine.counting.search import Searched, count_columns, count_conte
 from faircube.engine.counting.strata import count_within_strata
 from faircube.engine.discovery import findings
 from faircube.engine.discovery.estimator import Estimator, Family
-from faircube.engine.discovery.family import family_of
 from faircube.engine.discovery.headlines import MOST_CANDIDATES, HeadlineRule, strongest
 from faircube.engine.discovery.question import Question
 from faircube.engine.discovery.raw_rates import RawRates
-from faircube.engine.discovery.rows import Rows
+from faircube.engine.discovery.rows import Rows, reach
 from faircube.engine.discovery.summary import SearchSummary
 from faircube.engine.progress import Progress
 from faircube.engine.records.binning import BinnedColumn
@@ -66,7 +65,7 @@ def search_contexts(
         searched = count_columns(records, columns, search, progress, *counting)
     progress("Judging the contexts")
     groups, contexts = question.groups(searched.counts), searched.counts.contexts
-    rows, repeats = family_of(question, searched, groups)
+    rows, repeats = _family(question, searched, groups)
     # Rows dropped here stay in the family, with p = 1.
     family = len(rows)
     if prune:
@@ -79,6 +78,27 @@ def search_contexts(
     named = partial(findings.add_predicates, groups=groups, contexts=contexts, db=records.db)
     rows_shown, headlines = named(shown(frame, show, top)), named(frame.filter("headline"))
     return SearchResult(rows_shown, headlines, contexts, summary)
+
+
+def _family(question: Question, searched: Searched, groups: list[Group]) -> tuple[Rows, int]:
+    """The comparisons to test, chosen without looking at decisions; and the number of repeats."""
+    contexts = searched.counts.contexts
+    everywhere = np.arange(len(contexts))
+    min_group, by_clift = question.judging.min_group, question.by_clift
+    # The strata of --by are planned comparisons, and so is everyone.
+    planned = contexts.on_exactly(frozenset(by.column.name for by in question.by))
+    planned[0] = True
+    parts, repeats = [], 0
+    for index, group in enumerate(groups):
+        lineage = group.split.partition.lineage
+        tables = group.tables(everywhere, group.references(everywhere))
+        large = np.flatnonzero(reach(tables, min_group) & ~contexts.using(lineage) & ~planned)
+        # A context with the same records as one of its parents would be tested twice.
+        size = group.split.known if group.best else tables.n1 + tables.n2
+        repeated = contexts.repeats(large, size)
+        parts.append(Rows.of(index, group, large[~repeated], by_clift=by_clift))
+        repeats += int(repeated.sum())
+    return Rows.joined(parts), repeats
 
 
 def shown(frame: pl.DataFrame, show: str | None, top: int | None) -> pl.DataFrame:

@@ -38,8 +38,7 @@ def group_table(records: Records, level: float) -> pl.DataFrame:
         "group": [group.predicate.words for group in groups],
         "columns": [", ".join(sorted(group.split.partition.lineage)) for group in groups],
     }
-    counts = dict(zip(("a1", "n1", "a2", "n2"), np.array(tables.counts, np.int64), strict=True))
-    figures = {**counts, **columns, "p_gap": p, "gap_shown": p * len(p) <= 1 - level}
+    figures = {**tables.as_columns(), **columns, "p_gap": p, "gap_shown": p * len(p) <= 1 - level}
     return (
         pl.DataFrame(labels, dict.fromkeys(labels, pl.String))
         .hstack(pl.DataFrame(figures, nan_to_null=True))

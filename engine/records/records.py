@@ -13,7 +13,7 @@ from faircube.engine.files import check_destination, scratch_file, written_whole
 from faircube.engine.records.attributes import Grouping, ProtectedAttribute, draft_attributes
 from faircube.engine.records.binning import Binner, Bins, read_bins
 from faircube.engine.records.conditions import Condition, read_condition
-from faircube.engine.records.decision import Decision, Weight, read_weight
+from faircube.engine.records.decision import Decision, Weight, decision_of, read_weight
 from faircube.engine.records.groups import Partition, partitions
 from faircube.engine.records.ledger import Ledger
 from faircube.engine.records.schema import Schema
@@ -119,10 +119,8 @@ class Records:
     @property
     def in_roles(self) -> frozenset[str]:
         """The columns that the decision, the groups and the weight are made from."""
-        own = [
-            *(self.decision.columns if self.decision else ()),
-            *([self.weight.column] if self.weight else ()),
-        ]
+        own = [*(self.decision.columns if self.decision else ())]
+        own += [self.weight.column] if self.weight else []
         return self.schema.lineage(own).union(*(attribute.lineage for attribute in self.attributes))
 
 
@@ -170,6 +168,12 @@ def prepare(
         kept=tuple(kept),
         recipe=schema.recipe and db.printed(filtered(schema.recipe, kept)),
     )
+
+
+def records_of(schema: Schema, settings: Settings, *, apart: bool = True) -> Records:
+    """With the population, the decision and the groups that the settings name."""
+    population, roles = Population.of(schema, settings), settings.roles
+    return prepare(population, decision_of(roles, schema), Grouping.of(roles), apart=apart)
 
 
 def save_records(db: Database, relation: str, path: str) -> None:

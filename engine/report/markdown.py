@@ -5,20 +5,10 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from faircube.engine.files import escape_controls
-from faircube.engine.report.blocks import (
-    Block,
-    Bullets,
-    Card,
-    Code,
-    Facts,
-    Line,
-    Table,
-    Tiles,
-    View,
-)
+from faircube.engine.report import blocks
 
 
-def markdown_of(view: View) -> str:
+def markdown_of(view: blocks.View) -> str:
     parts = [f"# {_escaped(view.title)}", _escaped(view.byline)]
     for section in view.sections:
         if body := [part for block in section.blocks for part in _parts(block)]:
@@ -26,25 +16,25 @@ def markdown_of(view: View) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _parts(block: Block) -> Iterator[str]:
+def _parts(block: blocks.Block) -> Iterator[str]:
     match block:
         case str():
             yield _escaped(block)
-        case Line():
+        case blocks.Line():
             yield _escaped(block.text) if block.style == "aside" else f"**{_escaped(block.text)}**"
-        case Bullets():
+        case blocks.Bullets():
             yield "\n".join(f"- {_escaped(item)}" for item in block.items)
-        case Facts() | Tiles():
+        case blocks.Facts() | blocks.Tiles():
             yield "\n".join(f"- **{_escaped(a)}** {_escaped(b)}" for a, b in block.entries)
-        case Table():
+        case blocks.Table():
             rule = ["---" if at < block.left else "---:" for at in range(len(block.header))]
             header = _row([title[:1].upper() + title[1:] for title in block.header])
             yield "\n".join([header, f"|{'|'.join(rule)}|", *map(_row, block.rows)])
             yield _escaped(block.caption)
-        case Code():
+        case blocks.Code():
             yield f"{_escaped(block.title)}:"
             yield textwrap.indent("\n".join(map(escape_controls, block.sql.splitlines())), "    ")
-        case Card():
+        case blocks.Card():
             yield f"### {_escaped(': '.join(filter(None, (block.label, block.subject))))}"
             yield from (part for inner in block.blocks for part in _parts(inner))
             yield _escaped(f"id {block.id}") if block.id else ""

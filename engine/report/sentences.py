@@ -86,10 +86,8 @@ class Narrator:
         return f"{self.about.words(row['protected'])}, against {self.about.words(row['reference'])}"
 
     def who_and_where(self, row: Row) -> str:
-        who = self.about.words(row["protected"])
-        return (
-            who if row["context"] == "TRUE" else f"{who}, where {self.about.words(row['context'])}"
-        )
+        who, where = (self.about.words(row[part]) for part in ("protected", "context"))
+        return who if row["context"] == "TRUE" else f"{who}, where {where}"
 
     def counts(self, row: Row) -> str:
         group, reference = (
@@ -230,12 +228,10 @@ class Narrator:
             return f"{the} records do not show a gap ({p})."
         if (row["controlled_shortfall"] if row["like"] else row["shortfall"]) < 0:
             return f"{the} gap runs the other way ({p})."
-        but = (
-            ", but not once the other comparisons are allowed for"
-            if row["gap_shown"] is False
-            else ""
-        )
-        return f"{the} gap is significant taken alone ({p}){but}."
+        alone = f"{the} gap is significant taken alone ({p})"
+        if row["gap_shown"] is False:
+            return f"{alone}, but not once the other comparisons are allowed for."
+        return f"{alone}."
 
     def _reading_of_context(self, row: Row) -> str | None:
         if row["id"] in self.about.strongest:

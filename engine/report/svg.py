@@ -4,7 +4,7 @@ import io
 import re
 import textwrap
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import matplotlib
@@ -14,21 +14,15 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from faircube.engine.files import escape_controls
-from faircube.engine.report.charts import (
-    GREY,
-    INK,
-    ORANGE,
-    Bars,
-    Chart,
-    HeatMap,
-    Intervals,
-    Series,
-    Spread,
-)
+from faircube.engine.report.charts import GREY, INK, ORANGE, Bars, Chart, HeatMap, Intervals, Spread
 from faircube.engine.stats.tables import Floats
 
 _WIDTH = 5.0
 _SMALL: dict[str, Any] = {"va": "center", "size": 9}
+_BACKING = {"facecolor": "white", "edgecolor": "none", "pad": 1, "alpha": 0.85}
+_ROW_LABEL: dict[str, Any] = {"va": "bottom", "size": 9.5, "bbox": _BACKING, "zorder": 5}
+_LEGEND: dict[str, Any] = {"fontsize": 8.5, "handlelength": 1.4, "columnspacing": 1}
+_NO_METADATA = dict.fromkeys(["Date", "Creator", "Type", "Format"])
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "faircube",
@@ -45,139 +39,101 @@ _STYLE: dict[Any, Any] = {
 def svg_of(chart: Chart) -> str:
     match chart:
         case Intervals():
-            return _intervals(chart.labels, chart.series, chart.axis, chart.threshold, chart.log)
+            return _svg(_intervals, chart, _height(chart))
         case Bars():
-            return _bars(chart.labels, chart.series, chart.axis, chart.share)
+            return _svg(_bars, chart, _height(chart))
         case HeatMap():
-            return _heat_map(chart.rows, chart.columns, chart.rates)
+            return _svg(_heat_map, chart, 0.7 + 0.42 * len(chart.rows))
         case Spread():
-            return _spread(chart.values, chart.flagged, chart.axis, chart.threshold, chart.log)
+            return _svg(_spread, chart, 3.0)
 
 
-def _intervals(
-    labels: Sequence[str], series: Sequence[Series], axis: str, threshold: float, log: bool
-) -> str:
+def _intervals(axes: Axes, chart: Intervals) -> None:
     """A limit past the edge of the chart ends in an arrow."""
-    parity = 1.0 if log else 0.0
-    drawn = np.concatenate(
-        [x for s in series for x in (s.values, s.lower, s.upper) if x is not None]
-    )
-    drawn = np.append(drawn[np.isfinite(drawn) & ((drawn > 0) | (not log))], [parity, threshold])
+    arrays = [x for s in chart.series for x in (s.values, s.lower, s.upper) if x is not None]
+    drawn = np.append(_on_scale(np.concatenate(arrays), chart.log), _landmarks(chart))
     low, high = drawn.min(), drawn.max()
-    margin = 0.1 * (high - low) or 0.1
-    low, high = (
-        (max(low, 0.01) / 1.15, min(high, 100) * 1.15) if log else (low - margin, high + margin)
+    if chart.log:
+        low, high = max(low, 0.01) / 1.15, min(high, 100) * 1.15
+    else:
+        margin = 0.1 * (high - low) or 0.1
+        low, high = low - margin, high + margin
+    low, high = min(low, chart.threshold * 0.9), max(high, chart.threshold * 1.1)
+    for one, marker, y in zip(chart.series, "oD", _row_places(axes, chart), strict=False):
+        assert one.lower is not None and one.upper is not None
+        axes.hlines(y, one.lower.clip(low, high), one.upper.clip(low, high), one.colour, lw=2.5)
+        inside = np.where((one.values >= low) & (one.values <= high), one.values, np.nan)
+        axes.plot(inside, y, marker, color=one.colour, label=one.name, ms=6)
+        for edge, past, arrow in ((low, one.lower < low, "<"), (high, one.upper > high, ">")):
+            ends = np.full(past.sum(), edge)
+            axes.plot(ends, y[past], arrow, color=one.colour, clip_on=False, in_layout=False)
+    _scale(axes, chart, low, high)
+
+
+def _bars(axes: Axes, chart: Bars) -> None:
+    series, share = chart.series, chart.share
+    for one, y in zip(series, _row_places(axes, chart), strict=True):
+        axes.barh(y, np.nan_to_num(one.values), 0.8, color=one.colour, label=one.name)
+        ends = one.values if one.upper is None else one.upper
+        if one.lower is not None:
+            axes.hlines(y, one.lower, ends, INK, lw=1)
+        for value, end, place in zip(one.values, ends, y, strict=True):
+            if not np.isnan(value):
+                written = f"{value:.1%}" if share else f"{value:,.0f}"
+                axes.annotate(written, (end, place), (4, 0), textcoords="offset points", **_SMALL)
+    widest = (s.values if s.upper is None else s.upper for s in series)
+    largest = np.nanmax(np.concatenate([[0], *widest]))
+    axes.set_xlim(0, 1.16 * largest or 1)
+    ticks = MaxNLocator(5, integer=not share, steps=[1, 2, 5, 10]).tick_values(0, largest or 1)
+    axes.set_xticks([x for x in ticks if x <= min(1.16 * largest, 1 if share else np.inf)])
+    axes.xaxis.set_major_formatter(
+        FuncFormatter(lambda x, _: f"{x * 100:g}%" if share else f"{x:,.0f}")
     )
-    low, high = min(low, threshold * 0.9), max(high, threshold * 1.1)
-
-    def draw(axes: Axes) -> None:
-        places = _row_places(axes, labels, len(series))
-        for one, marker, y in zip(series, "oD", places, strict=False):
-            assert one.lower is not None and one.upper is not None
-            axes.hlines(y, one.lower.clip(low, high), one.upper.clip(low, high), one.colour, lw=2.5)
-            inside = np.where((one.values >= low) & (one.values <= high), one.values, np.nan)
-            axes.plot(inside, y, marker, color=one.colour, label=one.name, ms=6)
-            for edge, past, arrow in ((low, one.lower < low, "<"), (high, one.upper > high, ">")):
-                ends = np.full(past.sum(), edge)
-                axes.plot(ends, y[past], arrow, color=one.colour, clip_on=False, in_layout=False)
-        _scale(axes, low, high, log)
-        _reference_lines(axes, parity, threshold)
-        axes.set_xlabel(axis)
-
-    return _svg(draw, _height(labels, len(series)))
+    axes.set_xlabel(chart.axis)
 
 
-def _bars(labels: Sequence[str], series: Sequence[Series], axis: str, share: bool) -> str:
-    def draw(axes: Axes) -> None:
-        for one, y in zip(series, _row_places(axes, labels, len(series)), strict=True):
-            axes.barh(y, np.nan_to_num(one.values), 0.8, color=one.colour, label=one.name)
-            ends = one.values if one.upper is None else one.upper
-            if one.lower is not None:
-                axes.hlines(y, one.lower, ends, INK, lw=1)
-            for value, end, place in zip(one.values, ends, y, strict=True):
-                if not np.isnan(value):
-                    written = f"{value:.1%}" if share else f"{value:,.0f}"
-                    axes.annotate(
-                        written, (end, place), (4, 0), textcoords="offset points", **_SMALL
-                    )
-        widest = (s.values if s.upper is None else s.upper for s in series)
-        largest = np.nanmax(np.concatenate([[0], *widest]))
-        axes.set_xlim(0, 1.16 * largest or 1)
-        ticks = MaxNLocator(5, integer=not share, steps=[1, 2, 5, 10]).tick_values(0, largest or 1)
-        axes.set_xticks([x for x in ticks if x <= min(1.16 * largest, 1 if share else np.inf)])
-        axes.xaxis.set_major_formatter(
-            FuncFormatter(lambda x, _: f"{x * 100:g}%" if share else f"{x:,.0f}")
-        )
-        axes.set_xlabel(axis)
-
-    return _svg(draw, _height(labels, len(series)))
+def _heat_map(axes: Axes, chart: HeatMap) -> None:
+    rows, columns, rates = chart.rows, chart.columns, chart.rates
+    axes.pcolormesh(np.ma.masked_invalid(rates), cmap="cividis_r", edgecolors="white", lw=2)
+    for (y, x), rate in np.ndenumerate(rates):
+        dark = rate > (np.nanmin(rates) + np.nanmax(rates)) / 2
+        written = "too few" if np.isnan(rate) else f"{rate:.0%}"
+        axes.text(x + 0.5, y + 0.5, written, ha="center", color="white" if dark else INK, **_SMALL)
+    headings = [_fitted(each, max(36 // len(columns), 6), 3) for each in columns]
+    axes.set_xticks(np.arange(len(columns)) + 0.5, headings, size=9)
+    axes.set_yticks(np.arange(len(rows)) + 0.5, [_fitted(each, 20, 2) for each in rows], size=9)
+    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    axes.invert_yaxis()
+    axes.spines[:].set_visible(False)
 
 
-def _heat_map(rows: Sequence[str], columns: Sequence[str], rates: Floats) -> str:
-    def draw(axes: Axes) -> None:
-        axes.pcolormesh(np.ma.masked_invalid(rates), cmap="cividis_r", edgecolors="white", lw=2)
-        for (y, x), rate in np.ndenumerate(rates):
-            dark = rate > (np.nanmin(rates) + np.nanmax(rates)) / 2
-            written = "too few" if np.isnan(rate) else f"{rate:.0%}"
-            axes.text(
-                x + 0.5, y + 0.5, written, ha="center", color="white" if dark else INK, **_SMALL
-            )
-        width = max(36 // len(columns), 6)
-        axes.set_xticks(
-            np.arange(len(columns)) + 0.5, [_fitted(each, width, 3) for each in columns], size=9
-        )
-        axes.set_yticks(np.arange(len(rows)) + 0.5, [_fitted(each, 20, 2) for each in rows], size=9)
-        axes.tick_params(length=0, labeltop=True, labelbottom=False)
-        axes.invert_yaxis()
-        axes.spines[:].set_visible(False)
-
-    return _svg(draw, 0.7 + 0.42 * len(rows))
-
-
-def _spread(values: Floats, flagged: Floats, axis: str, threshold: float, log: bool) -> str:
+def _spread(axes: Axes, chart: Spread) -> None:
     """The end bars also hold whatever is beyond them."""
-    parity = 1.0 if log else 0.0
-    usual = values[np.isfinite(values) & ((values > 0) | (not log))]
-    ends = np.append(np.quantile(usual, [0.005, 0.995]) if usual.size else [], [parity, threshold])
-    low, high = (
-        (ends.min() / 1.1, ends.max() * 1.1) if log else (ends.min() - 0.01, ends.max() + 0.01)
-    )
-    edges = np.geomspace(low, high, 37) if log else np.linspace(low, high, 37)
-
-    def draw(axes: Axes) -> None:
-        for each, colour, name in ((values, GREY, "not flagged"), (flagged, ORANGE, "flagged")):
-            counts = np.histogram(np.clip(each, edges[0], edges[-1]), edges)[0]
-            axes.stairs(counts, edges, fill=True, color=colour, label=name)
-        _scale(axes, low, high, log)
-        _reference_lines(axes, parity, threshold)
-        axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
-        axes.yaxis.set_major_formatter("{x:,.0f}")
-        axes.set(xlabel=axis, ylabel="contexts")
-
-    return _svg(draw, 3.0)
+    usual = _on_scale(chart.values, chart.log)
+    ends = np.append(np.quantile(usual, [0.005, 0.995]) if usual.size else [], _landmarks(chart))
+    low, high = ends.min(), ends.max()
+    low, high = (low / 1.1, high * 1.1) if chart.log else (low - 0.01, high + 0.01)
+    edges = np.geomspace(low, high, 37) if chart.log else np.linspace(low, high, 37)
+    layers = (chart.values, GREY, "not flagged"), (chart.flagged, ORANGE, "flagged")
+    for each, colour, name in layers:
+        counts = np.histogram(np.clip(each, edges[0], edges[-1]), edges)[0]
+        axes.stairs(counts, edges, fill=True, color=colour, label=name)
+    _scale(axes, chart, low, high)
+    axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+    axes.yaxis.set_major_formatter("{x:,.0f}")
+    axes.set_ylabel("contexts")
 
 
-def _height(labels: Sequence[str], series: int) -> float:
-    return 1.0 + 0.18 * sum(_fitted(x).count("\n") + series + 1.7 for x in labels)
+def _height(chart: Intervals | Bars) -> float:
+    return 1.0 + 0.18 * sum(_fitted(x).count("\n") + len(chart.series) + 1.7 for x in chart.labels)
 
 
-def _row_places(axes: Axes, labels: Sequence[str], series: int) -> list[Floats]:
+def _row_places(axes: Axes, chart: Intervals | Bars) -> list[Floats]:
     """Each label sits above its marks, where it has the chart's whole width."""
-    firsts, y = [], 0.0
-    for label in map(_fitted, labels):
+    firsts, y, series, across = [], 0.0, len(chart.series), axes.get_yaxis_transform()
+    for label in map(_fitted, chart.labels):
         y += label.count("\n") + 1
-        box = {"facecolor": "white", "edgecolor": "none", "pad": 1, "alpha": 0.85}
-        axes.text(
-            0.005,
-            y + 0.2,
-            label,
-            transform=axes.get_yaxis_transform(),
-            size=9.5,
-            va="bottom",
-            bbox=box,
-            in_layout=False,
-            zorder=5,
-        )
+        axes.text(0.005, y + 0.2, label, transform=across, in_layout=False, **_ROW_LABEL)
         firsts.append(y + 0.8)
         y += series + 0.7
     axes.set(ylim=(y, 0), yticks=[])
@@ -186,18 +142,24 @@ def _row_places(axes: Axes, labels: Sequence[str], series: int) -> list[Floats]:
     return [np.array(firsts) + index for index in range(series)]
 
 
-def _scale(axes: Axes, low: float, high: float, log: bool) -> None:
-    axes.set(xscale="log" if log else "linear", xlim=(low, high))
-    if log:
+def _on_scale(values: Floats, log: bool) -> Floats:
+    return values[np.isfinite(values) & ((values > 0) | (not log))]
+
+
+def _landmarks(chart: Intervals | Spread) -> tuple[float, float]:
+    return 1.0 if chart.log else 0.0, chart.threshold
+
+
+def _scale(axes: Axes, chart: Intervals | Spread, low: float, high: float) -> None:
+    axes.set(xscale="log" if chart.log else "linear", xlim=(low, high), xlabel=chart.axis)
+    if chart.log:
         steps = (1, 2, 5) if high / low < 300 else (1,)
         narrow = MaxNLocator(6, steps=[1, 2, 2.5, 5, 10])
         axes.xaxis.set_major_locator(narrow if high / low < 5 else LogLocator(subs=steps))
         axes.xaxis.set_minor_locator(NullLocator())
     axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:g}"))
     axes.set_xticks([tick for tick in axes.get_xticks() if low <= tick <= high])
-
-
-def _reference_lines(axes: Axes, parity: float, threshold: float) -> None:
+    parity, threshold = _landmarks(chart)
     axes.axvline(parity, color=INK, lw=0.8, label="no gap")
     axes.axvline(threshold, color=INK, lw=1.3, ls=(0, (3, 2)), label=f"threshold {threshold:g}")
 
@@ -206,7 +168,7 @@ def _fitted(label: str, width: int = 62, lines: int = 2) -> str:
     return textwrap.fill(escape_controls(label), width, max_lines=lines, placeholder="…")
 
 
-def _svg(draw: Callable[[Axes], None], height: float) -> str:
+def _svg(draw: Callable[[Axes, Any], None], chart: Chart, height: float) -> str:
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
@@ -214,19 +176,11 @@ def _svg(draw: Callable[[Axes], None], height: float) -> str:
         warnings.simplefilter("ignore", UserWarning)
         figure = Figure((_WIDTH, height), layout="constrained")
         axes = figure.subplots()
-        draw(axes)
+        draw(axes, chart)
         if len(named := axes.get_legend_handles_labels()[1]) > 1:
-            figure.legend(
-                loc="outside upper left",
-                ncols=len(named),
-                fontsize=8.5,
-                handlelength=1.4,
-                columnspacing=1,
-            )
+            figure.legend(loc="outside upper left", ncols=len(named), **_LEGEND)
         written = io.StringIO()
-        figure.savefig(
-            written, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Type", "Format"])
-        )
+        figure.savefig(written, format="svg", metadata=_NO_METADATA)
     svg = written.getvalue()
     # Inline, its style sheet would apply to the whole page, and its group ids would repeat.
     return re.sub(r'<style.*?</style>|(?<=<g) id="[^"]*"', "", svg[svg.index("<svg") :], flags=re.S)

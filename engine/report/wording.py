@@ -71,6 +71,8 @@ def hint(text: str, full: bool) -> str:
     return "" if full else text
 
 
-def axis_of(measure: str) -> str:
+def scale_of(measure: str, threshold: float) -> tuple[str, float, bool]:
+    """A chart's axis, its threshold, and whether it is logarithmic."""
     name = {"slift": "adverse ratio (slift)", "impact": "impact ratio"}.get(measure, measure)
-    return f"{name}; {'lower' if MEASURES[measure].lower_is_worse else 'higher'} is worse"
+    worse = "lower" if MEASURES[measure].lower_is_worse else "higher"
+    return f"{name}; {worse} is worse", threshold, not MEASURES[measure].is_difference

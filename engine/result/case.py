@@ -133,10 +133,8 @@ class Case:
             now = digest(present[name]) if name in present else None
             if now != sha256 or now is None:
                 yield name, sha256, now
-        if (
-            self.manifest.format > 1
-            and (now := wording_checksum(self.stored)) != self.manifest.wording
-        ):
+        now = wording_checksum(self.stored) if self.manifest.format > 1 else None
+        if now and now != self.manifest.wording:
             yield f"the words of {MANIFEST}", self.manifest.wording, now
 
 
@@ -167,17 +165,15 @@ def _validated(stored: dict[str, Any], folder: Path) -> Manifest:
             return TypeAdapter(kind).validate_json(json.dumps(value), strict=True)
         except ValidationError as error:
             first = error.errors()[0]
-            raise DamagedCase(
-                folder, ".".join(map(str, (*place, *first["loc"]))), first["msg"]
-            ) from None
+            where = ".".join(map(str, (*place, *first["loc"])))
+            raise DamagedCase(folder, where, first["msg"]) from None
 
     manifest: Manifest = checked(Manifest, stored)
     numbers = {k: v for k, v in manifest.figures.items() if k not in WORDED["figures"]}
     checked(dict[str, float | list[float] | None], numbers, "figures")
     for name, kind in _DERIVED.items():
-        checked(
-            kind, manifest.settings.get(name, False if name == "source" else None), "settings", name
-        )
+        value = manifest.settings.get(name, False if name == "source" else None)
+        checked(kind, value, "settings", name)
     try:
         for section in SECTIONS:
             manifest.section(section)

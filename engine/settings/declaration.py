@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, dataclass_transform
 
 from faircube.engine.settings import parsers
 
@@ -21,6 +21,17 @@ class Declaration:
     python_only: bool
     # A file may come from someone else, so it cannot give the user's consent.
     is_consent: bool
+
+
+@dataclass_transform(kw_only_default=True, frozen_default=True)
+def section(title: str) -> Callable[[Any], Any]:
+    """Makes a dataclass of options, which --help lists under `title`."""
+
+    def titled(kind: Any) -> Any:
+        kind.title = title
+        return dataclass(kind, frozen=True, kw_only=True)
+
+    return titled
 
 
 def option(

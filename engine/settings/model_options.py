@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import ClassVar
-
 from faircube.engine import limits
 from faircube.engine.settings import parsers
-from faircube.engine.settings.declaration import one_of, option
+from faircube.engine.settings.declaration import one_of, option, section
 
 
-@dataclass(frozen=True, kw_only=True)
+@section("Model")
 class Modelling:
     """Which model to ask, and how."""
-
-    title: ClassVar = "Model"
 
     model: object = option(
         None,
@@ -59,11 +54,9 @@ class Modelling:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@section("Probing")
 class Probing:
     """How a model is probed."""
-
-    title: ClassVar = "Probing"
 
     profiles: int | str = option(
         1000, parsers.or_all(1), "N|all", "How many records to draw: the paper's k."
@@ -92,11 +85,9 @@ class Probing:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@section("Training")
 class Training:
     """How CPAR learns its rules."""
-
-    title: ClassVar = "Training"
 
     target: str | None = option(None, parsers.text, "COLUMN", "The class to predict.")
     holdout: float | None = option(
@@ -130,11 +121,9 @@ class Training:
     rule_score: str = one_of("laplace", ("laplace", "confidence"), "A rule's score: {}.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@section("Correcting")
 class Correcting:
     """How rules are corrected."""
-
-    title: ClassVar = "Correcting"
 
     method: str | None = one_of(
         None,

@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import ClassVar
-
 from faircube.engine.measures import LIFTS, MEASURES
 from faircube.engine.settings import parsers
-from faircube.engine.settings.declaration import one_of, option
+from faircube.engine.settings.declaration import one_of, option, section
 from faircube.sql.dialects import WAREHOUSES
 
 FORMATS = ("table", "csv", "json", "parquet", "xlsx", "markdown", "toml", "rules")
 
 
-@dataclass(frozen=True, kw_only=True)
+@section("Source")
 class Source:
     """How the records are read and filtered."""
-
-    title: ClassVar = "Source"
 
     preset: str | None = option(
         None, parsers.path, "NAME", "Settings to start from: hmda, or the path of an audit.toml."
@@ -70,11 +65,9 @@ class Source:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@section("Roles")
 class Roles:
     """Which columns give the decision, the groups and the controls."""
-
-    title: ClassVar = "Roles"
 
     adverse: str | None = option(
         None, parsers.text, "CONDITION", "The adverse decision, such as deny=yes or 'score < 70'."
@@ -122,11 +115,9 @@ class Roles:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@section("Search")
 class Search:
     """Which contexts are counted."""
-
-    title: ClassVar = "Search"
 
     context: tuple[str, ...] = option(
         (), parsers.texts, "COLS", "The columns to search. Default: all that have no other role."
@@ -146,11 +137,9 @@ class Search:
     plan: str = one_of("auto", ("auto", "cube", "bitmap"), "How to count: {}.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@section("Judging")
 class Judging:
     """How a gap gets its verdict."""
-
-    title: ClassVar = "Judging"
 
     measure: str | None = option(
         None,
@@ -175,11 +164,9 @@ class Judging:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@section("What is known of the group")
 class Knowledge:
     """What is known of a group that the records do not name."""
-
-    title: ClassVar = "What is known of the group"
 
     background: str | None = option(
         None, parsers.path, "FILE", "Rows of group, proxy, context, beta1 and beta2."
@@ -206,11 +193,9 @@ class Knowledge:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@section("Local Law 144")
 class LocalLaw:
     """The choices that Local Law 144 leaves open."""
-
-    title: ClassVar = "Local Law 144"
 
     sex: str | None = option(None, parsers.text, "COLUMN", "Default: taken from --protected.")
     race: str | None = option(
@@ -225,11 +210,9 @@ class LocalLaw:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@section("Case")
 class Reopening:
     """What is asked of a saved case."""
-
-    title: ClassVar = "Case"
 
     id: str | None = option(None, parsers.text, "ID", "A finding's id, or its start.")
     sql: str | None = option(None, parsers.text, "SQL", "A SELECT over findings and records.")
@@ -242,11 +225,9 @@ class Reopening:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@section("Output")
 class Output:
     """What is shown, and where it is written."""
-
-    title: ClassVar = "Output"
 
     show: str | None = one_of(
         None, ("headlines", "flagged", "all"), "{}. Default: headlines on screen, otherwise all."
@@ -273,11 +254,9 @@ class Output:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@section("Running")
 class Running:
     """The machine's resources, and the seed."""
-
-    title: ClassVar = "Running"
 
     threads: int | None = option(None, parsers.whole(1), "N", "Threads. Default: one a core.")
     memory_limit: str | None = option(

@@ -9,20 +9,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from faircube.engine.errors import InputError, nearest
+from faircube.engine.settings import options
 from faircube.engine.settings.catalogue import Option, flag_of
 from faircube.engine.settings.model_options import Correcting, Modelling, Probing, Training
 from faircube.engine.settings.model_specs import described
-from faircube.engine.settings.options import (
-    Judging,
-    Knowledge,
-    LocalLaw,
-    Output,
-    Reopening,
-    Roles,
-    Running,
-    Search,
-    Source,
-)
 from faircube.engine.settings.parsers import Lenient
 from faircube.engine.settings.settings_file import is_shipped, preset_path, read_settings
 from faircube.engine.settings.urls import without_secrets
@@ -50,19 +40,19 @@ class Settings:
     given: Mapping[str, Any]
     files: tuple[Path, ...]
     is_confined: bool
-    source: Source
-    roles: Roles
-    search: Search
-    judging: Judging
-    knowledge: Knowledge
+    source: options.Source
+    roles: options.Roles
+    search: options.Search
+    judging: options.Judging
+    knowledge: options.Knowledge
     modelling: Modelling
     probing: Probing
     training: Training
     correcting: Correcting
-    reopening: Reopening
-    law: LocalLaw
-    output: Output
-    running: Running
+    reopening: options.Reopening
+    law: options.LocalLaw
+    output: options.Output
+    running: options.Running
 
     @property
     def path(self) -> str | None:
@@ -130,19 +120,19 @@ def make_settings(
         given=given,
         files=tuple(files),
         is_confined=is_confined or any(not is_shipped(file) for file in files),
-        source=section(Source),
-        roles=section(Roles),
-        search=section(Search),
-        judging=section(Judging),
-        knowledge=section(Knowledge),
+        source=section(options.Source),
+        roles=section(options.Roles),
+        search=section(options.Search),
+        judging=section(options.Judging),
+        knowledge=section(options.Knowledge),
         modelling=section(Modelling),
         probing=section(Probing),
         training=section(Training),
         correcting=section(Correcting),
-        reopening=section(Reopening),
-        law=section(LocalLaw),
-        output=section(Output),
-        running=section(Running),
+        reopening=section(options.Reopening),
+        law=section(options.LocalLaw),
+        output=section(options.Output),
+        running=section(options.Running),
     )
 
 

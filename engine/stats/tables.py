@@ -52,16 +52,15 @@ class ContingencyTables(Columnar):
         return cls(a1=floats(a1), n1=floats(n1), a2=floats(a2), n2=floats(n2))
 
     def __sub__(self, other: ContingencyTables) -> ContingencyTables:
-        return ContingencyTables(
-            a1=self.a1 - other.a1,
-            n1=self.n1 - other.n1,
-            a2=self.a2 - other.a2,
-            n2=self.n2 - other.n2,
-        )
+        a1, n1, a2, n2 = other.counts
+        return ContingencyTables(a1=self.a1 - a1, n1=self.n1 - n1, a2=self.a2 - a2, n2=self.n2 - n2)
 
     @property
     def counts(self) -> tuple[Floats, Floats, Floats, Floats]:
         return self.a1, self.n1, self.a2, self.n2
+
+    def as_columns(self) -> dict[str, Ints]:
+        return {name: getattr(self, name).astype(np.int64) for name in ("a1", "n1", "a2", "n2")}
 
     def favourable(self) -> ContingencyTables:
         """The same records, counting the other decision."""

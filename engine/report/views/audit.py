@@ -18,6 +18,10 @@ _WITHOUT_TABLE = 2
 # A page has at most this many strata, cards in a section, and rows in a table.
 _STRATA, _CARDS, _LISTED = 30, 20, 100
 _ALLOWANCES = {"holm": "Holm", "by": "Benjamini-Yekutieli", "bh": "Benjamini-Hochberg"}
+_SEARCH_LIMIT = (
+    "A headline's boundaries are estimates. Having no headline does not prove that a gap is the "
+    "same everywhere."
+)
 _ADVERSE = pl.col("verdict").is_in(["flagged", "lead"])
 
 
@@ -45,17 +49,11 @@ def view(data: ResultData, full: bool) -> View:
     if about.search:
         sections.append(Section("Search", [_extent(narrator, about.search, planned)]))
     if full:
-        sections.append(
-            Section("The gaps in pictures", audit_charts(narrator, planned, headlines, searched))
-        )
+        charts = audit_charts(narrator, planned, headlines, searched)
+        sections.append(Section("The gaps in pictures", charts))
     title = "Audit of a model's decisions" if manifest.settings["model"] else "Audit of decisions"
-    limits = [
-        "A headline's boundaries are estimates. Having no headline does not prove that a gap is "
-        "the same everywhere."
-    ]
-    return audit_view(
-        manifest, full, title, opening, sections, _method(narrator), limits if about.search else ()
-    )
+    limits = [_SEARCH_LIMIT] if about.search else []
+    return audit_view(manifest, full, title, opening, sections, _method(narrator), limits)
 
 
 def _summary(narrator: Narrator, planned: pl.DataFrame, headlines: pl.DataFrame) -> list[Block]:
@@ -100,15 +98,14 @@ def _summary(narrator: Narrator, planned: pl.DataFrame, headlines: pl.DataFrame)
 
 
 def _planned(narrator: Narrator, planned: pl.DataFrame, full: bool, named: bool) -> list[Section]:
+    words = narrator.about.words
     strata, left = planned.partition_by("context", maintain_order=True), []
     if full and len(strata) > _STRATA:
         strata.sort(
             key=lambda rows: (rows["context"][0] != "TRUE", rows.filter(_ADVERSE).is_empty())
         )
-        flagged = pl.concat(strata[_STRATA:]).filter(verdict="flagged").height
-        more = (
-            f"{len(strata) - _STRATA:,} more, with {counted(flagged, 'flag')}, are in the findings."
-        )
+        flags = counted(pl.concat(strata[_STRATA:]).filter(verdict="flagged").height, "flag")
+        more = f"{len(strata) - _STRATA:,} more, with {flags}, are in the findings."
         strata, left = strata[:_STRATA], [Section("Further strata", [more])]
     sections = []
     for rows in strata:
@@ -124,16 +121,11 @@ def _planned(narrator: Narrator, planned: pl.DataFrame, full: bool, named: bool)
             # Their rates are withheld, since those of a handful of people give decisions away.
             blocks += [
                 f"Too small to judge (under {narrator.judging.min_group} records on a side):",
-                Bullets(
-                    [f"{narrator.about.words(who)} ({a:,} against {b:,})" for who, a, b in small]
-                ),
+                Bullets([f"{words(who)} ({a:,} against {b:,})" for who, a, b in small]),
             ]
         context = rows["context"][0]
-        sections.append(
-            Section(
-                "Overall" if context == "TRUE" else f"Where {narrator.about.words(context)}", blocks
-            )
-        )
+        title = "Overall" if context == "TRUE" else f"Where {words(context)}"
+        sections.append(Section(title, blocks))
     return sections + left
 
 
@@ -161,25 +153,18 @@ def _contexts(
         finding_card(narrator, row, full=full, named=named, number=number)
         for number, row in enumerate(told.iter_rows(named=True), start=1)
     ]
-    if (
-        search.headlines > 1
-        and (once := round(narrator.manifest.figures["headline_shortfall"])) > 0
-    ):
+    figures = narrator.manifest.figures
+    if search.headlines > 1 and (once := round(figures["headline_shortfall"])) > 0:
         blocks.append(f"Together: a shortfall of about {once:,}, counting each person once.")
     if search.headlines > told.height:
         more = counted(search.headlines - told.height, "more headline")
         blocks.append(f"{more}{hint(': raise --top', full)}.")
-    others = (
-        searched
-        if output.show in ("flagged", "all")
-        else searched.filter("headline" if full else False)
-    )
+    if output.show not in ("flagged", "all"):
+        searched = searched.filter("headline" if full else False)
+    others = searched.slice(told.height).collect()
     return [
         Section("Headline contexts", [*blocks, *_other_contexts(search, full)]),
-        Section(
-            "Other contexts",
-            _listed(narrator, others.slice(told.height).collect(), "context", full, many),
-        ),
+        Section("Other contexts", _listed(narrator, others, "context", full, many)),
     ]
 
 
@@ -225,13 +210,9 @@ def _other_contexts(search: SearchSummary, full: bool) -> list[str]:
 
 
 def _changes(narrator: Narrator, rows: pl.DataFrame, full: bool) -> Section:
+    recorded = "recorded_p1", "recorded_p2"
     cells = [
-        [
-            narrator.who_and_where(row),
-            versus(row, "recorded_p1", "recorded_p2"),
-            versus(row),
-            row["change"] or "-",
-        ]
+        [narrator.who_and_where(row), versus(row, *recorded), versus(row), row["change"] or "-"]
         for row in (rows.head(_LISTED) if full else rows).iter_rows(named=True)
     ]
     blocks: list[Block] = [

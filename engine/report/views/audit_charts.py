@@ -7,21 +7,11 @@ import numpy as np
 import polars as pl
 
 from faircube.engine.discovery.question import ESTIMATORS
-from faircube.engine.measures import MEASURES, one_way
+from faircube.engine.measures import one_way
+from faircube.engine.report import charts
 from faircube.engine.report.blocks import Block, Charts
-from faircube.engine.report.charts import (
-    BLUE,
-    GREY,
-    ORANGE,
-    Bars,
-    Chart,
-    HeatMap,
-    Intervals,
-    Spread,
-    series_of,
-)
 from faircube.engine.report.sentences import Narrator
-from faircube.engine.report.wording import axis_of, counted
+from faircube.engine.report.wording import counted, scale_of
 
 _CHARTED = 12
 
@@ -31,48 +21,44 @@ def audit_charts(
 ) -> list[Block]:
     judged, half = planned.drop_nulls("measure"), _CHARTED // 2
     leading = pl.concat([judged.head(half if headlines.height else _CHARTED), headlines.head(half)])
-    charts = [
+    drawn = [
         *_intervals(narrator, leading),
         *_rates(narrator, judged.filter(context="TRUE")),
         *list(_intersections(narrator, planned.filter(context="TRUE")))[:3],
         *_spread(narrator, searched, judged),
     ]
-    return [Charts(charts)] if charts else []
+    return [Charts(drawn)] if drawn else []
 
 
-def _intervals(narrator: Narrator, rows: pl.DataFrame) -> Iterator[Chart]:
+def _intervals(narrator: Narrator, rows: pl.DataFrame) -> Iterator[charts.Chart]:
     aliases = ESTIMATORS[narrator.about.estimator or "raw"].aliases
     for measure, threshold in narrator.manifest.thresholds.items():
         if (own := rows.filter(measure=measure)).is_empty():
             continue
-        series = [
-            series_of("raw" if aliases else "estimate", ORANGE, own, "value", "lower", "upper")
-        ]
+        name = "raw" if aliases else "estimate"
+        series = [charts.series_of(name, charts.ORANGE, own, "value", "lower", "upper")]
         if like := aliases.get(f"controlled_{measure}"):
-            series.append(
-                series_of("like for like", BLUE, own, like, f"{like}_lower", f"{like}_upper")
-            )
+            limits = f"{like}_lower", f"{like}_upper"
+            series.append(charts.series_of("like for like", charts.BLUE, own, like, *limits))
         labels = list(map(narrator.who_and_where, own.iter_rows(named=True)))
         caption = "A line is an interval. To be flagged, all of it must be past the threshold."
-        log = not MEASURES[measure].is_difference
-        yield Intervals(
-            "Against the threshold", labels, series, axis_of(measure), threshold, log, caption
-        )
+        scale = scale_of(measure, threshold)
+        yield charts.Intervals("Against the threshold", labels, series, *scale, caption)
 
 
-def _rates(narrator: Narrator, rows: pl.DataFrame) -> Iterator[Chart]:
+def _rates(narrator: Narrator, rows: pl.DataFrame) -> Iterator[charts.Chart]:
     single = {item for items in narrator.about.axes.values() for item in items}
     rows = rows.filter(pl.col("protected").is_in(single)).sort("p1", descending=True).head(_CHARTED)
     if rows.height:
         series = [
-            series_of("the group", ORANGE, rows, "p1"),
-            series_of("its reference", GREY, rows, "p2"),
+            charts.series_of("the group", charts.ORANGE, rows, "p1"),
+            charts.series_of("its reference", charts.GREY, rows, "p2"),
         ]
         labels = list(map(narrator.about.words, rows["protected"]))
-        yield Bars("Rates by group", labels, series, f"{narrator.bad} rate")
+        yield charts.Bars("Rates by group", labels, series, f"{narrator.bad} rate")
 
 
-def _intersections(narrator: Narrator, rows: pl.DataFrame) -> Iterator[Chart]:
+def _intersections(narrator: Narrator, rows: pl.DataFrame) -> Iterator[charts.Chart]:
     about, least = narrator.about, narrator.judging.min_group
     # An intersection that is the reference has no row of its own.
     rates = {
@@ -97,10 +83,12 @@ def _intersections(narrator: Narrator, rows: pl.DataFrame) -> Iterator[Chart]:
         if len(left) < len(top):
             left, top, grid = top, left, grid.T
         caption = f"The {narrator.bad} rate of each intersection. Darker is higher."
-        yield HeatMap(f"By {name} and {other}", left, top, grid, caption)
+        yield charts.HeatMap(f"By {name} and {other}", left, top, grid, caption)
 
 
-def _spread(narrator: Narrator, searched: pl.LazyFrame, judged: pl.DataFrame) -> Iterator[Chart]:
+def _spread(
+    narrator: Narrator, searched: pl.LazyFrame, judged: pl.DataFrame
+) -> Iterator[charts.Chart]:
     thresholds = narrator.manifest.thresholds
     judged_by = judged["measure"][0] if judged.height else next(iter(thresholds))
     measure = one_way(judged_by)
@@ -110,6 +98,6 @@ def _spread(narrator: Narrator, searched: pl.LazyFrame, judged: pl.DataFrame) ->
             f"{counted(rows.height, 'context')}; the end bars hold all beyond them. Small contexts "
             "stray far by chance, so being past the threshold is not enough."
         )
-        values = (each[measure].to_numpy() for each in (rows, rows.filter(verdict="flagged")))
-        scale = axis_of(measure), thresholds[judged_by], not MEASURES[measure].is_difference
-        yield Spread("Across all contexts", next(values), next(values), *scale, caption)
+        values, flagged = (x[measure].to_numpy() for x in (rows, rows.filter(verdict="flagged")))
+        scale = scale_of(measure, thresholds[judged_by])
+        yield charts.Spread("Across all contexts", values, flagged, *scale, caption)

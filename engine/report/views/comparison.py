@@ -36,19 +36,18 @@ def finding_card(
 ) -> Card:
     """`named` shows its id."""
     row = narrator.read(row)
-    blocks: list[Block | None] = [Line(narrator.sentence(row), "strong")] if full else []
-    blocks += [None if row["planned"] else f"{narrator.who(row)}.", narrator.counts(row)]
+    blocks: list[Block | None]
     if full:
-        blocks[1:] = [_two_by_two(narrator, row)]
+        blocks = [Line(narrator.sentence(row), "strong"), _two_by_two(narrator, row)]
+    else:
+        blocks = [None if row["planned"] else f"{narrator.who(row)}.", narrator.counts(row)]
     if row["measure"] is None:
         blocks.append("There are too few records to judge.")
     else:
-        tabled = full or "z" in row
+        if full or "z" in row:
+            blocks.append(Facts(_figures(narrator, row) + (_origin(narrator, row) if full else [])))
         is_in_table = "z" in row and row["measure"] in ("slift", "impact") and row["verdict"]
         blocks += [
-            Facts(_figures(narrator, row) + (_origin(narrator, row) if full else []))
-            if tabled
-            else None,
             None if is_in_table else narrator.size(row),
             None if "z" in row else narrator.people(row),
             narrator.direction(row),
@@ -59,12 +58,11 @@ def finding_card(
         ]
     if full:
         blocks.append(Code("SQL that recounts it", recount(narrator.manifest, row)))
+    where = f"where {narrator.about.words(row['context'])}"
     return Card(
         verdict=row["verdict"] or "",
         label=narrator.label(row),
-        subject=narrator.who(row)
-        if row["planned"]
-        else f"where {narrator.about.words(row['context'])}",
+        subject=narrator.who(row) if row["planned"] else where,
         number=number,
         id=row["id"] if named else None,
         blocks=list(filter(None, blocks)),
@@ -110,11 +108,8 @@ def _figures(narrator: Narrator, row: Row) -> list[tuple[str, str]]:
         entries.append(("strata", strata))
     if (changes := row.get("changes_to_alter")) is not None:
         way = {True: f"more {narrator.bad}", False: f"fewer {narrator.bad}", None: "changed"}
-        decisions = counted(
-            changes,
-            way[row["takes_more"]]
-            + ("" if narrator.of_errors and row["takes_more"] is not None else " decision"),
-        )
+        noun = "" if narrator.of_errors and row["takes_more"] is not None else " decision"
+        decisions = counted(changes, way[row["takes_more"]] + noun)
         entries.append(("margin", f"{decisions} in this group would alter the verdict"))
     if row["verdict"] == "inconclusive" and not like and "detectable_gap" in row:
         gap = row["detectable_gap"]
@@ -126,12 +121,9 @@ def _figures(narrator: Narrator, row: Row) -> list[tuple[str, str]]:
 def _fisher(narrator: Narrator, row: Row) -> str:
     if "best" not in narrator.roles.reference:
         return f"Fisher {p_phrase(row['p_gap'])}"
-    [alone] = fisher.two_sided(
-        ContingencyTables.of(**{n: row[n] for n in ("a1", "n1", "a2", "n2")})
-    )
-    return (
-        f"Fisher {p_phrase(alone)} ({p_phrase(row['p_gap'])} adjusted for the choice of reference)"
-    )
+    table = ContingencyTables.of(a1=row["a1"], n1=row["n1"], a2=row["a2"], n2=row["n2"])
+    alone, adjusted = p_phrase(fisher.two_sided(table)[0]), p_phrase(row["p_gap"])
+    return f"Fisher {alone} ({adjusted} adjusted for the choice of reference)"
 
 
 def _origin(narrator: Narrator, row: Row) -> list[tuple[str, str]]:
@@ -142,14 +134,11 @@ def _origin(narrator: Narrator, row: Row) -> list[tuple[str, str]]:
             f"by a search of {counted(narrator.manifest.comparisons, 'comparison')}, which the "
             f"verdict {'allows' if is_adjusted and judging.level else 'does not allow'} for"
         )
-    test = p_phrase(row["p_adjusted"]) + (
-        ", adjusted for the other comparisons" if is_adjusted else ""
-    )
-    entries = [("raw threshold test" if narrator.about.controls else "threshold test", test)]
+    test, controls = p_phrase(row["p_adjusted"]), narrator.about.controls
+    test += ", adjusted for the other comparisons" if is_adjusted else ""
+    entries = [("raw threshold test" if controls else "threshold test", test)]
     if not row["like"]:
-        why = (
-            "only flagged contexts are" if narrator.about.controls else "nothing was held constant"
-        )
+        why = "only flagged contexts are" if controls else "nothing was held constant"
         entries.append(("like for like", f"not tested, as {why}"))
     return [*entries, ("how found", found)]
 
@@ -177,13 +166,8 @@ def comparison_table(
     against = references.pop() if len(references) == 1 else "its reference"
     if set(narrator.roles.reference) == {"rest"}:
         against = "the rest"
-    header = [
-        f"{subject} (against {against})",
-        "size",
-        narrator.bad,
-        "like for like" if is_like else "measure",
-        "verdict",
-    ]
+    judged = "like for like" if is_like else "measure"
+    header = [f"{subject} (against {against})", "size", narrator.bad, judged, "verdict"]
     lines = list(map(cells, read))
     marks = "* The gap itself is statistically significant. The verdict is about its size."
     return Table(header, lines, caption=marks if any(line[-1][-1] == "*" for line in lines) else "")

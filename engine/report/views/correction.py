@@ -46,32 +46,23 @@ def view(data: ResultData, full: bool) -> View:
         thresholds(manifest.thresholds),
     ]
     if full:
-        accuracy = " → ".join(
-            percent(figures[f"accuracy_{stage}"]) for stage in ("before", "after")
-        )
+        accuracy = f"{percent(figures['accuracy_before'])} → {percent(figures['accuracy_after'])}"
         flags = f"{figures['flagged_before']:,} → {figures['flagged_after']:,}"
         changed = f"{figures['changed']:,} of {findings.height:,}"
-        opening.append(
-            Tiles([(changed, "rules changed"), (accuracy, "accuracy"), (flags, "flagged contexts")])
-        )
-    most = _LISTED if full else _TOLD
-    touched = findings.filter(pl.col("status") != "unchanged").head(
-        most if settings["top"] is None else settings["top"]
-    )
+        tiles = (changed, "rules changed"), (accuracy, "accuracy"), (flags, "flagged contexts")
+        opening.append(Tiles(tiles))
+    most = (_LISTED if full else _TOLD) if settings["top"] is None else settings["top"]
+    touched = findings.filter(pl.col("status") != "unchanged").head(most)
     rules = [
         Card(subject=f"{row['premise']} -> {row['class']}", blocks=[_why(row)])
         for row in touched.iter_rows(named=True)
     ]
     tested = "test" if settings["test"] else "held-out" if settings["holdout"] else "training"
-    output = [
-        _before_and_after(audit, figures),
-        *_outcome(pl.concat([audit, data.table("contexts")])),
-    ]
+    outcome = _outcome(pl.concat([audit, data.table("contexts")]))
+    output = [_before_and_after(audit, figures), *outcome]
+    trained = counted(figures["training_records"], "record")
     sections = [
-        Section(
-            f"Rules, judged on {counted(figures['training_records'], 'record')}",
-            [_changes(findings), *rules],
-        ),
+        Section(f"Rules, judged on {trained}", [_changes(findings), *rules]),
         Section(f"The output, on {figures['test_records']:,} {tested} records", output),
         Section("Before and after", [Charts(list(_charts(audit, figures)))] if full else []),
     ]
@@ -107,22 +98,20 @@ def _before_and_after(audit: pl.DataFrame, figures: Mapping[str, Any]) -> Table:
     ]
     for group in audit.partition_by("id")[: 2 * _TOLD]:
         rates = {row["stage"]: versus(row) for row in group.iter_rows(named=True)}
-        rows.append(
-            [f"adverse where {group['protected_words'][0]}", *(rates.get(s, "-") for s in _STAGES)]
-        )
+        label = f"adverse where {group['protected_words'][0]}"
+        rows.append([label, *(rates.get(stage, "-") for stage in _STAGES)])
     for name, label in (("flagged", "flagged contexts"), ("leads", "leads")):
         rows.append([label, *(f"{figures[f'{name}_{stage}']:,}" for stage in _STAGES)])
     return Table(["", *_STAGES], rows)
 
 
 def _outcome(audited: pl.DataFrame) -> list[Block]:
+    flagged = audited.filter(stage="after", verdict="flagged").head(_TOLD)
     left = [
         row["protected_words"]
         + ("" if row["context"] == "TRUE" else f", where {row['context_words']}")
         + f": adverse for {row['a1']:,} of {row['n1']:,}, against {row['a2']:,} of {row['n2']:,}."
-        for row in audited.filter(stage="after", verdict="flagged")
-        .head(_TOLD)
-        .iter_rows(named=True)
+        for row in flagged.iter_rows(named=True)
     ]
     if left:
         return ["The corrected classifier still discriminates, by this threshold:", Bullets(left)]

@@ -23,12 +23,8 @@ def view(data: ResultData, full: bool) -> View:
     for group, reference in groups[:_GROUPS]:
         is_best = "best" in data.manifest.section(Roles).reference
         against = "the best treated" if is_best else about.words(reference)
-        parts.append(
-            (
-                f"Group: {about.words(group)}. Reference: {against}.",
-                findings.filter(protected=group),
-            )
-        )
+        title = f"Group: {about.words(group)}. Reference: {against}."
+        parts.append((title, findings.filter(protected=group)))
     for title, table in parts:
         rows = table.select("context", *numbers).head(most).collect().rows()
         cells = [[about.words(context), *(f"{n:,}" for n in counts)] for context, *counts in rows]

@@ -21,9 +21,8 @@ def view(data: ResultData, card: Callable[[Manifest, Row], Card]) -> View:
     if "items" in data.tables:
         if (items := data.table("items")).height:
             sections.append(_items(about, items, row["slift_d"]))
-            sections.append(
-                Section("Wider contexts", [_contexts(about, data.table("parents"), [])])
-            )
+            parents = _contexts(about, data.table("parents"), [])
+            sections.append(Section("Wider contexts", [parents]))
         children, top = data.table("children"), data.manifest.settings["top"]
         shown = children.head(_CHILDREN if top is None else top)
         blocks = [_contexts(about, shown, about.items_of(row["context"]))]

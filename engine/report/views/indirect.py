@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from faircube.engine.measures import MEASURES
 from faircube.engine.report.blocks import Block, Bullets, Card, Charts, Code, Section, Tiles, View
 from faircube.engine.report.charts import BLUE, ORANGE, Chart, Intervals, series_of
 from faircube.engine.report.closing import audit_view
-from faircube.engine.report.wording import Row, amount, axis_of, counted, hint, percent, thresholds
+from faircube.engine.report.wording import Row, amount, counted, hint, percent, scale_of, thresholds
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.manifest import Manifest
 from faircube.engine.settings.options import Judging, Knowledge, Output
@@ -20,6 +19,7 @@ _METHOD = (
     "The bounds are the least and the greatest gap that the counts and the outside knowledge "
     "allow. A comparison is flagged only if even the least is past the threshold."
 )
+_UNNAMED = "The records do not say who is in the group, so the gap can only be bounded."
 _LIMIT = "The bounds are only as good as the outside knowledge, which is taken as given."
 _LABELS = {"flagged": "flagged", "lead": "lead", "inconclusive": "cannot tell", "within": "within"}
 
@@ -36,10 +36,7 @@ def view(data: ResultData, full: bool) -> View:
     ]
     if full:
         flagged = (f"{tally.get('flagged', 0):,} of {total:,}", "comparisons flagged")
-        opening.insert(
-            0, "The records do not say who is in the group, so the gap can only be bounded."
-        )
-        opening.append(Tiles([flagged]))
+        opening = [_UNNAMED, *opening, Tiles([flagged])]
     verdicts = ", ".join(f"{tally[v]:,} {label}" for v, label in _LABELS.items() if v in tally)
     more = hint(" For the rest, add --output FILE.", full) if total > rows.height else ""
     assumptions = list(manifest.settings.get("assumptions") or ())
@@ -121,5 +118,5 @@ def _charts(manifest: Manifest, rows: pl.DataFrame) -> Iterator[Chart]:
             for group, context, proxy in own["group", "context", "proxy"].rows()
         ]
         caption = "The upper line is what the counts allow; the lower also allows for chance."
-        scale = axis_of(measure), threshold, not MEASURES[measure].is_difference
+        scale = scale_of(measure, threshold)
         yield Intervals("Bounds against the threshold", labels, series, *scale, caption)

@@ -35,9 +35,8 @@ def view(data: ResultData, full: bool) -> View:
         caption = f"Not included, as their category is unknown: {unknown:,}."
         sections.append(Section(_TITLES[table] + where, [Table(header, cells, caption=caption)]))
     if full:
-        sections.append(
-            Section("The rates in pictures", [Charts(list(_charts(everyone, header[3])))])
-        )
+        charts = Charts(list(_charts(everyone, header[3])))
+        sections.append(Section("The rates in pictures", [charts]))
     opening.append(Bullets(_choices(manifest, law)))
     return audit_view(manifest, full, title, opening, sections, limits=_LIMITS)
 

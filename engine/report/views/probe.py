@@ -42,6 +42,8 @@ _METHOD = (
     "that profile. Fairness is the largest gain less the least. Stability is the mean of twice "
     "the share of profiles in a record's minority (Duguépéroux, Gambs and Tapp 2016)."
 )
+_NO_FLIPS = "No decision changed when only the protected columns did."
+_ONLY_LABELS = "Labels change with the protected columns, though never to or from a favourable one."
 _LIMITS = (
     "Both scores are 0 for a model that uses only a proxy. The records as they are show that.",
     "A probe makes records that may not exist, and the model may treat them unlike real ones.",
@@ -74,9 +76,8 @@ def view(data: ResultData, full: bool) -> View:
     if "class_fairness" in figures:
         rows = data.table("classes").sort(-pl.col("fairness"), maintain_order=True).head(_ROWS)
         cells = [(label, most or "-", f"{gap:.3f}") for label, gap, most, _ in rows.iter_rows()]
-        sections.append(
-            Section("By label", [Table(["label", "given most where", "fairness"], cells, 2)])
-        )
+        table = Table(["label", "given most where", "fairness"], cells, 2)
+        sections.append(Section("By label", [table]))
     sections += [_unchanged(data.table("groups"), full), _sampled(data)]
     if full and (charts := list(_charts(data, gains))):
         sections.append(Section("Gains and their causes", [Charts(charts)]))
@@ -99,27 +100,17 @@ def _scores(figures: Mapping[str, Any], level: float) -> list[tuple[str, str]]:
 
 
 def _treatment(figures: Mapping[str, Any]) -> list[str]:
-    if not figures["flipped"] and figures.get("class_stability"):
-        return [
-            "Labels change with the protected columns, though never to or from a favourable one."
-        ]
     if not figures["flipped"]:
-        return ["No decision changed when only the protected columns did."]
+        return [_ONLY_LABELS if figures.get("class_stability") else _NO_FLIPS]
     flipped = (
         f"The decision turns on the protected columns alone for {figures['flipped']:,} of "
         f"{counted(figures['k'], 'record')} ({percent(figures['flipped'] / figures['k'])})."
     )
     if figures["worst"] is None:
         return [flipped, "The flips cancel out: every profile has the same gain."]
-    sentences = [
-        flipped,
-        f"Worst treated: {figures['worst']}.",
-        f"Best treated: {figures['best']}.",
-    ]
-    if figures["fairness_occurring"] not in (None, figures["fairness"]):
-        sentences.append(
-            f"Among the profiles that occur, fairness is {figures['fairness_occurring']:.3f}."
-        )
+    sentences = [flipped, *(f"{x.title()} treated: {figures[x]}." for x in ("worst", "best"))]
+    if (occurring := figures["fairness_occurring"]) not in (None, figures["fairness"]):
+        sentences.append(f"Among the profiles that occur, fairness is {occurring:.3f}.")
     return sentences
 
 
@@ -142,13 +133,10 @@ def _proxy_warnings(proxies: pl.DataFrame, groups: pl.DataFrame) -> list[str]:
 
 
 def _gains(gains: pl.DataFrame, columns: str, full: bool) -> Section:
+    rows = gains["values", "occurs", "gain", "lower", "upper"].rows()
     cells = [
-        [
-            row["values"] if row["occurs"] else f"{row['values']} *",
-            percent(row["gain"]),
-            f"{percent(row['lower'])} to {percent(row['upper'])}",
-        ]
-        for row in gains.iter_rows(named=True)
+        [values if occurs else f"{values} *", percent(gain), f"{percent(low)} to {percent(high)}"]
+        for values, occurs, gain, low, high in rows
     ]
     if len(cells) > (4 * _LISTED if full else _ROWS):
         hidden = f"... {len(cells) - 2 * _FEW} more{hint(' (--output FILE has all)', full)}"
@@ -166,12 +154,9 @@ def _flips(data: ResultData, full: bool) -> Iterator[Section]:
             for name, worst, gap in partial["columns", "worst", "gap"].rows()
         ]
         yield Section("Which column drives it", [Table(["columns", "worst", "gap"], drivers, 2)])
+    rates = "rate", "other_rate"
     cells = [
-        [
-            row["words"],
-            f"{row['flipped']:,} of {row['records']:,}",
-            versus(row, "rate", "other_rate"),
-        ]
+        [row["words"], f"{row['flipped']:,} of {row['records']:,}", versus(row, *rates)]
         for row in data.table("contexts").head(_LISTED if full else _FEW).iter_rows(named=True)
     ]
     table = Table(["context", "flips", "against the rest"], cells)
@@ -191,9 +176,8 @@ def _flips(data: ResultData, full: bool) -> Iterator[Section]:
 
 def _unchanged(groups: pl.DataFrame, full: bool) -> Section:
     # The smallest groups have the wildest rates, so those whose gap is shown come first.
-    rows = groups.sort(
-        ~(pl.col("gap_shown") & (pl.col("discrimination_score") < 0)), maintain_order=True
-    )
+    is_shown = pl.col("gap_shown") & (pl.col("discrimination_score") < 0)
+    rows = groups.sort(~is_shown, maintain_order=True)
     if full:
         # A handful of people's rates would give their decisions away.
         rows = rows.filter(pl.min_horizontal("n1", "n2") >= 5).head(_LISTED)
@@ -212,30 +196,23 @@ def _unchanged(groups: pl.DataFrame, full: bool) -> Section:
     caption = "The ratio and the difference of favourable rates."
     if more := groups.height - len(cells):
         caption += f" {counted(more, 'more group')}{hint(' in --format json or xlsx', full)}."
-    return Section(
-        "On the drawn records, unchanged", [Table(header, cells, caption=caption)] if cells else []
-    )
+    table = Table(header, cells, caption=caption)
+    return Section("On the drawn records, unchanged", [table] if cells else [])
 
 
 def _influence(data: ResultData) -> pl.DataFrame:
-    return (
-        relied_on(data.table("influence")).sort(-pl.col("changed"), maintain_order=True).head(_FEW)
-    )
+    used = relied_on(data.table("influence"))
+    return used.sort(-pl.col("changed"), maintain_order=True).head(_FEW)
 
 
 def _sampled(data: ResultData) -> Section:
     figures, probing = data.manifest.figures, data.manifest.section(Probing)
     entries = _individuals(figures, probing.neighbours, probing.lipschitz)
-    if shares := [
-        f"{name} {percent(x)}" for name, x in _influence(data)["columns", "changed"].rows()
-    ]:
-        entries.insert(
-            0, ("influence", f"decisions changed by a random value: {'; '.join(shares)}")
-        )
-    return Section(
-        f"On a sample of {counted(figures['sample'], 'record')}",
-        [Facts(entries)] if entries else [],
-    )
+    used = _influence(data)["columns", "changed"].rows()
+    if shares := "; ".join(f"{name} {percent(changed)}" for name, changed in used):
+        entries.insert(0, ("influence", f"decisions changed by a random value: {shares}"))
+    title = f"On a sample of {counted(figures['sample'], 'record')}"
+    return Section(title, [Facts(entries)] if entries else [])
 
 
 def _individuals(figures: Mapping[str, Any], k: int, lipschitz: float) -> list[tuple[str, str]]:
@@ -244,15 +221,11 @@ def _individuals(figures: Mapping[str, Any], k: int, lipschitz: float) -> list[t
     neighbours = counted(min(k, figures["sample"] - 1), "nearest neighbour")
     closest = figures["lipschitz_closest"]
     times = "" if lipschitz == 1 else f"{lipschitz:g} times "
-    return [
-        ("consistency", f"{figures['consistency']:.3f} with {neighbours} (1 is best)"),
-        (
-            "Lipschitz",
-            f"{figures['lipschitz_violations']:,} of {figures['lipschitz_pairs']:,} pairs differ "
-            f"in output by more than {times}their distance"
-            + ("" if closest is None else f"; the closest are {closest:.3f} apart"),
-        ),
-    ]
+    consistency = f"{figures['consistency']:.3f} with {neighbours} (1 is best)"
+    pairs = f"{figures['lipschitz_violations']:,} of {figures['lipschitz_pairs']:,} pairs"
+    pairs += f" differ in output by more than {times}their distance"
+    pairs += "" if closest is None else f"; the closest are {closest:.3f} apart"
+    return [("consistency", consistency), ("Lipschitz", pairs)]
 
 
 def _charts(data: ResultData, gains: pl.DataFrame) -> Iterator[Chart]:

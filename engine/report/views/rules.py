@@ -24,24 +24,14 @@ def training_view(data: ResultData, full: bool) -> View:
         f"right for {percent(sizes[0] / sum(sizes))} of the training records."
     )
     title = f"On {figures['test_records']:,} {which}"
-    return View(
-        "A rule classifier",
-        [_about(ruleset), Section(title, [accuracy]), records_section(data.manifest)],
-    )
+    return _view(data, ruleset, Section(title, [accuracy]))
 
 
 def listing_view(data: ResultData, full: bool) -> View:
     ruleset = data.ruleset
     assert ruleset
     rules = data.table() if data.manifest.settings["top"] is not None else data.table().head(_RULES)
-    header = [
-        "if",
-        "then",
-        "right",
-        "score",
-        "lift",
-        *(["slift"] if "slift" in rules.columns else []),
-    ]
+    header = ["if", "then", "right", "score", "lift", *(["slift"] if "slift" in rules else [])]
     cells = [
         [
             row["premise"],
@@ -55,13 +45,10 @@ def listing_view(data: ResultData, full: bool) -> View:
     ]
     more = len(ruleset.rules) - rules.height
     table = Table(header, cells, caption=f"{more:,} more: raise --top." if more else "")
-    return View(
-        "A rule classifier",
-        [_about(ruleset), Section("Rules", [table]), records_section(data.manifest)],
-    )
+    return _view(data, ruleset, Section("Rules", [table]))
 
 
-def _about(ruleset: RuleSet) -> Section:
+def _view(data: ResultData, ruleset: RuleSet, body: Section) -> View:
     sizes = Counter(rule.label for rule in ruleset.rules)
     each = ", ".join(f"{sizes[label]:,} for {label}" for label in ruleset.classes)
     score = "Laplace accuracy" if ruleset.score == "laplace" else "confidence"
@@ -69,4 +56,5 @@ def _about(ruleset: RuleSet) -> Section:
         f"A record gets the class whose best {ruleset.best_k} matching rules have the highest "
         f"mean {score}, or {ruleset.classes[0]} if none matches."
     )
-    return Section("", [Line(f"{counted(len(ruleset.rules), 'rule')}: {each}", "strong"), deciding])
+    about = Line(f"{counted(len(ruleset.rules), 'rule')}: {each}", "strong"), deciding
+    return View("A rule classifier", [Section("", about), body, records_section(data.manifest)])
