@@ -29,13 +29,11 @@ class FindingRecords:
         self.side, self.adverse = map(schema.unused_name, ("side", "adverse"))
         group = row.get("protected") or row["proxy"]
         others, recount = f"({group}) IS NOT TRUE" if "proxy" in row else "FALSE", case.recount
+        columns = schema.columns.values()
         selected = [
             f"CASE WHEN {group} THEN 'group' ELSE 'reference' END AS {quoting.name(self.side)}",
             f"({recount.adverse}) IS TRUE AS {quoting.name(self.adverse)}",
-            *(
-                f"{c.as_text if c.kind == 'nested' else c.sql} AS {c.sql}"
-                for c in schema.columns.values()
-            ),
+            *(f"{c.as_text if c.kind == 'nested' else c.sql} AS {c.sql}" for c in columns),
         ]
         self._select = (
             f"SELECT {', '.join(selected)} FROM records WHERE {row['context']} "
@@ -57,9 +55,8 @@ class FindingRecords:
         sides = {key: self._side(*key, notes) for pair in DIRECTIONS.values() for key in pair}
         # One scale for both directions, so that their distances can be compared.
         everyone = pl.concat(sides.values())
-        scaled = everyone.with_columns(
-            _numbers(everyone[column.name]) for column in compared if column.kind == "mixed"
-        )
+        mixed = (everyone[column.name] for column in compared if column.kind == "mixed")
+        scaled = everyone.with_columns(each.cast(pl.Float64, strict=False) for each in mixed)
         gower = Gower(scaled, weights)
         ends = np.cumsum([side.height for side in sides.values()]).tolist()
         places = {
@@ -68,9 +65,8 @@ class FindingRecords:
         parts = []
         for direction, (group, reference) in DIRECTIONS.items():
             pairs = _closest(gower, places[group], places[reference], most or _PAIRS)
-            labels = pairs.with_row_index("pair", 1).unpivot(
-                ["one", "other"], index=["pair", "distance"]
-            )
+            numbered = pairs.with_row_index("pair", 1)
+            labels = numbered.unpivot(["one", "other"], index=["pair", "distance"])
             labels = labels.sort("pair", maintain_order=True)
             head = labels.select(direction=pl.lit(direction), pair="pair", distance="distance")
             head.columns = list(map(self._schema.unused_name, head.columns))
@@ -89,20 +85,13 @@ class FindingRecords:
         return rows.head(most)
 
 
-def _numbers(values: pl.Series) -> pl.Series:
-    return values.cast(pl.Float64, strict=False)
-
-
 def _closest(gower: Gower, ones: slice, others: slice, most: int) -> pl.DataFrame:
     """Each record's nearest on the other side, closest first, with no record used twice."""
     schema = {"one": pl.Int64, "other": pl.Int64, "distance": pl.Float64}
     parts = [pl.DataFrame(schema=schema)]
     for rows, distance in gower.blocks(ones, others) if others.stop > others.start else ():
-        found = (
-            np.arange(rows.start, rows.stop),
-            others.start + distance.argmin(axis=1),
-            distance.min(axis=1),
-        )
+        nearest = others.start + distance.argmin(axis=1)
+        found = np.arange(rows.start, rows.stop), nearest, distance.min(axis=1)
         parts.append(pl.DataFrame(dict(zip(schema, found, strict=True)), schema))
     pairs = pl.concat(parts).sort("distance", "one")
     return pairs.unique("other", keep="first", maintain_order=True).head(most)

@@ -22,8 +22,6 @@ from faircube.sql.files import plain_parquet_sql
 Difference = tuple[str, str, str | None, str | None, str | None]
 
 SCHEMA = dict.fromkeys(["kind", "what", "column", "saved", "now"], pl.String)
-
-
 # The columns of text that are English, which another release may word otherwise.
 _WORDED = ("profile", "words", "protected_words", "context_words", "best", "worst", "most", "least")
 
@@ -60,10 +58,8 @@ def of_definition(
             select = relocated(case, moved_files(case, source), db)[1]
             for statement in now.setup:
                 db.run(statement)
-            selects = dict.fromkeys([select, now.records])
-            same = (
-                len(selects) == 1 or len({str(db.rows(fingerprint_sql(x))) for x in selects}) == 1
-            )
+            fingerprints = (str(db.rows(fingerprint_sql(x))) for x in (select, now.records))
+            same = select == now.records or len(set(fingerprints)) == 1
     if not same:
         yield "case", "recount", "records", "SQL that gives other rows", "the audit's"
 
@@ -93,9 +89,7 @@ def unchecked(case: Case, again: ResultData) -> Iterator[str]:
     if lacking := [name for name in again.tables["findings"].collect_schema() if name not in held]:
         yield f"The case's findings lack {listed(lacking)}, which this run gives."
     saved, now = _words(case.data), _words(again)
-    if others := [
-        (words, now[key]) for key, words in saved.items() if now.get(key, words) != words
-    ]:
+    if others := [(then, now[key]) for key, then in saved.items() if now.get(key, then) != then]:
         pairs = "; ".join(f"{then!r} is now {here!r}" for then, here in others[:3])
         yield f"The case's words differ from this run's in {len(others):,} places: {pairs}."
     for note in case.manifest.notes:

@@ -67,10 +67,9 @@ def _for_warehouse(recount: Recount, counting: str, db: DuckDB) -> str:
     if (dialect := WAREHOUSES.get(recount.dialect or "")) is None:
         raise InputError(f"The case is for {recount.dialect!r}, which is not a known engine.")
     check_select(db, counting)
+    views = {"records": f"(\n{recount.records}\n)"}
     try:
-        translator = Translator(
-            dialect, recount.types or {}, {"records": f"(\n{recount.records}\n)"}
-        )
+        translator = Translator(dialect, recount.types or {}, views)
         return checked_query(translator.sql(counting), dialect, confined=True).rstrip() + ";\n"
     except UnreadableSQLError as error:
         raise InputError(f"The case's SQL is not printed: {error}.") from error

@@ -82,9 +82,8 @@ def _with_unreached(records: Records, gathered: list[ProxyBounds]) -> Records:
     if len(unreached) > 1 or not max(unreached):
         return records
     set_aside = ledger.set_aside | {"unknown_share": max(unreached)}
-    return replace(
-        records, ledger=replace(ledger, used=ledger.used - max(unreached), set_aside=set_aside)
-    )
+    ledger = replace(ledger, used=ledger.used - max(unreached), set_aside=set_aside)
+    return replace(records, ledger=ledger)
 
 
 IMPLEMENTATION = Implementation(run, indirect.view, indirect.recount, indirect.card)

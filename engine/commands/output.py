@@ -88,6 +88,5 @@ def write_stream(
 
 
 def _format(command: str, path: Path | None, given: str | None) -> str:
-    return format_for(
-        path, given, ("table", *DATA_FORMATS, "markdown", *COMMANDS[command].own_formats)
-    )
+    offered = ("table", *DATA_FORMATS, "markdown", *COMMANDS[command].own_formats)
+    return format_for(path, given, offered)

@@ -92,13 +92,10 @@ def reopened(
     """A database that has the case's view `records`; and whether its source has changed."""
     with ExitStack() as stack:
         if command.draws_records:
-            drawn = Path(
-                stack.enter_context(tempfile.TemporaryDirectory(prefix="faircube-")),
-                "records.parquet",
-            )
-            again = command.load().run(
-                settings_of(case, command, asked, save_records=drawn), progress
-            )
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="faircube-"))
+            drawn = Path(folder, "records.parquet")
+            settings = settings_of(case, command, asked, save_records=drawn)
+            again = command.load().run(settings, progress)
             opening = open_source(drawn, Source(), asked.running, progress, confined_to=())
             schema, kept, read = Schema(*stack.enter_context(opening)), [], again.checksums()
         else:

@@ -44,9 +44,8 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         decision = sides.decision(learning.schema, sides.target)
         records = prepare(learning, decision, grouping, name="learning", keep_unknown=True)
         progress("Correcting the rules")
-        corrector = Corrector(
-            Applied.to(ruleset, learning.schema), records, sides, settings, standard
-        )
+        applied = Applied.to(ruleset, learning.schema)
+        corrector = Corrector(applied, records, sides, settings, standard)
         corrected, findings, proxies = corrector.corrected(method)
 
         if settings.correcting.test is not None:

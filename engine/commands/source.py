@@ -51,15 +51,14 @@ def open_schema(
 ) -> Iterator[Schema]:
     """The source with its derived columns, and the output of any --model."""
     with open_table(settings, progress, narrow=narrow) as (db, table):
+        schema, define = Schema(db, table), settings.source.define
         if settings.modelling.model is None:
-            yield derive(Schema(db, table), settings.source.define)
+            yield derive(schema, define)
             return
         from faircube.engine.models.predictions import add_prediction
 
         predict = partial(add_prediction, settings=settings, progress=progress)
-        yield derive(
-            Schema(db, table), settings.source.define, predict, settings.modelling.model_column
-        )
+        yield derive(schema, define, predict, settings.modelling.model_column)
 
 
 @contextmanager

@@ -13,16 +13,7 @@ from faircube.engine.counting.contexts import number_contexts
 from faircube.engine.counting.itemsets import FrequentItemsets, packed_left, too_large
 from faircube.engine.progress import Progress
 from faircube.engine.stats.tables import Ints
-from faircube.sql.blocks import (
-    Block,
-    ColumnSet,
-    Spans,
-    candidates,
-    carrying,
-    cover,
-    first_blocks,
-    postpones_pairs,
-)
+from faircube.sql import blocks
 from faircube.sql.cube import block_sql
 from faircube.sql.encoded import Layout
 
@@ -33,21 +24,21 @@ def count_by_cube(db: Database, layout: Layout, most: int, progress: Progress) -
         raise too_large(limits.COLUMN_SETS, "combinations of columns")
     search = _Search(layout, most)
     sql_of = partial(block_sql, layout=layout)
-    for block, rows in db.frames(first_blocks(layout), sql_of):
+    for block, rows in db.frames(blocks.first_blocks(layout), sql_of):
         search.add(block, rows)
-    postponed: dict[ColumnSet, Spans] = {}
+    postponed: dict[blocks.ColumnSet, blocks.Spans] = {}
     for depth in range(2, layout.depth + 1):
         below = {s: spans for s, spans in search.frequent.items() if len(s) == depth - 1}
-        sets = candidates(below | postponed)
+        sets = blocks.candidates(below | postponed)
         unseen = ((s, spans) for s, spans in sets if s not in search.counted)
         wanted = dict(islice(unseen, limits.COLUMN_SETS + 1))
         if len(search.counted) + len(wanted) > limits.COLUMN_SETS:
             raise too_large(limits.COLUMN_SETS, "combinations of columns")
-        if depth == 2 and postpones_pairs(layout):
+        if depth == 2 and blocks.postpones_pairs(layout):
             postponed = wanted
             continue
-        done, blocks = 0, carrying(cover(wanted, layout), postponed, layout)
-        for block, rows in db.frames(blocks, sql_of):
+        done, batch = 0, blocks.carrying(blocks.cover(wanted, layout), postponed, layout)
+        for block, rows in db.frames(batch, sql_of):
             progress(
                 f"Counting contexts of {depth} items: {done / (len(wanted) + len(postponed)):.0%}"
             )
@@ -64,10 +55,10 @@ class _Search:
         self._layout, self._most = layout, most
         self.parts: list[FrequentItemsets] = []
         self._contexts = 0
-        self.counted: set[ColumnSet] = set()
-        self.frequent: dict[ColumnSet, Spans] = {}
+        self.counted: set[blocks.ColumnSet] = set()
+        self.frequent: dict[blocks.ColumnSet, blocks.Spans] = {}
 
-    def add(self, block: Block, rows: pl.DataFrame) -> None:
+    def add(self, block: blocks.Block, rows: pl.DataFrame) -> None:
         self.counted.update(block.sets)
         columns = list(block.spans)
         positions = np.column_stack([rows[f"i{column}"].to_numpy() for column in columns])

@@ -76,9 +76,8 @@ class _Planned:
 
     def _adverse_impact(self, rows: Rows, verdicts: Ints) -> pl.DataFrame:
         judging, tables = self.question.judging, rows.tables
-        candidates = (
-            CandidateReferences.single(tables) if self.question.by_clift else rows.candidates
-        )
+        single = CandidateReferences.single(tables)
+        candidates = single if self.question.by_clift else rows.candidates
         columns: dict[str, Floats] = {}
         for measure in ("slift", "impact"):
             evidence = weigh([Criterion(measure, 1)], candidates, judging.level, judging.interval)
@@ -105,9 +104,8 @@ class _Planned:
 
         def verdict_after(which: Ints, steps: Floats) -> Ints:
             candidates = rows.candidates.take(which)
-            moved = replace(
-                candidates.tables, a1=candidates.tables.a1 + np.repeat(steps, candidates.sizes)
-            )
+            a1 = candidates.tables.a1 + np.repeat(steps, candidates.sizes)
+            moved = replace(candidates.tables, a1=a1)
             return self._verdicts(CandidateReferences(moved, candidates.sizes), len(rows))
 
         a1, n1, a2, n2 = rows.tables.counts
@@ -126,10 +124,9 @@ class _Planned:
             return
         size, adverse = np.repeat(np.array(unknowns, dtype=float), rows.candidates.sizes, axis=0).T
         a1, n1, a2, n2 = rows.candidates.tables.counts
-        widest = ContingencyTables(a1=a1 + adverse, n1=n1 + adverse, a2=a2, n2=n2 + size - adverse)
-        narrowest = ContingencyTables(
-            a1=a1, n1=n1 + size - adverse, a2=a2 + adverse, n2=n2 + adverse
-        )
+        spared = size - adverse
+        widest = ContingencyTables(a1=a1 + adverse, n1=n1 + adverse, a2=a2, n2=n2 + spared)
+        narrowest = ContingencyTables(a1=a1, n1=n1 + spared, a2=a2 + adverse, n2=n2 + adverse)
         adverse_verdict = verdicts <= Verdict.LEAD
         overturned = np.zeros(len(rows), dtype=bool)
         for tables in (widest, narrowest):

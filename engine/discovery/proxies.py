@@ -71,9 +71,8 @@ def giving_away(
         return {}
     encoded = encode_sql([each.coding for each in columns], records.encoding, "0")
     records.db.store("encoded", encoded)
-    singles = _Finder(records, columns, attribute, seed, 1).scored(
-        [(i,) for i in range(len(columns))]
-    )
+    finder = _Finder(records, columns, attribute, seed, 1)
+    singles = finder.scored([(i,) for i in range(len(columns))])
     return {columns[each.columns[0]].column.name: each.held_out for each in singles}
 
 
@@ -109,17 +108,15 @@ class _Finder:
             known = part < parts
             codes = rows.select(f"c{column}" for column in columns).to_numpy()[known]
             patterns, pattern = np.unique(codes, axis=0, return_inverse=True)
-            n = rows["n"].to_numpy()[known]
+            n, pattern = rows["n"].to_numpy()[known], pattern.ravel()
             counts = np.zeros((len(patterns), parts), dtype=np.int64)
-            np.add.at(counts, (pattern.ravel(), part[known]), n)
+            np.add.at(counts, (pattern, part[known]), n)
             score, held_out = given_away(counts, self.seed)
             yield _Candidate(
                 columns=columns,
                 patterns=patterns,
                 counts=counts,
-                adverse=np.bincount(pattern.ravel(), n * adverse[known], len(patterns)).astype(
-                    np.int64
-                ),
+                adverse=np.bincount(pattern, n * adverse[known], len(patterns)).astype(np.int64),
                 score=score,
                 held_out=held_out,
             )
@@ -136,10 +133,8 @@ class _Finder:
             pattern, part = divmod(int(flat), counts.shape[1])
             if terms[pattern, part] <= 1e-12:
                 return
-            items = [
-                c.coding.items[code]
-                for c, code in zip(columns, candidate.patterns[pattern], strict=True)
-            ]
+            codes = candidate.patterns[pattern]
+            items = [c.coding.items[code] for c, code in zip(columns, codes, strict=True)]
             inside, adverse = int(size[pattern]), int(candidate.adverse[pattern])
             rates = adverse / inside, (candidate.adverse.sum() - adverse) / (size.sum() - inside)
             yield {

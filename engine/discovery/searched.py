@@ -159,15 +159,12 @@ class _Judge:
         return critical_contrast(1 - (self.question.judging.level or 0.95), self.family)
 
     def _like_for_like(self, estimator: Estimator, rows: Rows) -> pl.DataFrame:
-        question, searched = self.question, self.searched
-        assert searched.layout
-        stratified = count_within_strata(
-            question.records, searched.layout, searched.counts.contexts, np.unique(rows.context)
-        )
+        question, layout, counts = self.question, self.searched.layout, self.searched.counts
+        assert layout
+        places = np.unique(rows.context)
+        strata = count_within_strata(question.records, layout, counts.contexts, places)
         # These have already survived the search, so each is now tested alone.
-        alone = Family(
-            rows=rows, groups=self.groups, size=1, is_planned=True, stratified=stratified
-        )
+        alone = Family(rows=rows, groups=self.groups, size=1, is_planned=True, stratified=strata)
         return estimator.test(alone, question.criteria, question.judging)
 
     def _echoes(self, leads: Rows) -> int:
@@ -197,9 +194,8 @@ class _Judge:
             own, group = np.flatnonzero(standing & (rows.group == index)), self.groups[index]
             chosen = rule.choose(group, rows.context[own], rows.reference[own])
             if not chosen.rows and index not in beyond:
-                chosen = strongest(
-                    rows.tables[own], float(first.bar) if first.kind.base == "slift" else 1
-                )
+                ratio = float(first.bar) if first.kind.base == "slift" else 1
+                chosen = strongest(rows.tables[own], ratio)
             if chosen.truncated:
                 question.records.notes.append(
                     f"More than {MOST_CANDIDATES} contexts stand out where "

@@ -11,17 +11,8 @@ from itertools import pairwise
 from faircube.engine import limits
 from faircube.engine.errors import InputError, listed
 from faircube.engine.records.schema import Schema
-from faircube.sql import profile
+from faircube.sql import items, profile
 from faircube.sql.columns import Column
-from faircube.sql.items import (
-    MONTHS_IN,
-    Coding,
-    band_items,
-    coding_of,
-    period_item,
-    value_coding,
-    value_item,
-)
 from faircube.sql.quoting import Predicate
 
 # A number of bands, their edges, a period, or "values".
@@ -41,7 +32,7 @@ class BinnedColumn:
     """
 
     column: Column
-    coding: Coding
+    coding: items.Coding
     values: int
     supports: tuple[int, ...] | None = None
     # The value of each item, if the items are values.
@@ -88,7 +79,7 @@ class Binner:
         bands = self.bands(column)
         if bands is None:
             return self._values(column, least, most)
-        return BinnedColumn(column=column, coding=coding_of(bands), values=len(bands))
+        return BinnedColumn(column=column, coding=items.coding_of(bands), values=len(bands))
 
     def keep_values(self, names: Iterable[str]) -> None:
         """These columns hold codes, and so get no bands."""
@@ -114,7 +105,8 @@ class Binner:
                 f"Beside its numbers {column.name} holds {listed(words, 4)}, each kept as an item."
             )
         others = [*words, *([None] if numbers.known < numbers.rows else [])]
-        return band_items(column, edges) + [value_item(column, value) for value in others]
+        alone = [items.value_item(column, value) for value in others]
+        return items.band_items(column, edges) + alone
 
     def _values(self, column: Column, least: int, most: int | None = None) -> BinnedColumn:
         query = profile.values_sql(self._relation, column, self._weight, least)
@@ -127,7 +119,7 @@ class Binner:
         values = [value for *_, value in frequent]
         return BinnedColumn(
             column=column,
-            coding=value_coding(
+            coding=items.value_coding(
                 column, values, complete=sum(v is not None for v in values) == distinct
             ),
             values=distinct + unknown,
@@ -168,10 +160,10 @@ class Binner:
         days = (months[-1] - months[0]).days if months else 0
         period = str(bins or ("month" if days < 184 else "quarter" if days < 731 else "year"))
         self.chosen[column.name] = period
-        step = MONTHS_IN[period]
+        step = items.MONTHS_IN[period]
         starts = sorted({date(m.year, (m.month - 1) // step * step + 1, 1) for m in months})
-        unknown = [value_item(column, None)] if None in found else []
-        return [period_item(column, start, period) for start in starts] + unknown
+        unknown = [items.value_item(column, None)] if None in found else []
+        return [items.period_item(column, start, period) for start in starts] + unknown
 
 
 def read_bins(given: Sequence[str], schema: Schema) -> dict[str, Bins]:
@@ -193,7 +185,7 @@ def _parse_bins(column: Column, setting: str) -> Bins:
     if setting == "values":
         return setting
     if column.kind in ("date", "timestamp"):
-        if setting not in MONTHS_IN:
+        if setting not in items.MONTHS_IN:
             raise InputError(f"{problem}: dates are banded by year, quarter or month.")
         return setting
     if column.kind not in ("integer", "real", "mixed"):

@@ -8,15 +8,8 @@ from typing import TYPE_CHECKING
 
 from faircube.engine.backends.database import Database, QueryError
 from faircube.engine.errors import InputError, listed
+from faircube.engine.sources import names
 from faircube.engine.sources.header import tidied
-from faircube.engine.sources.names import (
-    REPEATED,
-    find_name,
-    listed_names,
-    matching_names,
-    mentions,
-    no_such_column,
-)
 from faircube.engine.sources.table import Table
 from faircube.engine.sources.typed import cleaned_sql, kind_of
 from faircube.sql import profile
@@ -54,7 +47,7 @@ class Schema:
         self.relation = db.new_view("all_rows", self.scan)
 
     def find(self, name: str, option: str) -> Column | None:
-        found = find_name(name, list(self.columns))
+        found = names.find_name(name, list(self.columns))
         if doubt := self._doubts.get((found or name).lower()):
             raise InputError(f"{option}: {doubt}")
         return self.use(self.columns[found]) if found else None
@@ -68,7 +61,7 @@ class Schema:
     def doubt(self, column: Column) -> str | None:
         """Why the column's values cannot be trusted. A repeated name casts no doubt on them."""
         doubt = self._doubts.get(column.name.lower())
-        return None if doubt is None or doubt.startswith(REPEATED) else doubt
+        return None if doubt is None or doubt.startswith(names.REPEATED) else doubt
 
     def is_exact(self, column: Column) -> bool:
         """Are this column's values taken as they are, letter case and spaces included?"""
@@ -95,18 +88,18 @@ class Schema:
     def column(self, name: str, option: str) -> Column:
         column = self.find(name, option)
         if column is None:
-            raise no_such_column(name, list(self.columns), option)
+            raise names.no_such_column(name, list(self.columns), option)
         return column
 
     def matching(self, pattern: str, option: str, entry: str) -> list[Column]:
         """Naming a column in an option such as --bins is not yet a use of it."""
-        names = matching_names(pattern, list(self.columns), option, entry)
-        return [self.columns[name] for name in names]
+        found = names.matching_names(pattern, list(self.columns), option, entry)
+        return [self.columns[name] for name in found]
 
     def several(self, lists: Iterable[str], option: str) -> list[Column]:
-        names = listed_names(lists, list(self.columns), option)
+        found = names.listed_names(lists, list(self.columns), option)
         # Leaving a column out is the one use that a doubt does not touch.
-        return [self.columns[n] if option == "--ignore" else self.column(n, option) for n in names]
+        return [self.columns[n] if option == "--ignore" else self.column(n, option) for n in found]
 
     def lineage(self, columns: Iterable[Column]) -> frozenset[str]:
         """The names of these columns and of all that they are derived from."""
@@ -180,7 +173,7 @@ def derive(
     """Add the columns of --define. `predict` adds `prediction` before the first that uses it."""
     for definition in definitions:
         name, _, source = (part.strip() for part in definition.partition("="))
-        if predict and mentions(source, prediction):
+        if predict and names.mentions(source, prediction):
             predict(schema)
             predict = None
         schema.define(name, source, "--define")

@@ -40,9 +40,8 @@ def audit_view(
         Section("Limits", [Bullets([CLOSING.text, *_LIMITS, *limits])]),
         Section("How to check it", _provenance(manifest) if manifest.saved else []),
     ]
-    return View(
-        title, [Section("", [*opening, CLOSING]), *sections, ledger, *closing], _byline(manifest)
-    )
+    first = Section("", [*opening, CLOSING])
+    return View(title, [first, *sections, ledger, *closing], _byline(manifest))
 
 
 def records_section(manifest: Manifest, full: bool = False) -> Section:

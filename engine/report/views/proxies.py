@@ -30,7 +30,6 @@ def view(data: ResultData, full: bool) -> View:
             ]
             subject = f"{items['columns'][0]}: gives away {percent(items['held_out'][0])}"
             blocks.append(Card(subject=subject, blocks=[Table(header, cells)]))
-        sections.append(
-            Section(f"Proxies of {label}", blocks or ["No column gives away as much as 1%."])
-        )
+        blocks = blocks or ["No column gives away as much as 1%."]
+        sections.append(Section(f"Proxies of {label}", blocks))
     return View("Proxies", [*sections, records_section(data.manifest)])

@@ -15,14 +15,11 @@ def view(data: ResultData, full: bool) -> View:
     if rows.height < total:
         count = f"{rows.height:,} of {count} shown; raise --top, or add --output FILE"
     # Many columns would be squeezed past reading, so each row is then listed on its own.
-    widths = (
-        min(max(map(len, column)), 24) + 2 for column in zip(rows.columns, *cells, strict=True)
-    )
+    columns = zip(rows.columns, *cells, strict=True)
+    width = sum(min(max(map(len, column)), 24) + 2 for column in columns)
     sections = [Section("", [Table(rows.columns, cells, rows.width)])]
-    if cells and sum(widths) > WIDTH and not full:
-        sections = [
-            Section("", [Facts(list(zip(rows.columns, row, strict=True)))]) for row in cells
-        ]
+    if cells and width > WIDTH and not full:
+        sections = [Section("", [Facts(list(zip(rows.columns, x, strict=True)))]) for x in cells]
     return View("Query", [*sections, Section("", [Line(f"({count})", "aside")])])
 
 
