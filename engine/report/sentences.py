@@ -120,7 +120,7 @@ class Narrator:
         return f"{self._meaning(measure, amount(measure, row['value']))} ({measure}{limits})."
 
     def people(self, row: Row) -> str | None:
-        if row["shortfall"] < 0.5:
+        if round(row["shortfall"]) < 1:
             return None
         noun = "more error" if self.of_errors else "more adverse decision"
         return f"About {counted(round(row['shortfall']), noun)} than at the reference's rate."
@@ -204,6 +204,9 @@ class Narrator:
         if not row["planned"]:
             return self._reading_of_context(row)
         size = _SIZES.get(row["verdict"])
+        if row["like"] and row["records_lost"] == row["n1"] + row["n2"]:
+            # Nothing was compared, so there is no test of a gap to report.
+            return size
         if row["verdict"] == "lead" and self.is_significant(row):
             size = (
                 "In these records its size is past the threshold, which US practice calls evidence "
