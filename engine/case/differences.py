@@ -43,9 +43,8 @@ def of_definition(
     saved, now = case.recount, again.manifest.recount
     assert now
     if saved.dialect or now.dialect:
-        is_comparable = (
-            saved.dialect and now.dialect and not again.stamps and case.manifest.settings["source"]
-        )
+        source_named = case.manifest.settings["source"]
+        is_comparable = saved.dialect and now.dialect and not again.stamps and source_named
         same = not is_comparable or (saved.records, saved.types) == (now.records, now.types)
     elif saved.reads:
         same = saved.records == plain_parquet_sql([Path(saved.reads)])

@@ -65,9 +65,8 @@ def finish(
     db, copy = records.db, settings.output.save_records
     if copy:
         save_records(db, records.relation, copy)
-    bands = {
-        n: cut if isinstance(cut, str) else list(cut) for n, cut in records.binner.chosen.items()
-    }
+    chosen = records.binner.chosen.items()
+    bands = {name: cut if isinstance(cut, str) else list(cut) for name, cut in chosen}
     cuts = [
         f"{n} by {cut}" if isinstance(cut, str) else f"{n} at {', '.join(cut)}"
         for n, cut in bands.items()
@@ -145,9 +144,7 @@ def _savable(
     stored, origin = data.manifest.settings, records.schema.origin
     comparisons = stored.get("comparisons", data.manifest.figures.get("comparisons"))
     lists = {name: value for name, value in stored.items() if isinstance(value, list)}
-    lenient = {
-        name: [str(x) for x in value if isinstance(x, Lenient)] for name, value in lists.items()
-    }
+    lenient = {n: [str(x) for x in each if isinstance(x, Lenient)] for n, each in lists.items()}
     manifest = replace(
         data.manifest,
         versions={library: version(library) for library in ("duckdb", "polars", "scipy")},

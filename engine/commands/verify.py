@@ -29,11 +29,9 @@ def run(asked: Settings, progress: Progress) -> ResultData:
     except DamagedCase as damage:
         if damage.place.partition(".")[0] not in _TOTALS:
             raise
-        found = _table([("case", MANIFEST, damage.place, "unusable", None)])
+        tables = {"findings": _table([("case", MANIFEST, damage.place, "unusable", None)])}
         guarded = list(Path(str(asked.data)).expanduser().iterdir())
-        return packaged(
-            asked, {"findings": found}, "", guarded=guarded, figures={"verified": False}
-        )
+        return packaged(asked, tables, "", guarded=guarded, figures={"verified": False})
     edits, again = _table([("case", name, "sha256", a, b) for name, a, b in case.edits()]), None
     try:
         again = command.load().run(settings, progress)

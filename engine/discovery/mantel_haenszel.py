@@ -55,9 +55,8 @@ class MantelHaenszel(Estimator):
         trusted = comparable & strata.is_large
         gap_p = np.where(trusted, two_sided if criteria[0].kind.is_max else ndtr(-z), 1)
         evidence = _evidence(strata, criteria, level, comparable, trusted)
-        _, verdicts, gap_shown = judge_planned(
-            evidence, gap_p, family.size, level, judging.multiplicity
-        )
+        allowance = family.size, level, judging.multiplicity
+        _, verdicts, gap_shown = judge_planned(evidence, gap_p, *allowance)
         columns["breslow_day"], columns["breslow_day_p"] = strata.breslow_day()
         return pl.DataFrame(
             {
@@ -107,9 +106,8 @@ def _evidence(
 
     def weighed(criterion: Criterion) -> ThresholdTest:
         bar = float(criterion.bar)
-        ratios = [
-            strata.ratio(criterion.kind.base, s, level) for s in criterion.sides(strata.tables)
-        ]
+        sides = criterion.sides(strata.tables)
+        ratios = [strata.ratio(criterion.kind.base, side, level) for side in sides]
         value = np.fmax.reduce([ratio.value for ratio in ratios])
         # These are sums of fractions, so a tie with the threshold is judged to within rounding.
         tied = np.abs(divide(value, np.full_like(value, bar)) - 1) < 1e-12

@@ -198,9 +198,8 @@ class Narrator:
             return None
         if not self.judging.level:
             side = {"flagged": "past", "within": "within"}.get(row["verdict"])
-            return (
-                side and f"In these records it is {side} the threshold. Chance is not allowed for."
-            )
+            said = f"In these records it is {side} the threshold. Chance is not allowed for."
+            return said if side else None
         if not row["planned"]:
             return self._reading_of_context(row)
         size = _SIZES.get(row["verdict"])

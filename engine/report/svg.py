@@ -11,7 +11,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from faircube.engine.files import escape_controls
 from faircube.engine.report.charts import GREY, INK, ORANGE, Bars, Chart, HeatMap, Intervals, Spread
@@ -86,9 +86,7 @@ def _bars(axes: Axes, chart: Bars) -> None:
     axes.set_xlim(0, 1.16 * largest or 1)
     ticks = MaxNLocator(5, integer=not share, steps=[1, 2, 5, 10]).tick_values(0, largest or 1)
     axes.set_xticks([x for x in ticks if x <= min(1.16 * largest, 1 if share else np.inf)])
-    axes.xaxis.set_major_formatter(
-        FuncFormatter(lambda x, _: f"{x * 100:g}%" if share else f"{x:,.0f}")
-    )
+    axes.xaxis.set_major_formatter(lambda x, _: f"{x * 100:g}%" if share else f"{x:,.0f}")
     axes.set_xlabel(chart.axis)
 
 
@@ -157,7 +155,7 @@ def _scale(axes: Axes, chart: Intervals | Spread, low: float, high: float) -> No
         narrow = MaxNLocator(6, steps=[1, 2, 2.5, 5, 10])
         axes.xaxis.set_major_locator(narrow if high / low < 5 else LogLocator(subs=steps))
         axes.xaxis.set_minor_locator(NullLocator())
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:g}"))
+    axes.xaxis.set_major_formatter(lambda x, _: f"{x:g}")
     axes.set_xticks([tick for tick in axes.get_xticks() if low <= tick <= high])
     parity, threshold = _landmarks(chart)
     axes.axvline(parity, color=INK, lw=0.8, label="no gap")

@@ -63,9 +63,8 @@ class Case:
         folder = Path(str(place)).expanduser()
         stored = _stored(folder)
         manifest, script = _validated(stored, folder), folder / "audit.sql"
-        names = (
-            n for n in (*TABLES, *PRIVATE) if f"{n}.parquet" in manifest.files or n == "findings"
-        )
+        listed = manifest.files.keys() | {"findings.parquet"}
+        names = [name for name in (*TABLES, *PRIVATE) if f"{name}.parquet" in listed]
         data = ResultData(
             manifest=manifest,
             tables={name: _scan(folder / f"{name}.parquet") for name in names},
@@ -91,9 +90,8 @@ class Case:
 
     def located(self, path: str) -> str:
         """Where an input is now: in its old place beside the case, if they were moved together."""
-        moved = os.path.normpath(
-            self.folder.resolve() / os.path.relpath(path, self.manifest.folder)
-        )
+        relative = os.path.relpath(path, self.manifest.folder)
+        moved = os.path.normpath(self.folder.resolve() / relative)
         # A script has its function's name after it.
         file = re.sub(r"(?<=\.py):[\w.]+$", "", moved)
         shared = os.path.commonpath([file, self.folder.resolve()])

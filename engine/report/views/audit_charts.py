@@ -67,12 +67,9 @@ def _intersections(narrator: Narrator, rows: pl.DataFrame) -> Iterator[charts.Ch
         for who, p in rows.filter(pl.col(n) >= least)[side, rate].rows()
     }
     for (name, ones), (other, twos) in combinations(about.axes.items(), 2):
-        grid = np.array(
-            [[rates.get(f"{x} AND {y}", np.nan) for y in twos[:99]] for x in ones[:99]], dtype=float
-        )
-        down, across = (
-            np.flatnonzero(~np.isnan(grid).all(axis=axis))[:_CHARTED] for axis in (1, 0)
-        )
+        cells = [[rates.get(f"{x} AND {y}", np.nan) for y in twos[:99]] for x in ones[:99]]
+        grid = np.array(cells, dtype=float)
+        down, across = (np.flatnonzero(~np.isnan(grid).all(axis))[:_CHARTED] for axis in (1, 0))
         if down.size * across.size < 2:
             continue
         left, top = (

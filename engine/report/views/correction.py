@@ -130,8 +130,6 @@ def _charts(audit: pl.DataFrame, figures: Mapping[str, Any]) -> Iterator[Chart]:
         ]
         yield Bars("Adverse rates", groups, series, "adverse rate")
     kinds = ["flagged", "leads"]
-    series = [
-        Series(s, c, np.array([figures[f"{x}_{s}"] for x in kinds], float))
-        for s, c in _STAGES.items()
-    ]
+    counts = {s: np.array([figures[f"{x}_{s}"] for x in kinds], float) for s in _STAGES}
+    series = [Series(stage, colour, counts[stage]) for stage, colour in _STAGES.items()]
     yield Bars("Contexts past the threshold", kinds, series, "contexts", share=False)

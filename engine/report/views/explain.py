@@ -44,9 +44,7 @@ def _items(about: About, items: pl.DataFrame, gap: float | None) -> Section:
     def points(value: float | None) -> str:
         return "-" if value is None else f"{value * 100:+.1f}"
 
-    cells = [
-        (about.words(item), points(without), points(own)) for item, _, without, own in items.rows()
-    ]
+    cells = [(about.words(x), points(without), points(own)) for x, _, without, own in items.rows()]
     caption = "With the overall gap, the contributions (Shapley values) add up to this one."
     if items["contribution"].has_nulls():
         caption = "Contributions need every wider context, and the case does not hold them all."

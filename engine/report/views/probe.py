@@ -60,9 +60,7 @@ def view(data: ResultData, full: bool) -> View:
     ]
     if full:
         asks = "This probe asks whether the model changes its decision when nothing changes but"
-        tiles = [
-            (f"{figures[name]:.3f}", f"{name} (0 is best)") for name in ("fairness", "stability")
-        ]
+        tiles = [(f"{figures[x]:.3f}", f"{x} (0 is best)") for x in ("fairness", "stability")]
         tiles.append((percent(figures["flipped"] / figures["k"]), "of records flip"))
         opening = [f"{asks} {enumerated(manifest.about.axes)}.", *opening, Tiles(tiles)]
     scores = Facts(_scores(figures, manifest.section(Judging).level))
