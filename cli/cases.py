@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from faircube.cli.flags import with_flags_of
+from faircube.cli.endings import GateMet
+from faircube.cli.flags import only_value, with_flags_of
 from faircube.cli.present import present
 from faircube.engine.commands.on_cases import EXPLAIN, QUERY, VERIFY
 from faircube.engine.files import escape_controls
@@ -35,16 +36,16 @@ def query(
 @with_flags_of(VERIFY)
 def verify(case: CaseArgument, **options: object) -> None:
     if not present(VERIFY, case, options).manifest.figures["verified"]:
-        raise typer.Exit(1)
+        raise GateMet
 
 
 def report(
     case: CaseArgument,
     output: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Default: report.html in the case.")
+        list[str] | None, typer.Option(metavar="FILE", help="Default: report.html in the case.")
     ] = None,
 ) -> None:
     """Draw a case's report again, and print its path."""
     from faircube.engine.commands.output import redraw
 
-    print(escape_controls(str(redraw(case, output))))
+    print(escape_controls(str(redraw(case, only_value("output", output)))))

@@ -1,15 +1,22 @@
 """Turns a command's options into Typer's flags."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, TypeVar
 
 import typer
 
 from faircube.engine.commands.command import Command
+from faircube.engine.errors import InputError, listed
 from faircube.engine.settings.catalogue import Option, flag_of
+from faircube.engine.settings.urls import without_secrets
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_JOINING = {
+    **dict.fromkeys(["adverse", "favourable"], "List the values, as in action=1,2, or use OR."),
+    "where": "Join them with AND, in SQL.",
+}
 
 SourceArgument = Annotated[
     str,
@@ -41,11 +48,31 @@ def with_flags_of(command: Command) -> Callable[[Function], Function]:
     return declare
 
 
+def keywords_of(command: Command, flags: Mapping[str, object]) -> dict[str, object]:
+    """The flags as Python would give them: only an option that can be repeated is a list."""
+    return {
+        name: only_value(name, value)
+        if isinstance(value, list) and not isinstance(command.options[name].default, tuple)
+        else value
+        for name, value in flags.items()
+    }
+
+
+def only_value(name: str, values: Sequence[str] | None) -> str | None:
+    distinct = list(dict.fromkeys(values or ()))
+    if len(distinct) > 1:
+        shown = listed(map(without_secrets, distinct))
+        fix = _JOINING.get(name, "Give it once.")
+        raise InputError(f"{flag_of(name)} takes one value, and was given {shown}. {fix}")
+    return distinct[0] if distinct else None
+
+
 def _parameter(option: Option) -> inspect.Parameter:
     declared, default = option.declared, option.default
-    kind: Any = str
+    # As a list, so that a second value is seen, and does not replace the first.
+    kind: Any = list[str]
     if isinstance(default, tuple):
-        kind, default = list[str], ", ".join(default)
+        default = ", ".join(default)
     elif isinstance(default, bool):
         kind = bool
     elif isinstance(default, float):

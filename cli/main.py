@@ -2,9 +2,7 @@
 
 import atexit
 import gc
-import io
 import os
-import signal
 import sys
 from collections.abc import Callable
 from inspect import Signature
@@ -14,14 +12,13 @@ import typer
 
 from faircube.cli.cases import explain, query, report, verify
 from faircube.cli.demo import demo
+from faircube.cli.endings import Commands, run_to_the_end
 from faircube.cli.flags import SourceArgument, with_flags_of
 from faircube.cli.inspect import inspect
 from faircube.cli.present import present
 from faircube.cli.rules import rules
 from faircube.engine.commands.command import Command
 from faircube.engine.commands.on_sources import ON_SOURCES
-from faircube.engine.errors import FaircubeError
-from faircube.engine.files import escape_controls
 from faircube.engine.version import VERSION
 
 
@@ -36,7 +33,9 @@ def _plain(command: Command) -> Callable[..., None]:
     return function
 
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(
+    cls=Commands, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False
+)
 app.command()(demo)
 for _name, _command in ON_SOURCES.items():
     if not _name.startswith("rules "):
@@ -75,20 +74,4 @@ def run() -> None:
     atexit.register(gc.freeze)
     # Idle BLAS threads would otherwise spin on the cores that DuckDB needs.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
-    # Ending by an exception, as on Ctrl-C, removes the temporary folder.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        app(prog_name="faircube")
-    except FaircubeError as error:
-        _fail(str(error))
-    except OSError as error:
-        # Python would otherwise try again, and fail again, to flush stdout as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        _fail(f"Cannot write the output: {error.strerror or error}.")
-
-
-def _fail(message: str) -> None:
-    print(f"Error: {escape_controls(message)}", file=sys.stderr)
-    sys.exit(2)
+    run_to_the_end(lambda: app(prog_name="faircube"))

@@ -10,8 +10,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import typer
-
+from faircube.cli.endings import GateMet
+from faircube.cli.flags import keywords_of
 from faircube.cli.progress import progress_line
 from faircube.engine.commands.command import Command
 from faircube.engine.errors import InputError
@@ -28,7 +28,7 @@ _FAILING = {None: (), "flagged": ("flagged",), "lead": ("flagged", "lead")}
 def present(command: Command, source: object, options: Mapping[str, object]) -> ResultData:
     from faircube.engine.commands.output import run
 
-    settings = command.settings(source, options)
+    settings = command.settings(source, keywords_of(command, options))
     output = settings.output
     on_screen = output.output is None and output.format in (None, "table")
     if on_screen and "show" in command.options and not output.save:
@@ -39,13 +39,9 @@ def present(command: Command, source: object, options: Mapping[str, object]) -> 
         data = run(settings, progress)
     for note in data.manifest.notes:
         tell(f"Note: {note}")
-    try:
-        _print(data, command, output)
-    except BrokenPipeError:
-        # Typer would exit 1, which means that a verdict met --fail-on.
-        raise OSError("the pipe was closed") from None
+    _print(data, command, output)
     if data.manifest.about.worst in _FAILING[output.fail_on]:
-        raise typer.Exit(1)
+        raise GateMet
     return data
 
 

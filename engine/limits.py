@@ -27,3 +27,7 @@ EXACT_RECORDS = 100
 # Counts pass through 64-bit floats, which hold whole numbers exactly below 9e15.
 RECORDS = 10**15
 XLSX_ROWS = 1_048_575
+XLSX_COLUMNS = 16_384
+XLSX_CHARACTERS = 32_767
+SETTINGS_NESTING = 8
+THREADS = 1_024

@@ -1,9 +1,11 @@
 """What a run leaves for its reader, beside its findings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from faircube.engine.stamps import Stamps, stamped
 
 
 @dataclass(frozen=True)
@@ -13,8 +15,18 @@ class RunLog:
     notes: list[str] = field(default_factory=list)
     statements: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
+    stamps: dict[Path, tuple[int, int]] = field(default_factory=dict)
     # Notes on how columns were read, each with the used columns that stand for its {}.
     remarks: dict[str, dict[str, None]] = field(default_factory=dict)
+
+    def will_read(self, files: Iterable[Path]) -> None:
+        self.has_read(stamped(files))
+
+    def has_read(self, stamps: Stamps) -> None:
+        """A file keeps its first stamp."""
+        new = {file: stamp for file, stamp in stamps.items() if file not in self.stamps}
+        self.stamps.update(new)
+        self.files.extend(new)
 
     @property
     def all_notes(self) -> list[str]:

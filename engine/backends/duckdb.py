@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import glob
 import re
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -19,7 +18,7 @@ import polars as pl
 from faircube.engine.backends.confinement import check_select
 from faircube.engine.backends.database import Database, Job, QueryError
 from faircube.engine.errors import InputError
-from faircube.engine.files import scratch_file
+from faircube.engine.files import scratch_file, scratch_folder
 from faircube.engine.lookahead import looking_ahead
 from faircube.engine.run_log import RunLog
 from faircube.sql import quoting
@@ -197,7 +196,7 @@ class DuckDB(Database):
 @contextmanager
 def connect(threads: int | None = None, memory_limit: str | None = None) -> Iterator[DuckDB]:
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="faircube-")))
+        folder = stack.enter_context(scratch_folder())
         config: dict[str, Any] = {
             "temp_directory": str(folder / "spill"),
             "autoinstall_known_extensions": False,

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from faircube.engine.errors import InputError, listed
+from faircube.engine.files import copy_access
 from faircube.engine.result.case import MANIFEST, TABLES
 from faircube.engine.result.data import PRIVATE
 
@@ -44,7 +45,7 @@ def written_as_one(folder: Path, force: bool) -> Iterator[Path]:
     final = folder.resolve()
     draft = final.with_name(f".{final.name[:64]}.{os.urandom(4).hex()}.partial")
     try:
-        draft.mkdir()
+        draft.mkdir(0o700 if final.exists() else 0o777)
         yield draft
         for file in draft.iterdir():
             with file.open("r+b") as stream:
@@ -61,7 +62,12 @@ def _put_in_place(draft: Path, final: Path) -> None:
     if not final.exists():
         draft.rename(final)
         return
-    shutil.copymode(final, draft)
+    for file in draft.iterdir():
+        # A file that the earlier case lacked is as private as its manifest.
+        olds = (old for old in (final / file.name, final / MANIFEST) if old.is_file())
+        if old := next(olds, None):
+            copy_access(old, file)
+    copy_access(final, draft)
     # Linux swaps two folders in one step. Elsewhere the earlier case is, for an instant, beside it.
     swap = getattr(ctypes.CDLL(None), "renameat2", None) if os.name == "posix" else None
     here = _AT_WORKING_FOLDER

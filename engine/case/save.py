@@ -12,7 +12,8 @@ from faircube.engine.result.case import MANIFEST, TABLES
 from faircube.engine.result.data import PRIVATE, ResultData
 from faircube.engine.result.formats import Document, write_document
 from faircube.engine.result.manifest import Input, wording_checksum
-from faircube.engine.sources.checksums import digest, stamp
+from faircube.engine.sources.checksums import digest
+from faircube.engine.stamps import check_unchanged
 
 
 def save_case(
@@ -22,6 +23,10 @@ def save_case(
     manifest = data.manifest
     if manifest.recount is None:
         raise InputError(f"Only an audit is saved as a case. For {manifest.command}, use write.")
+    if held := [file for file in data.guarded if file.resolve().parent == folder.resolve()]:
+        raise InputError(
+            f"Cannot save to {folder}: it holds the input {held[0].name}. Choose a new folder."
+        )
     tables = {name: table for name, table in data.tables.items() if name in TABLES + PRIVATE}
     with written_as_one(folder, force) as draft:
         inputs = [*manifest.inputs, *_files(data)]
@@ -47,6 +52,7 @@ def save_case(
 def _files(data: ResultData) -> Iterator[Input]:
     for file, then in data.stamps.items():
         sha256 = digest(file) if file.is_file() else None
-        if sha256 is None or stamp(file) != then:
-            raise InputError(f"{file} has changed since it was audited. Audit it again.")
+        check_unchanged({file: then}, "since it was audited")
+        if sha256 is None:
+            raise InputError(f"A case needs the checksum of {file}, so it must be a plain file.")
         yield Input(path=str(file), bytes=then[0], sha256=sha256)

@@ -1,5 +1,8 @@
 """Runs a command, and writes its result wherever and however it is wanted."""
 
+import os
+import re
+from itertools import combinations
 from pathlib import Path
 from typing import IO
 
@@ -7,7 +10,14 @@ from faircube.engine.case.folders import check_folder
 from faircube.engine.case.save import save_case
 from faircube.engine.commands.on_cases import COMMANDS
 from faircube.engine.commands.rerun import open_case
-from faircube.engine.files import check_destination, written_whole
+from faircube.engine.errors import InputError, listed
+from faircube.engine.files import (
+    check_destination,
+    escape_controls,
+    local_path,
+    written_together,
+    written_whole,
+)
 from faircube.engine.models.rules_file import rules_text
 from faircube.engine.progress import Progress, silent
 from faircube.engine.report.blocks import WIDTH, View
@@ -20,15 +30,49 @@ from faircube.engine.settings.settings import Settings
 def run(settings: Settings, progress: Progress = silent) -> ResultData:
     output = settings.output
     _format(settings.command, Path(output.output) if output.output else None, output.format)
+    _check_apart(settings)
     if output.save:
         check_folder(Path(output.save), output.force)
-    data = COMMANDS[settings.command].load().run(settings, progress)
-    if output.output:
-        write_file(data, Path(output.output), output.format)
-    if output.save:
-        progress("Saving the case")
-        save(data, Path(output.save), output.force)
+    with written_together():
+        data = COMMANDS[settings.command].load().run(settings, progress)
+        if output.show_sql:
+            _check_printable(data.sql)
+        if output.output:
+            write_file(data, Path(output.output), output.format)
+        if output.save:
+            progress("Saving the case")
+            save(data, Path(output.save), output.force)
     return data
+
+
+def _check_apart(settings: Settings) -> None:
+    """No output may take the place of another."""
+    output, reopening = settings.output, settings.reopening
+    named = {
+        "--save": output.save,
+        "--output": output.output,
+        "--save-records": output.save_records,
+        "--records": reopening.records,
+        "--comparators": reopening.comparators,
+    }
+    places = {flag: Path(os.path.realpath(path)) for flag, path in named.items() if path}
+    for (first, one), (second, other) in combinations(places.items(), 2):
+        if one == other and not one.is_char_device():
+            raise InputError(f"{first} and {second} both name {named[first]}. Give each its own.")
+        if first == "--save" and other.is_relative_to(one):
+            raise InputError(
+                f"A case needs a folder of its own. Put {second} outside {output.save}."
+            )
+
+
+def _check_printable(sql: str) -> None:
+    """SQL has no way to spell out a character of a name, and a terminal would act on it."""
+    for word in re.split(r"\r?\n|[\t ,(]", sql):
+        if escape_controls(word) != word:
+            raise InputError(
+                f"--show-sql cannot print {listed([word])}: a terminal would act on its control "
+                "characters. Change that name in the source; or use --save, and read audit.sql."
+            )
 
 
 def view_of(data: ResultData, *, full: bool) -> View:
@@ -48,14 +92,14 @@ def page(data: ResultData) -> str:
 
 
 def save(data: ResultData, folder: Path, force: bool) -> None:
-    save_case(data, folder.expanduser(), force, page)
+    save_case(data, local_path(folder), force, page)
 
 
 def redraw(place: object, output: str | None) -> Path:
     """Draw a case's report again."""
     with open_case(place) as (case, _):
         drawn, own = page(case.data), case.folder / "report.html"
-    path = Path(output) if output else own
+    path = local_path(output) if output else own
     check_destination(path, [file for file in case.guarded() if file != own])
     # Writing through a link that someone else put in the case could replace any file.
     if not output and path.is_symlink():
@@ -66,6 +110,7 @@ def redraw(place: object, output: str | None) -> Path:
 
 
 def write_file(data: ResultData, path: Path, given: str | None) -> None:
+    path = local_path(path)
     chosen = _format(data.manifest.command, path, given)
     check_destination(path, data.guarded)
     with written_whole(path) as draft, draft.open("wb") as stream:

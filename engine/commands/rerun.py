@@ -1,6 +1,5 @@
 """From a case back to its command, its settings and its records."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -10,6 +9,7 @@ from faircube.engine.commands.command import Command
 from faircube.engine.commands.on_sources import ON_SOURCES
 from faircube.engine.commands.source import open_schema
 from faircube.engine.errors import FaircubeError, InputError
+from faircube.engine.files import local_path, scratch_folder, written_together
 from faircube.engine.progress import Progress
 from faircube.engine.records.binning import bins_entry
 from faircube.engine.records.schema import Schema
@@ -29,7 +29,7 @@ _FROM_THE_USER = ("model", "run_model", "trust_pickle", "pull", "threads", "memo
 @contextmanager
 def open_case(place: object) -> Iterator[tuple[Case, Command]]:
     """A failure is put down to the case only if one of its files was in fact changed."""
-    case = Case.open(place)
+    case = Case.open(local_path(place) if isinstance(place, (str, Path)) else place)
     command = ON_SOURCES.get(case.manifest.command)
     if command is None or "save" not in command.options:
         raise DamagedCase(case.folder, "command", "no such command saves a case")
@@ -92,10 +92,11 @@ def reopened(
     """A database that has the case's view `records`; and whether its source has changed."""
     with ExitStack() as stack:
         if command.draws_records:
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="faircube-"))
-            drawn = Path(folder, "records.parquet")
+            drawn = stack.enter_context(scratch_folder()) / "records.parquet"
             settings = settings_of(case, command, asked, save_records=drawn)
-            again = command.load().run(settings, progress)
+            # It is read at once, so it cannot wait for the command's own outputs.
+            with written_together():
+                again = command.load().run(settings, progress)
             opening = open_source(drawn, Source(), asked.running, progress, confined_to=())
             schema, kept, read = Schema(*stack.enter_context(opening)), [], again.checksums()
         else:

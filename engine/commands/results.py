@@ -1,6 +1,6 @@
 """The last step of every command: from its tables to a result."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -14,7 +14,6 @@ from faircube.engine.result.manifest import About, Input, Manifest, Recount
 from faircube.engine.settings.parsers import Lenient
 from faircube.engine.settings.settings import Settings
 from faircube.engine.settings.settings_file import is_path_setting
-from faircube.engine.sources.checksums import stamp
 from faircube.sql.files import plain_parquet_sql
 from faircube.sql.records import recount_sql, view_sql
 
@@ -29,7 +28,7 @@ def packaged(
     tables: Tables,
     sql: str,
     *,
-    guarded: Sequence[Path],
+    guarded: Iterable[Path],
     notes: Sequence[str] = (),
     about: About | None = None,
     figures: Mapping[str, Any] | None = None,
@@ -159,6 +158,6 @@ def _savable(
         for name, value in stored.items()
         if isinstance(value, str) and value[0] not in "<-" and is_path_setting(name, value)
     }
-    stamps = {file.absolute(): stamp(file) for file in data.guarded}
+    stamps = dict(records.db.log.stamps)
     saving = bool(settings.output.save)
     return replace(data, manifest=manifest, stamps=stamps, paths=paths, will_be_saved=saving)

@@ -114,7 +114,7 @@ def _test_schema(schema: Schema, settings: Settings) -> Schema:
         options = replace(options, table=None, query=None, pull=False)
     try:
         table = read_source(db, settings.correcting.test, options)
-        db.log.files.extend(table.files)
+        db.log.will_read(table.files)
         return derive(Schema(db, table), options.define)
     except InputError as error:
         raise InputError(f"--test: {error}") from error

@@ -1,6 +1,6 @@
 """Opens the source that some settings name."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from faircube.engine.settings.settings import Settings
 from faircube.engine.sources.connection import open_source
 from faircube.engine.sources.pull import needed_columns
 from faircube.engine.sources.table import Table
+from faircube.engine.stamps import Stamps
 
 
 @contextmanager
@@ -22,7 +23,7 @@ def open_table(
     *,
     narrow: bool = False,
     in_order: bool = False,
-    files: Sequence[Path] = (),
+    files: Stamps | None = None,
 ) -> Iterator[tuple[Database, Table]]:
     """If `narrow`, --pull copies only the columns that are named or searched.
 
@@ -39,7 +40,7 @@ def open_table(
         needed=partial(needed_columns, settings=settings) if narrow else set,
         in_order=in_order,
     ) as (db, table):
-        db.log.files.extend([*settings.files, *files])
+        db.log.has_read({**settings.files, **(files or {})})
         for target in filter(None, (output.output, output.save_records)):
             check_destination(Path(target), db.log.files)
         yield db, table
@@ -63,7 +64,7 @@ def open_schema(
 
 @contextmanager
 def open_locally(
-    settings: Settings, progress: Progress, files: Sequence[Path] = (), *, in_order: bool = False
+    settings: Settings, progress: Progress, files: Stamps | None = None, *, in_order: bool = False
 ) -> Iterator[Schema]:
     """For the rule classifier, which needs the records themselves."""
     with open_table(settings, progress, files=files, in_order=in_order) as (db, table):

@@ -35,7 +35,7 @@ def from_labelled(records: Records, settings: Settings, progress: Progress) -> P
     with open_source(path, Source(), settings.running, progress, confined_to=files) as (db, table):
         population, caveats = _alike(Schema(db, table), records, settings.source.where)
         labelled = prepare(population, None, Grouping.of(settings.roles), apart=False)
-        records.db.log.files.extend(table.files)
+        records.db.log.has_read(db.log.stamps)
         shared = _shared(context_columns(records, search, progress), labelled)
         counts = count_columns(records, shared, search, progress, further_items=1).counts
         # The items are those of the audited records, so their supports say nothing of these.

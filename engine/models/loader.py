@@ -64,7 +64,7 @@ def _named(spec: str, settings: Settings, schema: Schema) -> Model:
         if file is None:
             with _importable(Path.cwd()):
                 return python_model(attrgetter(name)(import_module(place)), settings)
-        schema.db.log.files.append(file)
+        schema.db.log.will_read([file])
         return _from_file(kind, file, name, settings, schema)
 
 

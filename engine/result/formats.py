@@ -1,7 +1,6 @@
 """Each data format, written once for every kind of result."""
 
 import json
-import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -111,9 +110,7 @@ def _json_member(name: str, kind: pl.DataType) -> pl.Expr:
 
 
 def _xlsx(document: Document, stream: IO[bytes]) -> None:
-    import io
-
-    import xlsxwriter
+    from faircube.engine.result.workbook import Sheet, write_workbook
 
     for table in document.tables.values():
         if (rows := table.select(pl.len()).collect().item()) > limits.XLSX_ROWS:
@@ -121,33 +118,25 @@ def _xlsx(document: Document, stream: IO[bytes]) -> None:
                 f"There are {rows:,} rows, and a sheet holds {limits.XLSX_ROWS:,}. Write Parquet "
                 "or CSV, or keep fewer with --show or --top."
             )
-    about = [
-        (key, value if isinstance(value, (str, int, float)) else json.dumps(value))
-        for key, value in {**document.figures, **document.records, **document.settings}.items()
-    ]
-    buffer = io.BytesIO()
-    options = {"strings_to_formulas": False, "strings_to_urls": False, "constant_memory": True}
-    with xlsxwriter.Workbook(buffer, options) as book:
-        for name, typed in document.tables.items():
-            table = typed.with_columns(pl.selectors.temporal().cast(pl.String))
-            rows = (row for batch in _batches(table) for row in batch.iter_rows())
-            _sheet(book, name, table.collect_schema().names(), rows)
-        _sheet(book, "about", ["setting", "value"], iter(about))
-    stream.write(buffer.getvalue())
+    sheets: dict[str, Sheet] = {
+        name: (table.collect_schema().names(), _rows(table))
+        for name, table in document.tables.items()
+    }
+    about = {**document.figures, **document.records, **document.settings}
+    sheets["about"] = (["setting", "value"], [(key, *_cells(each)) for key, each in about.items()])
+    write_workbook(sheets, stream)
 
 
-def _sheet(book: Any, name: str, header: list[str], rows: Iterator[tuple[Any, ...]]) -> None:
-    sheet = book.add_worksheet(name)
-    # Even with formulas off, the library would take "{=1+1}" for an array formula.
-    sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
-    sheet.add_write_handler(float, _write_float)
-    sheet.freeze_panes(1, 0)
-    sheet.write_row(0, 0, header, book.add_format({"bold": True}))
-    for index, row in enumerate(rows, start=1):
-        sheet.write_row(index, 0, row)
+def _rows(table: pl.LazyFrame) -> Iterator[tuple[Any, ...]]:
+    # Polars casts no duration to text, but Python prints one.
+    dates = pl.selectors.temporal() - pl.selectors.duration()
+    for batch in _batches(table.with_columns(dates.cast(pl.String))):
+        yield from batch.iter_rows()
 
 
-def _write_float(sheet: Any, row: int, column: int, value: float, *style: object) -> Any:
-    if not math.isfinite(value):
-        return sheet.write_string(row, column, str(value), *style)
-    return sheet.write_number(row, column, value, *style)
+def _cells(value: object) -> list[object]:
+    """A setting that is too long for one cell goes on in the next."""
+    if isinstance(value, (int, float)):
+        return [value]
+    text, most = value if isinstance(value, str) else json.dumps(value), limits.XLSX_CHARACTERS // 2
+    return [text[start : start + most] for start in range(0, len(text), most)]

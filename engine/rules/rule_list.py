@@ -13,17 +13,19 @@ from faircube.engine.records.records import Records
 from faircube.engine.rules.patterns import RuleCounter
 from faircube.engine.rules.rule_tables import direct_ground, ground_table
 from faircube.engine.settings.settings import Settings
+from faircube.engine.stamps import Stamps, stamped
 from faircube.sql.columns import Column
 
 
-def given_rules(settings: Settings) -> tuple[RuleSet, list[Path]]:
+def given_rules(settings: Settings) -> tuple[RuleSet, Stamps]:
     """The classifier that a `rules` command was given, and its file if it has one."""
     model = settings.modelling.model
     if isinstance(model, str):
         path = Path(model).expanduser().absolute()
-        return read_rules(path), [path]
+        stamps = stamped([path])
+        return read_rules(path), stamps
     if isinstance(ruleset := getattr(model, "_rules", None), RuleSet):
-        return ruleset, []
+        return ruleset, {}
     raise InputError(
         "The model must be a rules file, or a faircube.rules.Classifier that is fitted."
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from faircube.engine import limits
 from faircube.engine.measures import LIFTS, MEASURES
 from faircube.engine.settings import parsers
 from faircube.engine.settings.declaration import one_of, option, section
@@ -258,7 +259,12 @@ class Output:
 class Running:
     """The machine's resources, and the seed."""
 
-    threads: int | None = option(None, parsers.whole(1), "N", "Threads. Default: one a core.")
+    threads: int | None = option(
+        None,
+        parsers.whole(1, f"a whole number from 1 to {limits.THREADS:,}", limits.THREADS),
+        "N",
+        "Threads. Default: one a core.",
+    )
     memory_limit: str | None = option(
         None, parsers.size, "SIZE", "DuckDB's memory, such as 3GB. Past it, work spills to disk."
     )

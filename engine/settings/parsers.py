@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterable, Mapping
 from numbers import Real
 from typing import Any
 
+from faircube.engine.files import expanded
+
 
 class Lenient(str):
     """An entry from a preset. It is passed over if the columns that it names do not apply."""
@@ -40,7 +42,7 @@ def word(value: object) -> str:
 def path(value: object) -> str:
     if not isinstance(value, (str, os.PathLike)):
         raise ValueError("a file's path")
-    return text(os.fspath(value))
+    return expanded(text(os.fspath(value)))
 
 
 def texts(value: object) -> tuple[str, ...]:
@@ -76,7 +78,7 @@ def number(low: float, high: float, what: str) -> Callable[[object], float]:
     def parse(value: object) -> float:
         try:
             parsed = float(value) if isinstance(value, (str, Real)) else math.nan
-        except ValueError:
+        except (ValueError, OverflowError):
             parsed = math.nan
         if isinstance(value, bool) or not low <= parsed <= high:
             raise ValueError(what)
@@ -99,6 +101,7 @@ def whole(least: int, what: str | None = None, most: float = 1e15) -> Callable[[
 
 def choice(*choices: str) -> Callable[[object], str]:
     def parse(value: object) -> str:
+        value = value.replace("favorable", "favourable") if isinstance(value, str) else value
         if value not in choices:
             raise ValueError(f"one of {', '.join(choices)}")
         return str(value)
@@ -125,6 +128,8 @@ def support(value: object) -> int | str:
 
 
 def size(value: object) -> str:
-    if not re.fullmatch(r"\d+(\.\d+)? ?[KMGT]i?B", str(value), re.IGNORECASE):
+    found = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?([KMGT])i?B", str(value), re.IGNORECASE)
+    # DuckDB counts bytes in 64 bits.
+    if not (found and 0 < float(found[1]) * 1024 ** " KMGT".index(found[2].upper()) < 2**62):
         raise ValueError("a size, such as 500MB or 3GB")
     return str(value)

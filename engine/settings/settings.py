@@ -9,13 +9,20 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from faircube.engine.errors import InputError, nearest
+from faircube.engine.files import expanded
 from faircube.engine.settings import options
 from faircube.engine.settings.catalogue import Option, flag_of
 from faircube.engine.settings.model_options import Correcting, Modelling, Probing, Training
 from faircube.engine.settings.model_specs import described
 from faircube.engine.settings.parsers import Lenient
-from faircube.engine.settings.settings_file import is_shipped, preset_path, read_settings
+from faircube.engine.settings.settings_file import (
+    check_writes,
+    is_shipped,
+    preset_path,
+    read_settings,
+)
 from faircube.engine.settings.urls import without_secrets
+from faircube.engine.stamps import Stamps, stamped
 
 Section = TypeVar("Section")
 
@@ -38,7 +45,7 @@ class Settings:
     accepted: Mapping[str, Option] = field(repr=False)
     data: object = field(repr=False)
     given: Mapping[str, Any]
-    files: tuple[Path, ...]
+    files: Stamps
     is_confined: bool
     source: options.Source
     roles: options.Roles
@@ -76,7 +83,7 @@ class Settings:
         """As if these had been given too, where the user gave nothing."""
         keywords = {**defaults, **self.given}
         again = make_settings(self.command, self.accepted, self.data, keywords, self.is_confined)
-        return replace(again, files=tuple(dict.fromkeys(self.files + again.files)))
+        return replace(again, files={**again.files, **self.files})
 
 
 def make_settings(
@@ -87,25 +94,32 @@ def make_settings(
     is_confined: bool = False,
 ) -> Settings:
     """Flags replace an audit.toml's values, which replace a preset's. None means not given."""
-    given = {
-        option.name: _parse(option, value, flag_of(option.name))
-        for keyword, value in keywords.items()
-        if (option := _option(command, accepted, keyword)) and value is not None
-    }
-    files, own = [], set(given)
-    if isinstance(data, (str, os.PathLike)) and os.fspath(data).lower().endswith(".toml"):
-        files.append(Path(data).expanduser())
-        data, stored = _from_file(accepted, files[0])
+    given = _from_keywords(command, accepted, keywords)
+    files: dict[Path, tuple[int, int]] = {}
+    own, folder = set(given), Path()
+    force = given.get("force", False) if "force" in accepted else None
+
+    def read(file: Path, folder: Path) -> tuple[str | None, dict[str, Any]]:
+        files.update(stamped([file]))
+        source, stored = _from_file(accepted, file)
+        check_writes(file, {k: v for k, v in stored.items() if k not in given}, folder, force)
+        return source, stored
+
+    path = os.fspath(data) if isinstance(data, (str, os.PathLike)) else ""
+    if path != expanded(path):
+        data = path = expanded(path)
+    if path.lower().endswith(".toml"):
+        folder = Path(path).parent
+        data, stored = read(Path(path), folder)
         if data is None:
             raise InputError(
-                f'{files[0]} names no source. Add source = "FILE" to it, or run: '
-                f"faircube {command} FILE --preset {files[0]}"
+                f'{path} names no source. Add source = "FILE" to it, or run: '
+                f"faircube {command} FILE --preset {path}"
             )
         given = _without_decision(stored) | given if "score" in given else stored | given
     values = given
     if "preset" in given:
-        files.append(preset_path(given["preset"]))
-        values = _over_preset(given, _from_file(accepted, files[-1])[1])
+        values = _over_preset(given, read(preset_path(given["preset"]), folder)[1])
     if "model" in values and "model" not in own and not values.get("run_model"):
         raise needs_consent(values["model"])
     values = {name: option.default for name, option in accepted.items()} | values
@@ -118,7 +132,7 @@ def make_settings(
         accepted=accepted,
         data=data,
         given=given,
-        files=tuple(files),
+        files=files,
         is_confined=is_confined or any(not is_shipped(file) for file in files),
         source=section(options.Source),
         roles=section(options.Roles),
@@ -141,6 +155,20 @@ def needs_consent(model: object) -> InputError:
         f"These settings name the model {described(model)}. A model can run code or send records "
         "away, so it runs only if you say so: add --run-model."
     )
+
+
+def _from_keywords(
+    command: str, accepted: Mapping[str, Option], keywords: Mapping[str, object]
+) -> dict[str, Any]:
+    given = {}
+    for keyword, value in keywords.items():
+        option = _option(command, accepted, keyword)
+        if value is None:
+            continue
+        if option.name in given:
+            raise InputError(f"{option.name} was given twice, in two spellings. Keep one.")
+        given[option.name] = _parse(option, value, flag_of(option.name))
+    return given
 
 
 def _from_file(accepted: Mapping[str, Option], path: Path) -> tuple[str | None, dict[str, Any]]:

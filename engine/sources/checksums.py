@@ -13,9 +13,3 @@ def digest(file: Path) -> str:
 def digests(files: Iterable[Path], piped: str | None) -> dict[str, str]:
     """By path, with - for a stream, whose checksum is `piped`."""
     return ({"-": piped} if piped else {}) | {str(file): digest(file) for file in files}
-
-
-def stamp(file: Path) -> tuple[int, int]:
-    """Its size and time of change, which tell cheaply that it has changed."""
-    status = file.stat()
-    return status.st_size, status.st_mtime_ns

@@ -2,16 +2,22 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
 
 from faircube.engine.backends.database import Database
 from faircube.engine.backends.duckdb import connect
 from faircube.engine.errors import InputError
 from faircube.engine.progress import Progress
+from faircube.engine.run_log import RunLog
 from faircube.engine.settings.options import Running, Source
 from faircube.engine.settings.urls import is_url
+from faircube.engine.sources.paths import find_files
 from faircube.engine.sources.pull import pulled
 from faircube.engine.sources.readers import declared_files, read_source
 from faircube.engine.sources.table import Table
+from faircube.engine.stamps import check_unchanged
+from faircube.sql.dialects import Dialect
 
 
 def is_remote(data: object, options: Source) -> bool:
@@ -40,24 +46,66 @@ def open_source(
         local = stack.enter_context(connect(running.threads, running.memory_limit))
         if in_order:
             stack.enter_context(local.keeping_order())
+        stack.enter_context(_unchanging(local.log))
         progress("Reading the source")
         remote, confined = is_remote(data, options), confined_to is not None
         if confined_to is not None:
             local.confine(declared_files([None if remote else data, *confined_to]))
         db: Database = local
+        written_for = local.dialect
         if remote:
             from faircube.engine.sources.remote import open_remote
 
+            if options.spark and isinstance(data, (str, Path)) and not is_url(str(data)):
+                local.log.will_read(find_files(str(data)))
             opening = open_remote(local, data, options, running.memory_limit, confined=confined)
             if options.pull:
                 progress("Copying the records")
                 with opening as (warehouse, table):
+                    written_for = warehouse.dialect
                     table = pulled(warehouse, table, needed([c.name for c in table.columns]))
             else:
                 db, table = stack.enter_context(opening)
+                written_for = db.dialect
         else:
             table = read_source(local, data, options)
+        if options.query:
+            table = _settled(db, table, options.query, written_for)
         if not db.rows(f"SELECT 1 FROM ({table.scan}) LIMIT 1"):
             raise InputError("There is nothing to audit: the source has no records.")
-        db.log.files.extend(table.files)
+        db.log.will_read(table.files)
         yield db, table
+
+
+@contextmanager
+def _unchanging(log: RunLog) -> Iterator[None]:
+    """A file is read many times, and counts from two versions of it are of neither."""
+    try:
+        yield
+    except Exception:
+        check_unchanged(log.stamps, "during the audit")
+        raise
+    check_unchanged(log.stamps, "during the audit")
+
+
+def _settled(db: Database, table: Table, query: str, dialect: Dialect) -> Table:
+    """A --query that may not repeat is run once, so that every count is of the same rows."""
+    from faircube.sql.repeatable import chance_in
+
+    if (chance := chance_in(query, dialect.name)) is None:
+        return table
+    db.log.notes.append(
+        f"--query {chance.does}, so another run may get other records: a saved case may not "
+        f"verify, and the printed SQL may give other counts. {chance.fix}; or keep these records "
+        "with --save-records, and audit that file."
+    )
+    if db is db.local:
+        with db.local.keeping_order():
+            db.store("queried_once", table.scan, shown=False)
+        return replace(table, scan="SELECT * FROM queried_once")
+    if chance.is_random:
+        raise InputError(
+            f"--query {chance.does}, so each count would be of other records. Add --pull, which "
+            "runs it once."
+        )
+    return table

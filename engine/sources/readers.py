@@ -66,6 +66,7 @@ def read_source(db: DuckDB, data: object, options: Source) -> Table:
             part, paths = read_delta(db, Path(source).expanduser().absolute())
             return replace(_queried(db, typed(db, part, options.missing), options), files=paths)
         paths = find_files(source)
+        db.log.will_read(paths)
         files = [File(path, path.name, path) for path in paths]
         table = _read_files(db, files, options, partitioned=not Path(source).expanduser().is_file())
         return replace(table, files=paths)

@@ -23,7 +23,7 @@ def read_side_table(
             table = read_source(db, path, Source(verbatim=tuple(verbatim)))
         except InputError as error:
             raise InputError(f"{path}: {error} {_MEND}") from error
-        db.log.files.extend(table.files)
+        db.log.will_read(table.files)
         return db.frame(table.scan), table
 
 

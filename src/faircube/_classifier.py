@@ -1,7 +1,6 @@
 """The rule classifier for Python, in the manner of scikit-learn."""
 
 import os
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +11,7 @@ from faircube._keywords import python_settings
 from faircube.engine.commands.on_sources import RULES_TRAIN
 from faircube.engine.commands.source import open_locally
 from faircube.engine.errors import InputError
-from faircube.engine.files import check_destination, written_whole
+from faircube.engine.files import check_destination, local_path, written_whole
 from faircube.engine.models.applied_rules import Applied
 from faircube.engine.models.rules_file import read_rules, rules_text
 from faircube.engine.models.ruleset import RuleSet, chances_of
@@ -39,7 +38,7 @@ class Classifier:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a rules file, or a table of premise, class and confidence."""
-        return cls._of(read_rules(Path(path)))
+        return cls._of(read_rules(local_path(path)))
 
     @classmethod
     def _of(cls, ruleset: RuleSet) -> Self:
@@ -75,8 +74,8 @@ class Classifier:
         return chances_of(self._scores(X))[:, np.argsort(self._fitted.classes)]
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        check_destination(Path(path), ())
-        with written_whole(Path(path)) as draft:
+        check_destination(local_path(path), ())
+        with written_whole(local_path(path)) as draft:
             draft.write_text(rules_text(self._fitted), encoding="utf-8")
 
     @property
