@@ -7,8 +7,8 @@ from faircube.sql import quoting
 # Blank, tab, line ends, no-break and zero-width spaces, and a stray byte-order mark.
 SPACES = " \t\r\n\u00a0\u202f\u200b\ufeff"
 _SPACES_SQL = " || ".join(f"CHR({ord(space)})" for space in SPACES)
-_TOTALS = r"(grand |sub[ -]?)?(totals?|sum|summe|gesamt|average):?"
-_LABEL_COLUMNS = 3
+TOTALS = r"(grand |sub[ -]?)?(totals?|sum|summe|gesamt|average):?"
+LABEL_COLUMNS = 3
 
 # Everyday numbers are all alike to a survey, so each class is counted as one unlikely value.
 _WHOLE = r"-?(0|[1-9]\d{0,17})"
@@ -109,7 +109,7 @@ QUALIFY COUNT(*) OVER (PARTITION BY alike) > 1 LIMIT {most}"""
 
 
 def _is_total(cells: Sequence[str]) -> str:
-    labels = (matches(f"LOWER(TRIM({cell}))", _TOTALS) for cell in cells[:_LABEL_COLUMNS])
+    labels = (matches(f"LOWER(TRIM({cell}))", TOTALS) for cell in cells[:LABEL_COLUMNS])
     return f"{quoting.any_of(labels)} IS TRUE"
 
 
@@ -154,6 +154,15 @@ def any_odd_row_sql(relation: str, cells: Sequence[str], header: Sequence[str]) 
     label = f"{first} = '' OR {first} = LOWER({quoting.string(header[0])})"
     suspect = f"({label}) IS NOT FALSE OR ({second} = '') IS NOT FALSE OR {_is_total(cells)}"
     return f"SELECT 1 FROM {relation} WHERE {suspect} LIMIT 1"
+
+
+def any_difference_sql(select: str, sets: Sequence[Sequence[str]]) -> str:
+    """For each set of columns, whether they differ in any row."""
+    tests = (
+        quoting.any_of(f"TRIM({first}) IS DISTINCT FROM TRIM({other})" for other in others)
+        for first, *others in sets
+    )
+    return f"SELECT {', '.join(f'BOOL_OR({test})' for test in tests)} FROM ({select})"
 
 
 def fingerprint_sql(select: str) -> str:

@@ -8,7 +8,7 @@ from faircube.engine.commands.results import finish
 from faircube.engine.commands.source import open_table
 from faircube.engine.inspection.profile import profile_of
 from faircube.engine.inspection.roles import LEAST, column_roles, draft_audit, profile_table
-from faircube.engine.inspection.suggestions import is_hmda, suggest_roles
+from faircube.engine.inspection.suggestions import suggest_roles
 from faircube.engine.progress import Progress
 from faircube.engine.records.records import Population, prepare, records_of
 from faircube.engine.records.schema import Schema, derive
@@ -16,6 +16,7 @@ from faircube.engine.report.views import inspect
 from faircube.engine.result.data import ResultData
 from faircube.engine.settings.settings import Settings
 from faircube.engine.sources.connection import is_remote
+from faircube.engine.sources.hmda import is_hmda
 from faircube.engine.sources.readers import read_source
 
 

@@ -5,7 +5,7 @@ from faircube.engine.commands.command import Implementation, command
 READING = (
     *("preset", "table", "query", "spark", "dialect", "pull", "where", "define", "missing"),
     *("sheet", "encoding", "delimiter", "header_names", "header_row", "decimal", "dates"),
-    *("verbatim", "skip_ragged", "summary_rows"),
+    *("latest_year", "verbatim", "skip_ragged", "summary_rows"),
 )
 MODEL = (
     *("model", "model_column", "model_inputs", "model_frame", "labels", "max_calls"),

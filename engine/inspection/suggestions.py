@@ -13,10 +13,6 @@ _YES = ("yes", "y", "true", "1")
 _MOST_GROUPS = 50
 
 
-def is_hmda(names: Sequence[str]) -> bool:
-    return {"action_taken", "derived_race", "derived_ethnicity", "derived_sex"} <= set(names)
-
-
 def suggest_roles(profiles: Sequence[Profile], given: Mapping[str, Any]) -> dict[str, Any]:
     """Options for the roles that have not been given."""
     suggested: dict[str, Any] = {}

@@ -55,6 +55,12 @@ class Source:
     header_row: int | None = option(None, parsers.whole(1), "N", "The row that is the header.")
     decimal: str | None = one_of(None, ("point", "comma"), "The decimal mark, if in doubt: {}.")
     dates: str | None = one_of(None, ("dmy", "mdy"), "The order of 01/02/2020, if in doubt: {}.")
+    latest_year: int | None = option(
+        None,
+        parsers.whole(1900, "a year from 1900 to 2200", 2200),
+        "YEAR",
+        "The latest year that a two-digit year can mean.",
+    )
     verbatim: tuple[str, ...] = option(
         (), parsers.texts, "COLS", "Take these columns as text, exactly as the file has them."
     )

@@ -1,32 +1,36 @@
 """From cells read as text to typed columns. Each type is decided on the whole column."""
 
 from collections.abc import Sequence
+from datetime import date
+from typing import NamedTuple
 
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import listed
 from faircube.engine.settings.options import Source
 from faircube.engine.sources.dates import ORDERS
 from faircube.engine.sources.header import tidied
-from faircube.engine.sources.names import doubts_of_repeats, listed_names, missing_markers
+from faircube.engine.sources.markers import MARKERS
+from faircube.engine.sources.names import listed_names, missing_markers
 from faircube.engine.sources.non_data_rows import find_odd_rows
 from faircube.engine.sources.table import Part, Table
+from faircube.engine.sources.twins import without_twins
 from faircube.engine.sources.type_inference import RELATION, Survey, surveys
 from faircube.sql import cleaning, quoting
 from faircube.sql.columns import Column, Kind
 from faircube.sql.records import filtered, view_sql
 
-_MARKERS = ("na", "n/a", "null", "nan", "#n/a")
 _POINTS = {"point": ".", "comma": ","}
 _NOTED = 3
 _PERCENTAGES = "Percentages keep their number, so 12% is 12, in {}."
 
 
 def clean(db: DuckDB, part: Part, options: Source) -> Table:
+    part = without_twins(db, part)
     odd = find_odd_rows(db, part, options.summary_rows)
     db.run(view_sql(RELATION, filtered(part.scan, odd.kept)))
     verbatim = listed_names(options.verbatim, part.names, "--verbatim")
     markers = {
-        name: list(dict.fromkeys([*_MARKERS, *(tidied(each).lower() for each in given)]))
+        name: list(dict.fromkeys([*MARKERS, *(tidied(each).lower() for each in given)]))
         for name, given in missing_markers(options.missing, part.names).items()
         if name not in verbatim
     }
@@ -46,24 +50,29 @@ def clean(db: DuckDB, part: Part, options: Source) -> Table:
     def over(select: str) -> str:
         return f"SELECT{quoting.lines(selected)}\nFROM ({filtered(select, odd.kept)})"
 
-    unknowns = sorted({marker for survey in surveyed.values() for marker in survey.unknowns})
     return Table(
         scan=over(part.scan),
         recipe=part.recipe and over(part.recipe),
         columns=tuple(columns),
-        doubts=cleaner.doubts | doubts_of_repeats(part.header),
+        doubts={**cleaner.doubts, **part.doubts},
+        remarks=cleaner.remarks,
         case_sensitive=frozenset(verbatim),
         subtotals=odd.subtotals,
-        percentages=frozenset(cleaner.remarks.get(_PERCENTAGES, ())),
-        skipped={"ragged_row": part.ragged, "summary_row": odd.summaries},
-        notes=(
-            *part.notes,
-            *odd.notes,
-            *([f"Read as unknown: {listed(unknowns)}."] if unknowns else []),
-            *(note.format(", ".join(names)) for note, names in cleaner.remarks.items()),
-            *cleaner.notes,
+        percentages=frozenset(
+            name for name, said in cleaner.remarks.items() if _PERCENTAGES in said
         ),
+        skipped={"ragged_row": part.ragged, "summary_row": part.summaries + odd.summaries},
+        notes=(*part.notes, *odd.notes),
     )
+
+
+class _Orders(NamedTuple):
+    """The orders under which every cell is a date, and whether they give different dates."""
+
+    fitting: list[str]
+    differ: bool
+    # Under each order, the last date that has a two-digit year.
+    latest: dict[str, date | None]
 
 
 class _Cleaner:
@@ -74,9 +83,7 @@ class _Cleaner:
     ) -> None:
         self._db, self._part, self._options = db, part, options
         self.doubts: dict[str, str] = {}
-        self.notes: list[str] = []
-        # A note's text, and the columns that it is about.
-        self.remarks: dict[str, list[str]] = {}
+        self.remarks = {name: list(said) for name, said in part.remarks.items()}
         typed_by_hand = [each for each in all_columns if each.name not in part.machine_written]
         self._points = {
             point
@@ -87,11 +94,15 @@ class _Cleaner:
         self._orders = {each.name: self._date_orders(each) for each in all_columns if each.dates}
 
     def typed(self, survey: Survey) -> tuple[Kind, str]:
+        if survey.unknowns:
+            self._remark(f"Read as unknown in {{}}: {listed(survey.unknowns)}.", survey)
         if survey.dates and (order := self._date_order(survey)):
             if survey.dates.has_short_year:
-                self._remark("Two-digit years are read as 1969 to 2068 in {}.", survey)
+                self._check_century(survey, order)
+            if survey.dates.has_zone:
+                self._remark("Times are read as written, without their zone, in {}.", survey)
             kind: Kind = "timestamp" if survey.dates.has_time else "date"
-            return kind, survey.dates.sql(survey.cell, order)
+            return kind, survey.dates.sql(survey.cell, order, self._options.latest_year)
         numbers = survey.numbers
         point = self._decimal_mark(survey) if numbers.are_present else None
         if point is None or not numbers.under(point):
@@ -111,7 +122,8 @@ class _Cleaner:
         kind, declared = ("integer", "BIGINT") if numbers.are_whole(point) else ("real", "DOUBLE")
         number = f"CAST({plain} AS {declared})"
         # A marker such as -9 also stands for -9.0.
-        for marker in filter(None, map(Column("", kind).literal, survey.markers)):
+        given = (marker for marker in survey.markers if marker not in MARKERS)
+        for marker in filter(None, map(Column("", kind).literal, given)):
             number = f"NULLIF({number}, {marker})"
         return kind, number
 
@@ -140,20 +152,34 @@ class _Cleaner:
         self._doubt(survey, f"{problem}. Name the decimal mark: --decimal point or --decimal comma")
         return None
 
-    def _date_orders(self, survey: Survey) -> tuple[list[str], bool]:
-        """The orders under which every cell is a date, and whether they give different dates."""
+    def _date_orders(self, survey: Survey) -> _Orders:
         assert survey.dates
-        day_first, month_first = (survey.dates.sql("v", order) for order in ORDERS)
-        [(*fits, differ)] = self._db.rows(
-            "SELECT BOOL_AND(a IS NOT NULL), BOOL_AND(b IS NOT NULL), BOOL_OR(a <> b) "
-            f"FROM (SELECT {day_first}, {month_first} FROM (SELECT DISTINCT {survey.cell} "
-            f"FROM {RELATION}) AS t(v) WHERE v IS NOT NULL) AS parsed(a, b)"
+        readings = [survey.dates.sql("v", order) for order in ORDERS]
+        readings += [survey.dates.short_years_sql("v", order) for order in ORDERS]
+        [row] = self._db.rows(
+            "SELECT BOOL_AND(a IS NOT NULL), BOOL_AND(b IS NOT NULL), BOOL_OR(a <> b), "
+            "CAST(MAX(c) AS DATE), CAST(MAX(d) AS DATE) "
+            f"FROM (SELECT {', '.join(readings)} FROM (SELECT DISTINCT {survey.cell} "
+            f"FROM {RELATION}) AS t(v) WHERE v IS NOT NULL) AS parsed(a, b, c, d)"
         )
-        return [order for order, fit in zip(ORDERS, fits, strict=True) if fit], bool(differ)
+        fitting = [order for order, fit in zip(ORDERS, row[:2], strict=True) if fit]
+        return _Orders(fitting, bool(row[2]), dict(zip(ORDERS, row[3:], strict=True)))
+
+    def _check_century(self, survey: Survey, order: str) -> None:
+        given, latest = self._options.latest_year, self._orders[survey.name].latest[order]
+        if not given and latest and latest > (today := date.today()):
+            self._doubt(
+                survey,
+                f"has two-digit years, and {latest:%y} may be {latest.year - 100} or "
+                f"{latest.year}. Name the latest year that they can mean, as in --latest-year "
+                f"{today.year}",
+            )
+        last = given or 2068
+        self._remark(f"Two-digit years are read as {last - 99} to {last} in {{}}.", survey)
 
     def _date_order(self, survey: Survey) -> str | None:
         assert survey.dates
-        (orders, differ), given = self._orders[survey.name], self._options.dates
+        (orders, differ, _), given = self._orders[survey.name], self._options.dates
         if given in orders:
             return given
         if given or not orders:
@@ -161,7 +187,7 @@ class _Cleaner:
             return None
         if len(orders) == 1 or not differ or survey.dates.is_dotted:
             return orders[0]
-        others = {each[0] for each, _ in self._orders.values() if len(each) == 1}
+        others = {each[0] for each, *_ in self._orders.values() if len(each) == 1}
         if len(others) == 1:
             return others.pop()
         self._doubt(
@@ -184,14 +210,15 @@ class _Cleaner:
             _, _, winner = min((-n, not value.istitle(), value) for value, n in seen.items())
             chosen |= {value: winner for value in sorted(seen) if value != winner}
         merged = "; ".join(listed(sorted(seen)) for seen in list(clashes.values())[:_NOTED])
-        self.notes.append(
-            f"In {survey.name}, these spellings are read as one value: {merged}"
-            f"{'; and more' * (len(clashes) > _NOTED)}. To keep them apart, use --verbatim."
+        self._remark(
+            f"In {{}}, these spellings are read as one value: {merged}"
+            f"{'; and more' * (len(clashes) > _NOTED)}. To keep them apart, use --verbatim.",
+            survey,
         )
         return cleaning.respelled(cell, chosen)
 
     def _remark(self, note: str, survey: Survey) -> None:
-        self.remarks.setdefault(note, []).append(survey.name)
+        self.remarks.setdefault(survey.name, []).append(note)
 
     def _doubt(self, survey: Survey, problem: str) -> None:
         self.doubts[survey.name.lower()] = (

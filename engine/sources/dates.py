@@ -10,9 +10,12 @@ from faircube.sql import quoting
 
 ORDERS = ("dmy", "mdy")
 
+_ZONE = r"Z| ?(?:UTC|GMT)| ?(?:UTC|GMT)?[-+]\d\d(?::?\d\d)?"
+# All that follows a clock's reading, which is its first group.
+_AFTER_CLOCK = rf"(:\d\d(?:\.\d+)?(?: ?[AaPp][Mm])?)(?:{_ZONE})$"
 _TIME = re.compile(
-    r"(?P<date>.*?)(?:(?P<joint>T|,? )\d\d?:\d\d(?P<seconds>:\d\d(?P<fraction>\.\d{1,6})?)?"
-    r"(?P<half> ?[AaPp][Mm])?(?P<zone>Z| ?[-+]\d\d(:?\d\d)?)?)?",
+    r"(?P<date>.*?)(?:(?P<joint>T|,? )\d\d?:\d\d(?P<seconds>:\d\d(?P<fraction>\.\d{1,9})?)?"
+    rf"(?P<half> ?[AaPp][Mm])?(?P<zone>{_ZONE})?)?",
     re.ASCII | re.DOTALL,
 )
 _YEAR_FIRST = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?", re.ASCII)
@@ -31,22 +34,24 @@ class Dates:
 
     formats: tuple[str, ...]
     has_zone: bool
+    has_nanoseconds: bool
 
     @classmethod
     def of(cls, examples: Sequence[str]) -> Dates | None:
         """None unless every example has the shape of a date."""
-        formats, zones = set(), set()
+        formats, has_zone, has_nanoseconds = set(), False, False
         for example in examples:
             parts = _TIME.fullmatch(example)
             if parts is None or (day := _date_format(parts["date"])) is None:
                 return None
             formats.add(day + _time_format(parts))
-            zones.add(bool(parts["zone"]))
-        if len(zones) != 1:
+            has_zone |= bool(parts["zone"])
+            has_nanoseconds |= len(parts["fraction"] or "") > len(".123456")
+        if not formats:
             return None
         # %Y also takes two digits, so it must be tried last.
         ordered = sorted(formats, key=lambda form: (form.startswith("%Y"), "%Y" in form, form))
-        return cls(tuple(ordered), zones.pop())
+        return cls(tuple(ordered), has_zone, has_nanoseconds)
 
     @property
     def has_time(self) -> bool:
@@ -61,14 +66,29 @@ class Dates:
         """Dots are used only where the day comes first."""
         return all("{first}." in form for form in self.formats if "{first}" in form)
 
-    def sql(self, cell: str, order: str) -> str:
-        """NULL where the cell is no such date."""
-        if self.has_zone:
-            return f"TIMEZONE('UTC', TRY_CAST({cell} AS TIMESTAMPTZ))"
-        first, second = ("%d", "%m") if order == "dmy" else ("%m", "%d")
-        formats = quoting.strings(form.format(first=first, second=second) for form in self.formats)
-        parsed = f"TRY_STRPTIME({cell}, [{formats}])"
+    def sql(self, cell: str, order: str, latest_year: int | None = None) -> str:
+        """NULL where the cell is no such date. Two-digit years end at `latest_year`, or 2068."""
+        parsed = self._parsed(cell, order, self.formats)
+        if latest_year and self.has_short_year:
+            short = self.short_years_sql(cell, order)
+            centuries = f"CAST(FLOOR(({latest_year} - YEAR({short})) / 100) AS INTEGER)"
+            parsed = f"COALESCE({short} + TO_YEARS(100 * {centuries}), {parsed})"
         return parsed if self.has_time else f"CAST({parsed} AS DATE)"
+
+    def short_years_sql(self, cell: str, order: str) -> str:
+        """Just the dates that have a two-digit year."""
+        formats = [form for form in self.formats if "%y" in form]
+        return self._parsed(cell, order, formats) if formats else "CAST(NULL AS TIMESTAMP)"
+
+    def _parsed(self, cell: str, order: str, formats: Sequence[str]) -> str:
+        if self.has_zone:
+            # The day and the hour that matter are those where the decision was made.
+            cell = rf"REGEXP_REPLACE({cell}, {quoting.string(_AFTER_CLOCK)}, '\1')"
+        if self.has_nanoseconds:
+            cell = rf"REGEXP_REPLACE({cell}, '(\.\d{{6}})\d+', '\1')"
+        first, second = ("%d", "%m") if order == "dmy" else ("%m", "%d")
+        spelled = quoting.strings(form.format(first=first, second=second) for form in formats)
+        return f"TRY_STRPTIME({cell}, [{spelled}])"
 
 
 def _date_format(date: str) -> str | None:

@@ -40,7 +40,7 @@ def read_delimited(db: DuckDB, file: File, options: Source) -> Part:
     names = column_names(header.cells)
 
     def reader(path: Path, more: str = "", skip: int = header.rows) -> str:
-        columns = ", ".join(f"{quoting.string(name)}: 'VARCHAR'" for name in names)
+        columns = ", ".join(f"{_key(name)}: 'VARCHAR'" for name in names)
         return (
             f"SELECT * FROM read_csv({paths_sql([path])}, auto_detect = false, header = false, "
             f"skip = {skip},\n  delim = {quoting.string(delimiter)}, quote = '\"', escape = '\"', "
@@ -48,14 +48,15 @@ def read_delimited(db: DuckDB, file: File, options: Source) -> Part:
             f"  columns = {{{columns}}})"
         )
 
-    ragged, is_regular = 0, True
+    ragged, summaries, is_regular = 0, 0, True
     notes: tuple[str, ...] = ()
     try:
         scan = kept_on_disk(db, reader(source.path))
     except QueryError:
         # DuckDB says only that something is wrong. Find what, and mend it if it is harmless.
         regular = regularised(source, delimiter, header.rows, len(names), options, db.folder)
-        ragged, notes, is_regular = regular.ragged, regular.notes, False
+        ragged, summaries = regular.ragged, regular.summaries
+        notes, is_regular = regular.notes, False
         scan = kept_on_disk(db, reader(regular.path, skip=0))
 
     recipe = None
@@ -74,6 +75,8 @@ def read_delimited(db: DuckDB, file: File, options: Source) -> Part:
         is_sheet=True,
         delimiter=delimiter,
         ragged=ragged,
+        summaries=summaries,
+        doubts=header.doubts,
         notes=(*(() if options.encoding else source.notes), *header.notes, *notes),
     )
 
@@ -84,6 +87,11 @@ def kept_on_disk(db: DuckDB, select: str) -> str:
     how = "FORMAT parquet, COMPRESSION uncompressed, WRITE_BLOOM_FILTER false"
     db.run(f"COPY ({select}) TO {quoting.string(str(path))} ({how})")
     return plain_parquet_sql([path])
+
+
+def _key(name: str) -> str:
+    """A string with a line break is an expression, and a struct's key cannot be one."""
+    return quoting.string(name) if name.isprintable() else quoting.name(name)
 
 
 def _same_rows(db: DuckDB, scan: str, recipes: list[str]) -> str | None:

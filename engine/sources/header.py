@@ -2,18 +2,19 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from faircube.engine import limits
 from faircube.engine.errors import InputError, listed
 from faircube.engine.settings.options import Source
 from faircube.engine.settings.parsers import split_row
-from faircube.engine.sources.numbers import Numbers
+from faircube.engine.sources.hmda import unwritten_header
+from faircube.engine.sources.subheaders import are_numbers, likely_subheaders, sure_subheaders
 from faircube.sql.cleaning import SPACES
 
 SAMPLE_ROWS = 200
-_ENOUGH_RECORDS = 20
+_PREAMBLE_ROWS = 40
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Header:
     rows: int
     cells: tuple[str, ...]
     notes: tuple[str, ...]
+    # For names that only a lower row has, how to make that row the header.
+    doubts: Mapping[str, str] = field(default_factory=dict)
 
 
 def tidied(cell: str) -> str:
@@ -35,9 +38,14 @@ def find_header(sample: Sequence[Sequence[str]], options: Source, file: str) -> 
         raise InputError(f"There is nothing to audit: {file} is empty.")
     if options.header_row and options.header_row > len(rows):
         raise InputError(f"--header-row must be within the first {len(rows)} rows of {file}.")
-    if options.header_names:
-        given = [name for entry in options.header_names for name in split_row(entry)]
-        return Header(options.header_row or 0, tuple(map(tidied, given)), ())
+    given = [tidied(name) for entry in options.header_names for name in split_row(entry)]
+    if given and options.header_row:
+        return Header(options.header_row, tuple(given), ())
+    if given:
+        at = _first_record(rows, len(given))
+        return Header(at, tuple(given), _titles(rows, at, "The records start at"))
+    if standard := unwritten_header(rows[0]):
+        return Header(0, standard, ("Read as HMDA's modified LAR, which has no header.",))
     at = options.header_row - 1 if options.header_row else _first_full_row(rows)
     cells, body = rows[at], rows[at + 1 :]
     # A delimiter at the end of the line makes no column.
@@ -49,18 +57,28 @@ def find_header(sample: Sequence[Sequence[str]], options: Source, file: str) -> 
         cells = cells[:-1]
     if not any(cells):
         raise InputError(f"--header-row: row {at + 1} of {file} is blank.")
-    if not options.header_row and _is_like_a_record(cells, body):
+    sure = sure_subheaders(body)
+    likely = likely_subheaders(cells, body[sure:])
+    if not options.header_row and _is_like_a_record(cells, body[sure + likely :]):
         raise InputError(
             f"The first row of {file} looks like a record, not a header: {listed(cells, 5)}. Name "
             f"the columns with --header-names, or confirm it with --header-row {at + 1}."
         )
-    titles = [" ".join(filter(None, row)) for row in rows[:at] if any(row)]
-    note = f"The header is row {at + 1}. Above it, and not read: {listed(titles, 3)}."
-    notes = (note,) if titles and not options.header_row else ()
-    if _is_units(body) and not options.header_row:
-        units = f"Row {at + 2} holds units, and is not read: {listed(filter(None, body[0]), 4)}."
-        return Header(at + 2, tuple(cells), (*notes, units))
-    return Header(at + 1, tuple(cells), notes)
+    notes = [] if options.header_row else [*_titles(rows, at, "The header is")]
+    for index, row in enumerate(body[: sure + likely]):
+        start, shown = f"Row {at + index + 2}", listed(filter(None, row), 3)
+        if index < sure:
+            notes.append(f"{start} is part of the header, and is not read: {shown}.")
+        elif options.header_row:
+            notes.append(f"{start} looks like labels, but --header-row makes it a record: {shown}.")
+        else:
+            notes.append(
+                f"{start} holds labels or units, and is not read: {shown}. If it is a record, add "
+                f"--header-row {at + 1}."
+            )
+    if options.header_row:
+        return Header(at + 1 + sure, tuple(cells), tuple(notes))
+    return Header(at + 1 + sure + likely, tuple(cells), tuple(notes), _lower_names(rows, at))
 
 
 def usual_width(rows: Sequence[Sequence[str]]) -> tuple[int, int]:
@@ -103,34 +121,52 @@ def _first_full_row(rows: Sequence[Sequence[str]]) -> int:
     return next(index for index, row in enumerate(rows) if any(row))
 
 
-def _is_units(body: Sequence[Sequence[str]]) -> bool:
-    """Is the first row words above columns of numbers, and blank above the others?"""
-    records = [row for row in body[1:] if len(row) == len(body[0]) and any(row)]
-    if len(records) < _ENOUGH_RECORDS:
-        return False
-    above_numbers = False
-    for cell, below in zip(body[0], map(set, zip(*records, strict=True)), strict=True):
-        if not cell or (cell[0] in "([" and cell not in below):
-            above_numbers |= bool(cell) and _are_numbers(below)
-        elif _are_numbers(below) and not _are_numbers({cell}):
-            above_numbers = True
-        else:
-            return False
-    return above_numbers
+def _first_record(rows: Sequence[Sequence[str]], width: int) -> int:
+    """Where a file with no header starts. A record with many blanks is not a title."""
+    first = _first_full_row(rows)
+    for index, row in enumerate(rows[:first]):
+        filled = sum(map(bool, row))
+        if len(row) != width and not any(rows[index + 1]):
+            continue
+        if (filled > 1 and len(row) == width) or _values_in(row, rows[index + 1 :]):
+            return index
+    return first
 
 
-def _are_numbers(cells: set[str]) -> bool:
-    return any(cells) and Numbers(sorted(cells - {""})).are_all
+def _titles(rows: Sequence[Sequence[str]], at: int, start: str) -> tuple[str, ...]:
+    titles = [" ".join(filter(None, row)) for row in rows[:at] if any(row)]
+    note = f"{start} row {at + 1}. Above it, and not read: {listed(titles, 3)}."
+    return (note,) if titles else ()
+
+
+def _lower_names(rows: Sequence[Sequence[str]], at: int) -> dict[str, str]:
+    """A report's parameters can pass for a header. The real one is fuller, or is set apart."""
+    taken = {cell.lower() for cell in rows[at]}
+    for index, row in enumerate(rows[at + 1 : _PREAMBLE_ROWS], start=at + 1):
+        stands_out = sum(map(bool, row)) > sum(map(bool, rows[at])) or not any(rows[index - 1])
+        if stands_out and sum(map(bool, row)) > 1 and not _values_in(row, rows[index + 1 :]):
+            return {
+                cell.lower(): f"there is no column {cell!r} in row {at + 1}, which was taken as "
+                f"the header, but row {index + 1} has it. Add --header-row {index + 1}."
+                for cell in row
+                if cell and cell.lower() not in taken
+            }
+    return {}
+
+
+def _values_in(cells: Sequence[str], records: Sequence[Sequence[str]]) -> int:
+    """How many of these cells are numbers, or are met again in their column."""
+    return sum(
+        any(len(row) > index and row[index] == cell for row in records) or are_numbers({cell})
+        for index, cell in enumerate(cells)
+        if cell
+    )
 
 
 def _is_like_a_record(cells: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
     """Are most of its cells numbers, or met again below? A repeated header does not count."""
     records = [row for row in body if list(row[: len(cells)]) != list(cells)]
-    again = sum(
-        any(len(row) > index and row[index] == cell for row in records) or _are_numbers({cell})
-        for index, cell in enumerate(cells)
-        if cell
-    )
+    again = _values_in(cells, records)
     # Columns may well be named 0, 1, 2..., as pandas names them.
     numbered = [cell for cell in cells if cell] == [str(n) for n in range(sum(map(bool, cells)))]
     return again > len(cells) / 2 and not numbered

@@ -35,7 +35,6 @@ def read_json(db: DuckDB, file: File, options: Source) -> Part:
     names = column_names(header)
     pointers = quoting.strings("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
     picked = [[f"cells[{keys.index(key) + 1}]" for key in alike] for alike in spellings.values()]
-    clash = quoting.any_of(f"{alike[0]} <> {other}" for alike in picked for other in alike[1:])
     selected = [
         f"NULLIF(COALESCE({', '.join(alike)}), '') AS {quoting.name(name)}"
         for alike, name in zip(picked, names, strict=True)
@@ -44,11 +43,21 @@ def read_json(db: DuckDB, file: File, options: Source) -> Part:
     def extracted(source: str) -> str:
         return f"(SELECT JSON_EXTRACT_STRING(json, [{pointers}]) AS cells FROM {source})"
 
-    if clash != "FALSE" and db.rows(
-        f"SELECT 1 FROM {extracted(objects(source.path))} WHERE {clash} LIMIT 1"
-    ):
-        twins = next(alike for alike in spellings.values() if len(alike) > 1)
-        raise InputError(f"An object in {file.name} has keys such as {listed(twins)}. Rename one.")
+    clashes = {
+        folded: f"BOOL_OR(LEAST({', '.join(cells)}) <> GREATEST({', '.join(cells)}))"
+        for folded, cells in zip(spellings, picked, strict=True)
+        if len(cells) > 1
+    }
+    doubts = {}
+    if clashes:
+        [row] = db.rows(
+            f"SELECT {', '.join(clashes.values())} FROM {extracted(objects(source.path))}"
+        )
+        doubts = {
+            folded: f"An object in {file.name} has keys {listed(spellings[folded])}. Rename one."
+            for folded, clash in zip(clashes, row, strict=True)
+            if clash
+        }
     select = f"SELECT{quoting.lines(selected)}\nFROM "
     recipe = None
     if file.origin and source.path == file.path:
@@ -59,6 +68,7 @@ def read_json(db: DuckDB, file: File, options: Source) -> Part:
         recipe=recipe,
         names=names,
         header=header,
+        doubts=doubts,
         machine_written=frozenset(names),
         notes=() if options.encoding else source.notes,
     )

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from faircube.engine.errors import InputError, listed, nearest
 from faircube.engine.settings.parsers import Lenient, split_row
+from faircube.engine.sources.hmda import other_name
 
 REPEATED = "two columns are named"
 
@@ -16,7 +17,7 @@ def find_name(name: str, names: Sequence[str]) -> str | None:
     if name in names:
         return name
     alike = [other for other in names if _loose(other) == _loose(name)]
-    return alike[0] if len(alike) == 1 else None
+    return alike[0] if len(alike) == 1 else other_name(name, names)
 
 
 def matching_names(pattern: str, names: Sequence[str], option: str, entry: str) -> list[str]:
@@ -46,6 +47,11 @@ def may_mention(source: str, name: str) -> bool:
 def no_such_column(name: str, names: Sequence[str], option: str) -> InputError:
     guess = nearest(name, names)
     hint = f"Did you mean {guess!r}?" if guess else f"The columns are {listed(names, 30)}."
+    if len(names) == 1 and (divider := re.search(r"[\s,;|:~^]", names[0])):
+        mark = {" ": "space", "\t": "tab"}.get(divider[0], repr(divider[0]))
+        hint += f" If that is several columns of a text file, add --delimiter {mark}."
+    elif not guess and any(re.fullmatch(r"column_\d+", each) for each in names[1:]):
+        hint += " If the wrong row was taken as the header, set --header-row."
     return InputError(f"{option}: there is no column {name!r}. {hint}")
 
 
@@ -91,4 +97,4 @@ def missing_markers(given: Sequence[str], names: Sequence[str]) -> dict[str, lis
 
 
 def _loose(name: str) -> str:
-    return unicodedata.normalize("NFC", name).lower().replace("-", "_").replace(" ", "_")
+    return re.sub(r" *[\r\n]+ *|[-\s]", "_", unicodedata.normalize("NFC", name).lower())

@@ -15,6 +15,7 @@ from faircube.engine.sources.archives import STANDARD_INPUT, File, spooled, unpa
 from faircube.engine.sources.checksums import digest
 from faircube.engine.sources.database import read_database
 from faircube.engine.sources.frames import read_arrow, read_frame
+from faircube.engine.sources.hmda import with_derived_groups
 from faircube.engine.sources.names import check_same_columns
 from faircube.engine.sources.parquet import read_parquet
 from faircube.engine.sources.paths import find_files, is_delta
@@ -165,13 +166,16 @@ def _joined(parts: Sequence[Part], files: Sequence[File]) -> Part:
         machine_written=frozenset.intersection(*(part.machine_written for part in parts)),
         mixed=frozenset().union(*(part.mixed for part in parts)),
         ragged=sum(part.ragged for part in parts),
+        summaries=sum(part.summaries for part in parts),
+        doubts={name: doubt for part in parts for name, doubt in part.doubts.items()},
+        remarks={n: [r for part in parts for r in part.remarks.get(n, ())] for n in first.names},
         notes=tuple(note for part in parts for note in part.notes),
     )
 
 
 def _queried(db: DuckDB, table: Table, options: Source) -> Table:
     query = _query(db, options, None)
-    return queried(db, table, query) if query else table
+    return with_derived_groups(queried(db, table, query) if query else table, options.define)
 
 
 def _query(db: DuckDB, options: Source, catalog: str | None) -> str | None:

@@ -30,6 +30,10 @@ class Part:
     # Text columns of a typed source that also hold numbers.
     mixed: frozenset[str] = frozenset()
     ragged: int = 0
+    # Totals and footnotes that were set aside for having too few or too many cells.
+    summaries: int = 0
+    # These two are as in a Table.
+    doubts: Mapping[str, str] = field(default_factory=dict)
     remarks: Mapping[str, Sequence[str]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 

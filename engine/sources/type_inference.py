@@ -49,7 +49,7 @@ class Survey:
     def dates(self) -> Dates | None:
         return Dates.of(self.examples) if len(self.rows) <= MOST_VALUES else None
 
-    @property
+    @cached_property
     def cell(self) -> str:
         """The column with its spaces trimmed and its markers gone, if it has any."""
         cell = quoting.name(self.name)
@@ -58,7 +58,7 @@ class Survey:
         markers = {folded for _, folded, *_ in self.rows} & set(self.markers)
         if not (self.numbers.are_present and self.numbers.are_all):
             # The survey may take everyday numbers as one, and so not say which occur.
-            markers.update(each for each in self.markers if Numbers([each]).under("."))
+            markers.update(Numbers(self.markers).under("."))
         return cleaning.without(cell, sorted(markers)) if markers else cell
 
     def spellings(self, db: DuckDB) -> dict[str, Counter[str]] | None:

@@ -36,6 +36,7 @@ class Inspect(TypedDict, total=False):
     header_row: int | None
     decimal: str | None
     dates: str | None
+    latest_year: int | None
     verbatim: str | Sequence[str] | None
     skip_ragged: bool | None
     summary_rows: str | None
@@ -97,6 +98,7 @@ class Measure(TypedDict, total=False):
     header_row: int | None
     decimal: str | None
     dates: str | None
+    latest_year: int | None
     verbatim: str | Sequence[str] | None
     skip_ragged: bool | None
     summary_rows: str | None
@@ -165,6 +167,7 @@ class Discover(TypedDict, total=False):
     header_row: int | None
     decimal: str | None
     dates: str | None
+    latest_year: int | None
     verbatim: str | Sequence[str] | None
     skip_ragged: bool | None
     summary_rows: str | None
@@ -219,6 +222,7 @@ class Count(TypedDict, total=False):
     header_row: int | None
     decimal: str | None
     dates: str | None
+    latest_year: int | None
     verbatim: str | Sequence[str] | None
     skip_ragged: bool | None
     summary_rows: str | None
@@ -287,6 +291,7 @@ class Indirect(TypedDict, total=False):
     header_row: int | None
     decimal: str | None
     dates: str | None
+    latest_year: int | None
     verbatim: str | Sequence[str] | None
     skip_ragged: bool | None
     summary_rows: str | None
@@ -326,6 +331,7 @@ class Proxies(TypedDict, total=False):
     header_row: int | None
     decimal: str | None
     dates: str | None
+    latest_year: int | None
     verbatim: str | Sequence[str] | None
     skip_ragged: bool | None
     summary_rows: str | None
@@ -387,6 +393,7 @@ class Probe(TypedDict, total=False):
     header_row: int | None
     decimal: str | None
     dates: str | None
+    latest_year: int | None
     verbatim: str | Sequence[str] | None
     skip_ragged: bool | None
     summary_rows: str | None
@@ -439,6 +446,7 @@ class Ll144(TypedDict, total=False):
     header_row: int | None
     decimal: str | None
     dates: str | None
+    latest_year: int | None
     verbatim: str | Sequence[str] | None
     skip_ragged: bool | None
     summary_rows: str | None
@@ -479,6 +487,7 @@ class Train(TypedDict, total=False):
     header_row: int | None
     decimal: str | None
     dates: str | None
+    latest_year: int | None
     verbatim: str | Sequence[str] | None
     skip_ragged: bool | None
     summary_rows: str | None
@@ -512,6 +521,7 @@ class Show(TypedDict, total=False):
     header_row: int | None
     decimal: str | None
     dates: str | None
+    latest_year: int | None
     verbatim: str | Sequence[str] | None
     skip_ragged: bool | None
     summary_rows: str | None
@@ -567,6 +577,7 @@ class Correct(TypedDict, total=False):
     header_row: int | None
     decimal: str | None
     dates: str | None
+    latest_year: int | None
     verbatim: str | Sequence[str] | None
     skip_ragged: bool | None
     summary_rows: str | None
@@ -620,6 +631,7 @@ class Query(TypedDict, total=False):
     header_row: int | None
     decimal: str | None
     dates: str | None
+    latest_year: int | None
     verbatim: str | Sequence[str] | None
     skip_ragged: bool | None
     summary_rows: str | None

@@ -1,0 +1,84 @@
+"""The three public layouts of HMDA's loan-level file: Data Browser, snapshot and modified LAR."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from faircube.engine.sources.table import Table
+from faircube.sql import hmda
+from faircube.sql.columns import Column
+from faircube.sql.records import with_column
+
+_CODES = {"applicant_race_1", "applicant_ethnicity_1", "applicant_sex"}
+_SYNONYMS = (
+    {"loan_to_value_ratio", "combined_loan_to_value_ratio"},
+    {"other_nonamortizing_features", "other_non_amortizing_features"},
+    {"applicant_credit_score_type", "applicant_credit_scoring_model"},
+    {"co_applicant_credit_score_type", "co_applicant_credit_scoring_model"},
+)
+
+
+def _numbered(stem: str, last: int = 5) -> str:
+    return " ".join(f"{stem}_{number}" for number in range(1, last + 1))
+
+
+_MODIFIED_LAR = f"""
+    activity_year lei loan_type loan_purpose preapproval construction_method occupancy_type
+    loan_amount action_taken state_code county_code census_tract
+    {_numbered("applicant_ethnicity")} {_numbered("co_applicant_ethnicity")}
+    applicant_ethnicity_observed co_applicant_ethnicity_observed
+    {_numbered("applicant_race")} {_numbered("co_applicant_race")}
+    applicant_race_observed co_applicant_race_observed
+    applicant_sex co_applicant_sex applicant_sex_observed co_applicant_sex_observed
+    applicant_age applicant_age_above_62 co_applicant_age co_applicant_age_above_62
+    income purchaser_type rate_spread hoepa_status lien_status
+    applicant_credit_scoring_model co_applicant_credit_scoring_model {_numbered("denial_reason", 4)}
+    total_loan_costs total_points_and_fees origination_charges discount_points lender_credits
+    interest_rate prepayment_penalty_term debt_to_income_ratio combined_loan_to_value_ratio
+    loan_term intro_rate_period balloon_payment interest_only_payment negative_amortization
+    other_non_amortizing_features property_value manufactured_home_secured_property_type
+    manufactured_home_land_property_interest total_units multifamily_affordable_units
+    submission_of_application initially_payable_to_institution {_numbered("aus")}
+    reverse_mortgage open_end_line_of_credit business_or_commercial_purpose
+""".split()
+
+
+def is_hmda(names: Sequence[str]) -> bool:
+    plain = set(map(_plain, names))
+    return "action_taken" in plain and (plain >= hmda.DERIVED.keys() or plain >= _CODES)
+
+
+def unwritten_header(row: Sequence[str]) -> tuple[str, ...] | None:
+    """The modified LAR's names, if this is one of its records: a year, a lender, and the rest."""
+    fits = len(row) == len(_MODIFIED_LAR) and re.fullmatch(r"20\d\d \w{20}", " ".join(row[:2]))
+    return tuple(_MODIFIED_LAR) if fits else None
+
+
+def other_name(name: str, names: Sequence[str]) -> str | None:
+    """What this layout calls a column that another layout calls `name`."""
+    same = next((each for each in _SYNONYMS if _plain(name) in each), None)
+    if same is None or not is_hmda(names):
+        return None
+    return next((each for each in names if _plain(each) in same), None)
+
+
+def with_derived_groups(table: Table, definitions: Sequence[str]) -> Table:
+    """The modified LAR has only codes. Add the derived columns that a definition reads."""
+    names = {_plain(column.name): column.name for column in table.columns}
+    if not names.keys() >= _CODES:
+        return table
+    defined = {entry.partition("=")[0].strip() for entry in definitions}
+    for name, derivation in hmda.DERIVED.items():
+        if name not in {*names, *defined} and any(name in entry for entry in definitions):
+            sql = derivation(names)
+            table = replace(
+                table,
+                scan=with_column(table.scan, name, sql),
+                recipe=table.recipe and with_column(table.recipe, name, sql),
+                columns=(*table.columns, Column(name, "text")),
+            )
+    return table
+
+
+def _plain(name: str) -> str:
+    return name.lower().replace("-", "_")
