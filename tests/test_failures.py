@@ -72,6 +72,7 @@ def test_a_fault_of_ours_says_so(fault, said):
     assert "a fault in faircube" in one_line(done) and said in done.stderr
 
 
+@pytest.mark.slow
 def test_a_closed_stderr_changes_nothing(cli):
     done = cli(*AUDIT, "--format", "csv", "--output", "o.csv", preexec_fn=lambda: os.close(2))
     assert pl.read_csv("o.csv").select("a1", "n1", "a2", "n2").rows() == [RIGHT]
@@ -108,7 +109,8 @@ def test_a_signal_leaves_no_copy_of_the_records(scratch, ending):
     assert (process.returncode, errors, names(scratch)) == (130, b"", [])
 
 
-@pytest.mark.parametrize("rows", [5000, slow(5)])
+@pytest.mark.slow
+@pytest.mark.parametrize("rows", [5000, 5])
 def test_a_workbook_on_a_full_disk_leaves_nothing(cli, tmp_path, scratch, monkeypatch, rows):
     def full():
         resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
@@ -271,6 +273,7 @@ def test_a_second_value_does_not_replace_the_first(cli):
     cli(*AUDIT, "--adverse", "hired=no")
 
 
+@pytest.mark.slow
 def test_printed_sql_holds_no_control_character(cli):
     HIRES.with_columns((pl.col("x") % 2).alias("a\x1b[2Jb")).write_parquet("e.parquet")
     asked = ("measure", "e.parquet", *AUDIT[2:], "--show-sql")
