@@ -23,6 +23,9 @@ RULES = 100_000
 RULE_ITEMS = 60
 SPLIT_ITEMS = 16
 RETRY_SECONDS = 120
+REPLY_MB = 64
+DEFINITIONS = 100
+DEFINITION_TERMS = 10_000
 EXACT_RECORDS = 100
 # Counts pass through 64-bit floats, which hold whole numbers exactly below 9e15.
 RECORDS = 10**15

@@ -1,11 +1,12 @@
 """A column of `records`, and how its values are written in SQL."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Literal
 
 from faircube.sql import quoting
+from faircube.sql.value_labels import ValueLabels
 
 # A mixed column is text in which some values are numbers, such as a ratio or "Exempt".
 Kind = Literal["text", "integer", "real", "mixed", "boolean", "date", "timestamp", "nested"]
@@ -20,6 +21,7 @@ class Column:
 
     name: str
     kind: Kind
+    labels: ValueLabels | None = field(default=None, compare=False)
 
     @property
     def sql(self) -> str:

@@ -213,7 +213,7 @@ def test_value_labels_replace_codes(tmp_path, name, write):
     )
     labels = {"sex": {1: "F", 2: "M"}, "denied": {0: "no", 1: "yes"}, "age": {99: "Refused"}}
     write(frame, str(tmp_path / name), variable_value_labels=labels)
-    result = faircube.count(tmp_path / name, where="age < 100", **OPTIONS)
+    result = faircube.count(tmp_path / name, where="age < 100", missing="age=99", **OPTIONS)
     assert counts_of(result) == (10, 20, 0, 19)
 
 

@@ -3,13 +3,14 @@ import json
 import sys
 import threading
 import time
+from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import polars as pl
 import pytest
-from helpers import COUNTS, assert_recounts, simulated, squeezed
+from helpers import COUNTS, assert_recounts, counts_of, simulated, squeezed
 from polars.testing import assert_frame_equal
 from test_probe import people
 
@@ -53,7 +54,8 @@ def serving(reply):
             for header in headers.items():
                 self.send_header(*header)
             self.end_headers()
-            self.wfile.write(json.dumps(body).encode())
+            for piece in body if isinstance(body, Iterator) else [json.dumps(body).encode()]:
+                self.wfile.write(piece)
 
         def log_message(self, *_):
             pass
@@ -318,3 +320,98 @@ def test_compare_says_what_a_model_inherited_removed_and_added():
     beside = result.findings.sort("id").select("recorded_a1", "n1", "recorded_a2", "n2")
     assert beside.rows() == recorded[COUNTS].rows()
     assert "1 removed, 1 added" in squeezed(result)
+
+
+def applicants():
+    rng = np.random.default_rng(0)
+    sex = rng.choice(["F", "M"], 400)
+    income = rng.normal(50, 10, 400) + 8 * (sex == "M")
+    return pl.DataFrame({"sex": sex, "debt": rng.normal(50, 10, 400), "net income": income})
+
+
+def favoured(frame, held):
+    """The counts of `measure` for sex=F, when `held` marks the adverse records."""
+    women = (frame["sex"] == "F").to_numpy()
+    return held[women].sum(), women.sum(), held[~women].sum(), (~women).sum()
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_cut_off_takes_the_probability_and_not_the_label(tmp_path):
+    from skl2onnx import to_onnx
+    from sklearn.linear_model import LogisticRegression
+
+    frame = applicants()
+    inputs = frame.drop("sex").to_pandas()
+    model = LogisticRegression(C=0.001).fit(inputs, (inputs["net income"] > 55).astype(int))
+    (tmp_path / "m.onnx").write_bytes(to_onnx(model, inputs.to_numpy("f4")).SerializeToString())
+    expected = favoured(frame, model.predict_proba(inputs)[:, 1] > 0.3)
+    for spec in (model, str(tmp_path / "m.onnx")):
+        roles = {"model": spec, "model_inputs": "debt,net income", "protected": "sex=F"}
+        with pytest.raises(faircube.InputError, match=r"prediction_probability > 0\.3"):
+            faircube.measure(frame, adverse="prediction > 0.3", **roles)
+        result = faircube.measure(frame, adverse="prediction_probability > 0.3", **roles)
+        assert counts_of(result) == expected
+    roles = {"model": model, "protected": "sex", "sample": 20}
+    assert faircube.probe(frame, adverse="prediction_probability > 0.3", **roles).findings.height
+    with pytest.raises(faircube.InputError, match="is the model's label"):
+        faircube.probe(frame, adverse="prediction > 0.3", **roles)
+
+
+def test_a_booster_gets_its_columns_by_name_or_as_listed():
+    import lightgbm
+
+    frame = applicants()
+    inputs = frame.select("net income", "debt").to_pandas()
+    roles = {"adverse": "prediction < 0.5", "protected": "sex=F"}
+    for given in (inputs, inputs.to_numpy()):
+        rows = lightgbm.Dataset(given, inputs["net income"] > 55)
+        booster = lightgbm.train({"objective": "binary", "verbose": -1, "num_threads": 1}, rows, 5)
+        if given is not inputs:
+            with pytest.raises(faircube.InputError, match="--model-inputs"):
+                faircube.measure(frame, model=booster, **roles)
+            roles["model_inputs"] = "net income,debt"
+        result = faircube.measure(frame, model=booster, **roles)
+        assert counts_of(result) == favoured(frame, booster.predict(given) < 0.5)
+
+
+@pytest.mark.parametrize("value", [2.0, 2.7, 300, -1])
+def test_onnx_inputs_are_never_cast_with_loss(tmp_path, value):
+    from onnx import TensorProto, helper
+
+    x, y = (helper.make_tensor_value_info(name, TensorProto.UINT8, [None]) for name in "xy")
+    graph = helper.make_graph([helper.make_node("Identity", ["x"], ["y"])], "same", [x], [y])
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    (tmp_path / "m.onnx").write_bytes(model.SerializeToString())
+    frame = pl.DataFrame({"sex": ["F", "M"], "x": [value, type(value)(1)]})
+    roles = {"model": str(tmp_path / "m.onnx"), "adverse": "prediction > 1", "protected": "sex=F"}
+    if value == 2:
+        assert counts_of(faircube.measure(frame, **roles)) == (1, 1, 0, 1)
+    else:
+        with pytest.raises(faircube.InputError, match=f"x as uint8, which cannot hold .* {value}"):
+            faircube.measure(frame, **roles)
+
+
+@pytest.mark.parametrize("name", ["^x$", "*"])
+def test_a_name_that_looks_like_a_pattern(name):
+    frame = pl.DataFrame({"g": ["F", "M"] * 10, name: [0, 1, 2, 3] * 5})
+    for model in (f'sql:"{name}" > 1', lambda rows: rows[name].to_numpy() > 1):
+        result = faircube.probe(frame, model=model, favourable="prediction=true", protected="g")
+        assert result.tables["groups"]["a1"].to_list() == [5, 5]
+
+
+@pytest.mark.parametrize("answer", [10**30, 10**50, 2**63])
+def test_an_answer_too_large(answer):
+    with (
+        serving(lambda rows, _: (200, {}, {"predictions": [answer] * len(rows)})) as url,
+        pytest.raises(faircube.InputError, match="too large"),
+    ):
+        faircube.measure(applicants(), model=url, **ROLES)
+
+
+@pytest.mark.parametrize(("status", "said"), [(200, "over 64 MB"), (302, "302"), (503, "503")])
+def test_an_endless_reply(status, said):
+    def reply(*_):
+        return status, {"Location": "/predict"}, itertools.repeat(b" " * 2**16)
+
+    with serving(reply) as url, pytest.raises(faircube.InputError, match=said):
+        faircube.measure(applicants(), model=url, **ROLES)

@@ -2,7 +2,7 @@
 
 from faircube.engine.errors import InputError
 from faircube.engine.settings.settings import Settings
-from faircube.engine.sources.names import mentions
+from faircube.engine.sources.names import mentions, probability_column
 
 
 def require_roles(settings: Settings) -> None:
@@ -16,7 +16,8 @@ def require_decision(settings: Settings) -> None:
     example = f"--favourable {column}=1" if modelled else "--adverse deny=yes"
     if not sides:
         raise InputError(f"Name the decision with --adverse or --favourable, as in {example}.")
-    if modelled and not any(mentions(each, column) for each in (*sides, *settings.source.define)):
+    outputs, sources = (column, probability_column(column)), (*sides, *settings.source.define)
+    if modelled and not any(mentions(each, output) for each in sources for output in outputs):
         raise InputError(
             f"With --model the decision must be about its output, as in {example}. To set "
             "recorded decisions beside it, name them with --compare."

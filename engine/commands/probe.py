@@ -12,6 +12,7 @@ from faircube.engine.discovery.findings import identify
 from faircube.engine.errors import InputError
 from faircube.engine.models.gower import column_weights
 from faircube.engine.models.loader import load_model
+from faircube.engine.models.outputs import decided_column, of_probability
 from faircube.engine.probing import flips, group_metrics, scores
 from faircube.engine.probing.counterfactuals import question
 from faircube.engine.probing.individuals import individual_figures
@@ -36,6 +37,8 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         population = prepare(Population.of(schema, settings), name="population")
         profiles = read_profiles(population, settings.roles.protected)
         model = load_model(settings, schema)
+        if decided_column(settings) != settings.modelling.model_column:
+            model = of_probability(model, settings, schema.notes)
         progress("Drawing the records")
         drawn = draw(population, model, profiles, settings)
         weights = _distance_weights(population, drawn, settings)

@@ -13,6 +13,7 @@ from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.leakage import find_leakage
 from faircube.engine.records.records import Population, Records
 from faircube.engine.settings.options import Search
+from faircube.engine.sources.names import is_row_label
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Selection:
 
         named = names(search.context, "--context")
         ignored = names(search.ignore, "--ignore").union(population.ignored)
+        ignored = ignored.union(filter(is_row_label, population.schema.columns))
         # A column that --context names outright stays, whatever a file or a preset ignores.
         return cls(named, ignored - names((e for e in search.context if "*" not in e), "--context"))
 

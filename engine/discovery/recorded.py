@@ -7,6 +7,7 @@ from faircube.engine.records.conditions import Condition, read_condition
 from faircube.engine.records.decision import Decision
 from faircube.engine.records.schema import Schema
 from faircube.engine.settings.settings import Settings
+from faircube.engine.sources.names import probability_column
 from faircube.engine.stats.verdicts import Verdict
 
 _COPIED = ("a1", "a2", "p1", "p2", "slift", "impact", "verdict")
@@ -16,7 +17,8 @@ COLUMNS = (*(f"recorded_{name}" for name in _COPIED), "change")
 def recorded_decision(settings: Settings, schema: Schema) -> tuple[Decision, Condition]:
     """--compare names the same side of the decision as the model's own condition does."""
     condition = read_condition(settings.modelling.compare or "", "--compare", schema)
-    if settings.modelling.model_column in schema.lineage(condition.columns):
+    label = settings.modelling.model_column
+    if {label, probability_column(label)} & schema.lineage(condition.columns):
         raise InputError("--compare must name the recorded decision, and not the model's output.")
     sides = condition.holds, condition.fails
     adverse, favourable = sides if settings.roles.adverse else sides[::-1]

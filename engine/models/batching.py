@@ -79,7 +79,8 @@ class Asker:
 
     def _sent(self, frame: pl.DataFrame) -> list[_Batch]:
         batches = []
-        inputs = frame.select(pl.col(name) for name in self._model.inputs or ())
+        # Not `select`, which takes a name such as ^x$ or * for a pattern.
+        inputs = pl.DataFrame([frame.get_column(name) for name in self._model.inputs or ()])
         for rows in inputs.iter_slices(self.batch):
             answers = self._worker.submit(partial(self._checked, self._converted(rows), len(rows)))
             self._batches += 1

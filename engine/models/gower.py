@@ -41,7 +41,9 @@ class Gower:
 
     def __init__(self, frame: pl.DataFrame, weights: Mapping[str, float]) -> None:
         self._rows, total = frame.height, sum(weights.values())
-        self._columns = [(_scaled(frame[name]), weight / total) for name, weight in weights.items()]
+        self._columns = [
+            (_scaled(frame[name].alias("")), weight / total) for name, weight in weights.items()
+        ]
 
     def blocks(self, rows: slice, others: slice) -> Iterator[tuple[slice, Floats]]:
         """Some of the rows at a time, with their distances to each of the others."""

@@ -21,16 +21,29 @@ from faircube.engine.models.ruleset import RuleSet
 from faircube.engine.records.schema import Schema
 from faircube.engine.settings.model_specs import described, kind_of_model, names_a_file
 from faircube.engine.settings.settings import Settings
+from faircube.engine.sources.frame_types import index_columns
+from faircube.engine.sources.names import find_name, is_row_label
 
 
 def load_model(settings: Settings, schema: Schema) -> Model:
     """The model, with `inputs` as the names of the columns that it will be given."""
+    model = _with_inputs(settings, schema)
+    for name in model.inputs or ():
+        if doubt := schema.doubt(schema.use(schema.columns[name])):
+            raise InputError(f"--model is given {name} (see --model-inputs), but {doubt}")
+    return model
+
+
+def _with_inputs(settings: Settings, schema: Schema) -> Model:
     spec = settings.modelling.model
     if isinstance(ruleset := getattr(spec, "_rules", spec), RuleSet):
         return Applied.to(ruleset, schema).model
     model = (
         _named(spec, settings, schema) if isinstance(spec, str) else python_model(spec, settings)
     )
+    if model.respells_inputs and model.inputs:
+        names = list(schema.columns)
+        model = replace(model, inputs=tuple(find_name(n, names) or n for n in model.inputs))
     if settings.modelling.model_inputs and not model.is_sql:
         chosen = schema.several(settings.modelling.model_inputs, "--model-inputs")
         if lacking := set(model.inputs or ()) - {column.name for column in chosen}:
@@ -41,7 +54,13 @@ def load_model(settings: Settings, schema: Schema) -> Model:
             f"--model needs the columns {listed(sorted(lacking))}, which the records lack. "
             "Add them with --define, or rename them with --query."
         )
-    return model if model.inputs is not None else replace(model, inputs=tuple(schema.columns))
+    if model.inputs is not None:
+        return model
+    # A model that was written for a pandas frame does not expect its index among the columns.
+    index = set(map(str, index_columns(settings.data)))
+    return replace(
+        model, inputs=tuple(n for n in schema.columns if n not in index and not is_row_label(n))
+    )
 
 
 def sql_of(spec: object) -> str | None:

@@ -31,6 +31,17 @@ class Model:
     # SQL that gives the same answers, for a recount.
     recipe: str | None = None
     batch: int = 50_000
+    # Takes what `answer` does, and gives each record's probability of the second class.
+    chances: Callable[[Any], object] | None = None
+    is_probability: bool = False
+    # Its library respells names, as `a b` to `a_b`, and reads the columns by their order.
+    respells_inputs: bool = False
+
+
+def second_class(chances: pl.DataFrame) -> pl.Series:
+    if chances.width != 2:
+        raise ModelFault(f"gave probabilities for {chances.width} classes, and not for two")
+    return chances.to_series(1)
 
 
 def trust_of(chance: pl.Series, classes: int) -> pl.Series:

@@ -9,7 +9,8 @@ import polars as pl
 
 from faircube.engine.errors import InputError
 from faircube.engine.extras import optional
-from faircube.engine.models.model import Model, trust_of
+from faircube.engine.models.features import feature_names, library_of
+from faircube.engine.models.model import Model, second_class, trust_of
 from faircube.engine.settings.settings import Settings
 
 
@@ -22,17 +23,23 @@ def python_model(thing: Any, settings: Settings) -> Model:
         )
     # A pipeline's bound `predict` has the same inputs and classes as the pipeline.
     owner = getattr(predict, "__self__", thing)
-    inputs, classes = (getattr(owner, name, None) for name in ("feature_names_in_", "classes_"))
+    inputs, classes = feature_names(owner), getattr(owner, "classes_", None)
     if getattr(predict, "__name__", "") != "predict":
         classes = None
     is_estimator = hasattr(owner, "get_params")
-    by_position = is_estimator and inputs is None and hasattr(owner, "n_features_in_")
+    library = library_of(owner)
+    by_position = inputs is None and (
+        library or (is_estimator and hasattr(owner, "n_features_in_"))
+    )
     if by_position and not settings.modelling.model_inputs:
+        count = f"{owner.n_features_in_} " if hasattr(owner, "n_features_in_") else ""
         raise InputError(
-            f"--model was fitted on {owner.n_features_in_} columns with no names. List them, in "
-            "that order, with --model-inputs."
+            f"--model was fitted on {count}columns with no names. List them, in that order, with "
+            "--model-inputs."
         )
-    convert = pl.DataFrame.to_numpy if by_position else _converter(settings, is_estimator)
+    convert: Callable[[pl.DataFrame], Any] = pl.DataFrame.to_numpy
+    if not by_position:
+        convert = _converter(settings, is_estimator or bool(library), library == "lightgbm")
     weighs = settings.probing.confidence and hasattr(thing, "predict_proba")
 
     def answer(given: Any) -> object:
@@ -42,16 +49,23 @@ def python_model(thing: Any, settings: Settings) -> Model:
         trust = trust_of(pl.Series(chances.max(axis=1)), chances.shape[1])
         return {"prediction": predict(given), "confidence": trust}
 
+    def probability(given: Any) -> object:
+        return second_class(pl.DataFrame(np.asarray(owner.predict_proba(given)), orient="row"))
+
     return Model(
         answer=answer,
         convert=convert,
         patience=settings.modelling.model_timeout,
-        inputs=None if inputs is None else tuple(map(str, inputs)),
+        inputs=inputs,
+        chances=probability if hasattr(owner, "predict_proba") else None,
+        respells_inputs=library == "lightgbm",
         labels=None if classes is None else tuple(np.asarray(classes).tolist()),
     )
 
 
-def _converter(settings: Settings, is_estimator: bool) -> Callable[[pl.DataFrame], Any]:
+def _converter(
+    settings: Settings, is_estimator: bool, wants_categories: bool
+) -> Callable[[pl.DataFrame], Any]:
     """The database holds categories as text, so a frame's own categorical types are put back."""
     source: Any = settings.data
     from_pandas = hasattr(source, "iloc")
@@ -69,6 +83,9 @@ def _converter(settings: Settings, is_estimator: bool) -> Callable[[pl.DataFrame
         for name in kinds.keys() & set(frame.columns):
             plain = {str(category): category for category in kinds[name].categories}
             converted[name] = converted[name].astype(str).map(plain).astype(kinds[name])
+        for column in frame if wants_categories else ():
+            if column.dtype == pl.String:
+                converted[column.name] = converted[column.name].astype("category")
         return converted
 
     return as_pandas

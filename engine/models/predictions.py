@@ -6,12 +6,13 @@ from faircube.engine.errors import InputError
 from faircube.engine.models.batching import asking, check_calls
 from faircube.engine.models.loader import load_model, sql_of
 from faircube.engine.models.model import Model, ModelFault
+from faircube.engine.models.outputs import is_used, of_probability
 from faircube.engine.models.validation import Labels
 from faircube.engine.progress import Progress
 from faircube.engine.records.conditions import read_condition
 from faircube.engine.records.schema import Schema
 from faircube.engine.settings.settings import Settings
-from faircube.engine.sources.names import mentions
+from faircube.engine.sources.names import mentions, probability_column
 from faircube.sql import model_inputs, quoting
 
 
@@ -31,7 +32,13 @@ def add_prediction(schema: Schema, settings: Settings, progress: Progress) -> No
     if (source := sql_of(settings.modelling.model)) is None:
         schema.db.require_local("A model that is not sql:")
         model, most = load_model(settings, schema), settings.modelling.max_calls
-        add_answers(schema, model, name, settings, progress, asked=asked, most_calls=most)
+        outputs, chance = {name: model}, probability_column(name)
+        if chance not in schema.columns and is_used(chance, settings):
+            outputs = outputs if is_used(name, settings) else {}
+            outputs[chance] = of_probability(model, settings, schema.notes)
+        for column, each in outputs.items():
+            share = most // len(outputs) or 1
+            add_answers(schema, each, column, settings, progress, asked=asked, most_calls=share)
     else:
         schema.define(name, source, "--model", inherits=False)
         _check_expression(schema, settings, asked)
@@ -41,7 +48,9 @@ def _needs_prediction(source: str, schema: Schema, settings: Settings) -> bool:
     """Does this condition use the prediction, or a column that is defined after it?"""
     defined = (entry.partition("=")[0].strip() for entry in settings.source.define)
     pending = [name for name in defined if name not in schema.columns]
-    return any(mentions(source, name) for name in (settings.modelling.model_column, *pending))
+    label = settings.modelling.model_column
+    pending += {label, probability_column(label)} - schema.columns.keys()
+    return any(mentions(source, name) for name in pending)
 
 
 def _check_expression(schema: Schema, settings: Settings, asked: str) -> None:

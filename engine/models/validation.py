@@ -6,10 +6,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from faircube.engine.errors import listed
+from faircube.engine.errors import InputError, listed
 from faircube.engine.models.model import Model, ModelFault
+from faircube.engine.models.outputs import cut_offs
 from faircube.engine.settings.parsers import split_row
 from faircube.engine.settings.settings import Settings
+from faircube.engine.sources.names import probability_column
+
+_TOO_LARGE = "that is too large: a whole number must fit in 64 bits"
 
 
 def read_answers(reply: Any, rows: int, *, weighed: bool) -> pl.DataFrame:
@@ -54,6 +58,8 @@ def _column(name: str, values: Any, rows: int) -> pl.Series:
             values = np.array(values, dtype=float)
         column = pl.Series(name, values)
     except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
+        if any(isinstance(value, int) and abs(value) >= 2**63 for value in values):
+            raise ModelFault(f"returned a {name} {_TOO_LARGE}") from None
         raise ModelFault(f"returned {name}s of mixed types") from None
     kind = column.dtype
     if kind in (pl.String, pl.Categorical, pl.Enum):
@@ -61,7 +67,10 @@ def _column(name: str, values: Any, rows: int) -> pl.Series:
     elif kind.is_float() or kind.is_decimal():
         column = column.cast(pl.Float64).fill_nan(None)
     elif kind.is_integer():
-        column = column.cast(pl.Int64)
+        whole = column.cast(pl.Int64, strict=False)
+        if whole.null_count() > column.null_count():
+            raise ModelFault(f"returned a {name} {_TOO_LARGE}")
+        column = whole
     elif kind not in (pl.Boolean, pl.Null):
         raise ModelFault(f"returned {name}s that are not numbers, text or true and false")
     if unknown := column.null_count():
@@ -91,12 +100,16 @@ class Labels:
         self.declared: tuple[object, ...] = tuple(given) or model.labels or ()
         prefix = f"{settings.modelling.model_column}="
         named = [
-            split_row(side.removeprefix(prefix))
+            split_row(side.removeprefix(prefix).removeprefix("="))
             for side in (settings.roles.adverse, settings.roles.favourable)
-            if side and side.startswith(prefix) and not side.startswith(f"{prefix}'")
+            if side
+            and side.startswith(prefix)
+            and not side.startswith((f"{prefix}'", f"{prefix}='"))
         ]
         self._known = self.declared or tuple(label for side in named for label in side)
-        self._is_open = not self.declared and (model.is_sql or not named)
+        self._is_open = model.is_probability or (not self.declared and (model.is_sql or not named))
+        self._cut_offs = [] if model.is_sql or model.is_probability else cut_offs(settings)
+        self._model, self._column = model, settings.modelling.model_column
         self._room = 0 if self.declared or len(named) > 1 else 1
         self._others: dict[str, object] = {}
         self._kind: str | None = None
@@ -106,8 +119,29 @@ class Labels:
         if kind != (self._kind or kind):
             raise ModelFault(f"returned {kind} values, after {self._kind} in earlier batches")
         self._kind = kind
+        if self._cut_offs:
+            self._check_cut_offs(predictions)
         if not self._is_open:
             self._check(predictions.unique().sort().head(len(self._known) + 6))
+
+    def _check_cut_offs(self, predictions: pl.Series) -> None:
+        """Between the labels 0 and 1, every cut-off would give the same counts."""
+        if self.declared:
+            known = set(map(label_key, self.declared))
+            is_label = not any(key.startswith("0.") and key != "0.0" for key in known)
+        else:
+            is_label = predictions.dtype.is_integer() or predictions.dtype == pl.Boolean
+        if is_label:
+            name, cut = self._column, f"{self._cut_offs[0]:g}"
+            remedy = (
+                f"For its probability write '{probability_column(name)} > {cut}'"
+                if self._model.chances
+                else "For a cut-off, have it return its score"
+            )
+            raise InputError(
+                f"{name} is the model's label, so a cut-off at {cut} gives the same counts as any "
+                f"other. {remedy}. For a label write {name}=VALUE."
+            )
 
     def _check(self, labels: Iterable[object]) -> None:
         known = set(map(label_key, self._known))

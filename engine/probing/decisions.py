@@ -4,6 +4,7 @@ import polars as pl
 
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import InputError, listed
+from faircube.engine.models.outputs import decided_column
 from faircube.engine.records.decision import Decision, decision_of
 from faircube.engine.records.schema import Schema
 from faircube.engine.settings.settings import Settings
@@ -27,7 +28,7 @@ class Decider:
         return answers.with_columns(favourable=pl.col("prediction").is_in(self._good.implode()))
 
     def _favourable(self, given: pl.Series) -> pl.Series:
-        labels = given.to_frame(self._settings.modelling.model_column)
+        labels = given.to_frame(decided_column(self._settings))
         if self.decision is None:
             table = typed_table(self._db, stored(self._db, labels.head()), (), portable=False)
             self.decision = decision_of(self._settings.roles, Schema(self._db, table))

@@ -46,6 +46,8 @@ class Condition:
 
 def read_condition(source: str, option: str, schema: Schema) -> Condition:
     left, equals, right = source.partition("=")
+    # As in Python and R. A value that starts with = goes in double quotes.
+    right = right.removeprefix("=") or right
     column = schema.find(left, option) if equals and not right.startswith("'") else None
     if column is not None:
         return _listed(column, right, option, schema)
@@ -81,9 +83,11 @@ def check_values(condition: Condition, seen: Collection[int | None], schema: Sch
 
 
 def _listed(column: Column, right: str, option: str, schema: Schema) -> Condition:
-    values = tuple(
-        dict.fromkeys(schema.spelled(column, value) for value in split_row(right) if value)
-    )
+    typed = [value for value in split_row(right) if value]
+    if column.labels:
+        values = tuple(dict.fromkeys(held for v in typed for held in column.labels.spellings(v)))
+    else:
+        values = tuple(dict.fromkeys(schema.spelled(column, value) for value in typed))
     if not values:
         raise InputError(
             f"{option}: no value follows {column.name}=. For unknown values write "

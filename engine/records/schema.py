@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from typing import TYPE_CHECKING
 
+from faircube.engine import limits
 from faircube.engine.backends.database import Database, QueryError
 from faircube.engine.errors import InputError, listed
 from faircube.engine.sources import names
 from faircube.engine.sources.header import tidied
+from faircube.engine.sources.names import mentions, probability_column
 from faircube.engine.sources.table import Table
 from faircube.engine.sources.typed import cleaned_sql, kind_of
 from faircube.sql import profile
 from faircube.sql.columns import Column
 from faircube.sql.quoting import string
 from faircube.sql.records import with_column
+from faircube.sql.value_labels import ValueLabels
 
 if TYPE_CHECKING:
     from faircube.sql.user_sql import Expression
@@ -42,6 +45,7 @@ class Schema:
         self._made_from: dict[str, frozenset[str]] = {}
         # The SQL of each derived column, and the columns that it reads.
         self.derived: dict[str, tuple[str, tuple[Column, ...]]] = {}
+        self._terms: dict[str, int] = {}
         self.origin = table.origin
         self.setup, self.subtotals = table.setup, table.subtotals
         self.relation = db.new_view("all_rows", self.scan)
@@ -69,6 +73,8 @@ class Schema:
 
     def spelled(self, column: Column, value: str) -> str:
         """A value that the user typed, as the cleaned column spells it."""
+        if column.labels:
+            return column.labels.spellings(value)[0]
         if self.is_exact(column) or not column.is_text:
             return value
         if self.db.rows(
@@ -133,6 +139,16 @@ class Schema:
         # Text made from a column that mixes numbers and words may well do so too.
         if column.is_text and any(each.kind == "mixed" for each in expression.columns):
             column = Column(name, "mixed")
+        for each in expression.columns:
+            if column.is_text and each.labels and expression.sql == f"({each.sql})":
+                column = Column(name, each.kind, each.labels)
+        # The database writes a definition out in full wherever another one uses it.
+        self._terms[name] = sum(self._terms.get(read, 1) for read in expression.reads)
+        if self._terms[name] > limits.DEFINITION_TERMS:
+            raise InputError(
+                f"{option}: written out in full, {name} reads columns over "
+                f"{limits.DEFINITION_TERMS:,} times, which is the limit. Work it out in the source."
+            )
         self.scan = with_column(self.scan, name, cleaned)
         self.recipe = self.recipe and with_column(self.recipe, name, cleaned)
         self.columns[name] = column
@@ -156,6 +172,9 @@ class Schema:
             hint = _MISMATCH if error.reason.startswith("Cannot compare") else ""
             raise InputError(f"{option}: cannot run {source!r}: {error.reason}{hint}") from error
         for column in expression.read_as_numbers:
+            if column.labels:
+                self._note_codes(column, column.labels, option)
+                continue
             words = [word for (word,) in self.db.rows(profile.words_sql(self.relation, column, 6))]
             self.notes.append(
                 f"{option} reads {column.name} as a number, so it takes {listed(words, 5)} "
@@ -163,17 +182,34 @@ class Schema:
             )
         return expression, kind
 
+    def _note_codes(self, column: Column, labels: ValueLabels, option: str) -> None:
+        """A code such as 99 for "Refused" is no amount, and only the user can tell."""
+        pairs = [f"{code} for {text!r}" for code, text in labels.pairs]
+        shown = pairs if len(pairs) <= 7 else [*pairs[:3], "...", *pairs[-3:]]
+        note = (
+            f"{option} reads {column.name} by its codes: {', '.join(shown)}. If one stands for an "
+            f"unknown value, add --missing {column.name}=CODE."
+        )
+        if note not in self.notes:
+            self.notes.append(note)
+
 
 def derive(
     schema: Schema,
-    definitions: Iterable[str],
+    definitions: Sequence[str],
     predict: Callable[[Schema], None] | None = None,
     prediction: str = "",
 ) -> Schema:
     """Add the columns of --define. `predict` adds `prediction` before the first that uses it."""
+    if len(definitions) > limits.DEFINITIONS:
+        raise InputError(
+            f"There are {len(definitions):,} uses of --define, and the limit is "
+            f"{limits.DEFINITIONS}. Make the columns in one --query, or in the source."
+        )
+    outputs = (prediction, probability_column(prediction))
     for definition in definitions:
         name, _, source = (part.strip() for part in definition.partition("="))
-        if predict and names.mentions(source, prediction):
+        if predict and names.any(mentions(source, output) for output in outputs):
             predict(schema)
             predict = None
         schema.define(name, source, "--define")

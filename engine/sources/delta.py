@@ -16,7 +16,7 @@ def read_delta(db: DuckDB, folder: Path) -> tuple[Part, tuple[Path, ...]]:
     deltalake = optional("deltalake", "delta")
     try:
         table = deltalake.DeltaTable(str(folder))
-        held = [Path(unquote(uri.removeprefix("file://"))) for uri in table.file_uris()]
+        held = [_on_disk(uri) for uri in table.file_uris()]
         # Unlike the Arrow dataset, the query engine honours deletion vectors.
         rows = deltalake.QueryBuilder().register("current", table).execute("SELECT * FROM current")
         scan = db.spilled(map(pl.DataFrame, rows))
@@ -30,7 +30,13 @@ def read_delta(db: DuckDB, folder: Path) -> tuple[Part, tuple[Path, ...]]:
         raise InputError("There is nothing to audit: the source has no records.")
     names = tuple(name for name, _ in db.types(scan))
     log = sorted(file for file in (folder / "_delta_log").glob("*.json"))
-    return Part(scan=scan, names=names, header=names), (
-        *sorted(filter(Path.is_file, held)),
-        *log[-1:],
-    )
+    return Part(scan=scan, names=names, header=names), (*sorted(held), *log[-1:])
+
+
+def _on_disk(uri: str) -> Path:
+    """A partition's folder is itself named with escapes, so undo no more of them than it takes."""
+    path = uri.removeprefix("file://")
+    for spelling in (unquote(path), path) if uri != path else (path, unquote(path)):
+        if Path(spelling).is_file():
+            return Path(spelling)
+    raise InputError(f"Cannot read the Delta Lake table: its data file {path} is missing.")

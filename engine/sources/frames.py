@@ -6,12 +6,22 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from faircube.engine.backends.database import QueryError
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import InputError
 from faircube.engine.settings.options import Source
 from faircube.engine.sources.archives import File
+from faircube.engine.sources.frame_types import plain_pandas, plain_polars
 from faircube.engine.sources.header import check_width
 from faircube.engine.sources.table import Part
+
+_UNREADABLE = (
+    QueryError,
+    TypeError,
+    ValueError,
+    pl.exceptions.PolarsError,
+    pl.exceptions.PanicException,
+)
 
 
 def read_frame(db: DuckDB, frame: Any, *, mixed: frozenset[str] = frozenset()) -> Part:
@@ -22,11 +32,54 @@ def read_frame(db: DuckDB, frame: Any, *, mixed: frozenset[str] = frozenset()) -
             f"A {type(frame).__name__} cannot be audited. Give a path, a Polars, pandas or Arrow "
             "frame, or a DuckDB relation."
         )
+    if hasattr(frame, "iloc") and hasattr(frame, "columns"):
+        frame = plain_pandas(frame)
+    elif isinstance(frame, pl.DataFrame):
+        frame = plain_polars(frame)
+    elif not hasattr(frame, "columns"):
+        # The database asks for a stream twice, and some can be given only once.
+        frame = _from_arrow(frame)
     header = getattr(frame, "column_names" if hasattr(frame, "num_rows") else "columns", ())
     check_width(len(header))
-    scan = stored(db, frame)
+    doubts: dict[str, str] = {}
+    try:
+        scan = stored(db, frame)
+    except _UNREADABLE:
+        frame, doubts = _without_unreadable(db, frame)
+        scan = stored(db, frame)
     names = tuple(name for name, _ in db.types(scan))
-    return Part(scan=scan, names=names, header=tuple(map(str, header)) or names, mixed=mixed)
+    header = tuple(map(str, header)) or names
+    return Part(scan=scan, names=names, header=header, mixed=mixed, doubts=doubts)
+
+
+def _from_arrow(stream: Any) -> pl.DataFrame:
+    try:
+        return plain_polars(pl.DataFrame(stream))
+    except _UNREADABLE as error:
+        raise InputError(
+            f"Cannot read the Arrow stream: {error}. If it was read before, open it again."
+        ) from error
+
+
+def _without_unreadable(db: DuckDB, frame: Any) -> tuple[Any, dict[str, str]]:
+    """A column that the database cannot hold is left empty, and is refused only if it is used."""
+    is_pandas, doubts = hasattr(frame, "iloc"), {}
+    if not is_pandas:
+        frame = _from_arrow(frame) if not isinstance(frame, pl.DataFrame) else frame.clone()
+    for place, (name, kind) in enumerate(list(zip(frame.columns, frame.dtypes, strict=True))):
+        alone = frame.iloc[:, [place]] if is_pandas else frame.to_series(place).to_frame()
+        try:
+            db.run(stored(db, alone).replace("SELECT * FROM", "DROP TABLE"))
+        except _UNREADABLE:
+            doubts[str(name).lower()] = (
+                f"{name} has the type {kind}, which cannot be read. Make it text or numbers, or "
+                "leave it out with --ignore."
+            )
+            if is_pandas:
+                frame.isetitem(place, np.full(len(frame), np.nan))
+            else:
+                frame.replace_column(place, pl.Series(name, [None] * len(frame), pl.String))
+    return frame, doubts
 
 
 def with_values(frame: Any, values: Any, name: str) -> tuple[object, str]:

@@ -36,6 +36,16 @@ def mentions(source: str, name: str) -> bool:
     return re.search(rf"(?<![\w']){re.escape(name)}(?![\w'])", source, re.IGNORECASE) is not None
 
 
+def probability_column(prediction: str) -> str:
+    """The name of a model's probability, given that of its label."""
+    return f"{prediction}_probability"
+
+
+def is_row_label(name: str) -> bool:
+    """Is this what pandas calls an index with no name, when it saves a frame?"""
+    return re.fullmatch(r"__index_level_\d+__", name) is not None
+
+
 def may_mention(source: str, name: str) -> bool:
     """Could this setting name the column, in any spelling or by a pattern? It errs towards yes."""
     patterns = (piece for piece in re.split("[,=]", source) if "*" in piece)

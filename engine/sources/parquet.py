@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from faircube.engine.backends.duckdb import DuckDB
@@ -15,34 +15,55 @@ from faircube.sql.files import WITH_NANS, paths_sql
 _WHOLE = re.compile(r"-?(0|[1-9]\d{0,17})|NULL|__HIVE_DEFAULT_PARTITION__", re.ASCII)
 
 
-def read_parquet(db: DuckDB, files: Sequence[File], *, partitioned: bool) -> Part:
-    paths = [file.path for file in files]
+def read_parquet(db: DuckDB, files: Sequence[File], *, partitioned: bool) -> dict[File, Part]:
+    """A part for each set of files that agree on their types, under the first of them."""
     in_place = all(file.origin == file.path for file in files)
-    select = _select(paths, partitioned=partitioned and in_place)
-    headers = _headers(db, paths)
-    check_same_columns(headers)
-    return Part(
-        scan=select,
-        recipe=select if in_place else None,
-        names=tuple(name for name, _ in db.types(select)),
-        header=tuple(next(iter(headers.values()))),
-    )
+    kinds = partition_types([file.path for file in files]) if partitioned and in_place else {}
+    layouts = _layouts(db, [file.path for file in files])
+    check_same_columns({path: [name for name, _ in own] for path, own in layouts.items()})
+    alike: defaultdict[frozenset[tuple[str, str]], list[File]] = defaultdict(list)
+    for file in files:
+        alike[frozenset(layouts[str(file.path)])].append(file)
+    parts = {}
+    for group in alike.values():
+        layout = layouts[str(group[0].path)]
+        select = _select([file.path for file in group], kinds)
+        if halves := [quoting.name(name) for name, kind in layout if "Float16" in kind]:
+            widened = ", ".join(f"{_widened(x)} AS {x}" for x in halves)
+            select = f"SELECT * REPLACE ({widened}) FROM ({select})"
+        parts[group[0]] = Part(
+            scan=select,
+            recipe=select if in_place else None,
+            names=tuple(name for name, _ in db.types(select)),
+            header=tuple(name for name, _ in layout),
+        )
+    return parts
 
 
-def _headers(db: DuckDB, paths: Sequence[Path]) -> dict[str, list[str]]:
-    """Each file's top-level columns, from its schema, which lists a tree depth first."""
-    headers = {}
-    for file, names, children in db.rows(
-        "SELECT file_name, LIST(name ORDER BY column_id), LIST(num_children ORDER BY column_id) "
+def _layouts(db: DuckDB, paths: Sequence[Path]) -> dict[str, list[tuple[str, str]]]:
+    """Each file's top-level columns and types, from its schema, which lists a tree depth first."""
+    layouts = {}
+    kind = "CONCAT(duckdb_type, REGEXP_EXTRACT(logical_type, 'Float16'))"
+    for file, nodes in db.rows(
+        f"SELECT file_name, LIST((name, {kind}, num_children) ORDER BY column_id) "
         f"FROM parquet_schema({paths_sql(paths)}) GROUP BY 1 ORDER BY 1"
     ):
-        header, inside = [], 0
-        for name, count in zip(names[1:], children[1:], strict=True):
+        layout, inside = [], 0
+        for name, declared, count in nodes[1:]:
             if not inside:
-                header.append(name)
+                layout.append((name, declared))
             inside = max(inside - 1, 0) + (count or 0)
-        headers[file] = header
-    return headers
+        layouts[file] = layout
+    return layouts
+
+
+def _widened(half: str) -> str:
+    """A 16-bit float as the shortest decimal that rounds to it, so that 0.7 stays 0.7."""
+    x = f"CAST({half} AS DOUBLE)"
+    slack = f"POW(2, FLOOR(LOG2(GREATEST(ABS({x}), POW(2, -14)))) - 11)"
+    rounded = (f"CAST(PRINTF('%.{digits}g', {x}) AS DOUBLE)" for digits in range(1, 6))
+    cases = " ".join(f"WHEN ABS({short} - {x}) < {slack} THEN {short}" for short in rounded)
+    return f"CASE WHEN NOT ISFINITE({x}) THEN {x} {cases} ELSE {x} END"
 
 
 def partition_types(files: Sequence[Path]) -> dict[str, str]:
@@ -58,11 +79,10 @@ def partition_types(files: Sequence[Path]) -> dict[str, str]:
     }
 
 
-def _select(files: Sequence[Path], *, partitioned: bool) -> str:
-    kinds = partition_types(files) if partitioned else {}
+def _select(files: Sequence[Path], kinds: Mapping[str, str]) -> str:
     types = ", ".join(f"{quoting.string(key)}: {kind}" for key, kind in kinds.items())
     options = [f"hive_types = {{{types}}}" if types else "hive_partitioning = false", WITH_NANS]
     if len(files) > 1:
-        # Otherwise every file is cast, silently, to the types of the first.
+        # Their columns may be in any order.
         options.append("union_by_name = true")
     return f"SELECT * FROM read_parquet({paths_sql(files)}, {', '.join(options)})"

@@ -18,6 +18,7 @@ from faircube.engine.sources.frames import read_arrow, read_frame
 from faircube.engine.sources.hmda import with_derived_groups
 from faircube.engine.sources.names import check_same_columns
 from faircube.engine.sources.parquet import read_parquet
+from faircube.engine.sources.parts import of_one_type
 from faircube.engine.sources.paths import find_files, is_delta
 from faircube.engine.sources.table import Part, Table
 from faircube.engine.sources.typed import queried, typed
@@ -97,9 +98,14 @@ def _read_files(db: DuckDB, packed: Sequence[File], options: Source, *, partitio
     if kind == "DuckDB":
         return read_database(db, files[0], options, _query(db, options, CATALOG))
     if kind == "Parquet":
-        part = read_parquet(db, files, partitioned=partitioned)
+        read = read_parquet(db, files, partitioned=partitioned)
+        files, parts = list(read), list(read.values())
     else:
-        part = _joined([_reader(kind)(db, file, options) for file in files], files)
+        parts = [_reader(kind)(db, file, options) for file in files]
+    if len(parts) > 1 and kind not in _UNTYPED:
+        check_same_columns({file.name: part.names for file, part in zip(files, parts, strict=True)})
+        parts = of_one_type(db, parts, [file.name for file in files])
+    part = _joined(parts, files)
     if kind in _UNTYPED:
         from faircube.engine.sources.cleaning import clean
 

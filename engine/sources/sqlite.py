@@ -1,8 +1,10 @@
 """A table or a query in a SQLite file, opened read-only."""
 
+import re
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import polars as pl
 
@@ -17,6 +19,10 @@ from faircube.engine.sources.table import Part
 from faircube.sql import quoting
 
 _BATCH = 100_000
+_NOT_DATES = (
+    "{} is declared as a date, but not every value is one such as 2020-01-31, so it is read as it "
+    "is stored. Convert it with --define."
+)
 
 
 def read_sqlite(db: DuckDB, file: File, options: Source) -> Part:
@@ -30,9 +36,39 @@ def read_sqlite(db: DuckDB, file: File, options: Source) -> Part:
                 for each in connection.execute(f"SELECT * FROM ({query}\n) LIMIT 0").description
             ]
             frame, mixed = _fetched(connection, query, column_names(header))
+            declared = _declared(connection, query)
     except sqlite3.Error as error:
         raise InputError(f"Cannot read {file.name}: {error}.") from error
-    return replace(read_frame(db, frame, mixed=mixed), header=tuple(header))
+    remarks = {}
+    for place, kind in enumerate(declared):
+        column = frame.to_series(place)
+        if re.match("DATE|TIMESTAMP", kind, re.IGNORECASE) and column.count():
+            frame.replace_column(place, dates := _dates(column.alias("")).alias(column.name))
+            if not dates.dtype.is_temporal():
+                remarks[column.name] = [_NOT_DATES]
+    return replace(read_frame(db, frame, mixed=mixed), header=tuple(header), remarks=remarks)
+
+
+def _declared(connection: sqlite3.Connection, query: str) -> list[str]:
+    """The type that each column was declared with. A temporary view leaves the file untouched."""
+    connection.execute(f"CREATE TEMP VIEW faircube_types AS SELECT * FROM ({query}\n)")
+    return [row[2] for row in connection.execute("PRAGMA temp.table_info(faircube_types)")]
+
+
+def _dates(column: pl.Series) -> pl.Series:
+    """SQLite keeps dates as ISO text. A column that holds anything else is left as it is."""
+    if column.dtype != pl.String:
+        return column
+    try:
+        read = {text: datetime.fromisoformat(text) for text in column.drop_nulls().unique()}
+        read = {
+            t: at.astimezone(UTC).replace(tzinfo=None) if at.tzinfo else at
+            for t, at in read.items()
+        }
+    except (ValueError, OverflowError):
+        return column
+    times = column.replace_strict(read, default=None, return_dtype=pl.Datetime("us"))
+    return times.dt.date() if all(len(text) <= len("2020-01-31") for text in read) else times
 
 
 def _whole_table(connection: sqlite3.Connection, file: File, wanted: str | None) -> str:

@@ -1,6 +1,8 @@
 """Stata, SPSS and SAS files, with their value labels in place of the codes."""
 
+from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from faircube.engine.settings.options import Source
 from faircube.engine.sources.archives import File
 from faircube.engine.sources.frames import read_frame
 from faircube.engine.sources.table import Part
+from faircube.sql.value_labels import ValueLabels, told_apart
 
 _READERS = {
     ".dta": "read_dta",
@@ -39,37 +42,56 @@ def read_statistical(db: DuckDB, file: File, options: Source) -> Part:
         raise InputError(
             f"{file.name} is cut short: it has {frame.height:,} of its {about.number_rows:,} rows."
         )
-    columns = [_labelled(column, labels.get(column.name, {})) for column in frame]
-    mixed = (
-        new.name
-        for old, new in zip(frame, columns, strict=True)
-        if old.dtype.is_numeric()
-        and new.dtype == pl.String
-        and new.cast(pl.Float64, strict=False).count()
-    )
-    return read_frame(db, pl.DataFrame(columns), mixed=frozenset(mixed))
+    columns, coded, mixed = [], {}, set()
+    for stored in frame:
+        column = _numbers(stored, about.readstat_variable_types.get(stored.name))
+        if texts := _texts(column, labels.get(column.name, {})):
+            is_number, bare = column.dtype.is_numeric(), column.cast(pl.String)
+            pairs = tuple((str(code), text) for code, text in texts.items())
+            coded[column.name] = ValueLabels(pairs, is_number)
+            if is_number:
+                bare = bare.str.strip_suffix(".0")
+            column = column.replace_strict(texts, default=bare, return_dtype=pl.String)
+            if is_number and column.cast(pl.Float64, strict=False).count():
+                mixed.add(column.name)
+        columns.append(column)
+    return replace(read_frame(db, pl.DataFrame(columns), mixed=frozenset(mixed)), labels=coded)
 
 
 def _catalogued(file: File, formats: Mapping[str, str | None]) -> dict[str, Any]:
     """SAS keeps value labels in a catalogue beside the data."""
     beside = (file.path.with_suffix(".sas7bcat"), file.path.with_name("formats.sas7bcat"))
     catalogue = next((path for path in beside if path.is_file()), None)
-    if catalogue is None:
+    if catalogue is None or Path(file.name).suffix.lower() not in (".sas7bdat", ".xpt"):
         return {}
     sets = pyreadstat.read_sas7bcat(str(catalogue), output_format="polars")[1].value_labels
-    return {
-        name: sets.get((form or "").rstrip("0123456789."), {}) for name, form in formats.items()
-    }
+    named = {_format_name(form): labels for form, labels in sets.items()}
+    return {name: named.get(_format_name(form), {}) for name, form in formats.items() if form}
 
 
-def _labelled(column: pl.Series, labels: Mapping[Any, str]) -> pl.Series:
-    # These formats store most whole numbers as floats.
-    if column.dtype.is_float():
-        column = column.fill_nan(None)
-        if (column == column.cast(pl.Int64, strict=False).fill_null(0)).all():
-            column = column.cast(pl.Int64)
-    present = set(column.drop_nulls().unique()) if labels else set()
-    used = {value: labels[value] for value in present if value in labels}
-    if not used:
+def _format_name(form: str) -> str:
+    """Without the width and the point, which the data and the catalogue need not agree on."""
+    return form.rstrip("0123456789.").upper()
+
+
+def _numbers(column: pl.Series, stored_as: str | None) -> pl.Series:
+    if not column.dtype.is_float():
         return column
-    return column.replace_strict(used, default=column.cast(pl.String), return_dtype=pl.String)
+    column = column.fill_nan(None)
+    if stored_as == "float":
+        # The reader widens 0.7 to 0.699999988, which a cut-off at 0.7 would take as below it.
+        column = column.cast(pl.Float32).cast(pl.String).cast(pl.Float64)
+    # These formats store most whole numbers as floats.
+    is_whole = (column == column.cast(pl.Int64, strict=False).fill_null(0)).all()
+    return column.cast(pl.Int64) if is_whole else column
+
+
+def _texts(column: pl.Series, labels: Mapping[Any, str]) -> dict[Any, str]:
+    """The text for each labelled code that occurs. No two codes get the same one."""
+    present = column.drop_nulls().unique().sort().to_list() if labels else []
+    used = {code: labels[code] for code in present if labels.get(code, "").strip()}
+    shared = Counter(used.get(code, str(code).removesuffix(".0")) for code in present)
+    return {
+        code: told_apart(label, str(code)) if shared[label] > 1 else label
+        for code, label in used.items()
+    }

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from faircube.sql.columns import Column
+from faircube.sql.value_labels import ValueLabels
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +30,7 @@ class Part:
     machine_written: frozenset[str] = frozenset()
     # Text columns of a typed source that also hold numbers.
     mixed: frozenset[str] = frozenset()
+    labels: Mapping[str, ValueLabels] = field(default_factory=dict)
     ragged: int = 0
     # Totals and footnotes that were set aside for having too few or too many cells.
     summaries: int = 0

@@ -1,0 +1,34 @@
+"""Which columns a fitted model reads, as its library records them."""
+
+import re
+from typing import Any
+
+# These take whatever columns they are given in the order given, whatever their names.
+_POSITIONAL = {"lightgbm", "xgboost", "catboost", "statsmodels", "keras", "tf_keras", "torch"}
+_NAMES = ("feature_names_in_", "feature_name", "feature_names", "feature_names_")
+# What they call columns that had no names.
+_STAND_IN = re.compile(r"Column_\d+|f?\d+")
+
+
+def library_of(model: Any) -> str | None:
+    """The library that the model comes from, if that reads columns by position."""
+    # A statsmodels formula picks its columns by name.
+    if getattr(getattr(model, "model", None), "formula", None) is not None:
+        return None
+    homes = (kind.__module__.partition(".")[0] for kind in type(model).__mro__)
+    return next((home for home in homes if home in _POSITIONAL), None)
+
+
+def feature_names(model: Any) -> tuple[str, ...] | None:
+    """The columns that it was fitted on, in order. None if it does not say."""
+    library = library_of(model)
+    if library == "statsmodels":
+        names = getattr(getattr(model, "model", None), "data", None)
+        names = getattr(getattr(names, "orig_exog", None), "columns", None)
+    else:
+        found = (getattr(model, each, None) for each in _NAMES[: None if library else 1])
+        names = next((each for each in found if each is not None), None)
+    if names is None:
+        return None
+    names = tuple(map(str, names() if callable(names) else names))
+    return None if library and all(map(_STAND_IN.fullmatch, names)) else names
