@@ -79,7 +79,7 @@ def test_both_code_and_label_work(tmp_path, adverse):
 
 
 def test_a_top_code_is_a_number_unless_it_is_missing(tmp_path):
-    path = labelled(tmp_path / "a.sav", [89, 70] * 10 + [30.5] * 20, {89: "89 or older"})
+    path = labelled(tmp_path / "a.sav", [89.0, 70.0] * 10 + [30.5] * 20, {89: "89 or older"})
     result = measured(path, protected="age >= 65", define="age=x")
     assert counts_of(result) == RIGHT
     assert any("89 for '89 or older'" in note for note in result.notes)

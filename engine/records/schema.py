@@ -11,7 +11,6 @@ from faircube.engine.backends.database import Database, QueryError
 from faircube.engine.errors import InputError, listed
 from faircube.engine.sources import names
 from faircube.engine.sources.header import tidied
-from faircube.engine.sources.names import mentions, probability_column
 from faircube.engine.sources.table import Table
 from faircube.engine.sources.typed import cleaned_sql, kind_of
 from faircube.sql import profile
@@ -167,7 +166,8 @@ class Schema:
             self.db.check(select := f"SELECT {expression.sql} FROM {self.relation}")
             [(_, kind)] = self.db.types(select)
         except UnreadableSQLError as error:
-            raise InputError(f"{option}: cannot read {source!r} as SQL: {error}.") from error
+            shown = source if len(source) <= 200 else f"{source[:200]}..."
+            raise InputError(f"{option}: cannot read {shown!r} as SQL: {error}.") from error
         except QueryError as error:
             hint = _MISMATCH if error.reason.startswith("Cannot compare") else ""
             raise InputError(f"{option}: cannot run {source!r}: {error.reason}{hint}") from error
@@ -206,10 +206,10 @@ def derive(
             f"There are {len(definitions):,} uses of --define, and the limit is "
             f"{limits.DEFINITIONS}. Make the columns in one --query, or in the source."
         )
-    outputs = (prediction, probability_column(prediction))
+    outputs = (prediction, names.probability_column(prediction))
     for definition in definitions:
         name, _, source = (part.strip() for part in definition.partition("="))
-        if predict and names.any(mentions(source, output) for output in outputs):
+        if predict and any(names.mentions(source, output) for output in outputs):
             predict(schema)
             predict = None
         schema.define(name, source, "--define")
