@@ -140,6 +140,8 @@ def _depth(tree: exp.Expr) -> int:
         node, depth = pending.pop()
         is_level = isinstance(node, (exp.Func, exp.Unary, exp.Select))
         depth += is_level and not isinstance(node, (exp.Connector, exp.If))
+        # DuckDB writes the first argument of NULLIF out twice, so its cost doubles at each level.
+        depth += 2 * isinstance(node, exp.Nullif)
         deepest = max(deepest, depth)
         pending += [(child, depth) for child in node.iter_expressions()]
     return deepest
