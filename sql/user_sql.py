@@ -1,7 +1,9 @@
 """Reads the SQL that users write, and writes it out again as one self-contained expression."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import accumulate
 
 import sqlglot
 from sqlglot import exp
@@ -14,6 +16,7 @@ from faircube.sql.value_labels import ValueLabels
 DEPTH = 30
 _TOO_DEEP = f"it is nested too deeply: the limit is {DEPTH} levels. Name its parts with --define"
 
+_BRACKETS = re.compile(r"""'[^']*'|"[^"]*"|--.*|[()]""")
 _EXPRESSIONS = (exp.Condition, exp.Interval, exp.Filter, exp.AtTimeZone)
 _ORDERING = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 _EQUALITY = (exp.EQ, exp.NEQ, exp.In, exp.NullSafeEQ, exp.NullSafeNEQ)
@@ -127,6 +130,10 @@ def parse_one(source: str, dialect: str = "duckdb") -> exp.Expr:
 
 
 def _parse_within_limit(source: str) -> exp.Expr:
+    # Brackets are counted first, since the parser takes too many for a syntax error.
+    steps = ((mark == "(") - (mark == ")") for mark in _BRACKETS.findall(source))
+    if max(accumulate(steps), default=0) > DEPTH:
+        raise UnreadableSQLError(_TOO_DEEP)
     tree = parse_one(source)
     if _depth(tree) > DEPTH:
         raise UnreadableSQLError(_TOO_DEEP)

@@ -47,7 +47,7 @@ def read_statistical(db: DuckDB, file: File, options: Source) -> Part:
         column = _numbers(stored, about.readstat_variable_types.get(stored.name))
         if texts := _texts(column, labels.get(column.name, {})):
             is_number, bare = column.dtype.is_numeric(), column.cast(pl.String)
-            pairs = tuple((str(code), text) for code, text in texts.items())
+            pairs = tuple((_spelled(code), text) for code, text in texts.items())
             coded[column.name] = ValueLabels(pairs, is_number)
             if is_number:
                 bare = bare.str.strip_suffix(".0")
@@ -90,8 +90,12 @@ def _texts(column: pl.Series, labels: Mapping[Any, str]) -> dict[Any, str]:
     """The text for each labelled code that occurs. No two codes get the same one."""
     present = column.drop_nulls().unique().sort().to_list() if labels else []
     used = {code: labels[code] for code in present if labels.get(code, "").strip()}
-    shared = Counter(used.get(code, str(code).removesuffix(".0")) for code in present)
+    shared = Counter(used.get(code, _spelled(code)) for code in present)
     return {
-        code: told_apart(label, str(code)) if shared[label] > 1 else label
+        code: told_apart(label, _spelled(code)) if shared[label] > 1 else label
         for code, label in used.items()
     }
+
+
+def _spelled(code: object) -> str:
+    return str(code).removesuffix(".0") if isinstance(code, float) else str(code)
