@@ -126,6 +126,7 @@ def test_columns_of_one_name(saved):
     with pytest.raises(faircube.InputError, match="'x_3', 'x_4'"):
         used(path, "x = 1")
     assert (used(path, "x_3 = 1"), used(path, "x_4 = 1")) == (20, 40)
+    assert used(path, "x_3 IS NULL AND x_4 IS NULL", missing="x=1", ignore="x") == 20
 
 
 @pytest.mark.parametrize(
@@ -196,6 +197,12 @@ def test_formulas_with_no_stored_value(saved, tmp_path):
 )
 def test_times_of_day_and_durations(saved, cells, where):
     assert used(saved(rows(*cells)), where) == 20
+
+
+def test_times_of_day_in_text_say_that_they_are_text(saved):
+    path = saved("sex,hired,x\n" + lines(["9:30", "18:00"]))
+    assert "Times of day are text in x" in str(counted(path, where="x >= '18:00'").notes)
+    assert used(path, "HOUR(STRPTIME(x, '%H:%M')) >= 18") == 20
 
 
 def test_a_chart_sheet_prints_nothing(saved):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import listed
 from faircube.engine.settings.options import Source
-from faircube.engine.sources.dates import ORDERS
+from faircube.engine.sources.dates import ORDERS, are_unordered_times
 from faircube.engine.sources.header import tidied
 from faircube.engine.sources.markers import MARKERS
 from faircube.engine.sources.names import listed_names, missing_markers
@@ -21,6 +21,10 @@ from faircube.sql.records import filtered, view_sql
 
 _POINTS = {"point": ".", "comma": ","}
 _NOTED = 3
+_TIMES_AS_TEXT = (
+    "Times of day are text in {}, so '9:30' is after '18:00'. To compare them, convert them with "
+    "STRPTIME."
+)
 _PERCENTAGES = "Percentages keep their number, so 12% is 12, in {}."
 
 
@@ -103,6 +107,8 @@ class _Cleaner:
                 self._remark("Times are read as written, without their zone, in {}.", survey)
             kind: Kind = "timestamp" if survey.dates.has_time else "date"
             return kind, survey.dates.sql(survey.cell, order, self._options.latest_year)
+        if are_unordered_times(survey.examples):
+            self._remark(_TIMES_AS_TEXT, survey)
         numbers = survey.numbers
         point = self._decimal_mark(survey) if numbers.are_present else None
         if point is None or not numbers.under(point):

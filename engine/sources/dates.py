@@ -18,6 +18,7 @@ _TIME = re.compile(
     rf"(?P<half> ?[AaPp][Mm])?(?P<zone>{_ZONE})?)?",
     re.ASCII | re.DOTALL,
 )
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d)?( ?[AaPp][Mm])?", re.ASCII)
 _YEAR_FIRST = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?", re.ASCII)
 # Not 1.2.10, which is a version.
 _YEAR_LAST = re.compile(r"(?!.{5,7}$(?<=\.\d\d))\d\d?([-/.])\d\d?\1(\d{4}|\d\d)", re.ASCII)
@@ -89,6 +90,12 @@ class Dates:
         first, second = ("%d", "%m") if order == "dmy" else ("%m", "%d")
         spelled = quoting.strings(form.format(first=first, second=second) for form in formats)
         return f"TRY_STRPTIME({cell}, [{spelled}])"
+
+
+def are_unordered_times(examples: Sequence[str]) -> bool:
+    """Are they times of day, such as 9:30 and 18:00, that text does not put in order?"""
+    are_times = all(_TIME_OF_DAY.fullmatch(example) for example in examples)
+    return are_times and any(each[1] == ":" or each[-1].isalpha() for each in examples)
 
 
 def _date_format(date: str) -> str | None:

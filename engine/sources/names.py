@@ -10,6 +10,8 @@ from faircube.engine.settings.parsers import Lenient, split_row
 from faircube.engine.sources.hmda import other_name
 
 REPEATED = "two columns are named"
+# In these, the name that two columns shared stands for both, now named by their positions.
+_FOR_BOTH_TWINS = ("--ignore", "--missing", "--verbatim", "--bins")
 
 
 def find_name(name: str, names: Sequence[str]) -> str | None:
@@ -26,6 +28,11 @@ def matching_names(pattern: str, names: Sequence[str], option: str, entry: str) 
         return [found]
     form = ".*".join(map(re.escape, _loose(pattern).split("*")))
     matches = [name for name in names if "*" in pattern and re.fullmatch(form, _loose(name), re.S)]
+    if not matches and option in _FOR_BOTH_TWINS:
+        placed = [
+            n for at, n in enumerate(names, start=1) if _loose(n) == f"{_loose(pattern)}_{at}"
+        ]
+        matches = placed if len(placed) > 1 else []
     if not matches and not isinstance(entry, Lenient):
         raise no_such_column(pattern, names, option)
     return matches
