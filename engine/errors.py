@@ -24,3 +24,10 @@ def nearest(name: str, choices: Iterable[str], cutoff: float = 0.6) -> str | Non
     folded = {choice.casefold(): choice for choice in choices}
     close = difflib.get_close_matches(name.casefold(), folded, n=1, cutoff=cutoff)
     return folded[close[0]] if close else None
+
+
+def in_no_item(column: str) -> FaircubeError:
+    return FaircubeError(
+        f"Some records are in none of the items of {column}, so no result is given. Unless the "
+        "source changed while it was read, the fault is faircube's: please report it."
+    )

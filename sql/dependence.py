@@ -1,31 +1,36 @@
-"""How well one column predicts another."""
-
-from collections.abc import Sequence
+"""How well each of many columns predicts some others."""
 
 from faircube.sql import quoting
 
 
-def misses_sql(
-    relation: str, key: str, targets: Sequence[str], weight: str | None, few: int
-) -> str:
-    """For each target, the records that are missed by guessing its commonest value.
+def misses_sql(stacked: str, targets: int, few: int) -> str:
+    """For each place and target, the records that are missed by guessing its commonest value.
 
-    `blind` guesses once for everyone, and `missed` once for each value of `key`. `rare` counts the
+    `blind` guesses once for everyone, and `missed` once for each value `v`. `rare` counts the
     records whose value has fewer than `few`, and `missed_common` leaves them out.
     """
-    return "\nUNION ALL\n".join(
+    each = (
         f"""\
-SELECT * FROM (
-  WITH pairs AS MATERIALIZED (
-    SELECT * FROM (SELECT {key}, {target}, {quoting.total(weight)} FROM {relation} GROUP BY 1, 2)
-      AS t(v, y, n) WHERE y IS NOT NULL
-  ), by_value AS (SELECT SUM(n) AS n, SUM(n) - MAX(n) AS wrong FROM pairs GROUP BY v),
-  by_target AS (SELECT SUM(n) AS n FROM pairs GROUP BY y)
-  SELECT {index} AS target, {quoting.total("n")} AS records,
-    (SELECT CAST(COALESCE(SUM(n) - MAX(n), 0) AS BIGINT) FROM by_target) AS blind,
-    {quoting.total("wrong")} AS missed, {quoting.total("wrong", f"n >= {few}")} AS missed_common,
+SELECT place, {target} AS target, records, blind, missed, missed_common, rare
+FROM (
+  SELECT place, {quoting.total("n")} AS records, {quoting.total("wrong")} AS missed,
+    {quoting.total("wrong", f"n >= {few}")} AS missed_common,
     {quoting.total("n", f"n < {few}")} AS rare
-  FROM by_value
-) AS misses"""
-        for index, target in enumerate(targets)
+  FROM (
+    SELECT place, SUM(n) AS n, SUM(n) - MAX(n) AS wrong
+    FROM ({_known(target, "v, ")}) AS pairs GROUP BY place, v
+  ) AS by_value GROUP BY place
+) AS informed JOIN (
+  SELECT place, CAST(SUM(n) - MAX(n) AS BIGINT) AS blind
+  FROM ({_known(target, "")}) AS by_target GROUP BY place
+) AS uninformed USING (place)"""
+        for target in range(targets)
+    )
+    return f"WITH tally AS MATERIALIZED (\n{stacked}\n)\n" + "\nUNION ALL\n".join(each)
+
+
+def _known(target: int, key: str) -> str:
+    return (
+        f"SELECT place, {key}SUM(n) AS n FROM tally WHERE t{target} IS NOT NULL "
+        f"GROUP BY place, {key}t{target}"
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
 from itertools import pairwise
 
 from faircube.sql import quoting
@@ -10,6 +9,11 @@ from faircube.sql.columns import Column, number
 from faircube.sql.quoting import Predicate
 
 MONTHS_IN = {"year": 12, "quarter": 3, "month": 1}
+# The month of an infinite date.
+INFINITE = 10**9
+_EPOCH = "DATE '1970-01-01'"
+# A period in these years can begin or end where a timestamp of nanoseconds cannot reach.
+_NANOSECOND_ENDS = (1677, 2262)
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,9 @@ def value_coding(column: Column, values: Sequence[str | None], *, complete: bool
 def value_item(column: Column, value: str | None) -> Predicate:
     if value is None:
         return Predicate(f"{column.sql} IS NULL", f"{column.name} is unknown")
-    literal = column.literal(value) or quoting.string(value)
+    # Quoted, it takes the column's own type, which may be finer than a literal's microseconds.
+    is_fine = column.kind == "timestamp" and len(value.partition(".")[2]) > 6
+    literal = (None if is_fine else column.literal(value)) or quoting.string(value)
     # Spaces alone would read as no value at all.
     words = value if value.strip() else f"blank ({value!r})"
     return Predicate(f"{column.sql} = {literal}", f"{column.name} is {words}")
@@ -72,14 +78,32 @@ def band_items(column: Column, edges: Sequence[str]) -> list[Predicate]:
     ]
 
 
-def period_item(column: Column, start: date, period: str) -> Predicate:
-    year, month = divmod(start.year * 12 + start.month - 1 + MONTHS_IN[period], 12)
-    label = {
-        "year": f"{start.year}",
-        "quarter": f"{start.year} Q{(start.month + 2) // 3}",
-        "month": f"{start.year}-{start.month:02d}",
-    }[period]
-    return Predicate(
-        f"{column.sql} >= DATE '{start}' AND {column.sql} < DATE '{year:04d}-{month + 1:02d}-01'",
-        f"{column.name} is in {label}",
+def month_sql(column: Column) -> str:
+    """The months since the start of year 0. A cast to a date would round a nanosecond up."""
+    x = column.sql
+    return (
+        f"CAST(CASE WHEN ISFINITE({x}) "
+        f"THEN 12 * EXTRACT(YEAR FROM {x}) + EXTRACT(MONTH FROM {x}) - 1 "
+        f"WHEN {x} > {_EPOCH} THEN {INFINITE} WHEN {x} < {_EPOCH} THEN -{INFINITE} END AS BIGINT)"
     )
+
+
+def period_item(column: Column, start: int, period: str) -> Predicate:
+    """`start` is its first month, as `month_sql` counts them."""
+    x, end = column.sql, start + MONTHS_IN[period]
+    if abs(start) == INFINITE:
+        sign, words = (">", "infinity") if start > 0 else ("<", "-infinity")
+        return Predicate(f"NOT ISFINITE({x}) AND {x} {sign} {_EPOCH}", f"{column.name} is {words}")
+    year, month = divmod(start, 12)
+    label = {"year": "", "quarter": f" Q{month // 3 + 1}", "month": f"-{month + 1:02d}"}[period]
+    test = f"{x} >= {_first_day(start)} AND {x} < {_first_day(end)}"
+    if column.kind == "timestamp" and year in _NANOSECOND_ENDS:
+        months = f"BETWEEN {month + 1} AND {month + end - start}"
+        test = f"EXTRACT(YEAR FROM {x}) = {year} AND EXTRACT(MONTH FROM {x}) {months}"
+    return Predicate(test, f"{column.name} is in {year}{label}")
+
+
+def _first_day(month: int) -> str:
+    year = month // 12
+    year, era = (year, "") if year > 0 else (1 - year, " (BC)")
+    return f"DATE '{year:04d}-{month % 12 + 1:02d}-01{era}'"

@@ -6,7 +6,7 @@ from typing import Any
 from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.results import finish
 from faircube.engine.commands.source import open_table
-from faircube.engine.inspection.profile import profile_of
+from faircube.engine.inspection.profile import profiles_of
 from faircube.engine.inspection.roles import LEAST, column_roles, draft_audit, profile_table
 from faircube.engine.inspection.suggestions import suggest_roles
 from faircube.engine.progress import Progress
@@ -38,15 +38,17 @@ def _inspected(
 ) -> ResultData:
     with schema.db.log.muted():
         # The profile is of every record in the population, whatever its decision or group.
-        everyone, profiles = prepare(Population.of(schema, settings), name="everyone"), []
-        for column in schema.columns.values():
-            progress(f"Profiling {column.name}")
-            profiles.append(profile_of(everyone, schema.use(column), LEAST))
+        everyone = prepare(Population.of(schema, settings), name="everyone")
+        progress(f"Profiling {len(schema.columns):,} columns")
+        profiles = profiles_of(everyone, LEAST)
     suggested |= suggest_roles(profiles, {k: v for k, v in vars(settings.roles).items() if v})
     settings = settings.with_defaults(suggested)
 
     progress("Looking for columns that would spoil a search")
     records = records_of(schema, settings)
+    if records.ledger.used == everyone.ledger.used and records.weight == everyone.weight:
+        # The same records have the same values.
+        records.binner.counts = everyone.binner.counts
     roles = column_roles(records, settings, profiles)
     bands = {
         name: cut

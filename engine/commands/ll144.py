@@ -38,7 +38,9 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         if law.score:
             above, median = above_median(prepare(population, name="scored"), law)
             decision, derived["median"] = read_decision(schema, None, above), float(median[0])
-        records = prepare(population, decision, Grouping(names), keep_unknown=True)
+        records = prepare(
+            population, decision, Grouping(names, declined_is_unknown=True), keep_unknown=True
+        )
         counts, _ = count_planned(records, stratifying(records, roles.by, "--by"), ())
         rows = rate_rows(counts, records, exclude_small=law.exclude_small)
         known = rows.drop_nulls("protected")

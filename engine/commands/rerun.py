@@ -16,6 +16,7 @@ from faircube.engine.records.schema import Schema
 from faircube.engine.result.case import Case, DamagedCase
 from faircube.engine.settings.options import Source
 from faircube.engine.settings.parsers import Lenient
+from faircube.engine.settings.role_hints import is_code
 from faircube.engine.settings.settings import Settings, needs_consent
 from faircube.engine.settings.settings_file import is_path_setting
 from faircube.engine.settings.urls import is_url
@@ -65,6 +66,10 @@ def settings_of(case: Case, command: Command, asked: Settings, **more: object) -
     if command.keeps_bands:
         cuts = (Lenient(bins_entry(n, cut)) for n, cut in case.manifest.bands.items() if cut)
         options["bins"] = [*options.get("bins", ()), *cuts]
+    elif case.manifest.format == 1:
+        # That release cut codes into quartiles too.
+        codes = (Lenient(f"{name}=4") for name in case.manifest.bands if is_code(name))
+        options["bins"] = [*codes, *options.get("bins", ())]
     options |= {
         n: asked.given[n] for n in _FROM_THE_USER if n in asked.given and n in command.options
     }

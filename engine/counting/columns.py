@@ -54,28 +54,28 @@ def context_columns(
     selection = selection or Selection.of(records.population, search)
     named, ignored = selection.named, selection.ignored
     in_roles = records.in_roles
-    chosen, left_out = [], []
-    for column in schema.columns.values():
-        if column.name in ignored or (
-            column.name not in named if named else column.name in in_roles
-        ):
-            continue
-        if column.kind == "nested":
-            if named:
-                raise InputError(
-                    f"--context: {column.name} holds nested values. Use --define to pick one out."
-                )
-            left_out.append(f"{column.name} (nested values)")
-            continue
-        if doubt := schema.doubt(column):
+    wanted = [
+        column
+        for name, column in schema.columns.items()
+        if name not in ignored and (name in named if named else name not in in_roles)
+    ]
+    for column in wanted:
+        if named and column.kind == "nested":
+            raise InputError(
+                f"--context: {column.name} holds nested values. Use --define to pick one out."
+            )
+        if column.kind != "nested" and (doubt := schema.doubt(column)):
             raise InputError(doubt)
-        progress(f"Choosing the items of {column.name}")
-        binned = records.binner.items_of(column, least, may_identify=not named)
-        if binned.is_identifier and not named:
+    progress(f"Choosing the items of {len(wanted):,} columns")
+    records.binner.count((column for column in wanted if column.kind != "nested"), least)
+    chosen, left_out = [], []
+    for column in wanted:
+        if column.kind == "nested":
+            left_out.append(f"{column.name} (nested values)")
+        elif not named and records.binner.is_identifier(column, least):
             left_out.append(f"{column.name} (an identifier)")
         else:
-            chosen.append(binned)
-            schema.use(column)
+            chosen.append(records.binner.items_of(schema.use(column), least))
     if left_out:
         records.notes.append(f"Not searched: {', '.join(left_out)}.")
     return chosen

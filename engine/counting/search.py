@@ -12,6 +12,7 @@ from faircube.engine.counting.contexts import Contexts, Counts, Tally, number_co
 from faircube.engine.counting.cube import count_by_cube
 from faircube.engine.counting.itemsets import FrequentItemsets, count_mismatch
 from faircube.engine.counting.strata import count_everyone, stratum_sql
+from faircube.engine.errors import in_no_item
 from faircube.engine.progress import Progress
 from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.groups import UNKNOWN
@@ -72,6 +73,9 @@ def count_columns(
     widest = sorted(range(len(usable)), key=lambda index: -len(usable[index].coding.items))
     records.db.store("encoded", encoded, order=[f"c{index}" for index in widest])
     rows, *largest_codes = records.db.rows(extent_sql(len(usable)))[0]
+    for column, largest in zip(usable, largest_codes, strict=True):
+        if column.is_complete and largest == len(column.coding.items):
+            raise in_no_item(column.column.name)
     layout = Layout(
         sizes=tuple(len(column.coding.items) for column in usable),
         cells=tuple(records.cells.numbers.tolist()),

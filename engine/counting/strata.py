@@ -10,7 +10,7 @@ import polars as pl
 from faircube.engine import limits
 from faircube.engine.counting.contexts import Contexts, Counts, Tally, number_contexts
 from faircube.engine.counting.itemsets import count_mismatch
-from faircube.engine.errors import InputError
+from faircube.engine.errors import InputError, in_no_item
 from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.records import Records
 from faircube.engine.stats.tables import Ints
@@ -31,10 +31,11 @@ def stratifying(records: Records, lists: Sequence[str], option: str) -> list[Bin
     """The columns of --by or --control. Every value is an item, the unknown one included."""
     named = records.schema.several(lists, option)
     columns = []
+    records.binner.count((c for c in named if c.kind != "nested"), 1, limits.STRATA)
     for column in (column for column in records.schema.columns.values() if column in named):
         if column.kind == "nested":
             raise InputError(f"{option}: {column.name} holds nested values.")
-        columns.append(records.binner.items_of(column, 1, may_identify=False, most=limits.STRATA))
+        columns.append(records.binner.items_of(column, 1, limits.STRATA))
         if columns[-1].values > limits.STRATA:
             raise _too_many(option)
     if prod(len(column.coding.items) + 1 for column in columns) >= 2**62:
@@ -75,6 +76,7 @@ def count_planned(
     totals = rows.group_by(cell=pl.col("outcome") // 2).agg(pl.col("n").sum()).sort("cell")
     if not np.array_equal(totals.to_numpy().T, [records.cells.numbers, records.cells.n]):
         raise count_mismatch("the groups")
+    _check_placed(rows, by, controls)
     items: Ints = np.zeros((1, 0), dtype=np.int32)
     parts = [rows.with_columns(context=0)]
     if by:
@@ -87,6 +89,18 @@ def count_planned(
         Contexts(by, items), _tally(rows, rows["context"].to_numpy(), len(items), records)
     )
     return counts, _stratified(rows, records) if controls else None
+
+
+def _check_placed(
+    rows: pl.DataFrame, by: Sequence[BinnedColumn], controls: Sequence[BinnedColumn]
+) -> None:
+    codes, strata = [rows[f"c{index}"] for index in range(len(by))], rows["stratum"].unique()
+    for column in controls:
+        codes.append(strata % (len(column.coding.items) + 1))
+        strata //= len(column.coding.items) + 1
+    for column, own in zip([*by, *controls], codes, strict=True):
+        if column.is_complete and own.max() == len(column.coding.items):
+            raise in_no_item(column.column.name)
 
 
 def count_within_strata(

@@ -39,7 +39,7 @@ def from_labelled(records: Records, settings: Settings, progress: Progress) -> P
         shared = _shared(context_columns(records, search, progress), labelled)
         counts = count_columns(records, shared, search, progress, further_items=1).counts
         # The items are those of the audited records, so their supports say nothing of these.
-        items = [replace(column, supports=None) for column in shared]
+        items = [replace(column, supports=None, is_complete=False) for column in shared]
         known = count_columns(labelled, items, search, progress, further_items=1).counts
     contexts, twin = counts.contexts, _twins(counts.contexts, known.contexts)
     unmatched = np.flatnonzero((contexts.depth == 1) & (twin < 0))

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.records import Records
+from faircube.engine.records.value_counts import Wanted
 from faircube.sql.columns import Column
-from faircube.sql.profile import commonest_sql, extent_sql
 
 EXAMPLES = 9
 
@@ -21,28 +21,43 @@ class Profile:
     greatest: str | None
     commonest: list[str]
     binned: BinnedColumn | None
+    is_identifier: bool
 
     @property
     def name(self) -> str:
         return self.column.name
 
-    @property
-    def is_identifier(self) -> bool:
-        return bool(self.binned and self.binned.is_identifier)
 
-
-def profile_of(records: Records, column: Column, least: int) -> Profile:
-    db, nested = records.db, column.kind == "nested"
-    [(unknown, distinct, low, high)] = db.rows(
-        extent_sql(records.relation, column, records.weight_sql)
-    )
-    examples = [] if nested else db.rows(commonest_sql(records.relation, column, EXAMPLES))
-    return Profile(
-        column=column,
-        unknown=unknown,
-        distinct=distinct,
-        least=low,
-        greatest=high,
-        commonest=[value for (value,) in examples],
-        binned=None if nested else records.binner.items_of(column, least, may_identify=True),
-    )
+def profiles_of(records: Records, least: int) -> list[Profile]:
+    binner, columns = records.binner, list(map(records.schema.use, records.schema.columns.values()))
+    binner.counts.examples = EXAMPLES
+    binner.count((column for column in columns if column.kind != "nested"), least)
+    # Nested values are only counted, and dates have so far been seen only as months.
+    others = {
+        column: Wanted(column.as_text if column.kind == "nested" else column.sql)
+        for column in columns
+        if column.kind in ("nested", "date", "timestamp")
+    }
+    binner.counts.count(others.values())
+    profiles = []
+    for column in columns:
+        counts = (
+            binner.counts[others[column]] if column in others else binner.values_of(column, least)
+        )
+        is_ordered, is_nested = (
+            column.kind in ("integer", "real", "date", "timestamp"),
+            column.kind == "nested",
+        )
+        profile = Profile(
+            column=column,
+            unknown=counts.n_unknown,
+            distinct=counts.n_all,
+            least=counts.low if is_ordered else None,
+            greatest=counts.high if is_ordered else None,
+            commonest=[] if is_nested else counts.commonest,
+            binned=None if is_nested else binner.items_of(column, least),
+            is_identifier=not is_nested and binner.is_identifier(column, least),
+        )
+        profiles.append(profile)
+    binner.counts.examples = 0
+    return profiles

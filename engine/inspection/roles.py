@@ -33,6 +33,7 @@ def column_roles(
         "ignored": {c.name for c in schema.several(settings.search.ignore, "--ignore")},
     }
     roles, candidates = {}, []
+    records.binner.count((each.column for each in profiles if each.binned), LEAST)
     for profile in profiles:
         role = next((role for role, names in named.items() if profile.name in names), None)
         roles[profile.name] = role or "context", ""
@@ -44,7 +45,7 @@ def column_roles(
         elif role is None and profile.distinct + (profile.unknown > 0) < 2:
             roles[profile.name] = "constant", ""
         elif role in (None, "control", "context"):
-            binned = records.binner.items_of(profile.column, LEAST, may_identify=False)
+            binned = records.binner.items_of(profile.column, LEAST)
             if role is None:
                 candidates.append(binned)
     for name, leak in find_leakage(records, candidates).items():

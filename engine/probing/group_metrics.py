@@ -91,8 +91,11 @@ def proxy_table(
             or own["gap"] > _BARELY * gaps["discrimination_score"].abs().to_numpy().max()
         ):
             continue
+        records.binner.count(
+            (c for n in names if (c := records.schema.columns[n]).kind != "nested"), 5
+        )
         columns = columns or [
-            records.binner.items_of(column, 5, may_identify=False)
+            records.binner.items_of(column, 5)
             for column in map(records.schema.columns.__getitem__, names)
             if column.kind != "nested"
         ]

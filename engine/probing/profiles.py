@@ -86,10 +86,7 @@ def read_profiles(records: Records, protected: Sequence[str]) -> Profiles:
             )
     shape = tuple(len(each.values) for each in columns)
     if prod(shape) > limits.PROTECTED_PROFILES:
-        raise InputError(
-            f"The protected columns make more than {limits.PROTECTED_PROFILES:,} profiles, which "
-            "is the limit. Probe fewer columns, or list their values as COLUMN=A,B."
-        )
+        raise _too_many()
     keys = {
         f"p{i}": quoting.first_match(item.sql for item in c.items) for i, c in enumerate(columns)
     }
@@ -135,8 +132,10 @@ def _from_records(column: Column, records: Records) -> Probed:
         raise InputError(f"--protected {column.name} holds nested values.")
     bands = records.binner.bands(column)
     if bands is None:
-        most = limits.PROTECTED_PROFILES + 2
-        kept = records.binner.items_of(column, 1, may_identify=False, most=most).kept
+        binned = records.binner.items_of(column, 1, limits.PROTECTED_PROFILES)
+        if binned.values > limits.PROTECTED_PROFILES:
+            raise _too_many()
+        kept = binned.kept
         numeric = column.kind in ("integer", "real")
         values = sorted(filter(None, kept), key=float if numeric else str)
         return Probed(column, tuple(values), tuple(value_item(column, value) for value in values))
@@ -152,3 +151,10 @@ def _typical(column: Column, band: Predicate, records: Records) -> str | None:
     else:
         rows = records.db.rows(middle_values_sql(within, column, records.weight_sql))
     return rows[0][0] if rows else None
+
+
+def _too_many() -> InputError:
+    return InputError(
+        f"The protected columns make more than {limits.PROTECTED_PROFILES:,} profiles, which "
+        "is the limit. Probe fewer columns, or list their values as COLUMN=A,B."
+    )

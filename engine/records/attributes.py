@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from faircube.engine import limits
-from faircube.engine.errors import InputError
+from faircube.engine.errors import InputError, listed
 from faircube.engine.records.binning import Binner
 from faircube.engine.records.conditions import Condition, read_condition
 from faircube.engine.records.schema import Schema
+from faircube.engine.settings import role_hints
 from faircube.engine.settings.options import Roles
 from faircube.engine.settings.parsers import Lenient
 from faircube.sql import quoting
@@ -28,6 +29,8 @@ class Grouping:
     protected: tuple[str, ...] = ()
     depth: int = 2
     reference: tuple[str, ...] = ("rest",)
+    # Those who declined to say are then in no group.
+    declined_is_unknown: bool = False
 
     @classmethod
     def of(cls, roles: Roles) -> Grouping:
@@ -90,6 +93,11 @@ class Draft:
             )
         if self.by_value and len({value.strip().lower() for value in values}) < len(values):
             schema.warn_of_spellings(self.by_value)
+        if self.by_value and (declined := role_hints.declined(values)):
+            schema.notes.append(
+                f"{self.label} is {listed(declined, 4)} for some records, which are counted like "
+                f"any other value. If their group is unknown, add --missing {self.label}=VALUES."
+            )
         parts: dict[str | None, int] = {}
         if self.by_value and apart:
             values = sorted(values, key=None if self.by_value.is_text else _numeric_order)
@@ -136,10 +144,13 @@ def draft_attributes(
     """`apart` keeps the values outside a protected condition apart, for clift and `best`."""
     references = _references(grouping, schema)
     drafts, lenient = [], isinstance(grouping.reference[0], Lenient)
-    for source in dict.fromkeys(grouping.protected):
-        column = schema.find(source, "--protected")
+    columns = {source: schema.find(source, "--protected") for source in grouping.protected}
+    binner.count(filter(None, columns.values()), None)
+    for source, column in columns.items():
         if column is not None:
             draft = _column_draft(column, binner)
+            if grouping.declined_is_unknown and column.is_text:
+                draft = _without_declined(draft, binner, schema)
         else:
             draft = _condition_draft(read_condition(source, "--protected", schema), schema, apart)
         reference = references.get(draft.columns[0]) if len(draft.columns) == 1 else None
@@ -185,10 +196,20 @@ def _column_draft(column: Column, binner: Binner) -> Draft:
     bands = binner.bands(column)
     if bands is None:
         return replace(draft, by_value=column)
-    named = tuple(band for band in bands if band != value_item(column, None))
+    named = tuple(
+        b for b in bands if b != value_item(column, None) and not b.sql.startswith("NOT ISFINITE")
+    )
     if column.kind in ("date", "timestamp"):
         draft = replace(draft, known=f"ISFINITE({column.sql})")
     return replace(draft, named=named)
+
+
+def _without_declined(draft: Draft, binner: Binner, schema: Schema) -> Draft:
+    [column] = draft.columns
+    if not (declined := role_hints.declined(binner.items_of(column, 1, limits.GROUPS).kept)):
+        return draft
+    schema.notes.append(f"Taken as unknown: {column.name} {listed(declined)}.")
+    return replace(draft, known=f"({column.sql} NOT IN ({quoting.strings(declined)})) IS TRUE")
 
 
 def _condition_draft(group: Condition, schema: Schema, apart: bool) -> Draft:

@@ -4,21 +4,24 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import date
 from decimal import ROUND_CEILING, Context, Decimal
 from itertools import pairwise
+
+import numpy as np
 
 from faircube.engine import limits
 from faircube.engine.errors import InputError, listed
 from faircube.engine.records.schema import Schema
-from faircube.sql import items, profile
+from faircube.engine.records.value_counts import NO_LIMIT, ValueCounter, ValueCounts, Wanted
+from faircube.engine.settings import role_hints
+from faircube.sql import items
 from faircube.sql.columns import Column
 from faircube.sql.quoting import Predicate
+from faircube.sql.value_counts import FEW_VALUES
 
 # A number of bands, their edges, a period, or "values".
 Bins = int | tuple[str, ...] | str
 
-FEW_VALUES = 12
 _QUARTILES = 4
 _IDENTIFIER_ROWS = 20
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|key|no|number|index|rownames))$|[a-z]I[dD]$")
@@ -37,16 +40,8 @@ class BinnedColumn:
     supports: tuple[int, ...] | None = None
     # The value of each item, if the items are values.
     kept: tuple[str | None, ...] = ()
-    is_identifier: bool = False
-
-
-@dataclass(frozen=True)
-class _Numbers:
-    rows: int
-    known: int
-    spread: float | None
-    roughly_distinct: int
-    whole: bool | None
+    # Every record is in one of the items.
+    is_complete: bool = False
 
 
 class Binner:
@@ -55,115 +50,155 @@ class Binner:
     def __init__(
         self,
         schema: Schema,
-        relation: str,
-        weight: str | None,
+        counts: ValueCounter,
         bins: dict[str, Bins],
         chosen: dict[str, tuple[str, ...] | str],
     ) -> None:
-        self._schema, self._db, self._relation, self._weight = schema, schema.db, relation, weight
-        self.bins, self.chosen = bins, chosen
-        self._ranges: dict[Column, _Numbers] = {}
+        self._schema, self.counts, self.bins, self.chosen = schema, counts, bins, chosen
 
-    def items_of(
-        self, column: Column, least: int, *, may_identify: bool, most: int | None = None
-    ) -> BinnedColumn:
+    def count(self, columns: Iterable[Column], least: int | None, most: int = NO_LIMIT) -> None:
+        """Look at all these columns at once, so that choosing their items takes no more queries.
+
+        With no `least`, that is enough only for their bands.
+        """
+        wanted: list[Wanted] = []
+        for column in columns:
+            if self._is_banded(column):
+                wanted += filter(None, (self._numbers(column), self._words(column)))
+            if (least and not self._is_banded(column)) or column.kind == "mixed":
+                wanted.append(Wanted(column.sql, least, most))
+        self.counts.count(wanted)
+
+    def items_of(self, column: Column, least: int, most: int = NO_LIMIT) -> BinnedColumn:
         """The items that have `least` records. An unknown value is an item of its own.
 
-        With `most`, a column of more values than that is given up on, and has only some items.
+        A column of over `most` values is given up on, and has none of them as items.
         """
-        numeric = column.kind in ("integer", "real", "mixed") and column.name not in self.bins
-        if may_identify and numeric and _like_row_numbers(column, self._numbers(column)):
-            by_value = self._values(column, least)
-            if by_value.is_identifier:
-                return by_value
-        bands = self.bands(column)
+        bands = self.bands(column, Wanted(column.sql, least, most))
         if bands is None:
             return self._values(column, least, most)
-        return BinnedColumn(column=column, coding=items.coding_of(bands), values=len(bands))
+        return BinnedColumn(
+            column=column, coding=items.coding_of(bands), values=len(bands), is_complete=True
+        )
+
+    def is_identifier(self, column: Column, least: int) -> bool:
+        """Amounts can all differ too, so row numbers must also be close together or named so."""
+        is_banded = self._is_banded(column)
+        if is_banded and (column.kind in ("date", "timestamp") or column.name in self.bins):
+            return False
+        counts = self.values_of(column, least)
+        if not counts.n_values == counts.known_rows >= _IDENTIFIER_ROWS:
+            return False
+        if not is_banded or (
+            (words := self._words(column)) and self.counts[words].n_all > FEW_VALUES
+        ):
+            return True
+        numbers = self.counts[self._numbers(column)]
+        is_dense = float(numbers.high or 0) - float(numbers.low or 0) < 2 * counts.known_rows
+        return not numbers.fractions and (is_dense or bool(_IDENTIFIER_NAME.search(column.name)))
+
+    def values_of(self, column: Column, least: int, most: int = NO_LIMIT) -> ValueCounts:
+        """Numbers that may be banded have their values listed only if they are few."""
+        is_number = self._is_banded(column) and column.kind in ("integer", "real")
+        return self.counts[self._numbers(column) if is_number else Wanted(column.sql, least, most)]
 
     def keep_values(self, names: Iterable[str]) -> None:
         """These columns hold codes, and so get no bands."""
         self.bins = self.bins | dict.fromkeys(names, "values")
 
-    def bands(self, column: Column) -> list[Predicate] | None:
+    def bands(self, column: Column, as_text: Wanted | None = None) -> list[Predicate] | None:
         """The column's bands, the unknown value last if it occurs. None if it keeps its values."""
-        bins = self.chosen.get(column.name, self.bins.get(column.name))
-        if bins == "values" or column.kind in ("text", "boolean"):
+        if not self._is_banded(column):
             return None
+        bins, numbers = self._bins(column), self.counts[self._numbers(column)]
         if column.kind in ("date", "timestamp"):
-            return self._periods(column, bins)
-        numbers = self._numbers(column)
-        words = self._words(column, FEW_VALUES + 1 if bins is None else limits.GROUPS)
-        if bins is None and (len(words) > FEW_VALUES or self._is_few(column, numbers, words)):
+            return self._periods(column, bins, numbers)
+        values, words, n_words = numbers, [], 0
+        if asked := self._words(column):
+            values = self.counts[as_text or Wanted(column.sql)]
+            words, n_words = sorted(self.counts[asked].listed), self.counts[asked].n_all
+        is_few = values.n_all - n_words <= (1 if numbers.fractions else FEW_VALUES)
+        if bins is None and (n_words > FEW_VALUES or is_few):
             return None
-        edges = (
-            bins if isinstance(bins, tuple) else self._quantiles(column, int(bins or _QUARTILES))
-        )
-        self.chosen[column.name] = edges
+        if n_words > limits.GROUPS:
+            raise InputError(
+                f"--bins: beside its numbers {column.name} holds {n_words:,} other values, and the "
+                f"limit is {limits.GROUPS:,}. Pick the numbers out with --define and TRY_CAST."
+            )
+        self.chosen[column.name] = edges = bins if isinstance(bins, tuple) else _edges(numbers)
         if words:
             self._schema.notes.append(
                 f"Beside its numbers {column.name} holds {listed(words, 4)}, each kept as an item."
             )
-        others = [*words, *([None] if numbers.known < numbers.rows else [])]
-        alone = [items.value_item(column, value) for value in others]
-        return items.band_items(column, edges) + alone
+        others = [*words, *([None] if values.unknown_rows else [])]
+        return items.band_items(column, edges) + [
+            items.value_item(column, value) for value in others
+        ]
 
-    def _values(self, column: Column, least: int, most: int | None = None) -> BinnedColumn:
-        query = profile.values_sql(self._relation, column, self._weight, least)
-        rows = self._db.rows(f"{query} LIMIT {most}" if most else query)
-        distinct, known, unknown, alike = rows[0][2:]
-        if alike:
+    def _bins(self, column: Column) -> Bins | None:
+        return self.chosen.get(column.name, self.bins.get(column.name))
+
+    def _is_banded(self, column: Column) -> bool:
+        """As far as can be told without looking at its values."""
+        bins = self._bins(column)
+        if bins is None and column.kind in ("integer", "mixed"):
+            return not role_hints.is_code(column.name)
+        return bins != "values" and column.kind not in ("text", "boolean", "nested")
+
+    def _numbers(self, column: Column) -> Wanted:
+        """The column's numbers, or its months."""
+        if column.kind in ("date", "timestamp"):
+            return Wanted(items.month_sql(column), least=0)
+        bins = self.bins.get(column.name)
+        return Wanted(column.as_number, bands=bins if isinstance(bins, int) else _QUARTILES)
+
+    def _words(self, column: Column) -> Wanted | None:
+        words = f"CASE WHEN {column.as_number} IS NULL THEN {column.sql} END"
+        return Wanted(words, 0, limits.GROUPS) if column.kind == "mixed" else None
+
+    def _values(self, column: Column, least: int, most: int) -> BinnedColumn:
+        counts = self.values_of(column, least, most)
+        if column.is_text and counts.n_unlike < counts.n_values:
             self._schema.warn_of_spellings(column)
         # Commonest first, so that the items that can still be frequent are always the first few.
-        frequent = sorted((-n, value is None, value) for value, n, *_ in rows if n)
-        values = [value for *_, value in frequent]
+        every = [*counts.listed.items(), (None, counts.n_unknown)]
+        frequent = sorted((-n, value is None, value) for value, n in every if n >= least)
+        values, n_items = (
+            [value for *_, value in frequent],
+            counts.n_values + (counts.n_unknown > 0),
+        )
+        has_all_known = sum(value is not None for value in values) == counts.n_values
         return BinnedColumn(
             column=column,
-            coding=items.value_coding(
-                column, values, complete=sum(v is not None for v in values) == distinct
-            ),
-            values=distinct + unknown,
+            coding=items.value_coding(column, values, complete=has_all_known),
+            values=n_items,
             supports=tuple(-n for n, *_ in frequent),
             kept=tuple(values),
-            is_identifier=distinct == known >= _IDENTIFIER_ROWS,
+            is_complete=len(values) == n_items,
         )
 
-    def _numbers(self, column: Column) -> _Numbers:
-        if column not in self._ranges:
-            [row] = self._db.rows(profile.number_range_sql(self._relation, column))
-            self._ranges[column] = _Numbers(*row)
-        return self._ranges[column]
-
-    def _words(self, column: Column, most: int) -> list[str]:
-        if column.kind != "mixed":
-            return []
-        return [word for (word,) in self._db.rows(profile.words_sql(self._relation, column, most))]
-
-    def _is_few(self, column: Column, numbers: _Numbers, words: list[str]) -> bool:
-        if numbers.roughly_distinct > 4 * FEW_VALUES:
-            return False
-        query = profile.commonest_sql(self._relation, column, 2 * FEW_VALUES + 1)
-        distinct = len(self._db.rows(query)) - len(words)
-        return distinct <= (FEW_VALUES if numbers.whole else 1)
-
-    def _quantiles(self, column: Column, bands: int) -> tuple[str, ...]:
-        rows = self._db.rows(profile.quantiles_sql(self._relation, column, self._weight, bands))
-        # An edge at the greatest value would divide nothing, so it moves to just below.
-        gaps = [(value, above) if above else (below, value) for below, value, above in rows]
-        return tuple(
-            dict.fromkeys(_short_edge(low, high) for low, high in gaps if low and "inf" not in low)
-        )
-
-    def _periods(self, column: Column, bins: Bins | None) -> list[Predicate]:
-        found = [month for (month,) in self._db.rows(profile.months_sql(self._relation, column))]
-        months = [month for month in found if month]
-        days = (months[-1] - months[0]).days if months else 0
+    def _periods(self, column: Column, bins: Bins | None, counts: ValueCounts) -> list[Predicate]:
+        found = sorted(map(int, counts.listed))
+        months = [month for month in found if abs(month) != items.INFINITE]
+        ends = np.array([months[0], months[-1]] if months else [0, 0]) - 1970 * 12
+        days = np.ptp(ends.astype("datetime64[M]").astype("datetime64[D]")).astype(int)
         period = str(bins or ("month" if days < 184 else "quarter" if days < 731 else "year"))
         self.chosen[column.name] = period
-        step = items.MONTHS_IN[period]
-        starts = sorted({date(m.year, (m.month - 1) // step * step + 1, 1) for m in months})
-        unknown = [items.value_item(column, None)] if None in found else []
+        starts = sorted(
+            {m if abs(m) == items.INFINITE else m - m % items.MONTHS_IN[period] for m in found}
+        )
+        unknown = [items.value_item(column, None)] if counts.unknown_rows else []
         return [items.period_item(column, start, period) for start in starts] + unknown
+
+
+def _edges(numbers: ValueCounts) -> tuple[str, ...]:
+    # An edge at the greatest value would divide nothing, so it moves to just below.
+    gaps = [
+        (value, above) if above else (below, value) for below, value, above in numbers.quantiles
+    ]
+    return tuple(
+        dict.fromkeys(_short_edge(low, high) for low, high in gaps if low and "inf" not in low)
+    )
 
 
 def read_bins(given: Sequence[str], schema: Schema) -> dict[str, Bins]:
@@ -202,16 +237,9 @@ def _parse_bins(column: Column, setting: str) -> Bins:
     edges = tuple(edge.strip() for edge in setting.rstrip(",").split(","))
     if not all(Column("", "real").literal(edge) and math.isfinite(float(edge)) for edge in edges):
         raise InputError(f"{problem}: give a number of bands, or edges such as 25,40,60.")
-    if any(float(low) >= float(high) for low, high in pairwise(edges)):
+    if any(Decimal(low) >= Decimal(high) for low, high in pairwise(edges)):
         raise InputError(f"{problem}: each edge must be above the one before it.")
     return edges
-
-
-def _like_row_numbers(column: Column, numbers: _Numbers) -> bool:
-    """Amounts can all differ too, so row numbers must also be close together or named so."""
-    if not numbers.whole or numbers.roughly_distinct < numbers.known / 2:
-        return False
-    return (numbers.spread or 0) < 2 * numbers.known or bool(_IDENTIFIER_NAME.search(column.name))
 
 
 def _short_edge(low: str, high: str) -> str:

@@ -4,13 +4,17 @@ Within a value of such a column everyone has the same decision, or is in the sam
 is nothing to compare.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+
+import polars as pl
 
 from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.records import Records
+from faircube.engine.records.value_counts import batch_size
 from faircube.sql import quoting
 from faircube.sql.dependence import misses_sql
+from faircube.sql.value_counts import stacked_sql
 
 # A value with fewer records, or a target with fewer exceptions, can be pure by chance.
 _FEW_RECORDS = 5
@@ -43,40 +47,45 @@ def find_leakage(records: Records, columns: Sequence[BinnedColumn]) -> dict[str,
     targets = _targets(records)
     if not targets or not columns:
         return {}
-    db, weight = records.db, records.weight_sql
-    keys = [each.coding.sql if each.supports is None else each.column.sql for each in columns]
     # Most columns are cleared by a sample. Only the others cost a pass over the records.
-    selected = [
-        *(f"{key} AS key{index}" for index, key in enumerate(keys)),
-        *(f"{target} AS target{index}" for index, target in enumerate(targets.values())),
-        f"{weight or 1} AS weight",
-    ]
-    sample = f"SELECT {', '.join(selected)} FROM {records.relation} LIMIT {_SAMPLE}"
-    db.store("sample", sample, shown=False)
-    is_everyone = db.rows("SELECT COUNT(*) FROM sample")[0][0] < _SAMPLE
-    sampled = [f"target{index}" for index in range(len(targets))]
-
-    def on_sample(index: int) -> str:
-        return misses_sql("sample", f"key{index}", sampled, "weight", _FEW_RECORDS)
-
-    leaks = {}
-    for index, misses in db.frames(range(len(keys)), on_sample, shown=False):
-        if not is_everyone:
-            if (2 * misses["missed"] > misses["blind"]).all():
-                continue
-            query = misses_sql(
-                records.relation, keys[index], [*targets.values()], weight, _FEW_RECORDS
-            )
-            misses = db.frame(query)
-        name = columns[index].column.name
-        found = [
-            Leak(name, list(targets)[row["target"]], _strength(row))
-            for row in misses.sort("target").iter_rows(named=True)
-        ]
-        strongest = max(found, key=lambda leak: leak.strength)
-        if strongest.strength >= _NEARLY:
-            leaks[name] = strongest
+    if records.ledger.used > _SAMPLE:
+        sample = f"(SELECT * FROM {records.relation} LIMIT {_SAMPLE}) AS sampled"
+        misses = _misses(records, sample, _SAMPLE, columns, targets.values())
+        suspects = set(misses.filter(2 * pl.col("missed") <= pl.col("blind"))["place"])
+        columns = [column for place, column in enumerate(columns) if place in suspects]
+    if not columns:
+        return {}
+    misses = _misses(records, records.relation, records.ledger.used, columns, targets.values())
+    leaks: dict[str, Leak] = {}
+    for row in misses.sort("place", "target").iter_rows(named=True):
+        leak = Leak(columns[row["place"]].column.name, list(targets)[row["target"]], _strength(row))
+        if (
+            leak.strength >= _NEARLY
+            and leak.strength > leaks.get(leak.column, Leak("", "", 0)).strength
+        ):
+            leaks[leak.column] = leak
     return leaks
+
+
+def _misses(
+    records: Records,
+    relation: str,
+    rows: int,
+    columns: Sequence[BinnedColumn],
+    targets: Collection[str],
+) -> pl.DataFrame:
+    keys = [
+        f"CAST({c.coding.sql} AS VARCHAR)" if c.supports is None else c.column.as_text
+        for c in columns
+    ]
+    step, parts = max(batch_size(records.db, rows) - len(targets), 1), []
+    for start in range(0, len(keys), step):
+        stacked = stacked_sql(
+            relation, keys[start : start + step], records.weight_sql, list(targets)
+        )
+        found = records.db.frame(misses_sql(stacked, len(targets), _FEW_RECORDS))
+        parts.append(found.with_columns(pl.col("place") + start))
+    return pl.concat(parts)
 
 
 def _targets(records: Records) -> dict[str, str]:

@@ -18,6 +18,7 @@ from faircube.engine.records.groups import Partition, partitions
 from faircube.engine.records.ledger import Ledger
 from faircube.engine.records.schema import Schema
 from faircube.engine.records.totals import Cells, count_totals
+from faircube.engine.records.value_counts import ValueCounter
 from faircube.engine.settings.settings import Settings
 from faircube.sql import quoting
 from faircube.sql.encoded import Encoding, mixed_radix_sql
@@ -147,7 +148,9 @@ def prepare(
 
     kept = [condition.holds.sql for condition in where] + (decision.kept if decision else [])
     decided = db.new_view("decided", filtered(schema.scan, kept))
-    binner = Binner(schema, decided, weight.unchecked if weight else None, bins, chosen)
+    binner = Binner(
+        schema, ValueCounter(db, decided, weight.unchecked if weight else None, 0), bins, chosen
+    )
     drafts = draft_attributes(grouping, schema, binner, apart=apart or grouping.is_best)
     totals = count_totals(schema, where, decision, drafts, weight, keep_unknown=keep_unknown)
 
@@ -156,10 +159,11 @@ def prepare(
     # A filter that removes nothing would still be paid for in every pass.
     needed = weight is not None or totals.ledger.used < totals.ledger.read
     relation = db.new_view(name, filtered(schema.scan, kept if needed else []))
+    counts = ValueCounter(db, relation, weight.sql if weight else None, totals.ledger.used)
     return Records(
         relation=relation,
         population=population,
-        binner=Binner(schema, relation, weight.sql if weight else None, bins, chosen),
+        binner=Binner(schema, counts, bins, chosen),
         decision=decision,
         attributes=totals.attributes,
         cells=totals.cells,

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from faircube.engine import limits
-from faircube.engine.errors import InputError, listed
+from faircube.engine.errors import InputError, in_no_item, listed
 from faircube.engine.records.attributes import Draft, ProtectedAttribute
 from faircube.engine.records.conditions import Condition, check_values
 from faircube.engine.records.decision import WEIGHT_FAULTS, Decision, Weight
@@ -182,6 +182,8 @@ def _divide(
         if part_of:
             by_value = value.replace_strict(part_of, default=None, return_dtype=pl.Int64)
             position = pl.when(unnamed).then(by_value).otherwise(position)
+        elif not draft.group and rows.filter(unnamed).height:
+            raise in_no_item(draft.label)
         attributes.append(attribute)
         parts.append(position.fill_null(len(attribute.coding.items)).cast(pl.Int64))
     radices = [len(attribute.coding.items) + 1 for attribute in attributes]

@@ -1,6 +1,7 @@
 """The words by which a column's name, or a value, hints at its role."""
 
 import re
+from collections.abc import Iterable
 
 SEX = "sex|gender"
 RACE = r"race|racial|ethnic\w*"
@@ -18,9 +19,29 @@ FAVOURABLE = (
 )
 OUTCOME = "decision|outcome|result|label|target|class|status|action|credit|income|prediction"
 WEIGHT = ("freq", "frequency", "count", "n")
+_DECLINED = re.compile(
+    r"(i )?(declined?|declines|refused?|prefers? not|chooses? not|chose not|would rather not"
+    r"|(do(es)? not|don.t) (wish|want))\b.*"
+    r"|(.* )?(not|un)[ -]?(known|specified|disclosed|stated|provided|reported|available|answered"
+    r"|declared|given|(self.)?identified)\b.*|no (answer|response)|opt(ed)?[ -]out"
+    r"|withheld|missing",
+    re.IGNORECASE,
+)
 
 
 def mentions(words: str, text: str) -> bool:
     """Is one of these words in a name such as `derived_race` or `personSearch`?"""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", text)
     return re.search(rf"\b({words})\b", spaced, re.IGNORECASE) is not None
+
+
+def is_code(name: str) -> bool:
+    """Do a column's numbers name things, as postcodes do, and so have no order to band by?"""
+    return mentions(r"zip\d*|zipcode|postcode|postal|plz|fips|tract|(id|code)$", name)
+
+
+def declined(values: Iterable[str | None]) -> list[str]:
+    """The values that say that a person's group is not known."""
+    return sorted(
+        v for v in values if v and _DECLINED.fullmatch(" ".join(v.split()).strip(".()[]"))
+    )

@@ -1,0 +1,121 @@
+"""What columns hold, found for many at once: a query for each type, and not for each column."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+import polars as pl
+
+from faircube.engine.backends.database import Database
+from faircube.engine.sources.typed import kind_of
+from faircube.sql.value_counts import stacked_sql, value_counts_sql
+
+# Spark groups by at most 64 columns. And a query's memory grows with its rows times its columns.
+_COLUMNS = 60
+_CELLS = 30_000_000
+_NARROW = ("TINYINT", "SMALLINT", "INTEGER", "UTINYINT", "USMALLINT", "UINTEGER")
+NO_LIMIT = 2**62
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """An expression whose values are to be counted, and which of them to list.
+
+    Attributes:
+        least: List those with this many records, unless there are over `most`. With None, list
+            all if they are few.
+        bands: Also find the quantiles that make this many bands.
+    """
+
+    sql: str
+    least: int | None = None
+    most: int = NO_LIMIT
+    bands: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValueCounts:
+    """What an expression holds. Values are text, as DuckDB prints them.
+
+    Attributes:
+        n_all, n_values: How many values there are; and how many are in rows of some weight.
+        n_unlike: For text, how many differ in more than letter case and outer spaces.
+        fractions: How many are not whole numbers.
+        listed: The records of each value that was asked for.
+        quantiles: Each, between the next smaller and the next larger value.
+    """
+
+    n_all: int = 0
+    n_values: int = 0
+    known_rows: int = 0
+    unknown_rows: int = 0
+    n_unknown: int = 0
+    n_unlike: int = 0
+    fractions: int = 0
+    low: str | None = None
+    high: str | None = None
+    listed: dict[str, int] = field(default_factory=dict)
+    quantiles: list[tuple[str | None, str, str | None]] = field(default_factory=list)
+    commonest: list[str] = field(default_factory=list)
+
+
+class ValueCounter:
+    """Counts values in one relation of about so many rows, and remembers them."""
+
+    def __init__(self, db: Database, relation: str, weight: str | None, rows: int) -> None:
+        self._db, self._relation, self._weight = db, relation, weight
+        self._known: dict[Wanted, ValueCounts] = {}
+        self._together = batch_size(db, rows)
+        # How many of each column's commonest values to find.
+        self.examples = 0
+
+    def __getitem__(self, wanted: Wanted) -> ValueCounts:
+        self.count([wanted])
+        return self._known[wanted]
+
+    def count(self, wanted: Iterable[Wanted]) -> None:
+        """Ask for all that will be needed at once, and each is then at hand."""
+        if not (new := [each for each in dict.fromkeys(wanted) if each not in self._known]):
+            return
+        selected = ", ".join(f"{each.sql} AS c{index}" for index, each in enumerate(new))
+        alike = defaultdict(list)
+        for each, (_, kind) in zip(
+            new, self._db.types(f"SELECT {selected} FROM {self._relation}"), strict=True
+        ):
+            sql, kind = (
+                (f"CAST({each.sql} AS BIGINT)", "BIGINT") if kind in _NARROW else (each.sql, kind)
+            )
+            alike[kind, each.least, each.most, each.bands].append((each, sql))
+        for (kind, least, most, bands), members in alike.items():
+            for start in range(0, len(members), self._together):
+                batch, keys = zip(*members[start : start + self._together], strict=True)
+                stacked = stacked_sql(self._relation, keys, self._weight)
+                query = value_counts_sql(
+                    stacked,
+                    kind_of(kind),
+                    least=least,
+                    most=most,
+                    bands=bands,
+                    examples=self.examples,
+                )
+                found = self._db.frame(query).partition_by("place", as_dict=True)
+                for place, each in enumerate(batch):
+                    rows = found.get((place,))
+                    self._known[each] = ValueCounts() if rows is None else self._read(rows)
+
+    def _read(self, rows: pl.DataFrame) -> ValueCounts:
+        summary = rows.select(rows.columns[1 : rows.columns.index("v")]).row(0, named=True)
+        rows = rows.drop_nulls("v")
+        quantiles = rows.filter("is_quantile")["below", "v", "above"].rows()
+        return ValueCounts(
+            **summary,
+            listed=dict(rows["v", "n"].rows()),
+            quantiles=sorted(quantiles, key=lambda quantile: Decimal(quantile[1])),
+            commonest=rows.sort("nth")["v"].head(self.examples).to_list(),
+        )
+
+
+def batch_size(db: Database, rows: int) -> int:
+    """How many columns one query takes. In a warehouse each query is paid for."""
+    return min(max(_CELLS // max(rows, 1), 1), _COLUMNS) if db is db.local else _COLUMNS

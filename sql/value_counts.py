@@ -1,0 +1,80 @@
+"""Counts the values of many columns in one pass, whatever their number."""
+
+from collections.abc import Sequence
+
+from faircube.sql import quoting
+from faircube.sql.profile import folded
+
+# A column of numbers with at most this many values has them all listed.
+FEW_VALUES = 12
+
+
+def stacked_sql(
+    relation: str, keys: Sequence[str], weight: str | None, beside: Sequence[str] = ()
+) -> str:
+    """For keys of one type: each one's `place` and values `v`, with their rows and records `n`.
+
+    The expressions `beside`, as t0, t1 and so on, divide every key's counts further.
+    """
+    places, others = [f"c{i}" for i in range(len(keys))], [f"t{i}" for i in range(len(beside))]
+    named = zip([*keys, *beside, weight or "1"], [*places, *others, "w"], strict=True)
+    selected = [
+        quoting.first_match(f"GROUPING({place}) = 0" for place in places) + " AS place",
+        f"COALESCE({', '.join(places)}) AS v" if len(keys) > 1 else "c0 AS v",
+        *others,
+        f"COUNT(*) AS n_rows, {quoting.total(weight and 'w')} AS n",
+    ]
+    sets = ", ".join(f"({', '.join([place, *others])})" for place in places)
+    keyed = ", ".join(f"{sql} AS {name}" for sql, name in named)
+    return (
+        f"SELECT {', '.join(selected)}\n"
+        f"FROM (SELECT {keyed} FROM {relation}) AS keyed\n"
+        f"GROUP BY GROUPING SETS ({sets})"
+    )
+
+
+def value_counts_sql(
+    stacked: str, kind: str, *, least: int | None, most: int, bands: int, examples: int
+) -> str:
+    """Each place's summary, beside each of its values that is asked for.
+
+    Those are the values that have `least` records, unless there are over `most`; the exact
+    quantiles that make so many `bands`, each between its neighbours; and the commonest `examples`.
+    """
+    is_number, window = kind in ("integer", "real"), "OVER (PARTITION BY place ORDER BY"
+    seen, ordered = "v IS NOT NULL AND n > 0", "v" if kind not in ("text", "boolean") else "0"
+    alike = (
+        f"COUNT(DISTINCT CASE WHEN n > 0 THEN {folded('v')} END)" if kind == "text" else "COUNT(*)"
+    )
+    listed = f"n_all <= {FEW_VALUES}" if least is None else f"n >= {least} AND n_values <= {most}"
+    rank = f"ROW_NUMBER() {window} n_rows DESC, v NULLS FIRST)" if examples else "1"
+    below = above = upto = "0"
+    is_quantile = "FALSE"
+    if bands:
+        below, above, upto = (
+            f"{x} {window} v NULLS FIRST)" for x in ("LAG(v)", "LEAD(v)", "SUM(n)")
+        )
+        is_quantile = (
+            f"(upto * {bands} // everyone > (upto - n) * {bands} // everyone "
+            f"AND (upto - n) * {bands} < everyone * {bands - 1})"
+        )
+    return f"""\
+WITH tally AS MATERIALIZED (
+{stacked}
+), summary AS (
+  SELECT place, COUNT(v) AS n_all, {quoting.total(None, seen)} AS n_values,
+    {quoting.total("n_rows", seen)} AS known_rows,
+    {quoting.total("n_rows", "v IS NULL")} AS unknown_rows,
+    {quoting.total("n", "v IS NULL")} AS n_unknown, {quoting.total("n", seen)} AS everyone,
+    {alike} AS n_unlike, {quoting.total(None, "v <> FLOOR(v)") if is_number else 0} AS fractions,
+    MIN({ordered}) AS low, MAX({ordered}) AS high
+  FROM tally GROUP BY place
+), running AS (
+  SELECT place AS own, v, n, {rank} AS nth, {below} AS below, {above} AS above, {upto} AS upto
+  FROM tally WHERE {seen if bands else "v IS NOT NULL"}
+)
+SELECT place, n_all, n_values, known_rows, unknown_rows, n_unknown, n_unlike, fractions,
+  CAST(low AS VARCHAR) AS low, CAST(high AS VARCHAR) AS high, CAST(v AS VARCHAR) AS v, n, nth,
+  CAST(below AS VARCHAR) AS below, CAST(above AS VARCHAR) AS above, {is_quantile} AS is_quantile
+FROM summary LEFT JOIN running
+  ON place = own AND (({listed}) OR {is_quantile} OR nth <= {examples})"""
