@@ -14,6 +14,7 @@ from faircube.engine.discovery.criteria import criteria_of
 from faircube.engine.discovery.question import Question
 from faircube.engine.discovery.raw_rates import RawRates
 from faircube.engine.discovery.searched import SearchResult, search_contexts, shortfall_once, shown
+from faircube.engine.discovery.summary import SearchSummary
 from faircube.engine.errors import InputError
 from faircube.engine.progress import Progress
 from faircube.engine.records.attributes import Grouping
@@ -22,6 +23,7 @@ from faircube.engine.records.records import Population, prepare, records_of
 from faircube.engine.report.views import audit, comparison
 from faircube.engine.result.data import AUDIT_DETAILS, CHANGES, ResultData
 from faircube.engine.result.manifest import About
+from faircube.engine.settings.options import AUTO_DEPTH, Search
 from faircube.engine.settings.settings import Settings
 from faircube.engine.stats.verdicts import Verdict
 
@@ -70,10 +72,11 @@ def _compared(population: Population, settings: Settings, progress: Progress) ->
     with schema.db.log.muted():
         theirs, binner = replace(theirs, also_known=ours.kept[0]), question.records.binner
         again = prepare(population, theirs, grouping, name="recorded", binned_as=binner)
-        columns = list(search.contexts.columns) if search else None
-        before = _audit(
-            Question.of(again, settings), settings, progress, columns=columns, prune=False
-        )
+        columns, same = list(search.contexts.columns) if search else None, settings
+        if search:
+            as_deep = replace(settings.search, depth=_depth_taken(settings.search, search.summary))
+            same = replace(settings, search=as_deep)
+        before = _audit(Question.of(again, same), same, progress, columns=columns, prune=False)
     overall, tally = recorded.beside(overall, before[0]), {}
     changes = [overall.filter(pl.col("measure").is_not_null())]
     if search and before[1]:
@@ -85,6 +88,12 @@ def _compared(population: Population, settings: Settings, progress: Progress) ->
     table = pl.concat([each.select(CHANGES) for each in changes], how="vertical_relaxed")
     about = About(recorded=theirs.adverse.words, changes=tally)
     return _result(settings, question, overall, search, about, changes=table)
+
+
+def _depth_taken(search: Search, summary: SearchSummary) -> int | str:
+    if search.depth != "auto":
+        return search.depth
+    return summary.depth if summary.depth < min(summary.columns, AUTO_DEPTH) else AUTO_DEPTH
 
 
 def _result(
@@ -108,6 +117,9 @@ def _result(
     if search:
         figures["headline_shortfall"] = shortfall_once(question.records, search.headlines)
         derived["comparisons"] = search.summary.tested
+        # So that a case is verified at the depth that made it.
+        derived["depth"] = _depth_taken(settings.search, search.summary)
+        derived["depth_is_auto"] = settings.search.depth == "auto"
     recounted = frame.filter(pl.col("planned") | pl.col("headline"))
     return finish(
         settings,

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from faircube.engine.errors import InputError
 from faircube.engine.progress import Progress
 from faircube.engine.settings.catalogue import OPTIONS, Option
 from faircube.engine.settings.settings import Settings, make_settings
@@ -70,7 +71,10 @@ class Command:
     def settings(
         self, data: object, keywords: Mapping[str, object], *, is_confined: bool = False
     ) -> Settings:
-        return make_settings(self.name, self.options, data, keywords, is_confined)
+        settings = make_settings(self.name, self.options, data, keywords, is_confined)
+        if settings.search.depth == "auto" != self.defaults.get("depth"):
+            raise InputError(f"--depth auto is for discover. Give {self.name} a number, or all.")
+        return settings
 
 
 def command(

@@ -40,6 +40,7 @@ def MEASURE() -> Implementation:
     "discover",
     "loans.csv --adverse deny=yes --protected sex",
     *(*_AUDIT, *_SEARCH, "min_adverse", "min_base_rate", "plan", "show", *_VERDICTS, *_RUNNING),
+    defaults={"depth": "auto"},
 )
 def DISCOVER() -> Implementation:
     """Search every context for a group that was treated worse."""

@@ -7,7 +7,12 @@ import polars as pl
 
 from faircube.engine import limits
 from faircube.engine.backends.duckdb import DuckDB
-from faircube.engine.counting.itemsets import FrequentItemsets, item_type, packed_left, too_large
+from faircube.engine.counting.itemsets import (
+    FrequentItemsets,
+    SearchTooLarge,
+    item_type,
+    packed_left,
+)
 from faircube.engine.progress import Progress
 from faircube.sql import bitmap
 from faircube.sql.encoded import Layout
@@ -27,11 +32,13 @@ def count_by_bitmap(db: DuckDB, layout: Layout, most: int, progress: Progress) -
             progress(f"Counting contexts: column {done} of {len(order)}")
             ends.append(ends[-1] + db.rows(form.extend(column), shown=True)[0][0])
             if ends[-1] > most:
-                raise too_large(most, "contexts")
+                raise SearchTooLarge(most, "contexts")
             if done < len(order) and (cover := form.cover(column)):
                 covered += db.rows(cover, shown=True)[0][0]
             if covered > limits.BITMAP_WORDS:
-                raise too_large(limits.BITMAP_WORDS, "words of bitmaps (--plan cube needs none)")
+                raise SearchTooLarge(
+                    limits.BITMAP_WORDS, "words of bitmaps (--plan cube needs none)"
+                )
     return _found(db.frame(bitmap.contexts_sql(layout), shown=True).sort("id"), ends, layout)
 
 

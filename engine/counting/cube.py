@@ -10,7 +10,7 @@ import polars as pl
 from faircube.engine import limits
 from faircube.engine.backends.database import Database
 from faircube.engine.counting.contexts import number_contexts
-from faircube.engine.counting.itemsets import FrequentItemsets, packed_left, too_large
+from faircube.engine.counting.itemsets import FrequentItemsets, SearchTooLarge, packed_left
 from faircube.engine.progress import Progress
 from faircube.engine.stats.tables import Ints
 from faircube.sql import blocks
@@ -21,7 +21,7 @@ from faircube.sql.encoded import Layout
 def count_by_cube(db: Database, layout: Layout, most: int, progress: Progress) -> FrequentItemsets:
     # Little is pruned before the third level, so there is no need to count before refusing.
     if comb(len(layout.sizes), min(layout.depth, 3)) > limits.COLUMN_SETS:
-        raise too_large(limits.COLUMN_SETS, "combinations of columns")
+        raise SearchTooLarge(limits.COLUMN_SETS, "combinations of columns")
     search = _Search(layout, most)
     sql_of = partial(block_sql, layout=layout)
     for block, rows in db.frames(blocks.first_blocks(layout), sql_of):
@@ -33,7 +33,7 @@ def count_by_cube(db: Database, layout: Layout, most: int, progress: Progress) -
         unseen = ((s, spans) for s, spans in sets if s not in search.counted)
         wanted = dict(islice(unseen, limits.COLUMN_SETS + 1))
         if len(search.counted) + len(wanted) > limits.COLUMN_SETS:
-            raise too_large(limits.COLUMN_SETS, "combinations of columns")
+            raise SearchTooLarge(limits.COLUMN_SETS, "combinations of columns")
         if depth == 2 and blocks.postpones_pairs(layout):
             postponed = wanted
             continue
@@ -72,7 +72,7 @@ class _Search:
         )
         self._contexts += len(items)
         if self._contexts > self._most:
-            raise too_large(self._most, "contexts")
+            raise SearchTooLarge(self._most, "contexts")
 
     def _note_spans(self, columns: list[int], positions: Ints) -> None:
         """`positions` has each context's item in each column, counted from 1; 0 for none."""

@@ -60,12 +60,15 @@ def item_type(largest: int) -> type[np.unsignedinteger[Any]]:
     return np.uint16 if largest < 2**16 - 1 else np.uint32
 
 
-def too_large(limit: int, what: str) -> InputError:
-    return InputError(
-        f"This search is too large: it has more than {limit:,} {what}, which is the limit. "
-        "Shrink it with a lower --depth, a higher --min-support, or fewer columns "
-        "(--context, --ignore)."
-    )
+class SearchTooLarge(InputError):
+    """A search is past one of its limits."""
+
+    def __init__(self, limit: int, what: str) -> None:
+        super().__init__(
+            f"This search is too large: it has more than {limit:,} {what}, which is the limit. "
+            "Shrink it with a lower --depth, a higher --min-support, or fewer columns "
+            "(--context, --ignore)."
+        )
 
 
 def count_mismatch(what: str) -> InputError:

@@ -1,7 +1,7 @@
 """Counts every frequent context: choose the items, encode the records, run a plan."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,14 +10,15 @@ from faircube.engine.counting.bitmap import count_by_bitmap
 from faircube.engine.counting.columns import context_columns, least_records, without_leakage
 from faircube.engine.counting.contexts import Contexts, Counts, Tally, number_contexts
 from faircube.engine.counting.cube import count_by_cube
-from faircube.engine.counting.itemsets import FrequentItemsets, count_mismatch
+from faircube.engine.counting.depth import SearchSize
+from faircube.engine.counting.itemsets import FrequentItemsets, SearchTooLarge, count_mismatch
 from faircube.engine.counting.strata import count_everyone, stratum_sql
-from faircube.engine.errors import in_no_item
+from faircube.engine.errors import InputError, in_no_item
 from faircube.engine.progress import Progress
 from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.groups import UNKNOWN
 from faircube.engine.records.records import Records
-from faircube.engine.settings.options import Search
+from faircube.engine.settings.options import AUTO_DEPTH, Search
 from faircube.sql.encoded import Layout, MinSupport, encode_sql, extent_sql
 from faircube.sql.planner import choose_plan
 
@@ -62,8 +63,7 @@ def count_columns(
     """The same, over columns whose items are already chosen."""
     min_supports = _min_supports(records, least_records(search, records), min_group)
     usable = [column for column in columns if column.coding.items]
-    wanted = len(columns) if search.depth == "all" else int(search.depth) + further_items
-    depth = min(wanted, len(columns))
+    depth = min(search.deepest(len(columns)) + further_items, len(columns))
     if not (usable and depth):
         return Searched(count_everyone(records), columns, depth, None)
 
@@ -86,15 +86,40 @@ def count_columns(
         min_supports=min_supports,
         dialect=records.db.dialect,
     )
-    parts = sum(len(partition.parts) for partition in records.partitions)
-    most = min(limits.CONTEXTS, limits.COMPARISONS // max(parts, 1))
-    if choose_plan(search.plan, layout) == "bitmap":
-        found = count_by_bitmap(records.db.require_local("--plan bitmap"), layout, most, progress)
-    else:
-        found = count_by_cube(records.db, layout, most, progress)
+    found, counted = _run_plan(records, layout, search, progress)
+    if counted.depth < layout.depth:
+        depth = counted.depth
     counts = _arranged(found, usable, records)
     _check_supports(counts)
-    return Searched(counts, columns, depth, layout)
+    return Searched(counts, columns, depth, counted)
+
+
+def _run_plan(
+    records: Records, layout: Layout, search: Search, progress: Progress
+) -> tuple[FrequentItemsets, Layout]:
+    """Under --depth auto, the layout that is given back may be less deep."""
+    db, parts = records.db, max(sum(len(each.parts) for each in records.partitions), 1)
+    most, size = min(limits.CONTEXTS, limits.COMPARISONS // parts), SearchSize(db, layout, parts)
+    is_auto = search.depth == "auto"
+    progress("Estimating the work")
+    if is_auto:
+        layout = replace(layout, depth=size.affordable_depth(layout.depth))
+    while True:
+        try:
+            if not is_auto:
+                size.check(most)
+            if choose_plan(search.plan, layout) == "cube":
+                return count_by_cube(db, layout, most, progress), layout
+            local = db.require_local("--plan bitmap")
+            return count_by_bitmap(local, layout, most, progress), layout
+        except SearchTooLarge as error:
+            if layout.depth == 1:
+                raise
+            if not is_auto:
+                fitting = size.affordable_depth(min(layout.depth - 1, AUTO_DEPTH))
+                raise InputError(f"{error} --depth {fitting} would finish.") from error
+            # The estimate fell short.
+            layout = replace(layout, depth=layout.depth - 1)
 
 
 def _min_supports(records: Records, support: int, min_group: int | None) -> tuple[MinSupport, ...]:

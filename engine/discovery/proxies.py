@@ -54,7 +54,7 @@ def find_proxies(
     if not columns:
         raise InputError("No column is left that could be a proxy. Lower --min-support.")
     records.db.store("encoded", encode_sql([c.coding for c in columns], records.encoding, "0"))
-    depth, rows = len(columns) if search.depth == "all" else int(search.depth), []
+    depth, rows = search.deepest(len(columns)), []
     for index, attribute in enumerate(records.attributes):
         progress(f"Looking for proxies of {attribute.label}")
         finder = _Finder(records, columns, index, seed, least_records(search, records))

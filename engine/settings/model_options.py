@@ -59,7 +59,7 @@ class Probing:
     """How a model is probed."""
 
     profiles: int | str = option(
-        1000, parsers.or_all(1), "N|all", "How many records to draw: the paper's k."
+        1000, parsers.or_words(1, "all"), "N|all", "How many records to draw: the paper's k."
     )
     ordered: bool = option(
         False, parsers.flag, "", "The labels have an order: that of --labels, or of their numbers."

@@ -9,6 +9,7 @@ from faircube.engine.settings.declaration import one_of, option, section
 from faircube.sql.dialects import WAREHOUSES
 
 FORMATS = ("table", "csv", "json", "parquet", "xlsx", "markdown", "toml", "rules")
+AUTO_DEPTH = 3
 
 
 @section("Source")
@@ -130,7 +131,12 @@ class Search:
         (), parsers.texts, "COLS", "The columns to search. Default: all that have no other role."
     )
     ignore: tuple[str, ...] = option((), parsers.texts, "COLS", "Columns to leave out.")
-    depth: int | str = option(3, parsers.or_all(0), "N|all", "The most items in a context.")
+    depth: int | str = option(
+        3,
+        parsers.or_words(0, "all", "auto"),
+        "N|all|auto",
+        f"The most items in a context. In discover, auto is {AUTO_DEPTH}, or less if that is slow.",
+    )
     min_support: int | str = option(40, parsers.support, "N|P%", "The least records in a context.")
     min_adverse: int = option(
         0, parsers.whole(0), "N", "Drop contexts where the group has fewer adverse decisions."
@@ -142,6 +148,9 @@ class Search:
         "Drop contexts whose adverse rate is lower.",
     )
     plan: str = one_of("auto", ("auto", "cube", "bitmap"), "How to count: {}.")
+
+    def deepest(self, columns: int) -> int:
+        return int({"all": columns, "auto": AUTO_DEPTH}.get(str(self.depth), self.depth))
 
 
 @section("Judging")

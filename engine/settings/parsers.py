@@ -109,9 +109,10 @@ def choice(*choices: str) -> Callable[[object], str]:
     return parse
 
 
-def or_all(least: int) -> Callable[[object], int | str]:
-    parse = whole(least, f"a whole number{f' from {least}' if least else ''} or 'all'")
-    return lambda value: "all" if value == "all" else parse(value)
+def or_words(least: int, *words: str) -> Callable[[object], int | str]:
+    number = f"a whole number from {least}" if least else "a whole number"
+    parse = whole(least, " or ".join([number, *map(repr, words)]))
+    return lambda value: str(value) if value in words else parse(value)
 
 
 def path_or_object(value: object) -> object:

@@ -11,7 +11,7 @@ from faircube.engine.report.views.audit_charts import audit_charts
 from faircube.engine.report.views.comparison import comparison_table, finding_card
 from faircube.engine.report.wording import counted, enumerated, hint, percent, thresholds, versus
 from faircube.engine.result.data import ResultData
-from faircube.engine.settings.options import Output
+from faircube.engine.settings.options import AUTO_DEPTH, Output
 
 _HEADLINES = 5
 _WITHOUT_TABLE = 2
@@ -234,11 +234,14 @@ def _extent(narrator: Narrator, search: SearchSummary, planned: pl.DataFrame) ->
     if judging.level and judging.multiplicity in _ALLOWANCES:
         allowance = f"allow for all of them ({_ALLOWANCES[judging.multiplicity]})"
     whose = f" and for {groups} groups" if groups > 1 else ""
+    stored, chosen = narrator.manifest.settings, ""
+    if stored.get("depth_is_auto") and stored["depth"] < AUTO_DEPTH:
+        chosen = " That depth was chosen as a deeper search would be slow; --depth overrides it."
     return (
         f"Contexts of up to {counted(search.depth, 'item')}, from "
         f"{counted(search.columns, 'column')}{whose}: {search.tested:,} tested, and "
         f"{search.repeats:,} the same as a wider one. The rest are too small to test, or were "
-        f"planned. Verdicts {allowance}."
+        f"planned. Verdicts {allowance}.{chosen}"
     )
 
 
