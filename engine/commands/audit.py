@@ -36,7 +36,9 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         if settings.modelling.compare:
             return _compared(Population.of(schema, settings), settings, progress)
         question, output = Question.of(records_of(schema, settings), settings), settings.output
-        overall, search = _audit(question, settings, progress, show=output.show, top=output.top)
+        overall, search = _audit(
+            question, _search_of(settings), progress, show=output.show, top=output.top
+        )
         return _result(settings, question, overall, search)
 
 
@@ -49,14 +51,15 @@ def _check(settings: Settings) -> None:
     criteria_of(settings)
 
 
+def _search_of(settings: Settings) -> Search | None:
+    return settings.search if "depth" in settings.accepted else None
+
+
 def _audit(
-    question: Question, settings: Settings, progress: Progress, **how: Any
+    question: Question, search: Search | None, progress: Progress, **how: Any
 ) -> tuple[pl.DataFrame, SearchResult | None]:
-    searching = "depth" in settings.accepted
-    overall = planned.planned_findings(question, in_full=not searching)
-    if not searching:
-        return overall, None
-    return overall, search_contexts(question, overall, settings.search, progress, **how)
+    overall = planned.planned_findings(question, in_full=not search)
+    return overall, search and search_contexts(question, overall, search, progress, **how)
 
 
 def _compared(population: Population, settings: Settings, progress: Progress) -> ResultData:
@@ -68,15 +71,14 @@ def _compared(population: Population, settings: Settings, progress: Progress) ->
     assert ours
     ours = replace(ours, also_known=condition.known)
     question = Question.of(prepare(population, ours, grouping), settings)
-    overall, search = _audit(question, settings, progress)
+    overall, search = _audit(question, _search_of(settings), progress)
     with schema.db.log.muted():
         theirs, binner = replace(theirs, also_known=ours.kept[0]), question.records.binner
         again = prepare(population, theirs, grouping, name="recorded", binned_as=binner)
-        columns, same = list(search.contexts.columns) if search else None, settings
+        columns, same = list(search.contexts.columns) if search else None, None
         if search:
-            as_deep = replace(settings.search, depth=_depth_taken(settings.search, search.summary))
-            same = replace(settings, search=as_deep)
-        before = _audit(Question.of(again, same), same, progress, columns=columns, prune=False)
+            same = replace(settings.search, depth=_depth_taken(settings.search, search.summary))
+        before = _audit(Question.of(again, settings), same, progress, columns=columns, prune=False)
     overall, tally = recorded.beside(overall, before[0]), {}
     changes = [overall.filter(pl.col("measure").is_not_null())]
     if search and before[1]:
