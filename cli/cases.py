@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from faircube.cli.endings import GateMet
-from faircube.cli.flags import only_value, with_flags_of
+from faircube.cli.flags import with_flags_of
 from faircube.cli.present import present
 from faircube.engine.commands.on_cases import EXPLAIN, QUERY, VERIFY
 from faircube.engine.files import escape_controls
@@ -42,10 +42,10 @@ def verify(case: CaseArgument, **options: object) -> None:
 def report(
     case: CaseArgument,
     output: Annotated[
-        list[str] | None, typer.Option(metavar="FILE", help="Default: report.html in the case.")
+        str | None, typer.Option(metavar="FILE", help="Default: report.html in the case.")
     ] = None,
 ) -> None:
     """Draw a case's report again, and print its path."""
     from faircube.engine.commands.output import redraw
 
-    print(escape_controls(str(redraw(case, only_value("output", output)))))
+    print(escape_controls(str(redraw(case, output))))

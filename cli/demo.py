@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from faircube.cli.flags import only_value
 from faircube.cli.present import present, tell
 from faircube.engine.commands.on_sources import DISCOVER
 from faircube.engine.demos import find_demo
@@ -16,7 +15,7 @@ from faircube.engine.files import escape_controls, local_path
 def demo(
     dataset: Annotated[str, typer.Argument(help="adult or german.")] = "adult",
     save: Annotated[
-        list[str] | None,
+        str | None,
         typer.Option(
             metavar="DIR", help="Where to save the case. Default: a new temporary folder."
         ),
@@ -27,6 +26,6 @@ def demo(
     print(f"$ {chosen.command}\n")
     sys.stdout.flush()
     tell(chosen.about)
-    folder = local_path(only_value("save", save) or tempfile.mkdtemp(prefix="faircube-demo-"))
+    folder = local_path(save or tempfile.mkdtemp(prefix="faircube-demo-"))
     present(DISCOVER, chosen.source, {**chosen.options, "save": folder})
     print(f"\nThe report: {escape_controls(str(folder / 'report.html'))}")

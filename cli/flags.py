@@ -9,14 +9,11 @@ import typer
 from faircube.engine.commands.command import Command
 from faircube.engine.errors import InputError, listed
 from faircube.engine.settings.catalogue import Option, flag_of
-from faircube.engine.settings.urls import without_secrets
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_JOINING = {
-    **dict.fromkeys(["adverse", "favourable"], "List the values, as in action=1,2, or use OR."),
-    "where": "Join them with AND, in SQL.",
-}
+# For any other option a later value replaces an earlier one, as scripts expect.
+_CONDITIONS = ("adverse", "favourable", "truth")
 
 SourceArgument = Annotated[
     str,
@@ -48,31 +45,29 @@ def with_flags_of(command: Command) -> Callable[[Function], Function]:
     return declare
 
 
-def keywords_of(command: Command, flags: Mapping[str, object]) -> dict[str, object]:
+def keywords_of(flags: Mapping[str, Any]) -> dict[str, object]:
     """The flags as Python would give them: only an option that can be repeated is a list."""
     return {
-        name: only_value(name, value)
-        if isinstance(value, list) and not isinstance(command.options[name].default, tuple)
-        else value
+        name: _only_value(name, value) if value and name in _CONDITIONS else value
         for name, value in flags.items()
     }
 
 
-def only_value(name: str, values: Sequence[str] | None) -> str | None:
-    distinct = list(dict.fromkeys(values or ()))
-    if len(distinct) > 1:
-        shown = listed(map(without_secrets, distinct))
-        fix = _JOINING.get(name, "Give it once.")
-        raise InputError(f"{flag_of(name)} takes one value, and was given {shown}. {fix}")
-    return distinct[0] if distinct else None
+def _only_value(name: str, values: Sequence[str]) -> str:
+    if len(distinct := list(dict.fromkeys(values))) > 1:
+        raise InputError(
+            f"{flag_of(name)} takes one value, and was given {listed(distinct)}. List the values, "
+            "as in action=1,2, or use OR."
+        )
+    return distinct[0]
 
 
 def _parameter(option: Option) -> inspect.Parameter:
     declared, default = option.declared, option.default
     # As a list, so that a second value is seen, and does not replace the first.
-    kind: Any = list[str]
+    kind: Any = list[str] if option.name in _CONDITIONS else str
     if isinstance(default, tuple):
-        default = ", ".join(default)
+        kind, default = list[str], ", ".join(default)
     elif isinstance(default, bool):
         kind = bool
     elif isinstance(default, float):

@@ -28,7 +28,7 @@ _FAILING = {None: (), "flagged": ("flagged",), "lead": ("flagged", "lead")}
 def present(command: Command, source: object, options: Mapping[str, object]) -> ResultData:
     from faircube.engine.commands.output import run
 
-    settings = command.settings(source, keywords_of(command, options))
+    settings = command.settings(source, keywords_of(options))
     output = settings.output
     on_screen = output.output is None and output.format in (None, "table")
     if on_screen and "show" in command.options and not output.save:

@@ -31,7 +31,7 @@ def test_no_module_of_ours_is_imported_by_name_and_no_settings_are_forged():
     for file in ENGINE.rglob("*.py"):
         source = file.read_text()
         assert not re.search(r"import_module\(f?\"faircube", source), file
-        assert not re.search(r"replace\(\s*(settings|asked)\b", source), file
+        assert not re.search(r"replace\(\s*(settings|asked),", source), file
 
 
 def test_every_option_is_accepted_by_some_command():

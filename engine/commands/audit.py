@@ -59,7 +59,7 @@ def _audit(
     question: Question, search: Search | None, progress: Progress, **how: Any
 ) -> tuple[pl.DataFrame, SearchResult | None]:
     overall = planned.planned_findings(question, in_full=not search)
-    return overall, search and search_contexts(question, overall, search, progress, **how)
+    return overall, search_contexts(question, overall, search, progress, **how) if search else None
 
 
 def _compared(population: Population, settings: Settings, progress: Progress) -> ResultData:

@@ -176,10 +176,11 @@ class Schema:
                 self._note_codes(column, column.labels, option)
                 continue
             words = [word for (word,) in self.db.rows(profile.words_sql(self.relation, column, 6))]
-            self.notes.append(
-                f"{option} reads {column.name} as a number, so it takes {listed(words, 5)} "
-                "as unknown."
-            )
+            if words:
+                self.notes.append(
+                    f"{option} reads {column.name} as a number, so it takes {listed(words, 5)} "
+                    "as unknown."
+                )
         return expression, kind
 
     def _note_codes(self, column: Column, labels: ValueLabels, option: str) -> None:
