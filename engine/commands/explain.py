@@ -8,7 +8,8 @@ import polars as pl
 
 from faircube.engine.backends.duckdb import connect
 from faircube.engine.case.attribution import relatives
-from faircube.engine.case.comparators import DIRECTIONS, FindingRecords
+from faircube.engine.case.comparators import FindingRecords
+from faircube.engine.case.pairs import DIRECTIONS, comparators
 from faircube.engine.case.recount import moved_files, stand_alone_sql
 from faircube.engine.commands.command import Command, Implementation
 from faircube.engine.commands.on_sources import ON_SOURCES
@@ -114,7 +115,9 @@ def _write_records(
             write_table((rows := behind.records()).lazy(), Path(options.records), guarded)
             notes.append(f"Wrote {counted(rows.height, 'row')} to {options.records}.")
         if options.comparators:
-            pairs = behind.comparators(asked.probing.distance_weights, asked.output.top, notes)
+            pairs = comparators(
+                case, behind, schema, asked.probing.distance_weights, asked.output.top, notes
+            )
             write_table(pairs.lazy(), Path(options.comparators), guarded)
             each = (f"{(pairs[:, 0] == way).sum() // 2} {way}" for way in DIRECTIONS)
             notes.append(
