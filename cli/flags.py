@@ -53,7 +53,9 @@ def keywords_of(flags: Mapping[str, Any]) -> dict[str, object]:
     }
 
 
-def _only_value(name: str, values: Sequence[str]) -> str:
+def _only_value(name: str, values: str | Sequence[str]) -> str:
+    if isinstance(values, str):
+        return values
     if len(distinct := list(dict.fromkeys(values))) > 1:
         raise InputError(
             f"{flag_of(name)} takes one value, and was given {listed(distinct)}. List the values, "
