@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from faircube.sql import quoting
+from faircube.sql.dialects import DUCKDB, Dialect
 from faircube.sql.profile import folded
 
 # A column of numbers with at most this many values has them all listed.
@@ -10,21 +11,32 @@ FEW_VALUES = 12
 
 
 def stacked_sql(
-    relation: str, keys: Sequence[str], weight: str | None, beside: Sequence[str] = ()
+    dialect: Dialect,
+    relation: str,
+    keys: Sequence[str],
+    weight: str | None,
+    beside: Sequence[str] = (),
 ) -> str:
     """For keys of one type: each one's `place` and values `v`, with their rows and records `n`.
 
     The expressions `beside`, as t0, t1 and so on, divide every key's counts further.
     """
     places, others = [f"c{i}" for i in range(len(keys))], [f"t{i}" for i in range(len(beside))]
-    named = zip([*keys, *beside, weight or "1"], [*places, *others, "w"], strict=True)
+    named = list(zip([*keys, *beside, weight or "1"], [*places, *others, "w"], strict=True))
+    if dialect is DUCKDB:
+        grouped, is_in = places, [f"GROUPING({place}) = 0" for place in places]
+    else:
+        # As in a cube, a warehouse gets no GROUPING: a mark that is never NULL shows a row's set.
+        named += [("1", f"{place}_mark") for place in places]
+        grouped = [f"{place}, {place}_mark" for place in places]
+        is_in = [f"{place}_mark = 1" for place in places]
     selected = [
-        quoting.first_match(f"GROUPING({place}) = 0" for place in places) + " AS place",
+        quoting.first_match(is_in) + " AS place",
         f"COALESCE({', '.join(places)}) AS v" if len(keys) > 1 else "c0 AS v",
         *others,
         f"COUNT(*) AS n_rows, {quoting.total(weight and 'w')} AS n",
     ]
-    sets = ", ".join(f"({', '.join([place, *others])})" for place in places)
+    sets = ", ".join(f"({', '.join([place, *others])})" for place in grouped)
     keyed = ", ".join(f"{sql} AS {name}" for sql, name in named)
     return (
         f"SELECT {', '.join(selected)}\n"

@@ -81,7 +81,11 @@ def _misses(
     step, parts = max(batch_size(records.db, rows) - len(targets), 1), []
     for start in range(0, len(keys), step):
         stacked = stacked_sql(
-            relation, keys[start : start + step], records.weight_sql, list(targets)
+            records.db.dialect,
+            relation,
+            keys[start : start + step],
+            records.weight_sql,
+            list(targets),
         )
         found = records.db.frame(misses_sql(stacked, len(targets), _FEW_RECORDS))
         parts.append(found.with_columns(pl.col("place") + start))

@@ -11,8 +11,10 @@ from faircube.engine.backends.database import Database
 from faircube.engine.sources.typed import kind_of
 from faircube.sql.value_counts import stacked_sql, value_counts_sql
 
-# Spark groups by at most 64 columns. And a query's memory grows with its rows times its columns.
+# A query's memory grows with its rows times its columns.
 _COLUMNS = 60
+# Spark groups by at most 64 keys, and each column is two: its value and its mark.
+_WAREHOUSE_COLUMNS = 32
 _CELLS = 30_000_000
 _NARROW = ("TINYINT", "SMALLINT", "INTEGER", "UTINYINT", "USMALLINT", "UINTEGER")
 NO_LIMIT = 2**62
@@ -90,7 +92,7 @@ class ValueCounter:
         for (kind, least, most, bands), members in alike.items():
             for start in range(0, len(members), self._together):
                 batch, keys = zip(*members[start : start + self._together], strict=True)
-                stacked = stacked_sql(self._relation, keys, self._weight)
+                stacked = stacked_sql(self._db.dialect, self._relation, keys, self._weight)
                 query = value_counts_sql(
                     stacked,
                     kind_of(kind),
@@ -118,4 +120,6 @@ class ValueCounter:
 
 def batch_size(db: Database, rows: int) -> int:
     """How many columns one query takes. In a warehouse each query is paid for."""
-    return min(max(_CELLS // max(rows, 1), 1), _COLUMNS) if db is db.local else _COLUMNS
+    if db is not db.local:
+        return _WAREHOUSE_COLUMNS
+    return min(max(_CELLS // max(rows, 1), 1), _COLUMNS)
