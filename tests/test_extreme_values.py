@@ -1,6 +1,7 @@
 """Odd types and extreme values: every record is in one item, and every finding recounts."""
 
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import duckdb
@@ -128,6 +129,21 @@ def test_neighbouring_huge_integers_have_edges_of_their_own(tmp_path):
     assert result.findings["context"].n_unique() == 6
     result.save(tmp_path / "case")
     assert faircube.verify(tmp_path / "case").findings.is_empty()
+
+
+def test_heavy_weights_under_controls_overflow_nothing():
+    weights = [10**13, 3, 0, 50, 10**10, 10**4, 0, 10**7, 3, 1, 50, 10**10]
+    cells = list(product(range(3), "FM", (True, False)))
+    frame = pl.DataFrame(cells, ["x", "sex", "denied"], orient="row")
+    result = faircube.measure(
+        frame.with_columns(w=pl.Series(weights)), **ROLES, weight="w", control="x"
+    )
+    assert counts_of(result) == (
+        10**13 + 10**10 + 3,
+        sum(weights[::4] + weights[1::4]),
+        50,
+        sum(weights[2::4] + weights[3::4]),
+    )
 
 
 def test_postcodes_are_not_banded_unless_asked():

@@ -209,6 +209,21 @@ def test_a_gap_is_not_said_to_be_removed_on_a_few_of_the_records(tmp_path):
         assert "remove the gap" not in squeezed(text)
 
 
+def test_no_test_is_reported_where_the_controls_leave_nothing_to_compare():
+    frame = tallies([(1, "a", 90, 200), (2, "b", 40, 200)], "x")
+    result = faircube.measure(frame, weight="n", control="x", **ROLES)
+    assert result.findings["records_lost"].to_list() == [400]
+    assert "do not show a gap" not in squeezed(result)
+    assert "statistically significant" not in squeezed(result)
+
+
+@pytest.mark.parametrize(("denied", "said"), [(99, []), (98, ["About 1 more adverse decision "])])
+def test_a_shortfall_that_rounds_to_nothing_is_not_told(denied, said):
+    frame = tallies([("a", 50, 100), ("b", denied, 200)])
+    result = faircube.discover(frame.with_columns(x=1), weight="n", **ROLES)
+    assert re.findall(r"About \d+ more adverse decisions? ", squeezed(result)) == said
+
+
 def test_a_significant_gap_of_uncertain_size_is_said_to_be_both():
     frame = tallies([("a", 8340, 10000), ("b", 160000, 200000)])
     screen = squeezed(faircube.measure(frame, weight="n", **ROLES))

@@ -22,7 +22,8 @@ class Ratio:
 
     def interval(self, alpha: Floats | float) -> tuple[Floats, Floats]:
         margin = -ndtri(alpha / 2) * self.error
-        lower, upper = np.exp(self.centre - margin), np.exp(self.centre + margin)
+        with np.errstate(over="ignore"):
+            lower, upper = np.exp(self.centre - margin), np.exp(self.centre + margin)
         undefined = np.isnan(self.value)
         return (
             np.where(undefined, 0, np.minimum(lower, self.value)),
