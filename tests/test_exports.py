@@ -107,6 +107,24 @@ def test_further_header_rows(saved, below):
     assert_recounts(result, "hired = 'no'")
 
 
+def test_a_second_header_row_in_a_table_of_words(saved):
+    result = counted(saved("sex,hired,x\nSex of applicant,Was hired,Site\n" + lines("ab")))
+    assert counts_of(result) == RIGHT and "Row 2 holds labels" in str(result.notes)
+    path = saved("sex,hired,x\nGender,Outcome,Site\n" + lines("ab"))
+    result = counted(path)
+    assert result.records["read"] == 41 and "add --header-row 2 and" in str(result.notes)
+    assert counts_of(counted(path, header_row=2, header_names="sex,hired,x")) == RIGHT
+
+
+def test_a_control_character_in_a_name_is_dropped(saved, cli):
+    path = saved("sex,hired,a\x1b[2Jb\n" + lines("ab"))
+    assert counts_of(counted(path)) == RIGHT and not counted(path).notes
+    for name in ("a\x1b[2Jb", "a[2Jb"):
+        assert counted(path, context=name, min_support=1).findings.height == 3
+    shown = cli("measure", path, "--adverse", "hired=no", "--protected", "sex=F", "--show-sql")
+    assert "read_csv" in shown.stdout and "\x1b" not in shown.stdout
+
+
 @pytest.mark.parametrize("first", ["X,withdrawn,pending", "F,no,why?", ",,NA"])
 def test_an_odd_first_record_is_a_record(saved, first):
     assert counted(saved(f"sex,hired,x\n{first}\n" + lines("12"))).records["read"] == 41

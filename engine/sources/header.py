@@ -10,7 +10,13 @@ from faircube.engine.errors import InputError, listed
 from faircube.engine.settings.options import Source
 from faircube.engine.settings.parsers import split_row
 from faircube.engine.sources.hmda import unwritten_header
-from faircube.engine.sources.subheaders import are_numbers, likely_subheaders, sure_subheaders
+from faircube.engine.sources.names import without_controls
+from faircube.engine.sources.subheaders import (
+    are_numbers,
+    is_unlike_the_rest,
+    likely_subheaders,
+    sure_subheaders,
+)
 from faircube.sql.cleaning import SPACES
 
 SAMPLE_ROWS = 200
@@ -78,6 +84,13 @@ def find_header(sample: Sequence[Sequence[str]], options: Source, file: str) -> 
             )
     if options.header_row:
         return Header(at + 1 + sure, tuple(cells), tuple(notes))
+    if is_unlike_the_rest(records := body[sure + likely :]):
+        number = at + sure + likely + 2
+        notes.append(
+            f"Row {number} is read as a record, but shares no value with those below it: "
+            f"{listed(records[0], 3)}. If it holds labels, add --header-row {number} and "
+            "--header-names."
+        )
     return Header(at + 1 + sure + likely, tuple(cells), tuple(notes), _lower_names(rows, at))
 
 
@@ -93,7 +106,7 @@ def column_names(header: Sequence[str]) -> tuple[str, ...]:
     taken = {cell.lower() for cell in header}
     names: dict[str, str] = {}
     for position, cell in enumerate(header, start=1):
-        name = cell.replace("\0", "")
+        name = without_controls(cell)
         while not name or name.lower() in names or (name != cell and name.lower() in taken):
             name = f"{name or 'column'}_{position}"
         names[name.lower()] = name

@@ -12,6 +12,7 @@ from faircube.engine.sources.hmda import other_name
 REPEATED = "two columns are named"
 # In these, the name that two columns shared stands for both, now named by their positions.
 _FOR_BOTH_TWINS = ("--ignore", "--missing", "--verbatim", "--bins")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
 def find_name(name: str, names: Sequence[str]) -> str | None:
@@ -113,5 +114,11 @@ def missing_markers(given: Sequence[str], names: Sequence[str]) -> dict[str, lis
     return markers
 
 
+def without_controls(name: str) -> str:
+    """SQL names every column of a text file, used or not, and cannot spell these out."""
+    return _CONTROLS.sub("", name)
+
+
 def _loose(name: str) -> str:
-    return re.sub(r" *[\r\n]+ *|[-\s]", "_", unicodedata.normalize("NFC", name).lower())
+    folded = unicodedata.normalize("NFC", without_controls(name)).lower()
+    return re.sub(r" *[\r\n]+ *|[-\s]", "_", folded)

@@ -38,6 +38,17 @@ def likely_subheaders(header: Sequence[str], body: Rows) -> int:
     return rows
 
 
+def is_unlike_the_rest(body: Rows) -> bool:
+    """Is the first row all new words, above columns of few values? It may be labels or a record."""
+    if not body or len(records := _records(body)) < _ENOUGH_FOR_UNITS:
+        return False
+    columns = [set(column) for column in zip(*records, strict=True)]
+    return sum(len(below) <= len(records) / 4 for below in columns) >= 2 and all(
+        cell and cell not in below and cell.lower() not in MARKERS and not _are_typed({cell})
+        for cell, below in zip(body[0], columns, strict=True)
+    )
+
+
 def are_numbers(cells: set[str]) -> bool:
     return any(cells) and Numbers(sorted(cells - {""})).are_all
 
@@ -84,6 +95,13 @@ def _is_labels(header: Sequence[str], body: Rows) -> bool:
         for cell, name in zip(row, header, strict=False)
         if _letters(cell)
     ):
+        return True
+    # As "Sex of applicant" and "Was hired" do, under sex and hired.
+    repeats = sum(
+        len(_letters(name)) > 2 and _letters(name) in map(_letters, cell.split())
+        for cell, name in zip(row, header, strict=False)
+    )
+    if repeats >= max(2, len(row) / 2):
         return True
     # One odd record can have new words too, but hardly a different one in each regular column.
     later = [set(column) for column in zip(*records[_MOST:] or records, strict=True)]
