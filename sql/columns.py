@@ -22,6 +22,8 @@ class Column:
     name: str
     kind: Kind
     labels: ValueLabels | None = field(default=None, compare=False)
+    # The source holds 32-bit floats, which are read as the decimals that they stand for.
+    is_narrow: bool = field(default=False, compare=False)
 
     @property
     def sql(self) -> str:

@@ -217,7 +217,9 @@ def test_a_model_may_write_every_batch_into_one_array(form, kind):
 
 
 def test_a_model_gets_the_records_own_values_once_each():
-    frame = people().with_columns(pl.col("race").cast(pl.Categorical), day=pl.date(2020, 1, 1))
+    frame = people().with_columns(
+        pl.col("race").cast(pl.Categorical), day=pl.date(2020, 1, 1), rate=pl.lit(0.7, pl.Float32)
+    )
     seen = []
     faircube.count(
         pl.concat([frame, frame]),

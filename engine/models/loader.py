@@ -31,7 +31,14 @@ def load_model(settings: Settings, schema: Schema) -> Model:
     for name in model.inputs or ():
         if doubt := schema.doubt(schema.use(schema.columns[name])):
             raise InputError(f"--model is given {name} (see --model-inputs), but {doubt}")
-    return model
+    narrow = [name for name in model.inputs or () if schema.columns[name].is_narrow]
+    if not narrow or model.is_sql or model.recipe:
+        return model
+    # It was fitted on the source's own floats, and may take no others.
+    return replace(
+        model,
+        convert=lambda frame: model.convert(frame.with_columns(pl.col(*narrow).cast(pl.Float32))),
+    )
 
 
 def _with_inputs(settings: Settings, schema: Schema) -> Model:

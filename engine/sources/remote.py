@@ -117,7 +117,8 @@ def _attached(db: Warehouse, runner: Runner, select: str, missing: tuple[str, ..
         scan=scan,
         recipe=scan,
         columns=tuple(
-            Column(n, "nested" if c.is_nested else kind_of(c.type)) for n, c in columns.items()
+            Column(n, "nested" if c.is_nested else kind_of(c.type), is_narrow=c.type == "FLOAT")
+            for n, c in columns.items()
         ),
         doubts=doubts_of_repeats(header),
     )

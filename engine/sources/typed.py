@@ -55,7 +55,9 @@ def typed_table(
         value, unknown = quoting.name(name), markers[name]
         if name in texts:
             value, declared = as_text_sql(value), "VARCHAR"
-        column = Column(name, kind_of(declared), (labels or {}).get(name))
+        column = Column(
+            name, kind_of(declared), (labels or {}).get(name), is_narrow=declared == "FLOAT"
+        )
         if column.labels:
             unknown = [held for marker in unknown for held in column.labels.spellings(marker)]
         columns.append(column)
