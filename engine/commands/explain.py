@@ -9,7 +9,7 @@ import polars as pl
 from faircube.engine.backends.duckdb import connect
 from faircube.engine.case.attribution import relatives
 from faircube.engine.case.comparators import FindingRecords
-from faircube.engine.case.pairs import DIRECTIONS, comparators
+from faircube.engine.case.pairs import comparators
 from faircube.engine.case.recount import moved_files, stand_alone_sql
 from faircube.engine.commands.command import Command, Implementation
 from faircube.engine.commands.on_sources import ON_SOURCES
@@ -28,6 +28,8 @@ from faircube.engine.settings.settings import Settings
 
 
 def run(asked: Settings, progress: Progress) -> ResultData:
+    if asked.reopening.better and not asked.reopening.comparators:
+        raise InputError("--better chooses among pairs. Add --comparators FILE.")
     with open_case(asked.data) as (case, command):
         finding, notes = _finding(case, asked.reopening.id or ""), []
         row, recount = finding.row(0, named=True), command.load().recount
@@ -115,15 +117,9 @@ def _write_records(
             write_table((rows := behind.records()).lazy(), Path(options.records), guarded)
             notes.append(f"Wrote {counted(rows.height, 'row')} to {options.records}.")
         if options.comparators:
-            pairs = comparators(
-                case, behind, schema, asked.probing.distance_weights, asked.output.top, notes
-            )
+            pairs, said = comparators(case, row, schema, asked)
             write_table(pairs.lazy(), Path(options.comparators), guarded)
-            each = (f"{(pairs[:, 0] == way).sum() // 2} {way}" for way in DIRECTIONS)
-            notes.append(
-                f"Wrote pairs to {options.comparators}: {' and '.join(each)}. Read both "
-                "directions: such pairs can be found even where there is no gap."
-            )
+            notes += said
     return notes
 
 

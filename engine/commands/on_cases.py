@@ -9,7 +9,8 @@ _REOPENING = ("source", "pull", "model", "trust_pickle", "run_model", "top", *WR
 @command(
     "explain",
     "case f3b1c --show-sql",
-    *("id", "records", "comparators", "distance_weights", "save_records", "show_sql", *_REOPENING),
+    *("id", "records", "comparators", "better", "distance_weights"),
+    *("save_records", "show_sql", *_REOPENING),
 )
 def EXPLAIN() -> Implementation:
     """Tell one finding in full, or give its SQL, its records or its comparators."""

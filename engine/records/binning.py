@@ -24,7 +24,7 @@ Bins = int | tuple[str, ...] | str
 
 _QUARTILES = 4
 _IDENTIFIER_ROWS = 20
-_IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|key|no|number|index|rownames))$|[a-z]I[dD]$")
+IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|key|no|number|index|rownames))$|[a-z]I[dD]$")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,7 +95,7 @@ class Binner:
             return True
         numbers = self.counts[self._numbers(column)]
         is_dense = float(numbers.high or 0) - float(numbers.low or 0) < 2 * counts.known_rows
-        return not numbers.fractions and (is_dense or bool(_IDENTIFIER_NAME.search(column.name)))
+        return not numbers.fractions and (is_dense or bool(IDENTIFIER_NAME.search(column.name)))
 
     def values_of(self, column: Column, least: int, most: int = NO_LIMIT) -> ValueCounts:
         """Numbers that may be banded have their values listed only if they are few."""

@@ -239,6 +239,12 @@ class Reopening:
     comparators: str | None = option(
         None, parsers.path, "FILE", "Write the most alike pairs with opposite decisions."
     )
+    better: tuple[str, ...] = option(
+        (),
+        parsers.assignments,
+        "COLUMN=lower|higher",
+        "Keep pairs whose adverse record is no worse on this factor. No is lower than yes.",
+    )
 
 
 @section("Output")

@@ -591,6 +591,7 @@ class Correct(TypedDict, total=False):
 class Explain(TypedDict, total=False):
     records: str | PathLike[str] | None
     comparators: str | PathLike[str] | None
+    better: str | Sequence[str] | Mapping[str, Any] | None
     distance_weights: str | Sequence[str] | Mapping[str, Any] | None
     save_records: str | PathLike[str] | None
     source: object

@@ -1,0 +1,174 @@
+"""What makes two records a pair: the columns that must match, and the factors of --better."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from faircube.engine.errors import InputError, listed
+from faircube.engine.models.gower import column_weights
+from faircube.engine.records.binning import IDENTIFIER_NAME
+from faircube.engine.records.schema import Schema
+from faircube.engine.result.case import Case
+from faircube.engine.settings.role_hints import is_code
+from faircube.sql.columns import Column
+from faircube.sql.value_counts import FEW_VALUES
+
+_FACTOR = re.compile(r"(.+?)=\s*(lower|higher)\s*(?:,|$)", re.IGNORECASE)
+_YES, _NO = "'yes', 'y', 'true', 't'", "'no', 'n', 'false', 'f'"
+_NUMBERS = ("integer", "real", "mixed")
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A column of --better. `value` is SQL that puts its values in order."""
+
+    column: Column
+    better: str
+    value: str
+
+    @property
+    def words(self) -> str:
+        if self.column.kind in ("boolean", "text"):
+            better = "no" if self.better == "lower" else "yes"
+        elif self.column.kind in ("date", "timestamp"):
+            better = "earlier" if self.better == "lower" else "later"
+        else:
+            better = self.better
+        return f"{self.column.name} ({better} is better)"
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """The compared columns, each in its part, and their weights in the distance."""
+
+    categories: list[Column]
+    numbers: list[Column]
+    factors: list[Factor]
+    weights: dict[str, float]
+    # Neither the case nor --better named a column, so all were taken but the identifiers.
+    is_guessed: bool
+
+    @property
+    def keys(self) -> list[str]:
+        """SQL for each value that the two records of a pair must share."""
+        ordered = [*self.numbers, *(factor.column for factor in self.factors)]
+        return [
+            *(column.as_number for column in self.categories),
+            *(f"CASE WHEN {column.sql} IS NULL THEN 1 ELSE 0 END" for column in ordered),
+            *(
+                f"CASE WHEN {column.as_number} IS NULL THEN {column.sql} END"
+                for column in (*self.categories, *ordered)
+                if column.kind == "mixed"
+            ),
+        ]
+
+
+def likeness_of(
+    case: Case,
+    row: Mapping[str, Any],
+    schema: Schema,
+    better: Sequence[str],
+    distances: Sequence[str],
+) -> Likeness:
+    about = case.manifest.about
+    roles = " ".join([row["protected"], case.recount.adverse, case.recount.weight or ""])
+    factors = _factors(better, roles, schema)
+    named = [factor.column for factor in factors]
+    is_chosen = bool(about.controls or about.search)
+    # With nothing searched or controlled, the case lists every column for want of a choice.
+    others = [schema.columns[name] for name in about.compared if is_chosen or not factors]
+    others = [column for column in others if column not in named and column.kind != "nested"]
+    weights = column_weights(distances, [*others, *named], schema)
+    is_guessed = not (is_chosen or factors)
+    categories, numbers = [], []
+    for column in (column for column in others if column.name in weights):
+        spread = _Spread.of(column, schema)
+        if is_guessed and spread.is_identifier:
+            del weights[column.name]
+        elif spread.is_category:
+            categories.append(column)
+        else:
+            numbers.append(column)
+    if not weights:
+        raise InputError(
+            "--comparators: no column is left by which records could be alike. Name some with "
+            "--better, or save the case with --control."
+        )
+    return Likeness(categories, numbers, factors, weights, is_guessed)
+
+
+@dataclass(frozen=True)
+class _Spread:
+    """A column's values over the whole case, so that all its findings are paired alike."""
+
+    column: Column
+    known: int
+    distinct: int
+    fractions: int
+
+    @classmethod
+    def of(cls, column: Column, schema: Schema) -> "_Spread":
+        x = column.as_number
+        is_fraction = f"{x} <> FLOOR({x})" if column.kind in ("real", "mixed") else "1 = 0"
+        [counts] = schema.db.rows(
+            f"SELECT COUNT({x}) AS known, COUNT(DISTINCT {x}) AS n_values, "
+            f"COUNT(CASE WHEN {is_fraction} THEN 1 END) AS fractions FROM records"
+        )
+        return cls(column, *map(int, counts))
+
+    @property
+    def repeats(self) -> bool:
+        return self.known >= 2 * self.distinct
+
+    @property
+    def is_identifier(self) -> bool:
+        name = self.column.name
+        is_label = self.column.kind == "text" or IDENTIFIER_NAME.search(name) or is_code(name)
+        return bool(is_label) and not self.fractions and not self.repeats
+
+    @property
+    def is_category(self) -> bool:
+        if self.column.kind not in _NUMBERS:
+            return self.column.kind in ("text", "boolean")
+        # In a small file even amounts are few, but they do not repeat.
+        is_few = self.distinct <= FEW_VALUES and self.repeats
+        return not self.fractions and (is_few or is_code(self.column.name))
+
+
+def _factors(entries: Sequence[str], roles: str, schema: Schema) -> list[Factor]:
+    ways: dict[Column, str] = {}
+    for entry in entries:
+        if _FACTOR.sub("", entry).strip() or not _FACTOR.search(entry):
+            raise InputError(f"--better {entry}: write COLUMN=lower or COLUMN=higher.")
+        for names, way in _FACTOR.findall(entry):
+            for column in schema.several([names.strip()], "--better"):
+                if column.sql in roles:
+                    raise InputError(
+                        f"--better: {column.name} gives the group, the decision or the weight, "
+                        "so it cannot be a factor. Leave it out."
+                    )
+                if ways.setdefault(column, way.lower()) != way.lower():
+                    raise InputError(f"--better: {column.name} is given as both lower and higher.")
+    return [Factor(column, way, _ordered(column, schema)) for column, way in ways.items()]
+
+
+def _ordered(column: Column, schema: Schema) -> str:
+    """SQL for a factor's place in its order, in which no is lower than yes."""
+    if column.kind == "boolean":
+        return f"CASE WHEN {column.sql} THEN 1 ELSE 0 END"
+    if column.kind not in ("text", "nested"):
+        return column.as_number
+    text = f"LOWER({column.as_text})"
+    words = schema.db.rows(
+        f"SELECT DISTINCT {column.as_text} AS word FROM records "
+        f"WHERE {text} NOT IN ({_YES}, {_NO}) ORDER BY word LIMIT 4"
+    )
+    if words:
+        raise InputError(
+            f"--better: {column.name} holds text with no order, such as "
+            f"{listed((word for (word,) in words), 3)}. To match on it, save the case with "
+            f"--control {column.name} and leave it out of --better. To rank it, save the case with "
+            f'--define "grade=CASE {column.name} WHEN ... THEN 1 ELSE 2 END" and name that.'
+        )
+    return f"CASE WHEN {text} IN ({_YES}) THEN 1 ELSE 0 END"
