@@ -1,10 +1,36 @@
 """How long work reports on itself."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from enum import StrEnum
 
-# Called with what is being done now, such as "Counting contexts of 3 items: 40%".
+# Called with what is being done now, such as "Counting contexts: 40%".
 Progress = Callable[[str], None]
+
+
+class Step(StrEnum):
+    """The steps of a search, in order. A report that starts with one's words begins it."""
+
+    READING = "Reading the source"
+    BANDING = "Banding the columns"
+    COUNTING = "Counting contexts"
+    JUDGING = "Judging contexts"
+    SAVING = "Saving the case"
+
+    def at(self, done: float, total: float = 1) -> str:
+        return f"{self}: {done / total:.0%}"
 
 
 def silent(_doing: str) -> None:
     pass
+
+
+def numbered(progress: Progress, steps: Sequence[Step]) -> Progress:
+    """Puts "Step 3 of 5" before each report. One that names no step is part of the last named."""
+    place = 1
+
+    def report(doing: str) -> None:
+        nonlocal place
+        place = next((n for n, step in enumerate(steps, 1) if doing.startswith(step)), place)
+        progress(f"Step {place} of {len(steps)}, {doing[0].lower()}{doing[1:]}")
+
+    return report

@@ -3,12 +3,13 @@
 A context's cover is the set of its rows, as 64-bit words. Columns are taken one at a time: each
 cover so far is ANDed with each item of the next column, and kept if enough bits are left.
 
-All the rows of a word have the same outcome and weight, so counting needs no masks. A row of
-weight 5 appears once with weight 1 and once with weight 4.
+All the rows of a word have the same weight. A row of weight 5 appears once with weight 1 and once
+with weight 4.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from faircube.sql import quoting
 from faircube.sql.encoded import Layout, integer_type
@@ -19,11 +20,13 @@ WIDEST = 40
 
 
 @dataclass(frozen=True)
-class Word:
-    """64 rows of a bitmap."""
+class Mask:
+    """The bits of a word whose rows have one outcome."""
 
+    word: int
     outcome: int
     weight: int
+    bits: int
 
 
 def column_order(layout: Layout) -> list[int]:
@@ -31,28 +34,36 @@ def column_order(layout: Layout) -> list[int]:
     return sorted(range(len(layout.sizes)), key=lambda column: -layout.sizes[column])
 
 
-def bits_sql(layout: Layout) -> str:
+def _worths(layout: Layout) -> str:
+    if not layout.weighted:
+        return "(SELECT *, 1 AS worth FROM encoded)"
+    return (
+        "(SELECT encoded.*, CAST(1 AS BIGINT) << power AS worth "
+        "FROM encoded, RANGE(50) AS powers(power) WHERE (weight >> power) & 1 = 1)"
+    )
+
+
+def is_narrow_sql(layout: Layout) -> str:
+    """Do the records fit in few enough words for `Wide`?"""
+    words = f"SELECT (COUNT(*) + 63) // 64 AS words FROM {_worths(layout)} GROUP BY worth"
+    return f"SELECT SUM(words) <= {WIDEST} FROM ({words})"
+
+
+def bits_sql(layout: Layout, *, mixes_outcomes: bool) -> str:
     """Give each row of `encoded` a bit in a word."""
     columns = ", ".join(f"c{column}" for column in column_order(layout))
-    source = "(SELECT *, 1 AS worth FROM encoded)"
-    if layout.weighted:
-        source = (
-            "(SELECT encoded.*, CAST(1 AS BIGINT) << power AS worth "
-            "FROM encoded, RANGE(50) AS powers(power) WHERE (weight >> power) & 1 = 1)"
-        )
+    apart = "worth" if mixes_outcomes else "outcome, worth"
     return f"""\
 SELECT {columns}, outcome, worth,
-  CAST(DENSE_RANK() OVER (ORDER BY outcome, worth, place // 64) - 1 AS INTEGER) AS word,
+  CAST(DENSE_RANK() OVER (ORDER BY {apart}, place // 64) - 1 AS INTEGER) AS word,
   CAST(1 AS UBIGINT) << CAST(place % 64 AS UBIGINT) AS bit
 FROM (
-  SELECT *, ROW_NUMBER() OVER (PARTITION BY outcome, worth ORDER BY {columns}) - 1 AS place
-  FROM {source}
+  SELECT *, ROW_NUMBER() OVER (PARTITION BY {apart} ORDER BY outcome, {columns}) - 1 AS place
+  FROM {_worths(layout)}
 )"""
 
 
-WORDS_SQL = (
-    f"SELECT MIN(outcome), MIN(worth) FROM bits GROUP BY word ORDER BY word LIMIT {WIDEST + 1}"
-)
+MASKS_SQL = "SELECT word, outcome, worth, bits FROM items WHERE item = 0 ORDER BY word, outcome"
 
 
 def items_sql(layout: Layout) -> str:
@@ -71,19 +82,8 @@ def _counts(layout: Layout) -> list[str]:
     return [f"{name}{cell}" for cell in layout.cells for name in "an"]
 
 
-def _root_sql(layout: Layout) -> str:
-    """The first row of the table `contexts`: everyone, whose counts are not needed."""
-    zeros = ", ".join(f"CAST(0 AS {_count_type(layout)}) AS {name}" for name in _counts(layout))
-    return f"SELECT 0 AS parent, 0 AS item, 0 AS depth, {zeros}"
-
-
 def _count_type(layout: Layout) -> str:
     return "BIGINT" if layout.weighted else integer_type(layout.rows)
-
-
-def contexts_sql(layout: Layout) -> str:
-    """Each context is its parent and one more item. A cell's n records hold a adverse ones."""
-    return f"SELECT rowid AS id, parent, item, {', '.join(_counts(layout))} FROM contexts"
 
 
 def _items_of(column: int, table: str, layout: Layout) -> str:
@@ -91,25 +91,21 @@ def _items_of(column: int, table: str, layout: Layout) -> str:
     return f"(SELECT * FROM {table} WHERE item BETWEEN {first} AND {after - 1}) AS i"
 
 
-def _is_frequent(layout: Layout) -> str:
-    return quoting.all_of(
-        " + ".join(f"n{cell}" for cell in floor.cells or layout.cells) + f" >= {floor.least}"
-        for floor in layout.min_supports
-    )
-
-
 @dataclass(frozen=True)
 class Sparse:
     """The plan for many words.
 
-    The table `covers` has a row for each context and each of its words that is not zero.
+    The table `covers` has a row for each context and each of its words that is not zero. All the
+    rows of a word have the same outcome.
     """
 
     layout: Layout
 
     def tables(self) -> dict[str, str]:
+        kind = _count_type(self.layout)
+        zeros = ", ".join(f"CAST(0 AS {kind}) AS {name}" for name in _counts(self.layout))
         return {
-            "contexts": _root_sql(self.layout),
+            "contexts": f"SELECT 0 AS parent, 0 AS item, 0 AS depth, {zeros}",
             "covers": "SELECT 0 AS id, 0 AS depth, word, bits FROM items WHERE item = 0",
         }
 
@@ -122,14 +118,18 @@ class Sparse:
             for cell in layout.cells
             for name, test in (("a", f"= {2 * cell + 1}"), ("n", f">> 1 = {cell}"))
         ]
+        enough = quoting.all_of(
+            " + ".join(f"n{cell}" for cell in floor.cells or layout.cells) + f" >= {floor.least}"
+            for floor in layout.min_supports
+        )
         return f"""\
 INSERT INTO contexts SELECT parent, item, depth + 1,{quoting.lines(sums)}
 FROM (
-  SELECT c.id AS parent, item, depth, outcome, {records} AS records
+  SELECT c.id AS parent, item, depth, outcome, SUM({records}) AS records
   FROM covers AS c JOIN {_items_of(column, "items", layout)} USING (word)
-  WHERE c.bits & i.bits <> 0
+  WHERE c.bits & i.bits <> 0 GROUP BY c.id, item, depth, outcome
 )
-GROUP BY parent, item, depth HAVING {_is_frequent(layout)}"""
+GROUP BY parent, item, depth HAVING {enough}"""
 
     def cover(self, column: int) -> str | None:
         """Add the covers of the contexts that `extend` found."""
@@ -137,55 +137,68 @@ GROUP BY parent, item, depth HAVING {_is_frequent(layout)}"""
 INSERT INTO covers SELECT k.rowid, k.depth, word, c.bits & i.bits
 FROM covers AS c JOIN {_items_of(column, "items", self.layout)} USING (word)
 JOIN contexts AS k ON k.parent = c.id AND k.item = i.item
-WHERE c.bits & i.bits <> 0 AND k.depth < {self.layout.depth}"""
+WHERE c.bits & i.bits <> 0 AND c.depth < {self.layout.depth - 1}"""
+
+    def counted(self) -> str:
+        """Each context is its parent and one more item. A cell's n records hold a adverse ones."""
+        return f"SELECT rowid AS id, parent, item, {', '.join(_counts(self.layout))} FROM contexts"
 
 
 @dataclass(frozen=True)
 class Wide:
     """The plan for few words.
 
-    Each row of `contexts` holds its own cover, the words side by side.
+    Each row of `contexts` holds its own cover, the words side by side. Only the frequent contexts
+    are counted by cell, so many cells cost little.
     """
 
     layout: Layout
-    words: Sequence[Word]
+    masks: Sequence[Mask]
+
+    @property
+    def _words(self) -> range:
+        return range(self.masks[-1].word + 1)
 
     def tables(self) -> dict[str, str]:
-        words = [
-            f"BIT_OR(CASE WHEN word = {index} THEN bits ELSE 0 END) AS w{index}"
-            for index in range(len(self.words))
-        ]
-        root = _root_sql(self.layout)
+        words = [f"BIT_OR(CASE WHEN word = {n} THEN bits ELSE 0 END) AS w{n}" for n in self._words]
         return {
             "wide_items": f"SELECT item,{quoting.lines(words)}\nFROM items GROUP BY item",
-            "contexts": f"{root}, * EXCLUDE (item) FROM wide_items WHERE item = 0",
+            "contexts": "SELECT 0 AS parent, 0 AS depth, * FROM wide_items WHERE item = 0",
         }
 
     def extend(self, column: int) -> str:
         layout = self.layout
-        words = ", ".join(f"c.w{n} & i.w{n} AS w{n}" for n in range(len(self.words)))
-        sums = []
-        for cell in layout.cells:
-            sums.append(f"{self._records(2 * cell + 1)} AS a{cell}")
-            sums.append(f"a{cell} + {self._records(2 * cell)} AS n{cell}")
+        words = ", ".join(f"c.w{n} & i.w{n} AS w{n}" for n in self._words)
+        enough = quoting.all_of(
+            f"{self._records(floor.cells or layout.cells)} >= {floor.least}"
+            for floor in layout.min_supports
+        )
         return f"""\
-INSERT INTO contexts BY NAME SELECT * FROM (
-  SELECT *,{quoting.lines(sums)}
-  FROM (
-    SELECT c.rowid AS parent, i.item, depth + 1 AS depth, {words}
-    FROM contexts AS c, {_items_of(column, "wide_items", layout)} WHERE depth < {layout.depth}
-  )
+INSERT INTO contexts SELECT * FROM (
+  SELECT c.rowid AS parent, depth + 1 AS depth, i.item, {words}
+  FROM contexts AS c, {_items_of(column, "wide_items", layout)} WHERE depth < {layout.depth}
 )
-WHERE {_is_frequent(layout)}"""
+WHERE {enough}"""
 
     def cover(self, column: int) -> str | None:
         return None
 
-    def _records(self, outcome: int) -> str:
-        terms = [
-            f"CAST(BIT_COUNT(w{index}) AS {_count_type(self.layout)})"
-            + (f" * {word.weight}" if word.weight > 1 else "")
-            for index, word in enumerate(self.words)
-            if word.outcome == outcome
+    def counted(self) -> str:
+        sums = [
+            f"{self._records([cell], adverse=name == 'a')} AS {name}{cell}"
+            for cell in self.layout.cells
+            for name in "an"
         ]
-        return " + ".join(terms) or "0"
+        return f"SELECT rowid AS id, parent, item,{quoting.lines(sums)}\nFROM contexts"
+
+    def _records(self, cells: Collection[int], *, adverse: bool = False) -> str:
+        """How many records of a cover are in these cells; or only the adverse ones."""
+        kind, terms = _count_type(self.layout), []
+        for word, group in groupby(self.masks, lambda mask: mask.word):
+            masks = list(group)
+            own = [m for m in masks if m.outcome // 2 in cells and (m.outcome % 2 or not adverse)]
+            if own:
+                mask = "" if own == masks else f" & CAST({sum(m.bits for m in own)} AS UBIGINT)"
+                weight = f" * {own[0].weight}" if own[0].weight > 1 else ""
+                terms.append(f"CAST(BIT_COUNT(w{word}{mask}) AS {kind}){weight}")
+        return " + ".join(terms) or f"CAST(0 AS {kind})"

@@ -62,6 +62,20 @@ def test_both_plans_give_identical_findings(
     assert cube.equals(bitmap)
 
 
+@pytest.mark.parametrize(("rows", "weight"), [(900, None), (500, "w"), (3000, None), (3000, "w")])
+def test_bitmaps_count_many_cells_as_the_cube_does(rows, weight):
+    rng = np.random.default_rng(0)
+    frame = simulated(0, rows, lambda x, female: 0.4, columns=3).with_columns(
+        team=pl.Series(rng.integers(0, 12, rows)).cast(pl.String), w=rng.integers(0, 7, rows)
+    )
+    options = {"adverse": "denied", "protected": ["team", "female"], "weight": weight}
+    options |= {"context": "x*", "min_group": 5, "min_support": 10}
+    cube, bitmap = (
+        faircube.discover(frame, plan=x, **options).findings for x in ("cube", "bitmap")
+    )
+    assert cube.equals(bitmap) and cube["depth"].max() > 1
+
+
 def test_pruning_by_group_size_loses_no_comparison(data):
     source = data / "german_credit_binned.csv"
     options = {"adverse": "credit=bad", "protected": "foreign_worker=no", "depth": 4}
@@ -83,7 +97,9 @@ def test_blocks_cover_each_wanted_set_once(sizes, depth, magnitude):
 
 
 def test_auto_takes_bitmaps_only_for_small_tables_that_are_deep_or_wide():
-    assert choose_plan("auto", layout([3] * 20, 1000, depth=3)) == "cube"
+    assert choose_plan("auto", layout([3] * 12, 1000, depth=3)) == "cube"
+    assert choose_plan("auto", layout([3] * 20, 1000, depth=3)) == "bitmap"
+    assert choose_plan("auto", layout([3] * 20, 10**5, depth=3)) == "cube"
     assert choose_plan("auto", layout([3] * 20, 10**6, depth=9)) == "cube"
     assert choose_plan("auto", layout([3] * 20, 1000, depth=9)) == "bitmap"
     assert choose_plan("auto", layout([3] * 80, 1000, depth=3)) == "bitmap"

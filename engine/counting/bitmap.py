@@ -13,33 +13,37 @@ from faircube.engine.counting.itemsets import (
     item_type,
     packed_left,
 )
-from faircube.engine.progress import Progress
+from faircube.engine.progress import Progress, Step
 from faircube.sql import bitmap
 from faircube.sql.encoded import Layout
 
 
+class TooManyWords(SearchTooLarge):
+    """The covers are past their limit."""
+
+
 def count_by_bitmap(db: DuckDB, layout: Layout, most: int, progress: Progress) -> FrequentItemsets:
-    db.store("bits", bitmap.bits_sql(layout))
+    [(is_narrow,)] = db.rows(bitmap.is_narrow_sql(layout))
+    db.store("bits", bitmap.bits_sql(layout, mixes_outcomes=is_narrow))
     db.store("items", bitmap.items_sql(layout))
-    words = [bitmap.Word(*row) for row in db.rows(bitmap.WORDS_SQL)]
-    form = bitmap.Sparse(layout) if len(words) > bitmap.WIDEST else bitmap.Wide(layout, words)
+    form: bitmap.Sparse | bitmap.Wide = bitmap.Sparse(layout)
+    if is_narrow:
+        form = bitmap.Wide(layout, [bitmap.Mask(*row) for row in db.rows(bitmap.MASKS_SQL)])
     for table, select in form.tables().items():
         db.store(table, select)
 
     order, ends, covered = bitmap.column_order(layout), [1], 0
     with db.joining_as_written():
         for done, column in enumerate(order, start=1):
-            progress(f"Counting contexts: column {done} of {len(order)}")
+            progress(Step.COUNTING.at(done - 1, len(order)))
             ends.append(ends[-1] + db.rows(form.extend(column), shown=True)[0][0])
             if ends[-1] > most:
                 raise SearchTooLarge(most, "contexts")
             if done < len(order) and (cover := form.cover(column)):
                 covered += db.rows(cover, shown=True)[0][0]
             if covered > limits.BITMAP_WORDS:
-                raise SearchTooLarge(
-                    limits.BITMAP_WORDS, "words of bitmaps (--plan cube needs none)"
-                )
-    return _found(db.frame(bitmap.contexts_sql(layout), shown=True).sort("id"), ends, layout)
+                raise TooManyWords(limits.BITMAP_WORDS, "words of bitmaps (--plan cube needs none)")
+    return _found(db.frame(form.counted(), shown=True).sort("id"), ends, layout)
 
 
 def _found(rows: pl.DataFrame, ends: list[int], layout: Layout) -> FrequentItemsets:
@@ -53,11 +57,12 @@ def _found(rows: pl.DataFrame, ends: list[int], layout: Layout) -> FrequentItems
         depth[new] = depth[parent[new]] + 1
         items[np.arange(start, end), depth[new] - 1] = item[new]
     rows = rows[1:]
-    cells = layout.cells
+    # Of many cells, most are empty in any one context.
+    held = {cell: np.flatnonzero(rows[f"n{cell}"].to_numpy()) for cell in layout.cells}
     return FrequentItemsets(
         items=packed_left(items[1:, : depth.max()]),
-        context=np.tile(np.arange(rows.height, dtype=np.int32), len(cells)),
-        cell=np.repeat(np.array(cells, dtype=np.int32), rows.height),
-        n=np.concatenate([rows[f"n{cell}"].to_numpy() for cell in cells]),
-        adverse=np.concatenate([rows[f"a{cell}"].to_numpy() for cell in cells]),
+        context=np.concatenate(list(held.values()), dtype=np.int32),
+        cell=np.repeat(np.array(layout.cells, dtype=np.int32), list(map(len, held.values()))),
+        n=np.concatenate([rows[f"n{cell}"].to_numpy().take(at) for cell, at in held.items()]),
+        adverse=np.concatenate([rows[f"a{cell}"].to_numpy().take(at) for cell, at in held.items()]),
     )

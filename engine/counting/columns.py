@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from faircube.engine.errors import InputError
-from faircube.engine.progress import Progress
+from faircube.engine.progress import Progress, Step
 from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.leakage import find_leakage
 from faircube.engine.records.records import Population, Records
@@ -66,10 +66,12 @@ def context_columns(
             )
         if column.kind != "nested" and (doubt := schema.doubt(column)):
             raise InputError(doubt)
-    progress(f"Choosing the items of {len(wanted):,} columns")
+    progress(Step.BANDING.at(0))
     records.binner.count((column for column in wanted if column.kind != "nested"), least)
     chosen, left_out = [], []
-    for column in wanted:
+    for done, column in enumerate(wanted):
+        # Counting the values was about half of the work.
+        progress(Step.BANDING.at(len(wanted) + done, 2 * len(wanted)))
         if column.kind == "nested":
             left_out.append(f"{column.name} (nested values)")
         elif not named and records.binner.is_identifier(column, least):

@@ -11,7 +11,7 @@ from faircube.engine import limits
 from faircube.engine.backends.database import Database
 from faircube.engine.counting.contexts import number_contexts
 from faircube.engine.counting.itemsets import FrequentItemsets, SearchTooLarge, packed_left
-from faircube.engine.progress import Progress
+from faircube.engine.progress import Progress, Step
 from faircube.engine.stats.tables import Ints
 from faircube.sql import blocks
 from faircube.sql.cube import block_sql
@@ -26,6 +26,9 @@ def count_by_cube(db: Database, layout: Layout, most: int, progress: Progress) -
     sql_of = partial(block_sql, layout=layout)
     for block, rows in db.frames(blocks.first_blocks(layout), sql_of):
         search.add(block, rows)
+    # Each level's part of the work, roughly: pruning stops the growth after the third.
+    work = [comb(len(layout.sizes), depth) for depth in range(min(layout.depth, 3) + 1)]
+    work += work[-1:] * (layout.depth - 3)
     postponed: dict[blocks.ColumnSet, blocks.Spans] = {}
     for depth in range(2, layout.depth + 1):
         below = {s: spans for s, spans in search.frequent.items() if len(s) == depth - 1}
@@ -39,9 +42,8 @@ def count_by_cube(db: Database, layout: Layout, most: int, progress: Progress) -
             continue
         done, batch = 0, blocks.carrying(blocks.cover(wanted, layout), postponed, layout)
         for block, rows in db.frames(batch, sql_of):
-            progress(
-                f"Counting contexts of {depth} items: {done / (len(wanted) + len(postponed)):.0%}"
-            )
+            share = done / (len(wanted) + len(postponed))
+            progress(Step.COUNTING.at(sum(work[:depth]) + share * work[depth], sum(work)))
             search.add(block, rows)
             done += len(block.sets)
         postponed = {}

@@ -5,17 +5,17 @@ from math import comb, sqrt
 
 import numpy as np
 
+from faircube.engine import limits
 from faircube.engine.backends.database import Database
 from faircube.engine.counting.itemsets import SearchTooLarge
 from faircube.sql.encoded import Layout
 from faircube.sql.search_size import frequent_counts_sql
 
-# Judging takes about a second for this many comparisons.
-_COMPARISONS = 600_000
-# Counting is affordable if it is small, or in proportion to reading the columns.
-_ROWS_BY_SETS = 2 * 10**9
-_SETS_BY_COLUMN = 150
-_SETS = 50_000
+# Work is affordable if it takes a few seconds, or is in proportion to reading the records.
+_COMPARISONS, _COMPARISONS_BY_CELL = 2_000_000, 0.1
+_ROWS_BY_SETS, _SETS_BY_COLUMN = 2 * 10**9, 150
+# Past this depth, an estimate is too rough to refuse by.
+_DEEPEST_CHECKED = 5
 _SAMPLED_SETS = 48
 _STANDARD_ERRORS = 4
 
@@ -23,32 +23,41 @@ _STANDARD_ERRORS = 4
 class SearchSize:
     """The size of a search of `encoded` at each depth. The same records give the same answers."""
 
-    def __init__(self, db: Database, layout: Layout, groups: int) -> None:
-        self._db, self._layout, self._groups = db, layout, groups
+    def __init__(self, db: Database, layout: Layout, groups: int, most: int) -> None:
+        """`most` is the limit on its contexts."""
+        self._db, self._layout, self._groups, self._most = db, layout, groups, most
         self._columns = len(layout.sizes)
-        # By depth, the contexts that there would be if every one were frequent.
-        self._possible = np.ones(1)
-        for size in layout.sizes:
-            self._possible = np.convolve(self._possible, [1, size])[: layout.depth + 1]
         self._estimate = cache(self._sampled)
 
     def affordable_depth(self, deepest: int) -> int:
         return next((depth for depth in range(deepest, 1, -1) if self._is_affordable(depth)), 1)
 
-    def check(self, most: int) -> None:
-        """Refuse only what is past `most` contexts beyond doubt. Counting finds the rest."""
-        for depth in range(2, min(self._layout.depth, 4) + 1):
-            if self._possible[depth] > most:
+    def check(self) -> None:
+        """Refuse only what is past the limit beyond doubt. Counting finds the rest."""
+        for depth in range(2, min(self._layout.depth, _DEEPEST_CHECKED) + 1):
+            if self._ceiling(depth) > self._most:
                 mean, error = self._estimate(depth)
-                if mean - _STANDARD_ERRORS * error > most:
-                    raise SearchTooLarge(most, "contexts")
+                if mean - _STANDARD_ERRORS * error > self._most:
+                    raise SearchTooLarge(self._most, "contexts")
 
     def _is_affordable(self, depth: int) -> bool:
-        sets, most = comb(self._columns, depth), _COMPARISONS / self._groups
-        allowed = max(_ROWS_BY_SETS / self._layout.rows, _SETS_BY_COLUMN * self._columns)
-        if sets > min(allowed, _SETS):
+        rows, columns = self._layout.rows, self._columns
+        sets = sum(comb(columns, size + 1) for size in range(depth))
+        # The cube's limit holds for every plan, so that all of them take the same depth.
+        if sets > min(max(_ROWS_BY_SETS / rows, _SETS_BY_COLUMN * columns), limits.COLUMN_SETS):
             return False
-        return bool(self._possible[depth] <= most or self._estimate(depth)[0] <= most)
+        comparisons = max(_COMPARISONS, _COMPARISONS_BY_CELL * rows * columns)
+        contexts = min(comparisons / self._groups, self._most)
+        return self._ceiling(depth) <= contexts or self._estimate(depth)[0] <= contexts
+
+    def _ceiling(self, depth: int) -> float:
+        """The most contexts of so many items that there could be, known without a query."""
+        layout, by_depth = self._layout, np.ones(1)
+        for size in layout.sizes:
+            by_depth = np.convolve(by_depth, [1, size])[: depth + 1]
+        # The contexts of one set of columns share no record.
+        in_a_set = layout.rows // (1 if layout.weighted else layout.min_supports[0].least)
+        return min(float(by_depth[depth]), comb(self._columns, depth) * in_a_set)
 
     def _sampled(self, depth: int) -> tuple[float, float]:
         """The contexts of so many items, from a sample of sets of columns; and the error."""

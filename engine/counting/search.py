@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from faircube.engine import limits
-from faircube.engine.counting.bitmap import count_by_bitmap
+from faircube.engine.backends.database import Database
+from faircube.engine.counting.bitmap import TooManyWords, count_by_bitmap
 from faircube.engine.counting.columns import context_columns, least_records, without_leakage
 from faircube.engine.counting.contexts import Contexts, Counts, Tally, number_contexts
 from faircube.engine.counting.cube import count_by_cube
@@ -14,7 +15,7 @@ from faircube.engine.counting.depth import SearchSize
 from faircube.engine.counting.itemsets import FrequentItemsets, SearchTooLarge, count_mismatch
 from faircube.engine.counting.strata import count_everyone, stratum_sql
 from faircube.engine.errors import InputError, in_no_item
-from faircube.engine.progress import Progress
+from faircube.engine.progress import Progress, Step
 from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.groups import UNKNOWN
 from faircube.engine.records.records import Records
@@ -67,7 +68,7 @@ def count_columns(
     if not (usable and depth):
         return Searched(count_everyone(records), columns, depth, None)
 
-    progress("Encoding the records")
+    progress(Step.COUNTING.at(0))
     stratum = stratum_sql(controls) if controls else None
     encoded = encode_sql([c.coding for c in usable], records.encoding, stratum)
     widest = sorted(range(len(usable)), key=lambda index: -len(usable[index].coding.items))
@@ -86,7 +87,7 @@ def count_columns(
         min_supports=min_supports,
         dialect=records.db.dialect,
     )
-    found, counted = _run_plan(records, layout, search, progress)
+    found, counted = _run_plan(records, layout, search, progress, further_items)
     if counted.depth < layout.depth:
         depth = counted.depth
     counts = _arranged(found, usable, records)
@@ -95,31 +96,41 @@ def count_columns(
 
 
 def _run_plan(
-    records: Records, layout: Layout, search: Search, progress: Progress
+    records: Records, layout: Layout, search: Search, progress: Progress, further_items: int
 ) -> tuple[FrequentItemsets, Layout]:
     """Under --depth auto, the layout that is given back may be less deep."""
-    db, parts = records.db, max(sum(len(each.parts) for each in records.partitions), 1)
-    most, size = min(limits.CONTEXTS, limits.COMPARISONS // parts), SearchSize(db, layout, parts)
-    is_auto = search.depth == "auto"
-    progress("Estimating the work")
+    parts = max(sum(len(each.parts) for each in records.partitions), 1)
+    groups = max(sum(len(each.rests) for each in records.partitions), 1)
+    most = min(limits.CONTEXTS, limits.COMPARISONS // parts)
+    size, is_auto = SearchSize(records.db, layout, groups, most), search.depth == "auto"
     if is_auto:
         layout = replace(layout, depth=size.affordable_depth(layout.depth))
     while True:
         try:
             if not is_auto:
-                size.check(most)
-            if choose_plan(search.plan, layout) == "cube":
-                return count_by_cube(db, layout, most, progress), layout
-            local = db.require_local("--plan bitmap")
-            return count_by_bitmap(local, layout, most, progress), layout
+                size.check()
+            return _counted(records.db, layout, search, most, progress), layout
         except SearchTooLarge as error:
             if layout.depth == 1:
                 raise
             if not is_auto:
-                fitting = size.affordable_depth(min(layout.depth - 1, AUTO_DEPTH))
+                fitting = size.affordable_depth(min(layout.depth - 1, AUTO_DEPTH)) - further_items
                 raise InputError(f"{error} --depth {fitting} would finish.") from error
             # The estimate fell short.
             layout = replace(layout, depth=layout.depth - 1)
+
+
+def _counted(
+    db: Database, layout: Layout, search: Search, most: int, progress: Progress
+) -> FrequentItemsets:
+    if choose_plan(search.plan, layout) == "bitmap":
+        try:
+            return count_by_bitmap(db.require_local("--plan bitmap"), layout, most, progress)
+        except TooManyWords:
+            # A limit of one plan must not decide the depth, nor refuse what the cube can count.
+            if search.depth != "auto" and (search.plan != "auto" or layout.depth > AUTO_DEPTH):
+                raise
+    return count_by_cube(db, layout, most, progress)
 
 
 def _min_supports(records: Records, support: int, min_group: int | None) -> tuple[MinSupport, ...]:
