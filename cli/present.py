@@ -57,12 +57,15 @@ def tell(message: str) -> None:
 
 
 def _print(data: ResultData, command: Command, output: Output) -> None:
+    from faircube.engine.case.save import has_brief_csv
     from faircube.engine.commands.output import screen, write_stream
 
     if output.output:
         tell(f"Wrote {output.output}.")
     if output.save:
         tell(f"Saved the case. Its report: {Path(output.save) / 'report.html'}")
+        if has_brief_csv(data):
+            tell("It is large, so findings.csv has only flags and leads. findings.parquet has all.")
     if output.show_sql:
         sys.stdout.buffer.write(data.sql.encode())
     elif output.output and not command.shows_screen:

@@ -5,19 +5,20 @@ from collections.abc import Sequence
 from faircube.sql import quoting
 
 
-def stratified_sql(
-    relation: str,
-    columns: Sequence[int],
-    weight: str | None,
-    wanted: Sequence[Sequence[int]] | None = None,
+def stratified_sql(relation: str, columns: Sequence[int], weight: str | None) -> str:
+    """Encoded records by their codes in `columns`, stratum and outcome."""
+    keys = ", ".join([*(f"c{column}" for column in columns), "stratum", "outcome"])
+    return f"SELECT {keys}, {quoting.total(weight)} AS n FROM {relation} GROUP BY {keys}"
+
+
+def within_contexts_sql(
+    columns: Sequence[int], weight: str | None, wanted: Sequence[Sequence[int]]
 ) -> str:
-    """Encoded records by their codes in `columns` (any, or those wanted), stratum and outcome."""
-    codes = [f"c{column}" for column in columns]
-    keys = ", ".join([*codes, "stratum", "outcome"])
-    counted = f"SELECT {keys}, {quoting.total(weight)} AS n FROM {relation} GROUP BY {keys}"
-    if wanted is None:
-        return counted
+    """The same for some contexts of `encoded`. Each is given as its number and then its codes."""
     rows = ", ".join(f"({', '.join(map(str, row))})" for row in wanted)
-    listed = ", ".join(codes)
-    join = f"JOIN (VALUES {rows}) AS wanted({listed}) USING ({listed})"
-    return f"SELECT * FROM ({counted}) AS counted\n{join}"
+    codes = ", ".join(f"c{column}" for column in columns)
+    return (
+        "SELECT context_row, stratum, outcome, CAST(n AS BIGINT) AS n\n"
+        f"FROM ({stratified_sql('encoded', columns, weight)}) AS counted\n"
+        f"JOIN (VALUES {rows}) AS wanted(context_row, {codes}) USING ({codes})"
+    )

@@ -11,7 +11,7 @@ import polars as pl
 from faircube.engine.backends.duckdb import connect
 from faircube.engine.case.recount import moved_files, relocated
 from faircube.engine.errors import listed
-from faircube.engine.result.case import Case
+from faircube.engine.result.case import Case, csv_rows
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.formats import Document, write_document
 from faircube.engine.result.manifest import WORDED
@@ -129,7 +129,8 @@ def of_csv(case: Case, findings: pl.DataFrame) -> list[Difference]:
     if not file.is_file():
         return []
     expected = io.BytesIO()
-    write_document(Document({"findings": findings.lazy()}), expected, "csv")
+    rows = csv_rows(findings.lazy(), is_brief=case.manifest.brief_csv)
+    write_document(Document({"findings": rows}), expected, "csv")
     if hashlib.sha256(expected.getvalue()).hexdigest() == digest(file):
         return []
     try:

@@ -6,9 +6,13 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+import polars as pl
+
+from faircube.engine import limits
 from faircube.engine.case.folders import written_as_one
 from faircube.engine.errors import InputError
-from faircube.engine.result.case import MANIFEST, TABLES
+from faircube.engine.progress import Progress, Step
+from faircube.engine.result.case import MANIFEST, TABLES, csv_rows
 from faircube.engine.result.data import PRIVATE, ResultData
 from faircube.engine.result.formats import Document, write_document
 from faircube.engine.result.manifest import Input, wording_checksum
@@ -17,7 +21,11 @@ from faircube.engine.stamps import check_unchanged
 
 
 def save_case(
-    data: ResultData, folder: Path, force: bool, page: Callable[[ResultData], str]
+    data: ResultData,
+    folder: Path,
+    force: bool,
+    page: Callable[[ResultData], str],
+    progress: Progress,
 ) -> None:
     """`page` draws the report."""
     manifest = data.manifest
@@ -30,9 +38,14 @@ def save_case(
     tables = {name: table for name, table in data.tables.items() if name in TABLES + PRIVATE}
     with written_as_one(folder, force) as draft:
         inputs = [*manifest.inputs, *_files(data)]
-        for name, kind in [*((name, "parquet") for name in tables), ("findings", "csv")]:
-            with (draft / f"{name}.{kind}").open("wb") as stream:
-                write_document(Document({"findings": tables[name]}), stream, kind)
+        files = {f"{name}.parquet": table for name, table in tables.items()}
+        is_brief = has_brief_csv(data)
+        files["findings.csv"] = csv_rows(tables["findings"], is_brief=is_brief)
+        for done, (name, table) in enumerate(files.items()):
+            progress(Step.SAVING.at(done, len(files) + 1))
+            with (draft / name).open("wb") as stream:
+                write_document(Document({"findings": table}), stream, name.rpartition(".")[2])
+        progress(Step.SAVING.at(len(files), len(files) + 1))
         (draft / "audit.sql").write_text(data.sql, encoding="utf-8")
         manifest = replace(
             manifest,
@@ -41,12 +54,19 @@ def save_case(
             saved=datetime.now(UTC).isoformat(timespec="seconds"),
             folder=str(folder.resolve()),
             files={file.name: digest(file) for file in sorted(draft.iterdir())},
+            brief_csv=is_brief,
             wording=wording_checksum(manifest.as_json()),
         )
         written = json.dumps(manifest.as_json(), indent=1, ensure_ascii=False) + "\n"
         (draft / MANIFEST).write_text(written, encoding="utf-8")
         saved = ResultData(manifest=manifest, tables=tables, sql=data.sql)
         (draft / "report.html").write_text(page(saved), encoding="utf-8")
+
+
+def has_brief_csv(data: ResultData) -> bool:
+    findings = data.tables["findings"]
+    is_large = findings.select(pl.len()).collect().item() > limits.CASE_CSV_ROWS
+    return is_large and "verdict" in findings.collect_schema()
 
 
 def _files(data: ResultData) -> Iterator[Input]:

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from faircube.engine.errors import InputError
-from faircube.engine.progress import Progress
+from faircube.engine.progress import Progress, Step
 from faircube.engine.settings.catalogue import OPTIONS, Option
 from faircube.engine.settings.settings import Settings, make_settings
 
@@ -48,6 +48,7 @@ class Command:
         shows_screen: Its screen is printed even when its result goes to a file.
         draws_records: It tests a draw of the records, which only running it again can give.
         keeps_bands: It is run again with the bands that it chose.
+        steps: Those by which its progress is numbered, saving aside.
     """
 
     name: str
@@ -60,6 +61,7 @@ class Command:
     shows_screen: bool = False
     draws_records: bool = False
     keeps_bands: bool = True
+    steps: tuple[Step, ...] = ()
 
     @cached_property
     def options(self) -> dict[str, Option]:

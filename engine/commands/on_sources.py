@@ -1,6 +1,7 @@
 """The commands that work on a source, and the options that each accepts."""
 
 from faircube.engine.commands.command import Implementation, command
+from faircube.engine.progress import Step
 
 READING = (
     *("preset", "table", "query", "spark", "dialect", "pull", "where", "define", "missing"),
@@ -41,6 +42,7 @@ def MEASURE() -> Implementation:
     "loans.csv --adverse deny=yes --protected sex",
     *(*_AUDIT, *_SEARCH, "min_adverse", "min_base_rate", "plan", "show", *_VERDICTS, *_RUNNING),
     defaults={"depth": "auto"},
+    steps=(Step.READING, Step.BANDING, Step.COUNTING, Step.JUDGING),
 )
 def DISCOVER() -> Implementation:
     """Search every context for a group that was treated worse."""
@@ -53,6 +55,7 @@ def DISCOVER() -> Implementation:
     "count",
     "loans.csv --depth 2 --output counts.parquet",
     *(*_COMPARING, *_SEARCH, "plan", *MODEL, "top", *_RECOUNTING, *_RUNNING),
+    steps=(Step.READING, Step.BANDING, Step.COUNTING),
 )
 def COUNT() -> Implementation:
     """Count every frequent context, with no statistics."""

@@ -19,7 +19,7 @@ from faircube.engine.files import (
     written_whole,
 )
 from faircube.engine.models.rules_file import rules_text
-from faircube.engine.progress import Progress, silent
+from faircube.engine.progress import Progress, Step, numbered, silent
 from faircube.engine.report.blocks import WIDTH, View
 from faircube.engine.report.markdown import markdown_of
 from faircube.engine.result.data import ResultData
@@ -33,15 +33,17 @@ def run(settings: Settings, progress: Progress = silent) -> ResultData:
     _check_apart(settings)
     if output.save:
         check_folder(Path(output.save), output.force)
+    command = COMMANDS[settings.command]
+    if command.steps:
+        progress = numbered(progress, [*command.steps, *([Step.SAVING] if output.save else [])])
     with written_together():
-        data = COMMANDS[settings.command].load().run(settings, progress)
+        data = command.load().run(settings, progress)
         if output.show_sql:
             _check_printable(data.sql)
         if output.output:
             write_file(data, Path(output.output), output.format)
         if output.save:
-            progress("Saving the case")
-            save(data, Path(output.save), output.force)
+            save(data, Path(output.save), output.force, progress)
     return data
 
 
@@ -91,8 +93,8 @@ def page(data: ResultData) -> str:
     return page_of(view_of(data, full=True))
 
 
-def save(data: ResultData, folder: Path, force: bool) -> None:
-    save_case(data, local_path(folder), force, page)
+def save(data: ResultData, folder: Path, force: bool, progress: Progress = silent) -> None:
+    save_case(data, local_path(folder), force, page, progress)
 
 
 def redraw(place: object, output: str | None) -> Path:

@@ -15,7 +15,7 @@ from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.records import Records
 from faircube.engine.stats.tables import Ints
 from faircube.sql.encoded import Layout, encode_sql, mixed_radix_sql
-from faircube.sql.strata import stratified_sql
+from faircube.sql.strata import stratified_sql, within_contexts_sql
 
 
 @dataclass(frozen=True)
@@ -110,35 +110,32 @@ def count_within_strata(
     items = contexts.items[wanted]
     column_of = contexts.column_of_item[items]
     codes = items - np.array(layout.first_items)[column_of]
-    sets, which = np.unique(column_of, axis=0, return_inverse=True)
-
-    def members(index: int) -> tuple[list[int], Ints, Ints]:
-        columns, rows = sets[index][sets[index] >= 0], np.flatnonzero(which.ravel() == index)
-        return columns.tolist(), codes[rows, : len(columns)], wanted[rows]
+    sets, which = number_contexts(column_of + 1)
+    order = np.argsort(which, kind="stable")
+    listed = np.split(np.column_stack([wanted, codes])[order], np.cumsum(np.bincount(which))[:-1])
 
     def query(index: int) -> str:
-        columns, listed, _ = members(index)
-        return stratified_sql("encoded", columns, layout.weight, listed.tolist())
+        columns = [column - 1 for column in sets[index].tolist() if column]
+        own = listed[index][:, : len(columns) + 1]
+        return within_contexts_sql(columns, layout.weight, own.tolist())
 
     parts, cells = [], 0
-    for index, rows in records.db.frames(range(len(sets)), query):
-        columns, listed, places = members(index)
-        names = [f"c{column}" for column in columns]
-        known = pl.DataFrame(listed, schema=names, orient="row").with_columns(context=places)
-        joined = rows.cast(pl.Int64).join(known.cast(pl.Int64), on=names)
-        parts.append(joined.select("context", "stratum", "outcome", "n"))
+    for _, rows in records.db.frames(range(len(sets)), query):
+        parts.append(rows)
         cells += rows.height
         if cells > limits.STRATIFIED_CELLS:
             raise _too_many("--control")
-    return _stratified(pl.concat(parts), records)
+    return _stratified(pl.concat(parts).rename({"context_row": "context"}), records)
 
 
 def _stratified(rows: pl.DataFrame, records: Records) -> Stratified:
-    rows = rows.sort("context", "stratum", "outcome")
-    pair = rows.select(pl.struct("context", "stratum").rle_id()).to_series().to_numpy()
-    context, stratum = np.zeros((2, pair[-1] + 1), dtype=np.int64)
-    context[pair], stratum[pair] = rows["context"].to_numpy(), rows["stratum"].to_numpy()
-    return Stratified(_tally(rows, pair, len(context), records), context, stratum)
+    context, stratum = rows["context"].to_numpy().astype(np.int64), rows["stratum"].to_numpy()
+    strata = np.sort(rows["stratum"].unique().to_numpy())
+    keys, pair = np.unique(
+        context * len(strata) + np.searchsorted(strata, stratum), return_inverse=True
+    )
+    tally = _tally(rows, pair, len(keys), records)
+    return Stratified(tally, keys // len(strata), strata[keys % len(strata)].astype(np.int64))
 
 
 def _tally(rows: pl.DataFrame, row: Ints, size: int, records: Records) -> Tally:

@@ -17,7 +17,7 @@ from faircube.engine.discovery.question import Question
 from faircube.engine.discovery.raw_rates import RawRates
 from faircube.engine.discovery.rows import Rows, reach
 from faircube.engine.discovery.summary import SearchSummary
-from faircube.engine.progress import Progress
+from faircube.engine.progress import Progress, Step
 from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.records import Records
 from faircube.engine.settings.options import Search
@@ -63,7 +63,7 @@ def search_contexts(
         searched = count_contexts(records, search, progress, *counting)
     else:
         searched = count_columns(records, columns, search, progress, *counting)
-    progress("Judging the contexts")
+    progress(Step.JUDGING.at(0))
     groups, contexts = question.groups(searched.counts), searched.counts.contexts
     rows, repeats = _family(question, searched, groups)
     # Rows dropped here stay in the family, with p = 1.
@@ -74,7 +74,9 @@ def search_contexts(
     if show in ("headlines", "flagged"):
         past = [value_past(criterion, rows.candidates) for criterion in question.criteria]
         rows = rows[np.logical_or.reduce(past)]
-    frame, summary = _Judge(question, searched, groups, planned, family).findings(rows, repeats)
+    judge = _Judge(question, searched, groups, planned, family)
+    frame, summary = judge.findings(rows, repeats, progress)
+    progress(Step.JUDGING.at(0.8))
     named = partial(findings.add_predicates, groups=groups, contexts=contexts, db=records.db)
     rows_shown, headlines = named(shown(frame, show, top)), named(frame.filter("headline"))
     return SearchResult(rows_shown, headlines, contexts, summary)
@@ -127,10 +129,14 @@ class _Judge:
     planned: pl.DataFrame
     family: int
 
-    def findings(self, rows: Rows, repeats: int) -> tuple[pl.DataFrame, SearchSummary]:
+    def findings(
+        self, rows: Rows, repeats: int, progress: Progress
+    ) -> tuple[pl.DataFrame, SearchSummary]:
         question = self.question
         family = Family(rows=rows, groups=self.groups, size=self.family, is_planned=False)
+        progress(Step.JUDGING.at(0.2))
         frame = RawRates().test(family, question.criteria, question.judging)
+        progress(Step.JUDGING.at(0.4))
         verdicts = frame["rank"].to_numpy()
         flagged = standing = verdicts == Verdict.FLAGGED
         if question.controlled and flagged.any():
@@ -138,6 +144,7 @@ class _Judge:
             place = pl.Series(np.where(flagged, np.cumsum(flagged) - 1, np.nan), nan_to_null=True)
             frame = frame.with_columns(like.select(pl.all().gather(place.cast(pl.UInt32))))
             standing = (frame["controlled_rank"] == Verdict.FLAGGED).fill_null(False).to_numpy()
+        progress(Step.JUDGING.at(0.6))
         strength = self._headline_strengths(rows, standing)
         frame = frame.with_columns(
             strength=strength, headline=strength.is_not_null(), planned=False

@@ -136,6 +136,14 @@ class Case:
             yield f"the words of {MANIFEST}", self.manifest.wording, now
 
 
+def csv_rows(findings: pl.LazyFrame, *, is_brief: bool) -> pl.LazyFrame:
+    """The rows of findings.csv: all, or the flags and leads by any of the verdicts."""
+    if not is_brief:
+        return findings
+    verdicts = pl.selectors.ends_with("verdict").as_expr().is_in(["flagged", "lead"])
+    return findings.filter(pl.any_horizontal(pl.lit(False), verdicts))
+
+
 def is_case(place: object) -> bool:
     return isinstance(place, (str, os.PathLike)) and (Path(place).expanduser() / MANIFEST).is_file()
 

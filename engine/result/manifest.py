@@ -114,7 +114,7 @@ class About:
 
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
-    """How a result was made, and its totals. The last four fields are filled in by saving."""
+    """How a result was made, and its totals. The last five fields are filled in by saving."""
 
     format: int = FORMAT
     kind: str = KIND
@@ -135,6 +135,7 @@ class Manifest:
     saved: str = ""
     folder: str = ""
     files: dict[str, str] = field(default_factory=dict)
+    brief_csv: bool = False
     wording: str = ""
 
     def section(self, kind: type[Section]) -> Section:

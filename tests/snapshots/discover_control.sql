@@ -41,14 +41,17 @@ WITH cells AS (
 SELECT * FROM cubed
 WHERE (i0, i1) IN (SELECT i0, i1 FROM cubed GROUP BY i0, i1 HAVING SUM(n) >= 40 AND SUM(CASE WHEN cell IN (0) THEN n END) >= 20 AND SUM(CASE WHEN cell IN (1) THEN n END) >= 20);
 
-SELECT * FROM (SELECT c0, stratum, outcome, COUNT(*) AS n FROM encoded GROUP BY c0, stratum, outcome) AS counted
-JOIN (VALUES (0)) AS wanted(c0) USING (c0);
+SELECT context_row, stratum, outcome, CAST(n AS BIGINT) AS n
+FROM (SELECT c0, stratum, outcome, COUNT(*) AS n FROM encoded GROUP BY c0, stratum, outcome) AS counted
+JOIN (VALUES (1, 0)) AS wanted(context_row, c0) USING (c0);
 
-SELECT * FROM (SELECT c0, c1, stratum, outcome, COUNT(*) AS n FROM encoded GROUP BY c0, c1, stratum, outcome) AS counted
-JOIN (VALUES (0, 0), (0, 1), (0, 2), (0, 3)) AS wanted(c0, c1) USING (c0, c1);
+SELECT context_row, stratum, outcome, CAST(n AS BIGINT) AS n
+FROM (SELECT c1, stratum, outcome, COUNT(*) AS n FROM encoded GROUP BY c1, stratum, outcome) AS counted
+JOIN (VALUES (4, 0)) AS wanted(context_row, c1) USING (c1);
 
-SELECT * FROM (SELECT c1, stratum, outcome, COUNT(*) AS n FROM encoded GROUP BY c1, stratum, outcome) AS counted
-JOIN (VALUES (0)) AS wanted(c1) USING (c1);
+SELECT context_row, stratum, outcome, CAST(n AS BIGINT) AS n
+FROM (SELECT c0, c1, stratum, outcome, COUNT(*) AS n FROM encoded GROUP BY c0, c1, stratum, outcome) AS counted
+JOIN (VALUES (8, 0, 0), (9, 0, 1), (10, 0, 2), (11, 0, 3)) AS wanted(context_row, c0, c1) USING (c0, c1);
 
 SELECT
   '"sex" = ''Female''' AS protected,

@@ -1,0 +1,28 @@
+"""Progress names its step, and how far along that is."""
+
+import re
+
+import pytest
+from helpers import simulated
+
+from faircube.engine.commands.on_sources import COUNT, DISCOVER
+from faircube.engine.commands.output import run
+
+STEPS = ["reading", "banding", "counting", "judging", "saving"]
+
+
+@pytest.mark.parametrize("plan", ["cube", "bitmap"])
+@pytest.mark.parametrize(("command", "steps"), [(COUNT, 3), (DISCOVER, 4), (DISCOVER, 5)])
+def test_steps_are_numbered_and_only_go_forward(tmp_path, command, steps, plan):
+    simulated(0, 2000, lambda x, female: 0.3, columns=8).write_parquet(tmp_path / "loans.parquet")
+    options = {"adverse": "denied", "protected": "female", "plan": plan}
+    options |= {"save": tmp_path / "case"} if steps == 5 else {}
+    reports = []
+    run(command.settings(tmp_path / "loans.parquet", options), reports.append)
+
+    form = rf"Step (\d) of {steps}, (\w+) [a-z ]+(?:: (\d+)%)?"
+    parsed = [re.fullmatch(form, report).groups("0") for report in reports]
+    assert list(dict.fromkeys(name for _, name, _ in parsed)) == STEPS[:steps]
+    places = [(int(step), int(share)) for step, _, share in parsed]
+    assert places == sorted(places)
+    assert {step for step, share in places if 0 < share < 100} >= set(range(2, steps + 1))
