@@ -146,6 +146,20 @@ def test_a_case_explains_and_verifies(engine, file, tmp_path):
         assert run(explained.sql) == [tuple(row[name] for name in COUNTS)]
 
 
+def test_comparators_are_counted_as_in_a_file(engine, file, tmp_path):
+    source, options, _ = engine
+    again = {"source": source} if "dialect" in options else {}
+
+    def counts(case, source, options, again):
+        found = faircube.measure(source, control="region", save=case, **options, **ROLES)
+        asked = {"comparators": tmp_path / "pairs.csv", "better": "ratio=lower", **again}
+        notes = faircube.explain(case, found.findings["id"][0], **asked).notes
+        return [note for note in notes if "a comparator" in note]
+
+    expected = counts(tmp_path / "local", file, {}, {})
+    assert len(expected) == 2 and counts(tmp_path / "case", source, options, again) == expected
+
+
 def test_probe_and_pull(engine, file):
     source, options, _ = engine
     roles = {"favourable": "prediction=true", "protected": ["sex=F,M", "age"], "depth": 0}
