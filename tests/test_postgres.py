@@ -110,6 +110,7 @@ def test_failures_name_their_cause_and_never_the_password(server):
     url, table = server.url(), {"table": "loans"}
     server.execute("CREATE SEQUENCE counter")
     slow = {"query": "SELECT * FROM loans, pg_sleep(9)"}
+    writes = {"query": "SELECT * FROM loans WHERE nextval('counter') > 0"}
     for source, options, message in [
         (server.url(password=f"{PASSWORD}x"), table, "password authentication failed"),
         (url.replace(str(server.port), str(free_port())), table, "Cannot connect"),
@@ -120,7 +121,8 @@ def test_failures_name_their_cause_and_never_the_password(server):
         (url, {}, "--table"),
         (f"{url}?options=-c%20statement_timeout%3D300", slow, "statement timeout"),
         (url, {"query": "DELETE FROM loans RETURNING *"}, "not a single SELECT"),
-        (url, {"query": "SELECT * FROM loans WHERE nextval('counter') > 0"}, "read-only"),
+        (url, writes, "Add --pull"),
+        (url, {**writes, "pull": True}, "read-only"),
         (url, {"query": "SELECT * FROM loans WHERE false"}, "has no records"),
         (url, {**table, "plan": "bitmap"}, "add --pull"),
     ]:
@@ -191,15 +193,19 @@ def test_urls_lose_their_secrets(url, shown):
     assert without_secrets(url) == shown
 
 
-@pytest.mark.parametrize(
-    "sql", ["dayofweek(day)", "round(ratio)", "coalesce(rate, 0)", "day - day"]
-)
+@pytest.mark.parametrize("sql", ["dayofweek(day)", "round(ratio)", "day - day"])
 def test_sql_on_which_engines_differ_is_refused(server, sql):
     options = {"where": f"{sql} >= 0", **ROLES}
     with pytest.raises(faircube.InputError, match="may mean something else there"):
         faircube.measure(server.url(), table="loans", **options)
     found = faircube.measure(server.url(), table="loans", pull=True, **options)
     assert_same(found, faircube.measure(loans(), **options))
+
+
+@pytest.mark.parametrize("where", ["coalesce(rate, 0) >= 0.7", "rate * 10 < 7", "rate + 0 = 0.1"])
+def test_a_narrow_float_means_the_same_there(server, where):
+    found = faircube.measure(server.url(), table="loans", where=where, **ROLES)
+    assert_same(found, faircube.measure(loans(), where=where, **ROLES))
 
 
 def test_the_hmda_preset_runs_there(server, data):
