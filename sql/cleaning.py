@@ -1,4 +1,4 @@
-"""The SQL that surveys and cleans cells that were read as text."""
+"""The SQL that cleans cells that were read as text."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,14 +9,8 @@ SPACES = " \t\r\n\u00a0\u202f\u200b\ufeff"
 _SPACES_SQL = " || ".join(f"CHR({ord(space)})" for space in SPACES)
 TOTALS = r"(grand |sub[ -]?)?(totals?|sum|summe|gesamt|average):?"
 LABEL_COLUMNS = 3
+FEW_BRANCHES = 8
 
-# Everyday numbers are all alike to a survey, so each class is counted as one unlikely value.
-_WHOLE = r"-?(0|[1-9]\d{0,17})"
-_CLASSES = {
-    "987654321": _WHOLE,
-    "987654321.0": rf"{_WHOLE}\.(00?|0{{4,}})",
-    "987654321.5": rf"{_WHOLE}\.(\d\d?|\d{{4,}})|-?0\.\d{{3}}",
-}
 _NARROW = "".join(map(chr, range(0x21, 0x7F)))
 # By blocks, since \PL takes 5 ms to compile, for each column of every query.
 _NO_LETTERS = r"[^A-Za-z\xC0-\x{1FFF}\x{3005}-\x{FEFE}\x{FF21}-\x{FFDF}]*"
@@ -35,6 +29,12 @@ def tidy(cell: str) -> str:
     return f"NULLIF(TRIM({number}, {_SPACES_SQL}), '')"
 
 
+def tidy_quickly(cell: str) -> str:
+    """The same as `tidy`, with next to no work for ASCII that has no outer spaces."""
+    is_plain = f"{cell} >= '!' AND STRLEN({cell}) = LENGTH({cell}) AND {cell}[-1] >= '!'"
+    return f"CASE WHEN {is_plain} THEN {cell} WHEN {cell} <> ' ' THEN {tidy(cell)} END"
+
+
 def likeness(cell: str) -> str:
     """Equal for values that differ only in letter case, width, spacing or a final full stop."""
     narrowed = _narrowed(cell, r"[\x{FF01}-\x{FF5E}]", _NARROW)
@@ -46,66 +46,30 @@ def without(cell: str, markers: Sequence[str]) -> str:
     return f"CASE WHEN LOWER({cell}) NOT IN ({quoting.strings(markers)}) THEN {cell} END"
 
 
-def respelled(cell: str, spellings: Mapping[str, str]) -> str:
+def respelled(cell: str, spellings: Mapping[str, str | None]) -> str:
     branches = " ".join(
-        f"WHEN {quoting.string(k)} THEN {quoting.string(v)}" for k, v in spellings.items()
+        f"WHEN {quoting.string(old)} THEN {'NULL' if new is None else quoting.string(new)}"
+        for old, new in spellings.items()
     )
     return f"CASE {cell} {branches} ELSE {cell} END"
 
 
+def respelled_quickly(cell: str, spellings: Mapping[str, str]) -> str:
+    """The same as `respelled`, whose every branch is a pass over the cells."""
+    if len(spellings) <= FEW_BRANCHES:
+        return respelled(cell, spellings)
+    old, new = quoting.strings(spellings), quoting.strings(spellings.values())
+    return f"COALESCE([{new}][LIST_POSITION([{old}], {cell})], {cell})"
+
+
+def replaced(select: str, expressions: Mapping[str, str]) -> str:
+    """The same rows, with an expression in place of each of these columns."""
+    changes = [f"{sql} AS {quoting.name(name)}" for name, sql in expressions.items()]
+    return f"SELECT * REPLACE ({', '.join(changes)}) FROM ({select})" if changes else select
+
+
 def matches(cell: str, pattern: str) -> str:
     return f"REGEXP_FULL_MATCH({cell}, {quoting.string(pattern)})"
-
-
-def _tally(relation: str, cell: str, *, by_class: bool) -> str:
-    classes = " ".join(f"WHEN {matches(cell, form)} THEN '{one}'" for one, form in _CLASSES.items())
-    key = f"CASE {classes} ELSE {cell} END" if by_class else cell
-    return f"SELECT {key} AS raw, COUNT(*) AS n FROM {relation} GROUP BY 1"
-
-
-def _tidied(tally: str) -> str:
-    return f"SELECT *, {tidy('raw')} AS v, raw IS DISTINCT FROM v AS untidy FROM ({tally})"
-
-
-def variety_sql(relation: str, cells: Sequence[str], rows: int) -> str:
-    """Roughly how many values each column has in the first rows."""
-    counts = ", ".join(f"APPROX_COUNT_DISTINCT({cell})" for cell in cells)
-    return f"SELECT {counts} FROM (SELECT * FROM {relation} LIMIT {rows})"
-
-
-def survey_sql(relation: str, cells: Sequence[str], most: int, *, by_class: bool) -> str:
-    """Each column's position and up to `most` of its values.
-
-    A value comes tidied, in lower case, with its count, whether it was untidy, and its likeness.
-    """
-    tallies = "\nUNION ALL ".join(
-        f"(SELECT {index} AS place, * FROM ({tally}) LIMIT {most})"
-        for index, tally in enumerate(_tally(relation, cell, by_class=by_class) for cell in cells)
-    )
-    return f"SELECT place, v, LOWER(v), n, untidy, {likeness('v')} FROM ({_tidied(tallies)})"
-
-
-def shapes_sql(relation: str, cell: str, markers: Sequence[str], most: int) -> str:
-    """The same for a column of many values, with one example standing for each shape."""
-    shape = (
-        "CASE WHEN marker THEN v WHEN NOT REGEXP_MATCHES(v, '[0-9]') THEN '' "
-        "ELSE TRANSLATE(v, '012345678', '999999999') "
-        "|| REGEXP_MATCHES(v, '^[^0-9]*0') || REGEXP_MATCHES(v, '[.,]0+[^0-9]*$') END"
-    )
-    values = _tidied(_tally(relation, cell, by_class=True))
-    return f"""\
-SELECT MIN(v) AS example, LOWER(example), CAST(SUM(n) AS BIGINT),
-  BOOL_OR(untidy) AS any_untidy, NULL
-FROM (SELECT *, LOWER(v) IN ({quoting.strings(markers)}) AS marker FROM ({values}))
-GROUP BY marker, {shape} ORDER BY marker DESC NULLS FIRST, any_untidy DESC, 1 LIMIT {most}"""
-
-
-def clashes_sql(relation: str, cell: str, most: int) -> str:
-    """The same again, for just the values that have the likeness of another."""
-    return f"""\
-SELECT v, LOWER(v) AS folded, n, FALSE, {likeness("v")} AS alike
-FROM (SELECT {cell}, COUNT(*) FROM {relation} GROUP BY 1) AS t(v, n)
-QUALIFY COUNT(*) OVER (PARTITION BY alike) > 1 LIMIT {most}"""
 
 
 def _is_total(cells: Sequence[str]) -> str:

@@ -8,6 +8,15 @@ from faircube.sql.profile import folded
 
 # A column of numbers with at most this many values has them all listed.
 FEW_VALUES = 12
+# DuckDB takes milliseconds to set up each grouping. A table this short is counted sooner with all
+# its columns in one, at more cost for each cell.
+SHORT_ROWS = 60_000
+
+
+def unnested_sql(relation: str, cells: Sequence[str], beside: Sequence[str] = ()) -> str:
+    """A row for each cell: its column's `place`, and its value `v`."""
+    selected = [f"UNNEST(RANGE({len(cells)})) AS place", f"UNNEST([{', '.join(cells)}]) AS v"]
+    return f"SELECT {', '.join([*selected, *beside])} FROM {relation}"
 
 
 def stacked_sql(
@@ -16,6 +25,8 @@ def stacked_sql(
     keys: Sequence[str],
     weight: str | None,
     beside: Sequence[str] = (),
+    *,
+    is_short: bool,
 ) -> str:
     """For keys of one type: each one's `place` and values `v`, with their rows and records `n`.
 
@@ -23,6 +34,11 @@ def stacked_sql(
     """
     places, others = [f"c{i}" for i in range(len(keys))], [f"t{i}" for i in range(len(beside))]
     named = list(zip([*keys, *beside, weight or "1"], [*places, *others, "w"], strict=True))
+    counts = [*others, f"COUNT(*) AS n_rows, {quoting.total(weight and 'w')} AS n"]
+    if is_short:
+        keyed = ", ".join(f"{sql} AS {name}" for sql, name in named)
+        every = unnested_sql(f"(SELECT {keyed} FROM {relation})", places, [*others, "w"])
+        return f"SELECT place, v, {', '.join(counts)} FROM ({every}) GROUP BY ALL"
     if dialect is DUCKDB:
         grouped, is_in = places, [f"GROUPING({place}) = 0" for place in places]
     else:
@@ -33,8 +49,7 @@ def stacked_sql(
     selected = [
         quoting.first_match(is_in) + " AS place",
         f"COALESCE({', '.join(places)}) AS v" if len(keys) > 1 else "c0 AS v",
-        *others,
-        f"COUNT(*) AS n_rows, {quoting.total(weight and 'w')} AS n",
+        *counts,
     ]
     sets = ", ".join(f"({', '.join([place, *others])})" for place in grouped)
     keyed = ", ".join(f"{sql} AS {name}" for sql, name in named)

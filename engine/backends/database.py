@@ -34,14 +34,21 @@ class Database(ABC):
 
     def __init__(self, log: RunLog) -> None:
         self.log = log
-        self._views: Counter[str] = Counter()
+        self._names: Counter[str] = Counter()
 
     def new_view(self, wanted: str, select: str) -> str:
         """Define a view that replaces no other, and give its name."""
-        self._views[wanted] += 1
-        name = wanted if self._views[wanted] == 1 else f"{wanted}_{self._views[wanted]}"
-        self.view(name, select)
+        self.view(name := self._new_name(wanted), select)
         return name
+
+    def new_table(self, wanted: str, select: str) -> str:
+        """The same for a working table, which is no part of the printed SQL."""
+        self.store(name := self._new_name(wanted), select, shown=False)
+        return name
+
+    def _new_name(self, wanted: str) -> str:
+        self._names[wanted] += 1
+        return wanted if self._names[wanted] == 1 else f"{wanted}_{self._names[wanted]}"
 
     @property
     @abstractmethod

@@ -11,7 +11,7 @@ import polars as pl
 
 from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.records import Records
-from faircube.engine.records.value_counts import batch_size
+from faircube.engine.records.value_counts import batch_size, is_short
 from faircube.sql import quoting
 from faircube.sql.dependence import misses_sql
 from faircube.sql.value_counts import stacked_sql
@@ -86,6 +86,7 @@ def _misses(
             keys[start : start + step],
             records.weight_sql,
             list(targets),
+            is_short=is_short(records.db, rows),
         )
         found = records.db.frame(misses_sql(stacked, len(targets), _FEW_RECORDS))
         parts.append(found.with_columns(pl.col("place") + start))

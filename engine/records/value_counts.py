@@ -9,13 +9,15 @@ import polars as pl
 
 from faircube.engine.backends.database import Database
 from faircube.engine.sources.typed import kind_of
-from faircube.sql.value_counts import stacked_sql, value_counts_sql
+from faircube.sql.value_counts import SHORT_ROWS, stacked_sql, value_counts_sql
 
 # A query's memory grows with its rows times its columns.
-_COLUMNS = 60
-# Spark groups by at most 64 keys, and each column is two: its value and its mark.
-_WAREHOUSE_COLUMNS = 32
 _CELLS = 30_000_000
+_COLUMNS = 60
+# In a warehouse each column is two keys: its value and its mark. Spark groups by at most 64, and
+# PostgreSQL selects at most 1,664.
+_WAREHOUSE_COLUMNS = 32
+_POSTGRES_COLUMNS = 500
 _NARROW = ("TINYINT", "SMALLINT", "INTEGER", "UTINYINT", "USMALLINT", "UINTEGER")
 NO_LIMIT = 2**62
 
@@ -68,7 +70,7 @@ class ValueCounter:
     def __init__(self, db: Database, relation: str, weight: str | None, rows: int) -> None:
         self._db, self._relation, self._weight = db, relation, weight
         self._known: dict[Wanted, ValueCounts] = {}
-        self._together = batch_size(db, rows)
+        self._together, self._is_short = batch_size(db, rows), is_short(db, rows)
         # How many of each column's commonest values to find.
         self.examples = 0
 
@@ -92,7 +94,7 @@ class ValueCounter:
         for (kind, least, most, bands), members in alike.items():
             for start in range(0, len(members), self._together):
                 batch, keys = zip(*members[start : start + self._together], strict=True)
-                stacked = stacked_sql(self._db.dialect, self._relation, keys, self._weight)
+                stacked = stacked_sql(self._db.dialect, self._relation, keys, self._weight, is_short=self._is_short)
                 query = value_counts_sql(
                     stacked,
                     kind_of(kind),
@@ -101,25 +103,36 @@ class ValueCounter:
                     bands=bands,
                     examples=self.examples,
                 )
-                found = self._db.frame(query).partition_by("place", as_dict=True)
+                found = self._read(self._db.frame(query))
                 for place, each in enumerate(batch):
-                    rows = found.get((place,))
-                    self._known[each] = ValueCounts() if rows is None else self._read(rows)
+                    self._known[each] = found.get(place, ValueCounts())
 
-    def _read(self, rows: pl.DataFrame) -> ValueCounts:
-        summary = rows.select(rows.columns[1 : rows.columns.index("v")]).row(0, named=True)
-        rows = rows.drop_nulls("v")
-        quantiles = rows.filter("is_quantile")["below", "v", "above"].rows()
-        return ValueCounts(
-            **summary,
-            listed=dict(rows["v", "n"].rows()),
-            quantiles=sorted(quantiles, key=lambda quantile: Decimal(quantile[1])),
-            commonest=rows.sort("nth")["v"].head(self.examples).to_list(),
-        )
+    def _read(self, rows: pl.DataFrame) -> dict[int, ValueCounts]:
+        summaries = rows.select(rows.columns[: rows.columns.index("v")]).unique("place")
+        found = {row.pop("place"): ValueCounts(**row) for row in summaries.to_dicts()}
+        values = rows.drop_nulls("v").sort("nth")[
+            "place", "v", "n", "is_quantile", "below", "above"
+        ]
+        for place, value, n, is_quantile, below, above in values.iter_rows():
+            counts = found[place]
+            counts.listed[value] = n
+            if is_quantile:
+                counts.quantiles.append((below, value, above))
+            if len(counts.commonest) < self.examples:
+                counts.commonest.append(value)
+        for counts in found.values():
+            counts.quantiles.sort(key=lambda quantile: Decimal(quantile[1]))
+        return found
+
+
+def is_short(db: Database, rows: int) -> bool:
+    """Is it a short table on this machine? With 0 rows, its length is not known."""
+    return db is db.local and 0 < rows <= SHORT_ROWS
 
 
 def batch_size(db: Database, rows: int) -> int:
     """How many columns one query takes. In a warehouse each query is paid for."""
     if db is not db.local:
-        return _WAREHOUSE_COLUMNS
-    return min(max(_CELLS // max(rows, 1), 1), _COLUMNS)
+        return _POSTGRES_COLUMNS if db.dialect.name == "postgres" else _WAREHOUSE_COLUMNS
+    fitting = max(_CELLS // max(rows, 1), 1)
+    return fitting if is_short(db, rows) else min(fitting, _COLUMNS)

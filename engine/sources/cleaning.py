@@ -1,9 +1,13 @@
 """From cells read as text to typed columns. Each type is decided on the whole column."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from datetime import date
+from functools import partial
 from typing import NamedTuple
 
+from faircube.engine.backends.database import QueryError
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import listed
 from faircube.engine.settings.options import Source
@@ -14,13 +18,15 @@ from faircube.engine.sources.names import listed_names, missing_markers
 from faircube.engine.sources.non_data_rows import find_odd_rows
 from faircube.engine.sources.table import Part, Table
 from faircube.engine.sources.twins import without_twins
-from faircube.engine.sources.type_inference import RELATION, Survey, surveys
-from faircube.sql import cleaning, quoting
+from faircube.engine.sources.type_inference import Survey, Surveyor
+from faircube.sql import cleaning, quoting, surveys
 from faircube.sql.columns import Column, Kind
-from faircube.sql.records import filtered, view_sql
+from faircube.sql.records import filtered
 
 _POINTS = {"point": ".", "comma": ","}
 _NOTED = 3
+# A larger table is cleaned as it is read, so that it takes no memory and unused columns no time.
+_STORED_CELLS = 8_000_000
 _TIMES_AS_TEXT = (
     "Times of day are text in {}, so '9:30' is after '18:00'. To compare them, convert them with "
     "STRPTIME."
@@ -31,33 +37,34 @@ _PERCENTAGES = "Percentages keep their number, so 12% is 12, in {}."
 def clean(db: DuckDB, part: Part, options: Source) -> Table:
     part = without_twins(db, part)
     odd = find_odd_rows(db, part, options.summary_rows)
-    db.run(view_sql(RELATION, filtered(part.scan, odd.kept)))
+    [(rows,)] = db.rows(f"SELECT COUNT(*) FROM ({part.scan})")
+    surveyor = Surveyor(db, filtered(part.scan, odd.kept), rows)
     verbatim = listed_names(options.verbatim, part.names, "--verbatim")
     markers = {
         name: list(dict.fromkeys([*MARKERS, *(tidied(each).lower() for each in given)]))
         for name, given in missing_markers(options.missing, part.names).items()
         if name not in verbatim
     }
-    surveyed = {survey.name: survey for survey in surveys(db, markers)}
-    cleaner = _Cleaner(db, part, options, list(surveyed.values()))
-    columns, selected = [], []
-    for name, title in zip(part.names, part.header, strict=True):
-        kind: Kind = "text"
-        cell = quoting.name(name)
-        if name in surveyed:
-            if not title and not surveyed[name].examples:
-                continue
-            kind, cell = cleaner.typed(surveyed[name])
-        columns.append(Column(name, kind))
-        selected.append(cell if cell == quoting.name(name) else f"{cell} AS {quoting.name(name)}")
-
-    def over(select: str) -> str:
-        return f"SELECT{quoting.lines(selected)}\nFROM ({filtered(select, odd.kept)})"
-
+    surveyed = {survey.name: survey for survey in surveyor.surveys(markers)}
+    cleaner = _Cleaner(surveyor, part, options, list(surveyed.values()))
+    readings = {
+        name: cleaner.typed(surveyed[name]) if name in surveyed else _Reading("text")
+        for name, title in zip(part.names, part.header, strict=True)
+        if title or name not in surveyed or surveyed[name].examples
+    }
+    spelled = [surveyed[name] for name, reading in readings.items() if reading.has_spellings]
+    for name, clashes in surveyor.spellings(spelled).items():
+        spellings = cleaner.spelled_one_way(surveyed[name], clashes)
+        readings[name] = readings[name]._replace(spellings=spellings)
+    scan = _scan(filtered(part.scan, odd.kept), readings, surveyed)
+    if rows * len(readings) <= _STORED_CELLS:
+        # A cell that cannot be converted is an error only if its column is used.
+        with suppress(QueryError), db.keeping_order():
+            scan = f"SELECT * FROM {db.new_table('cleaned', scan)}"
     return Table(
-        scan=over(part.scan),
-        recipe=part.recipe and over(part.recipe),
-        columns=tuple(columns),
+        scan=scan,
+        recipe=part.recipe and _recipe(filtered(part.recipe, odd.kept), readings, surveyed),
+        columns=tuple(Column(name, reading.kind) for name, reading in readings.items()),
         doubts={**cleaner.doubts, **part.doubts},
         remarks=cleaner.remarks,
         case_sensitive=frozenset(verbatim),
@@ -70,6 +77,49 @@ def clean(db: DuckDB, part: Part, options: Source) -> Table:
     )
 
 
+class _Reading(NamedTuple):
+    """How a column is read. `convert` writes the SQL for a cell that is tidy and not a marker."""
+
+    kind: Kind
+    convert: Callable[[str], str] = str
+    has_spellings: bool = False
+    # What stands for each rarer spelling. With None, every value is put in one form.
+    spellings: Mapping[str, str] | None = {}
+
+
+def _recipe(select: str, readings: Mapping[str, _Reading], surveyed: Mapping[str, Survey]) -> str:
+    """One plain expression for each column, for people to read."""
+    selected = []
+    for name, reading in readings.items():
+        plain = quoting.name(name)
+        cell = reading.convert(surveyed[name].cell) if name in surveyed else plain
+        if reading.spellings is None:
+            cell = cleaning.likeness(cell)
+        elif reading.spellings:
+            cell = cleaning.respelled(cell, reading.spellings)
+        selected.append(cell if cell == plain else f"{cell} AS {plain}")
+    return f"SELECT{quoting.lines(selected)}\nFROM ({select})"
+
+
+def _scan(select: str, readings: Mapping[str, _Reading], surveyed: Mapping[str, Survey]) -> str:
+    """The rows of `_recipe`, in steps, so that no step's work is repeated within the next."""
+    steps: list[dict[str, str]] = [{}, {}, {}]
+    for name in filter(surveyed.__contains__, readings):
+        reading, survey, cell = readings[name], surveyed[name], quoting.name(name)
+        spelled = cell
+        if reading.spellings is None:
+            spelled = cleaning.likeness(cell)
+        elif reading.spellings:
+            spelled = cleaning.respelled_quickly(cell, reading.spellings)
+        own = survey.tidied(cell), reading.convert(survey.known(cell)), spelled
+        for step, sql in zip(steps, own, strict=True):
+            if sql != cell:
+                step[name] = sql
+    for step in steps:
+        select = cleaning.replaced(select, step)
+    return f"SELECT {quoting.names(readings)} FROM ({select})"
+
+
 class _Orders(NamedTuple):
     """The orders under which every cell is a date, and whether they give different dates."""
 
@@ -79,13 +129,33 @@ class _Orders(NamedTuple):
     latest: dict[str, date | None]
 
 
+def _date_orders(surveyor: Surveyor, columns: Sequence[Survey]) -> dict[str, _Orders]:
+    branches = {
+        each.name: surveys.date_orders_sql(
+            each.tally_sql,
+            [each.dates.sql("v", order) for order in ORDERS],
+            [each.dates.short_years_sql("v", order) for order in ORDERS],
+        )
+        for each in columns
+        if each.dates
+    }
+    return {
+        name: _Orders(
+            [order for order, fits in zip(ORDERS, row[:2], strict=True) if fits],
+            bool(row[2]),
+            dict(zip(ORDERS, row[3:], strict=True)),
+        )
+        for name, [row] in surveyor.ask(branches).items()
+    }
+
+
 class _Cleaner:
     """Types one column at a time. Where one leaves a doubt, the others' habits may settle it."""
 
     def __init__(
-        self, db: DuckDB, part: Part, options: Source, all_columns: Sequence[Survey]
+        self, surveyor: Surveyor, part: Part, options: Source, all_columns: Sequence[Survey]
     ) -> None:
-        self._db, self._part, self._options = db, part, options
+        self._part, self._options = part, options
         self.doubts: dict[str, str] = {}
         self.remarks = {name: list(said) for name, said in part.remarks.items()}
         typed_by_hand = [each for each in all_columns if each.name not in part.machine_written]
@@ -95,43 +165,47 @@ class _Cleaner:
             if each.numbers.are_present and each.numbers.are_all
             for point in each.numbers.certain_points
         }
-        self._orders = {each.name: self._date_orders(each) for each in all_columns if each.dates}
+        self._orders = _date_orders(surveyor, all_columns)
 
-    def typed(self, survey: Survey) -> tuple[Kind, str]:
+    def typed(self, survey: Survey) -> _Reading:
         if survey.unknowns:
             self._remark(f"Read as unknown in {{}}: {listed(survey.unknowns)}.", survey)
-        if survey.dates and (order := self._date_order(survey)):
-            if survey.dates.has_short_year:
+        if (dates := survey.dates) and (order := self._date_order(survey)):
+            if dates.has_short_year:
                 self._check_century(survey, order)
-            if survey.dates.has_zone:
+            if dates.has_zone:
                 self._remark("Times are read as written, without their zone, in {}.", survey)
-            kind: Kind = "timestamp" if survey.dates.has_time else "date"
-            return kind, survey.dates.sql(survey.cell, order, self._options.latest_year)
+            kind: Kind = "timestamp" if dates.has_time else "date"
+            return _Reading(kind, lambda cell: dates.sql(cell, order, self._options.latest_year))
         if are_unordered_times(survey.examples):
             self._remark(_TIMES_AS_TEXT, survey)
         numbers = survey.numbers
         point = self._decimal_mark(survey) if numbers.are_present else None
         if point is None or not numbers.under(point):
-            return "text", self._spelled_one_way(survey, survey.cell)
+            return _Reading("text", has_spellings=True)
         if len(units := numbers.units) > 1:
             self._doubt(survey, f"mixes the units {listed(sorted(units))}. Give it one unit")
-            return "text", survey.cell
+            return _Reading("text")
         if numbers.repeat_a_fraction:
             self._remark(
                 "Numbers such as 1.1 and 1.10 are equal (else use --verbatim) in {}.", survey
             )
-        plain = numbers.plain_sql(survey.cell, point)
+        plain = partial(numbers.plain_sql, point=point)
         if any("%" in each for each in numbers.under(point)):
             self._remark(_PERCENTAGES, survey)
         if len(numbers.under(point)) < len(survey.examples):
-            return "mixed", self._spelled_one_way(survey, plain)
+            return _Reading("mixed", plain, has_spellings=True)
         kind, declared = ("integer", "BIGINT") if numbers.are_whole(point) else ("real", "DOUBLE")
-        number = f"CAST({plain} AS {declared})"
-        # A marker such as -9 also stands for -9.0.
-        given = (marker for marker in survey.markers if marker not in MARKERS)
-        for marker in filter(None, map(Column("", kind).literal, given)):
-            number = f"NULLIF({number}, {marker})"
-        return kind, number
+
+        def converted(cell: str) -> str:
+            number = f"CAST({plain(cell)} AS {declared})"
+            # A marker such as -9 also stands for -9.0.
+            given = (marker for marker in survey.markers if marker not in MARKERS)
+            for marker in filter(None, map(Column("", kind).literal, given)):
+                number = f"NULLIF({number}, {marker})"
+            return number
+
+        return _Reading(kind, converted)
 
     def _decimal_mark(self, survey: Survey) -> str | None:
         numbers = survey.numbers
@@ -157,19 +231,6 @@ class _Cleaner:
             problem = f"has {ambiguous[0]!r}, whose mark may divide thousands or decimals"
         self._doubt(survey, f"{problem}. Name the decimal mark: --decimal point or --decimal comma")
         return None
-
-    def _date_orders(self, survey: Survey) -> _Orders:
-        assert survey.dates
-        readings = [survey.dates.sql("v", order) for order in ORDERS]
-        readings += [survey.dates.short_years_sql("v", order) for order in ORDERS]
-        [row] = self._db.rows(
-            "SELECT BOOL_AND(a IS NOT NULL), BOOL_AND(b IS NOT NULL), BOOL_OR(a <> b), "
-            "CAST(MAX(c) AS DATE), CAST(MAX(d) AS DATE) "
-            f"FROM (SELECT {', '.join(readings)} FROM (SELECT DISTINCT {survey.cell} "
-            f"FROM {RELATION}) AS t(v) WHERE v IS NOT NULL) AS parsed(a, b, c, d)"
-        )
-        fitting = [order for order, fit in zip(ORDERS, row[:2], strict=True) if fit]
-        return _Orders(fitting, bool(row[2]), dict(zip(ORDERS, row[3:], strict=True)))
 
     def _check_century(self, survey: Survey, order: str) -> None:
         given, latest = self._options.latest_year, self._orders[survey.name].latest[order]
@@ -203,13 +264,14 @@ class _Cleaner:
         )
         return None
 
-    def _spelled_one_way(self, survey: Survey, cell: str) -> str:
-        clashes = survey.spellings(self._db)
+    def spelled_one_way(
+        self, survey: Survey, clashes: Mapping[str, Counter[str]] | None
+    ) -> dict[str, str] | None:
         if clashes is None:
             self._remark("Put in lower case, as very many values differ only in form: {}.", survey)
-            return cleaning.likeness(cell)
+            return None
         if not clashes:
-            return cell
+            return {}
         chosen: dict[str, str] = {}
         for seen in clashes.values():
             # The commonest spelling wins; on a tie Female, then FEMALE, then female.
@@ -221,7 +283,7 @@ class _Cleaner:
             f"{'; and more' * (len(clashes) > _NOTED)}. To keep them apart, use --verbatim.",
             survey,
         )
-        return cleaning.respelled(cell, chosen)
+        return chosen
 
     def _remark(self, note: str, survey: Survey) -> None:
         self.remarks.setdefault(survey.name, []).append(note)

@@ -29,6 +29,12 @@ def _pattern(point: str) -> str:
 
 
 _PATTERNS = {point: _pattern(point) for point in ".,"}
+_COMPILED = {point: re.compile(form, re.ASCII) for point, form in _PATTERNS.items()}
+_UNIT = re.compile(f"{_CURRENCY}|%")
+
+
+def _points(example: str) -> tuple[str, ...]:
+    return tuple(point for point, form in _COMPILED.items() if form.fullmatch(example))
 
 
 @dataclass(frozen=True)
@@ -38,25 +44,19 @@ class Numbers:
     examples: Sequence[str]
 
     @cached_property
-    def _readings(self) -> dict[str, set[str]]:
+    def _readings(self) -> dict[str, tuple[str, ...]]:
         """For each example that can be a number, the decimal marks under which it is one."""
-        readings = {
-            example: {
-                point for point, form in _PATTERNS.items() if re.fullmatch(form, example, re.ASCII)
-            }
-            for example in self.examples
-        }
-        return {example: points for example, points in readings.items() if points}
+        return {example: points for example in self.examples if (points := _points(example))}
 
-    @property
+    @cached_property
     def are_present(self) -> bool:
         return bool(self._readings) and not any(map(_CODE.fullmatch, self.examples))
 
-    @property
+    @cached_property
     def are_all(self) -> bool:
         return len(self._readings) == len(set(self.examples))
 
-    @property
+    @cached_property
     def certain_points(self) -> set[str]:
         """The decimal marks that some value leaves no doubt of."""
         return {next(iter(points)) for points in self._readings.values() if len(points) == 1}
@@ -74,7 +74,7 @@ class Numbers:
     @property
     def units(self) -> set[str]:
         """The currencies; and % beside numbers that have none, which may be fractions."""
-        found = {unit for each in self._readings for unit in re.findall(f"{_CURRENCY}|%", each)}
+        found = set(_UNIT.findall("\n".join(self._readings)))
         bare = any("%" not in each and re.search("[1-9]", each) for each in self._readings)
         return found | {"none"} if "%" in found and bare else found
 
@@ -83,16 +83,15 @@ class Numbers:
         """Are there values such as 2020.1 and 2020.10, which may be different codes?"""
         examples = set(self._readings)
         return any(
-            re.fullmatch(r"\d+\.\d*[1-9]", each) and f"{each}0" in examples for each in examples
+            f"{each}0" in examples and re.fullmatch(r"\d+\.\d*[1-9]", each) for each in examples
         )
 
     def under(self, point: str) -> list[str]:
         return [example for example, points in self._readings.items() if point in points]
 
     def are_whole(self, point: str) -> bool:
-        return not any(
-            re.search(rf"[{point}]\d*[1-9]|\d[eE][-+\d]", each) for each in self.under(point)
-        )
+        fraction = re.compile(rf"[{point}]\d*[1-9]|\d[eE][-+\d]")
+        return not any(map(fraction.search, self.under(point)))
 
     def plain_sql(self, cell: str, point: str) -> str:
         """The cell with its numbers written as SQL reads them, and other text as it is."""
