@@ -6,6 +6,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import takewhile
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,7 @@ from engines import ROLES, assert_same, load_postgres, loans
 from servers import PASSWORD, free_port, postgres_server
 
 import faircube
+from faircube.engine.backends.postgres import Postgres
 from faircube.engine.settings.urls import without_secrets
 
 FLAGS = ["--adverse", "denied=true", "--protected", "sex=F"]
@@ -213,3 +215,23 @@ def test_the_hmda_preset_runs_there(server, data):
     load_postgres(server, "hmda", frame)
     found = faircube.measure(server.url(), table="hmda", preset="hmda")
     assert_same(found, faircube.measure(frame, preset="hmda"))
+
+
+@pytest.mark.parametrize("copies", [1, 12])
+def test_the_queries_before_counting_are_few_at_any_width(server, data, monkeypatch, copies):
+    german = pl.read_csv(data / "german_credit.csv")
+    context = pl.exclude("credit", "foreign_worker")
+    frame = german.with_columns(context.name.suffix(f"_{copy}") for copy in range(1, copies))
+    load_postgres(server, f"german_{copies}", frame)
+    sent, executed = [], Postgres._executed
+
+    def recording(self, sql, **how):
+        sent.append(sql)
+        return executed(self, sql, **how)
+
+    monkeypatch.setattr(Postgres, "_executed", recording)
+    roles = {"adverse": "credit=bad", "protected": "foreign_worker=no", "depth": 1}
+    found = faircube.discover(server.url(), table=f"german_{copies}", **roles)
+    before = takewhile(lambda sql: not sql.startswith("CREATE TEMP TABLE"), sent)
+    assert sum(f"german_{copies}" in sql for sql in before) == 6
+    assert_same(found, faircube.discover(frame, **roles))
