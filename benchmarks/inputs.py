@@ -7,17 +7,19 @@ from pathlib import Path
 
 HERE = Path(__file__).parent.absolute()
 WORK = HERE / "work"
-REAL = Path(os.environ.get("FAIRCUBE_TEST_DATA", HERE.parent.parent / "shared" / "data"))
+REAL = Path(os.environ.get("FAIRCUBE_TEST_DATA", HERE.parent.parent / "shared" / "data")).absolute()
 
 
 def records(millions: int) -> Path:
-    path = WORK / f"records_{millions}m.parquet"
-    if not path.exists():
-        draft = path.with_suffix(".partial")
-        make = [sys.executable, str(HERE / "make_records.py"), str(millions * 10**6), str(draft)]
-        subprocess.run(make, check=True)
-        draft.rename(path)
-    return path
+    return _generated(f"records_{millions}m.parquet", "make_records.py", millions * 10**6)
+
+
+def untidy(rows: int) -> Path:
+    return _generated(f"untidy_{rows}.csv", "make_untidy.py", rows)
+
+
+def as_parquet(file: Path) -> Path:
+    return _made(f"{file.stem}.parquet", f"FROM read_csv('{file}', sample_size = -1)")
 
 
 def with_column(millions: int, name: str, values: int) -> Path:
@@ -29,13 +31,13 @@ def with_column(millions: int, name: str, values: int) -> Path:
     )
 
 
-def wide() -> Path:
-    """A million records of 60 columns, with 2 to 20 values each."""
-    columns = ", ".join(f"'v' || hash(range, {i}) % {2 + i % 19} AS x{i}" for i in range(60))
+def wide(width: int = 60, rows: int = 1_000_000, extension: str = "parquet") -> Path:
+    """Context columns of 2 to 20 values each."""
+    columns = ", ".join(f"'v' || hash(range, {i}) % {2 + i % 19} AS x{i}" for i in range(width))
     return _made(
-        "wide.parquet",
+        f"wide_{width}_{rows}.{extension}",
         f"SELECT {columns}, if(hash(range, 'sex') % 2 = 0, 'female', 'male') AS sex, "
-        "if(hash(range, 'decision') % 4 = 0, 'deny', 'grant') AS decision FROM range(1000000)",
+        f"if(hash(range, 'decision') % 4 = 0, 'deny', 'grant') AS decision FROM range({rows})",
     )
 
 
@@ -57,6 +59,14 @@ def in_duckdb(sql: str) -> str:
     script = "import duckdb, sys; print(duckdb.execute(sys.argv[1]).fetchall())"
     quiet = f"SET enable_progress_bar = false; {sql}"
     return subprocess.check_output([sys.executable, "-c", script, quiet], text=True)
+
+
+def _generated(name: str, script: str, rows: int) -> Path:
+    if not (WORK / name).exists():
+        draft = (WORK / name).with_suffix(".partial")
+        subprocess.run([sys.executable, HERE / script, str(rows), draft], check=True)
+        draft.rename(WORK / name)
+    return WORK / name
 
 
 def _made(name: str, select: str) -> Path:

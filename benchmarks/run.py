@@ -11,6 +11,9 @@ from timing import OUTPUT, Side, compare
 
 FAIRCUBE = Path(sys.executable).with_name("faircube")
 SYNTHETIC = ("sex=female", "decision=deny")
+ROLES = ("--protected", SYNTHETIC[0], "--adverse", SYNTHETIC[1])
+# What a search imports of the libraries that faircube depends on.
+DEPENDENCIES = "chardet, duckdb, numpy, polars, pydantic, rich.table, scipy.special, typer"
 BENCHMARKS: dict[str, Callable[[], None]] = {}
 
 # A file, the group, the adverse decision, the support and the depth.
@@ -38,6 +41,22 @@ def theirs(script: str, job: Job) -> Side:
 
 def against(title: str, job: Job, other: str, runs: int) -> None:
     compare(title, [ours("count", job), theirs(other, job), ours("discover", job)], runs)
+
+
+def unit(file: Path) -> Side:
+    """DuckDB reads and summarises a CSV. Work on a wide file is measured in these."""
+    load = f"CREATE TABLE t AS FROM read_csv('{file}', sample_size = -1)"
+    script = (
+        "import duckdb, sys; duckdb.execute(sys.argv[1]); duckdb.execute('SUMMARIZE t').fetchall()"
+    )
+    return Side("the unit", [sys.executable, "-c", script, load])
+
+
+def by_default(file: Path, *roles: str) -> list[Side]:
+    return [
+        Side(f"inspect, {file.suffix[1:]}", [FAIRCUBE, "inspect", file]),
+        Side(f"discover, {file.suffix[1:]}", [FAIRCUBE, "discover", file, *roles]),
+    ]
 
 
 @benchmark
@@ -74,13 +93,12 @@ def million() -> None:
 @benchmark
 def tall() -> None:
     job, taller = ((inputs.records(millions), *SYNTHETIC, 100, 3) for millions in (10, 100))
-    roles = ["--protected", SYNTHETIC[0], "--adverse", SYNTHETIC[1]]
     sides = [
         ours("count", job),
         theirs("grouping_sets", job),
         ours("discover", job),
         ours("count", taller, "--memory-limit", "3GB", name="faircube count, 100M"),
-        Side("faircube measure, 100M", [FAIRCUBE, "measure", taller[0], *roles]),
+        Side("faircube measure, 100M", [FAIRCUBE, "measure", taller[0], *ROLES]),
     ]
     compare("10M records, support 100, depth 3", sides, 3)
 
@@ -114,12 +132,50 @@ def shapes() -> None:
 def csv() -> None:
     file = inputs.as_csv(10)
     plain = f"import duckdb; duckdb.execute(\"CREATE TABLE t AS FROM read_csv('{file}')\")"
-    roles = ["--protected", SYNTHETIC[0], "--adverse", SYNTHETIC[1]]
     sides = [
         Side("read_csv into a table", [sys.executable, "-c", plain]),
-        Side("faircube measure", [FAIRCUBE, "measure", file, *roles]),
+        Side("faircube measure", [FAIRCUBE, "measure", file, *ROLES]),
     ]
     compare("Loading 10M rows of CSV", sides, 3)
+
+
+@benchmark
+def hmda() -> None:
+    file, preset = REAL / "hmda_2024.csv", ("--preset", "hmda")
+    sides = [unit(file), *by_default(file, *preset), *by_default(inputs.as_parquet(file), *preset)]
+    compare("HMDA, 1,442 rows of 99 columns", sides, 3)
+
+
+@benchmark
+def untidy() -> None:
+    file = inputs.untidy(45_000)
+    sides = [unit(file), *by_default(file, *ROLES), *by_default(inputs.as_parquet(file), *ROLES)]
+    compare("45,000 untidy rows of 112 columns", sides, 3)
+
+
+@benchmark
+def untidy_tall() -> None:
+    file = inputs.untidy(450_000)
+    compare("450,000 untidy rows of 112 columns", [unit(file), *by_default(file, *ROLES)], 1)
+
+
+@benchmark
+def refusal() -> None:
+    file = inputs.wide(600, 5_000, "csv")
+    search = [FAIRCUBE, "discover", file, *ROLES, "--depth", 3]
+    sides = [unit(file), Side("discover --depth 3", search, refusal="would finish")]
+    compare("Refusing 5,000 rows of 600 columns", sides, 1)
+
+
+@benchmark
+def small() -> None:
+    file = HERE.parent / "engine" / "data" / "german_credit.csv"
+    roles = ["--protected", "foreign_worker=no", "--adverse", "credit=bad"]
+    sides = [
+        Side("importing the dependencies", [sys.executable, "-c", f"import {DEPENDENCIES}"]),
+        Side("discover", [FAIRCUBE, "discover", file, *roles]),
+    ]
+    compare("German credit, at default settings", sides, 5)
 
 
 @benchmark
@@ -182,5 +238,6 @@ def start() -> None:
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
         raise SystemExit(f"No benchmark {unknown.pop()}. Choose from: {' '.join(BENCHMARKS)}")
+    inputs.WORK.mkdir(exist_ok=True)
     for name in sys.argv[1:] or BENCHMARKS:
         BENCHMARKS[name]()

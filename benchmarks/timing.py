@@ -17,11 +17,15 @@ OUTPUT = WORK / "output.parquet"
 
 @dataclass
 class Side:
-    """One command. Sides that name the same `counts` must give the same checksum."""
+    """One command. Sides that name the same `counts` must give the same checksum.
+
+    One that is to be refused names a part of the message in `refusal`.
+    """
 
     name: str
     command: list[object]
     counts: str | None = None
+    refusal: str | None = None
     seconds: list[float] = field(default_factory=list)
     peak_bytes: int = 0
     checksum: tuple[int, ...] = ()
@@ -32,16 +36,26 @@ class Side:
 
     def run(self) -> None:
         OUTPUT.unlink(missing_ok=True)
-        with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+        with (
+            tempfile.TemporaryFile("w+") as out,
+            tempfile.TemporaryFile("w+") as err,
+            # For the audit.toml that `inspect` writes.
+            tempfile.TemporaryDirectory() as folder,
+        ):
             started = time.perf_counter()
-            process = subprocess.Popen(list(map(str, self.command)), stdout=out, stderr=err)
+            process = subprocess.Popen(
+                list(map(str, self.command)), stdout=out, stderr=err, cwd=folder
+            )
             _, status, usage = os.wait4(process.pid, 0)
             self.seconds.append(time.perf_counter() - started)
             process.returncode = os.waitstatus_to_exitcode(status)
             out.seek(0)
             err.seek(0)
-            if process.returncode:
-                raise SystemExit(f"{self.name} failed:\n{err.read()}")
+            said = err.read()
+            if self.refusal and self.refusal not in " ".join(said.split()):
+                raise SystemExit(f"{self.name} was not refused as expected:\n{said}")
+            if process.returncode and not self.refusal:
+                raise SystemExit(f"{self.name} failed:\n{said}")
             self.peak_bytes = max(self.peak_bytes, usage.ru_maxrss * 1024)
             if not self.checksum:
                 self.checksum = _checksum(OUTPUT, out.read(), self.counts)

@@ -94,7 +94,9 @@ class ValueCounter:
         for (kind, least, most, bands), members in alike.items():
             for start in range(0, len(members), self._together):
                 batch, keys = zip(*members[start : start + self._together], strict=True)
-                stacked = stacked_sql(self._db.dialect, self._relation, keys, self._weight, is_short=self._is_short)
+                stacked = stacked_sql(
+                    self._db.dialect, self._relation, keys, self._weight, is_short=self._is_short
+                )
                 query = value_counts_sql(
                     stacked,
                     kind_of(kind),
