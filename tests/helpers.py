@@ -22,6 +22,11 @@ def slow(*values):
     return pytest.param(*values, marks=pytest.mark.slow)
 
 
+def one_in(step, cases):
+    """Cases of one parameter, of which the quick tier runs every `step`th."""
+    return [slow(case) if index % step else case for index, case in enumerate(cases)]
+
+
 def given_in_tiers(quick, full, **strategies):
     """Like `given`, with `quick` examples in the quick tier and `full` in the slow one."""
 

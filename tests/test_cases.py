@@ -185,6 +185,7 @@ def test_verify_catches_an_edited_manifest(case, edit):
     assert faircube.verify(case).findings.height
 
 
+@pytest.mark.slow
 def test_piped_records_have_a_checksum_and_a_glob_moves_with_its_case(cli, tmp_path):
     (tmp_path / "a").mkdir()
     for name in "12":
@@ -210,6 +211,7 @@ def test_no_output_replaces_the_source(case):
             command(case, *more, output=source)
 
 
+@pytest.mark.slow
 def test_a_kill_during_saving_leaves_the_earlier_case_whole(case):
     before = {file.name: file.read_bytes() for file in case.iterdir()}
     command = ["discover", "loans.csv", "--adverse", "denied=true", "--protected", "x0"]

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from helpers import assert_recounts, counts_of, given_in_tiers, simulated, squeezed
+from helpers import assert_recounts, counts_of, given_in_tiers, one_in, simulated, squeezed
 from hypothesis import strategies as st
 from statsmodels.stats.contingency_tables import StratifiedTable, Table2x2
 
@@ -142,7 +142,7 @@ def confounded():
     return frame.with_columns(poor=poor, denied=denied)
 
 
-@pytest.mark.parametrize("plan", ["cube", "bitmap"])
+@pytest.mark.parametrize("plan", one_in(2, ["cube", "bitmap"]))
 def test_a_context_that_the_controls_explain_is_no_headline(confounded, plan):
     roles = {"adverse": "denied", "protected": "female=true"}
     search = {"context": "x0,x1,x2", "plan": plan}

@@ -2,11 +2,12 @@ import polars as pl
 import pytest
 from deltalake import DeltaTable, write_deltalake
 from engines import ROLES, assert_same, loans
+from helpers import one_in
 
 import faircube
 
 
-@pytest.mark.parametrize("vectors", ["true", "false"])
+@pytest.mark.parametrize("vectors", one_in(2, ["true", "false"]))
 def test_deleted_and_replaced_rows_are_not_counted(tmp_path, vectors):
     frame, table = loans().select("id", "sex", "region", "ratio", "denied"), tmp_path / "my loans"
     features = {"delta.enableDeletionVectors": vectors}

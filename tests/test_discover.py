@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from helpers import assert_recounts, simulated, squeezed
+from helpers import assert_recounts, one_in, simulated, squeezed
 from scipy.special import expit
 from statsmodels.stats.multitest import multipletests
 
@@ -48,7 +48,7 @@ def boston(data):
     )
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", one_in(3, range(3)))
 @pytest.mark.parametrize("uniform", [1, 1.5])
 def test_a_planted_context_is_the_only_headline(seed, uniform):
     result = faircube.discover(
@@ -60,7 +60,7 @@ def test_a_planted_context_is_the_only_headline(seed, uniform):
     assert "1. flagged: where x0 is 0 and x1 is 1" in str(result)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", one_in(3, range(3)))
 def test_two_planted_contexts_give_two_headlines(seed):
     result = faircube.discover(simulated(seed, 60_000, odds(first_pocket, second_pocket)), **ROLES)
     assert headlines(result) == {'"x0" = 0 AND "x1" = 1', '"x0" = 2 AND "x4" = 0'}
@@ -160,6 +160,7 @@ def test_the_family_is_the_large_contexts_that_are_smaller_than_their_parents(da
     assert set(boston.findings["context"][1:]) & set(counted["context"]) == expected
 
 
+@pytest.mark.slow
 def test_filters_and_views_leave_the_family_as_it_is(data, boston):
     def again(**options):
         source = data / "boston_mortgages.csv"
@@ -219,7 +220,9 @@ def test_exact_intervals_are_worked_out_only_where_they_matter():
     assert exact.all_intervals.cache_info().misses == 2
 
 
-@pytest.mark.parametrize("measure", ["elift", "slift", "clift", "olift", "elift_d", "slift_d"])
+@pytest.mark.parametrize(
+    "measure", one_in(2, ["elift", "slift", "clift", "olift", "elift_d", "slift_d"])
+)
 @pytest.mark.parametrize("variant", ["", "_max"])
 def test_every_measure_finds_the_planted_context(measure, variant):
     result = faircube.discover(

@@ -81,7 +81,7 @@ def on_original(path, findings, weight="1"):
 
 
 @given_in_tiers(
-    4,
+    2,
     60,
     seed=st.integers(0, 10**6),
     names=st.lists(st.sampled_from(list(ODD)), min_size=3, max_size=3, unique=True),

@@ -175,9 +175,12 @@ TYPED_FORMS = {
 
 # The quick tier reads these in `test_real_samples_saved_again`.
 SAVED_AGAIN = ["european", "utf-16", "xlsx", "json"]
+VARIATIONS = ["concatenated", "padded", "pipes", "titled", "mixed ends", "excel"]
 
 
-@pytest.mark.parametrize("form", [slow(f) if f in SAVED_AGAIN else f for f in TEXT_FORMS])
+@pytest.mark.parametrize(
+    "form", [slow(f) if f in SAVED_AGAIN + VARIATIONS else f for f in TEXT_FORMS]
+)
 @given_in_tiers(2, 5, frame=clean_tables())
 def test_text_forms(tmp_path_factory, form, frame):
     name, write, is_portable = TEXT_FORMS[form]

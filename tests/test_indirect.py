@@ -90,6 +90,7 @@ def test_the_true_measure_is_inside_the_bounds_of_true_betas(cells, error, first
         )
 
 
+@pytest.mark.slow
 @settings(max_examples=20)
 @given(populations(4))
 def test_the_bounds_of_true_shares_hold_and_are_attained(tmp_path_factory, cells):

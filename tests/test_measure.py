@@ -235,7 +235,7 @@ def test_the_adverse_impact_table(data):
     [
         slow(70, {}),
         (38, {}),
-        (24, {}),
+        slow(24, {}),
         slow(5, {}),
         slow(70, {"measure": "olift_max", "threshold": 1.5}),
     ],

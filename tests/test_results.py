@@ -7,7 +7,7 @@ from dataclasses import replace
 from importlib.metadata import version
 
 import pytest
-from helpers import squeezed
+from helpers import one_in, squeezed
 from pinned import AUDITS, CASES, run
 from test_snapshots import OTHERS
 
@@ -31,7 +31,7 @@ def edit(case, change):
     (case / "manifest.json").write_text(json.dumps(manifest))
 
 
-@pytest.mark.parametrize("name", ONE_OF_EACH)
+@pytest.mark.parametrize("name", one_in(3, ONE_OF_EACH))
 def test_a_pickled_result_saves_a_case_that_reads_back_as_the_same_data(name, here):
     result = run(*AUDITS[name])
     copy = pickle.loads(pickle.dumps(result))

@@ -7,7 +7,7 @@ import duckdb
 import numpy as np
 import polars as pl
 import pytest
-from helpers import assert_recounts, simulated, squeezed
+from helpers import assert_recounts, one_in, simulated, squeezed
 from hypothesis import given
 from hypothesis import strategies as st
 from test_reference_values import REFERENCE
@@ -44,7 +44,7 @@ def test_cpar_reference_values():
     assert score_of(*counts, "laplace") == pytest.approx(laplace["value"])
 
 
-@pytest.mark.parametrize("case", REFERENCE["direct_correction"])
+@pytest.mark.parametrize("case", one_in(4, REFERENCE["direct_correction"]))
 def test_direct_correction_reference_values(case, tmp_path):
     a1, n1, a2, n2 = case["table"]
     counts = {"g": ["a", "a", "b", "b"], "y": ["bad", "ok"] * 2, "n": [a1, n1 - a1, a2, n2 - a2]}
@@ -69,7 +69,7 @@ def test_direct_correction_reference_values(case, tmp_path):
         assert laplace == pytest.approx(case["laplace"], rel=1e-4)
 
 
-@pytest.mark.parametrize("case", REFERENCE["proxy_correction"])
+@pytest.mark.parametrize("case", one_in(4, REFERENCE["proxy_correction"]))
 def test_proxy_correction_reference_values(case, tmp_path):
     b1, m1, b2, m2 = (case[name] for name in ("b1", "m1", "b2", "m2"))
     counts = {"d": ["x", "x", "z", "z"], "y": ["bad", "ok"] * 2, "n": [b1, m1 - b1, b2, m2 - b2]}
@@ -214,6 +214,7 @@ def german_model(tmp_path_factory):
     return path
 
 
+@pytest.mark.slow
 def test_sql_and_python_predictions_agree(german_model, cli):
     query = cli("rules", "show", german_model, "--show-sql").stdout
     records = pl.read_csv(GERMAN)

@@ -6,7 +6,7 @@ import shutil
 import duckdb
 import polars as pl
 import pytest
-from helpers import COUNTS
+from helpers import COUNTS, one_in
 from pinned import AUDITS, CASES
 
 import faircube
@@ -48,12 +48,14 @@ def test_its_first_finding_is_explained(case):
             assert plain.execute(explained.sql).fetchall() == [tuple(first[n] for n in COUNTS)]
 
 
+@pytest.mark.parametrize("case", one_in(6, AUDITS), indirect=True)
 def test_it_is_queried(case):
     stored = findings_of(case)
     assert faircube.query(case, "FROM findings").findings.select(stored.columns).equals(stored)
     assert faircube.query(case, "SELECT COUNT(*) FROM records", run_model=True).findings.item()
 
 
+@pytest.mark.parametrize("case", one_in(6, AUDITS), indirect=True)
 def test_its_report_is_drawn_again(case, tmp_path):
     page = faircube.report(case, output=tmp_path / "report.html").read_text(encoding="utf-8")
     assert "</html>" in page

@@ -11,7 +11,7 @@ from pathlib import Path
 import openpyxl
 import polars as pl
 import pytest
-from helpers import assert_recounts, counts_of, decisions, slow
+from helpers import assert_recounts, counts_of, decisions, one_in, slow
 
 import faircube
 from faircube.engine import limits
@@ -271,6 +271,7 @@ def test_a_missing_path_and_a_delta_table(saved, tmp_path):
 
 
 @pytest.mark.parametrize("form", ["table", *map(slow, ["csv", "json", "parquet", "xlsx"])])
+@pytest.mark.slow
 def test_a_full_disk_or_a_closed_pipe_gives_one_line(saved, form):
     command = [sys.executable, "-m", "faircube", "count", saved(CLEAN), "--format", form]
     reading, writing = os.pipe()
@@ -283,7 +284,7 @@ def test_a_full_disk_or_a_closed_pipe_gives_one_line(saved, form):
     os.close(writing)
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
+@pytest.mark.parametrize("name", one_in(2, ["out.csv", "out.parquet"]))
 def test_a_write_that_fails_leaves_the_old_file_whole(saved, tmp_path, name, monkeypatch):
     # The limit on file size would also cut short what coverage saves.
     monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)
