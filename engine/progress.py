@@ -17,7 +17,7 @@ class Step(StrEnum):
     SAVING = "Saving the case"
 
     def at(self, done: float, total: float = 1) -> str:
-        return f"{self}: {done / total:.0%}"
+        return f"{self}: {int(100 * done / total)}%"
 
 
 def silent(_doing: str) -> None:

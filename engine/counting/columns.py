@@ -70,8 +70,8 @@ def context_columns(
     records.binner.count((column for column in wanted if column.kind != "nested"), least)
     chosen, left_out = [], []
     for done, column in enumerate(wanted):
-        # Counting the values was about half of the work.
-        progress(Step.BANDING.at(len(wanted) + done, 2 * len(wanted)))
+        # Counting the values was a third of the work, and the check for leakage may be another.
+        progress(Step.BANDING.at(len(wanted) + done, 3 * len(wanted)))
         if column.kind == "nested":
             left_out.append(f"{column.name} (nested values)")
         elif not named and records.binner.is_identifier(column, least):
