@@ -161,10 +161,10 @@ def untidy_tall() -> None:
 
 @benchmark
 def refusal() -> None:
-    file = inputs.wide(600, 5_000, "csv")
+    file = inputs.wide(600, 45_000, "csv")
     search = [FAIRCUBE, "discover", file, *ROLES, "--depth", 3]
     sides = [unit(file), Side("discover --depth 3", search, refusal="would finish")]
-    compare("Refusing 5,000 rows of 600 columns", sides, 1)
+    compare("Refusing 45,000 rows of 600 columns", sides, 1)
 
 
 @benchmark

@@ -11,12 +11,19 @@ FEW_VALUES = 12
 # DuckDB takes milliseconds to set up each grouping. A table this short is counted sooner with all
 # its columns in one, at more cost for each cell.
 SHORT_ROWS = 60_000
+# Each cell of a longer list costs more to unnest.
+_UNNESTED = 50
 
 
 def unnested_sql(relation: str, cells: Sequence[str], beside: Sequence[str] = ()) -> str:
     """A row for each cell: its column's `place`, and its value `v`."""
-    selected = [f"UNNEST(RANGE({len(cells)})) AS place", f"UNNEST([{', '.join(cells)}]) AS v"]
-    return f"SELECT {', '.join([*selected, *beside])} FROM {relation}"
+    selects = []
+    for start in range(0, len(cells), _UNNESTED):
+        some = cells[start : start + _UNNESTED]
+        places = f"UNNEST(RANGE({start}, {start + len(some)})) AS place"
+        selected = [places, f"UNNEST([{', '.join(some)}]) AS v", *beside]
+        selects.append(f"SELECT {', '.join(selected)} FROM {relation}")
+    return "\nUNION ALL ".join(selects)
 
 
 def stacked_sql(
