@@ -42,6 +42,8 @@ class Dialect:
     # Lists, bit operations on whole words, and cheap semi-joins.
     is_vectorised: bool = False
     materializes: bool = False
+    # Ends a subquery whose columns the engine would otherwise work out again at each use.
+    fence: str = ""
     forms: Mapping[str, str] = field(default_factory=dict)
     type_names: Mapping[int, str] = field(default_factory=dict)
     types: Mapping[str, str] = field(default_factory=dict)
@@ -55,6 +57,7 @@ _USUAL = {
     "is_finite_date": "({0} = {0})",
     "month": "DATE_TRUNC('MONTH', {0})",
     "text": "CAST({0} AS VARCHAR)",
+    "element": "CAST(ELEMENT_AT(ARRAY[{0}], {1}) AS DOUBLE)",
 }
 _WHOLE_QUOTIENT = "(CAST({0} AS BIGINT) / CAST({1} AS BIGINT))"
 _NOT_A_NUMBER = "IF(IS_NAN({0}), NULL, {0})"
@@ -106,7 +109,9 @@ POSTGRES = Dialect(
     grouping_sets=4_096,
     name_bytes=63,
     materializes=True,
+    fence=" OFFSET 0",
     forms={
+        "element": "(CAST('{{{0}}}' AS DOUBLE PRECISION[]))[{1}]",
         "is_finite_date": "ISFINITE({0})",
         # Under "C", values are equal and ordered by their bytes, as in DuckDB.
         "text": 'CAST({0} AS TEXT) COLLATE "C"',
@@ -134,6 +139,7 @@ SPARK = Dialect(
     grouping_sets=4_096,
     forms={
         "text": "CAST({0} AS STRING)",
+        "element": "ELEMENT_AT(CAST(SPLIT('{0}', ',') AS ARRAY<DOUBLE>), CAST({1} AS INT))",
         # A cast would go through the session's zone, where an hour can come twice.
         "utc": "(TIMESTAMP_NTZ '1970-01-01 00:00:00' + "
         "MAKE_DT_INTERVAL(0, 0, 0, CAST(UNIX_MICROS({0}) AS DECIMAL(20, 0)) * 0.000001))",
@@ -155,6 +161,7 @@ SNOWFLAKE = Dialect(
         "utc": "CAST(CONVERT_TIMEZONE('UTC', {0}) AS TIMESTAMP_NTZ)",
         "quotient": "CAST((({0}) - MOD({0}, {1})) / ({1}) AS BIGINT)",
         "infinity": "inf",
+        "element": "CAST(GET(ARRAY_CONSTRUCT({0}), {1} - 1) AS DOUBLE)",
         "try_double": "TRY_CAST({0} AS DOUBLE)",
     },
     type_names={
@@ -172,6 +179,7 @@ BIGQUERY = Dialect(
     forms={
         "text": "COLLATE(CAST({0} AS STRING), '')",
         "nested": "TO_JSON_STRING({0})",
+        "element": "ARRAY<FLOAT64>[{0}][ORDINAL({1})]",
         "utc": "DATETIME({0}, 'UTC')",
         "month": "DATE_TRUNC(CAST({0} AS DATE), MONTH)",
         "known_number": _NOT_A_NUMBER,

@@ -218,6 +218,9 @@ class Translator:
         name = node.name.upper()
         if name == "ISFINITE":
             return lambda: self.dialect.form("is_finite_date", self._written(node.expressions[0]))
+        if name == "LIST_EXTRACT":
+            numbers = node.expressions[0].this.name.strip("[]")
+            return lambda: self.dialect.form("element", numbers, self._written(node.expressions[1]))
         if name == "ENUM_CODE":
             cast = node.expressions[0]
 

@@ -8,6 +8,7 @@ import polars as pl
 from faircube.engine.records.schema import Schema
 from faircube.engine.result.case import Case
 from faircube.sql import quoting
+from faircube.sql.expected import expected_sql, is_fitted
 
 
 class FindingRecords:
@@ -21,7 +22,10 @@ class FindingRecords:
         columns = schema.columns.values()
         selected = [
             f"CASE WHEN {group} THEN 'group' ELSE 'reference' END AS {quoting.name(self.side)}",
-            f"({recount.adverse}) IS TRUE AS {quoting.name(self.adverse)}",
+            *(
+                f"{sql} AS {quoting.name(schema.unused_name(x))}"
+                for x, sql in _added(case, row).items()
+            ),
             *(f"{c.as_text if c.kind == 'nested' else c.sql} AS {c.sql}" for c in columns),
         ]
         self.select = (
@@ -32,3 +36,16 @@ class FindingRecords:
 
     def records(self) -> pl.DataFrame:
         return self._schema.db.frame(self.select).sort(pl.all())
+
+
+def _added(case: Case, row: Mapping[str, Any]) -> dict[str, str]:
+    """Its decision; and after a regression, what it would have had as one of the reference."""
+    amount, adverse = case.recount.amount, f"({case.recount.adverse}) IS TRUE"
+    added = {} if amount else {"adverse": adverse}
+    if not is_fitted(row.get("coefficients")):
+        return added
+    expected = expected_sql(row["coefficients"], is_logistic=not amount)
+    if case.manifest.settings.get("log"):
+        added, expected = {"log_residual": f"LN({amount}) - {expected}"}, f"EXP({expected})"
+    actual = amount or f"CASE WHEN {adverse} THEN 1 ELSE 0 END"
+    return added | {"expected": expected, "residual": f"{actual} - {expected}"}

@@ -22,8 +22,19 @@ from faircube.sql.files import plain_parquet_sql
 Difference = tuple[str, str, str | None, str | None, str | None]
 
 SCHEMA = dict.fromkeys(["kind", "what", "column", "saved", "now"], pl.String)
+_RECOUNTED = ("kept", "adverse", "weight", "amount")
 # The columns of text that are English, which another release may word otherwise.
-_WORDED = ("profile", "words", "protected_words", "context_words", "best", "worst", "most", "least")
+_WORDED = (
+    "term",
+    "profile",
+    "words",
+    "protected_words",
+    "context_words",
+    "best",
+    "worst",
+    "most",
+    "least",
+)
 
 
 def of_inputs(case: Case, again: ResultData) -> Iterator[Difference]:
@@ -70,7 +81,7 @@ def of_summaries(case: Case, again: ResultData) -> Iterator[Difference]:
         compared = {key: stored.get(key) for key in ("records", "comparisons")}
         for part in ("figures", "about"):
             compared[part] = {k: v for k, v in stored[part].items() if k not in WORDED[part]}
-        compared["recount"] = {k: stored["recount"][k] for k in ("kept", "adverse", "weight")}
+        compared["recount"] = {k: stored["recount"].get(k) for k in _RECOUNTED}
         compared["thresholds"] = stored["settings"].get("thresholds")
         sides.append(dict(_leaves(compared)))
     saved, now = sides
@@ -144,8 +155,13 @@ def of_csv(case: Case, findings: pl.DataFrame) -> list[Difference]:
         return [("case", file.name, "content", "unreadable", None)]
 
 
-def of_tables(name: str, saved: pl.DataFrame, now: pl.DataFrame) -> pl.DataFrame:
-    """Rows are matched by their id, or else by their place."""
+def of_tables(
+    name: str, saved: pl.DataFrame, now: pl.DataFrame, *, of_sums: bool = False
+) -> pl.DataFrame:
+    """Rows are matched by their id, or else by their place.
+
+    Figures made `of_sums` of fractions vary a little with the order in which rows were added.
+    """
     prefix = "" if name == "findings" else f"{name} "
 
     def keyed(frame: pl.DataFrame) -> pl.DataFrame:
@@ -168,7 +184,9 @@ def of_tables(name: str, saved: pl.DataFrame, now: pl.DataFrame) -> pl.DataFrame
         then, here = pl.col(column), pl.col(f"{column}_right")
         differs = then.cast(pl.String).ne_missing(here.cast(pl.String))
         if both.schema[column].is_float() and both.schema[f"{column}_right"].is_float():
-            differs &= ~then.is_close(here, rel_tol=1e-9).fill_null(False)
+            near_zero = 1e-9 if of_sums and "p" not in column.split("_") else 0
+            is_close = then.is_close(here, rel_tol=1e-6 if of_sums else 1e-9, abs_tol=near_zero)
+            differs &= ~is_close.fill_null(False)
         if column != "row":
             differs &= pl.col("row") == pl.col("row_right")
         values = {"saved": then.cast(pl.String), "now": here.cast(pl.String)}

@@ -5,27 +5,30 @@ from typing import Any
 
 import polars as pl
 
+from faircube.engine.commands.audit_result import audit_result, depth_taken
 from faircube.engine.commands.checks import require_roles
 from faircube.engine.commands.command import Implementation
-from faircube.engine.commands.results import finish
 from faircube.engine.commands.source import open_schema
 from faircube.engine.discovery import planned, recorded
+from faircube.engine.discovery.amounts import amount_findings
 from faircube.engine.discovery.criteria import criteria_of
 from faircube.engine.discovery.question import Question
-from faircube.engine.discovery.raw_rates import RawRates
-from faircube.engine.discovery.searched import SearchResult, search_contexts, shortfall_once, shown
-from faircube.engine.discovery.summary import SearchSummary
+from faircube.engine.discovery.searched import SearchResult, search_contexts, shown
 from faircube.engine.errors import InputError
-from faircube.engine.progress import Progress
+from faircube.engine.progress import Progress, silent
 from faircube.engine.records.attributes import Grouping
 from faircube.engine.records.decision import decision_of
 from faircube.engine.records.records import Population, prepare, records_of
+from faircube.engine.records.repeats import repeated_people
+from faircube.engine.report.blocks import Card, View
+from faircube.engine.report.like_for_like import repeats_warning
+from faircube.engine.report.views import amounts as amounts_view
 from faircube.engine.report.views import audit, comparison
-from faircube.engine.result.data import AUDIT_DETAILS, CHANGES, ResultData
-from faircube.engine.result.manifest import About
-from faircube.engine.settings.options import AUTO_DEPTH, Search
+from faircube.engine.report.wording import Row
+from faircube.engine.result.data import CHANGES, ResultData
+from faircube.engine.result.manifest import About, Manifest
+from faircube.engine.settings.options import Search
 from faircube.engine.settings.settings import Settings
-from faircube.engine.stats.verdicts import Verdict
 
 _CHANGED_CONTEXTS = 3
 
@@ -39,7 +42,8 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         overall, search = _audit(
             question, _search_of(settings), progress, show=output.show, top=output.top
         )
-        return _result(settings, question, overall, search)
+        repeated = None if search else _repeated(question, settings, overall)
+        return audit_result(settings, question, overall, search, About(repeated=repeated))
 
 
 def _check(settings: Settings) -> None:
@@ -58,8 +62,26 @@ def _search_of(settings: Settings) -> Search | None:
 def _audit(
     question: Question, search: Search | None, progress: Progress, **how: Any
 ) -> tuple[pl.DataFrame, SearchResult | None]:
+    if amount := question.records.amount:
+        return amount_findings(question, amount), None
     overall = planned.planned_findings(question, in_full=not search)
     return overall, search_contexts(question, overall, search, progress, **how) if search else None
+
+
+def _repeated(question: Question, settings: Settings, overall: pl.DataFrame) -> str | None:
+    """A column that looks like a repeated person, if allowing for it would change a verdict."""
+    records, said = question.records, ["id", "verdict", "significant"]
+    is_decided = overall["significant"] | (overall["verdict"] != "inconclusive")
+    if question.cluster or question.by_clift or not (question.judging.level and is_decided.any()):
+        return None
+    if (column := repeated_people(records)) is None:
+        return None
+    with records.db.log.muted():
+        again, _ = _audit(Question.of(records, settings, column), None, silent)
+    if again[said].sort("id").equals(overall[said].sort("id")):
+        return None
+    records.notes.insert(0, repeats_warning(column.name))
+    return column.name
 
 
 def _compared(population: Population, settings: Settings, progress: Progress) -> ResultData:
@@ -77,7 +99,7 @@ def _compared(population: Population, settings: Settings, progress: Progress) ->
         again = prepare(population, theirs, grouping, name="recorded", binned_as=binner)
         columns, same = list(search.contexts.columns) if search else None, None
         if search:
-            same = replace(settings.search, depth=_depth_taken(settings.search, search.summary))
+            same = replace(settings.search, depth=depth_taken(settings.search, search.summary))
         before = _audit(Question.of(again, settings), same, progress, columns=columns, prune=False)
     overall, tally = recorded.beside(overall, before[0]), {}
     changes = [overall.filter(pl.col("measure").is_not_null())]
@@ -89,77 +111,19 @@ def _compared(population: Population, settings: Settings, progress: Progress) ->
         search = replace(search, rows=shown(rows, settings.output.show, settings.output.top))
     table = pl.concat([each.select(CHANGES) for each in changes], how="vertical_relaxed")
     about = About(recorded=theirs.adverse.words, changes=tally)
-    return _result(settings, question, overall, search, about, changes=table)
+    return audit_result(settings, question, overall, search, about, changes=table)
 
 
-def _depth_taken(search: Search, summary: SearchSummary) -> int | str:
-    if search.depth != "auto":
-        return search.depth
-    return summary.depth if summary.depth < min(summary.columns, AUTO_DEPTH) else AUTO_DEPTH
+def _view(data: ResultData, full: bool) -> View:
+    return (amounts_view.view if data.manifest.about.outcome else audit.view)(data, full)
 
 
-def _result(
-    settings: Settings,
-    question: Question,
-    overall: pl.DataFrame,
-    search: SearchResult | None,
-    about: About | None = None,
-    **tables: pl.DataFrame,
-) -> ResultData:
-    parts = [pl.DataFrame(schema=AUDIT_DETAILS), overall, *([search.rows] if search else [])]
-    frame = pl.concat(parts, how="diagonal_relaxed")
-    columns = [
-        *RawRates.columns,
-        *(() if search else planned.COLUMNS),
-        *(question.controlled.columns if question.controlled else ()),
-        *(recorded.COLUMNS if settings.modelling.compare else ()),
-    ]
-    figures: dict[str, float] = {}
-    derived: dict[str, Any] = {"thresholds": {c.measure: c.threshold for c in question.criteria}}
-    if search:
-        figures["headline_shortfall"] = shortfall_once(question.records, search.headlines)
-        derived["comparisons"] = search.summary.tested
-        # So that a case is verified at the depth that made it.
-        derived["depth"] = _depth_taken(settings.search, search.summary)
-        derived["depth_is_auto"] = settings.search.depth == "auto"
-    recounted = frame.filter(pl.col("planned") | pl.col("headline"))
-    return finish(
-        settings,
-        question.records,
-        {"findings": frame.select(columns), "details": frame.select(list(AUDIT_DETAILS)), **tables},
-        _about(about or About(), question, frame, search),
-        recount=recounted["protected", "reference", "context"].rows(),
-        figures=figures,
-        derived=derived,
-    )
+def _recount(manifest: Manifest, row: Row) -> str:
+    return (amounts_view.recount if manifest.about.outcome else comparison.recount)(manifest, row)
 
 
-def _about(
-    about: About, question: Question, frame: pl.DataFrame, search: SearchResult | None
-) -> About:
-    records, overall = question.records, frame.filter("planned")
-    searched = search.contexts.item_predicates[1:] if search else []
-    items = [*searched, *(item for column in question.by for item in column.coding.items)]
-    phrases = {item.sql: item.words for item in items}
-    for side in ("reference", "protected"):
-        phrases |= dict(frame[side, f"{side}_words"].unique().sort(side).rows())
-    controls = [each.column.name for each in question.controls]
-    # Two records are alike by the columns that were searched or controlled, or else by all.
-    chosen = {*controls, *(x.column.name for x in (search.contexts.columns if search else ()))}
-    free = [name for name in records.schema.columns if name not in records.in_roles]
-    ranks = [*overall["rank"].unique(), *(search.ranks if search else ())]
-    return replace(
-        about,
-        phrases=phrases,
-        items=list(dict.fromkeys(item.sql for item in items)),
-        planned=overall["context"].unique(maintain_order=True).to_list(),
-        controls=controls,
-        estimator=question.controlled.name if question.controlled else None,
-        compared=[name for name in free if name in chosen or not chosen],
-        strongest=frame.filter(strength=float("-inf"))["id"].to_list() if search else [],
-        search=search.summary if search else None,
-        worst=Verdict(min(ranks)).name.lower(),
-    )
+def _card(manifest: Manifest, row: Row) -> Card:
+    return (amounts_view.card if manifest.about.outcome else comparison.card)(manifest, row)
 
 
-IMPLEMENTATION = Implementation(run, audit.view, comparison.recount, comparison.card)
+IMPLEMENTATION = Implementation(run, _view, _recount, _card)

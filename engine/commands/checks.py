@@ -11,7 +11,8 @@ def require_roles(settings: Settings) -> None:
 
 
 def require_decision(settings: Settings) -> None:
-    sides = [side for side in (settings.roles.adverse, settings.roles.favourable) if side]
+    roles = settings.roles
+    sides = [side for side in (roles.adverse, roles.favourable, roles.outcome) if side]
     column, modelled = settings.modelling.model_column, settings.modelling.model is not None
     example = f"--favourable {column}=1" if modelled else "--adverse deny=yes"
     if not sides:

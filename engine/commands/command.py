@@ -71,9 +71,14 @@ class Command:
         }
 
     def settings(
-        self, data: object, keywords: Mapping[str, object], *, is_confined: bool = False
+        self,
+        data: object,
+        keywords: Mapping[str, object],
+        *,
+        is_confined: bool = False,
+        case_format: int | None = None,
     ) -> Settings:
-        settings = make_settings(self.name, self.options, data, keywords, is_confined)
+        settings = make_settings(self.name, self.options, data, keywords, is_confined, case_format)
         if settings.search.depth == "auto" != self.defaults.get("depth"):
             raise InputError(f"--depth auto is for discover. Give {self.name} a number, or all.")
         return settings

@@ -1,5 +1,6 @@
 """`explain`: one finding of a case, in full."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ from faircube.engine.report.blocks import View
 from faircube.engine.report.views import explain
 from faircube.engine.report.wording import counted
 from faircube.engine.result.case import Case
-from faircube.engine.result.data import ResultData
+from faircube.engine.result.data import PARTS, ResultData
 from faircube.engine.result.formats import write_table
 from faircube.engine.settings.settings import Settings
 
@@ -32,12 +33,15 @@ def run(asked: Settings, progress: Progress) -> ResultData:
         raise InputError("--better chooses among pairs. Add --comparators FILE.")
     with open_case(asked.data) as (case, command):
         finding, notes = _finding(case, asked.reopening.id or ""), []
+        finding = case.data.with_parts(finding)
         row, recount = finding.row(0, named=True), command.load().recount
         counting = recount and recount(case.manifest, row)
         columns = case.data.tables["findings"].collect_schema().names()
         tables = {"findings": finding.select(columns)}
         if "reference" in row:
-            tables |= {"details": finding.drop(columns), **relatives(case, row)}
+            tables |= {"details": finding.drop(columns)}
+            tables |= {} if case.manifest.about.outcome else relatives(case, row)
+            tables |= {x: case.data.table(x).filter(id=row["id"]) for x in PARTS if x in row}
         wanted = (asked.reopening.records, asked.reopening.comparators, asked.output.save_records)
         if counting is None and (any(wanted) or asked.output.show_sql):
             raise InputError(
@@ -101,10 +105,15 @@ def _write_records(
     options, notes = asked.reopening, []
     if options.comparators and "reference" not in row:
         raise InputError("--comparators is for the findings of measure and discover.")
+    if options.comparators and case.manifest.about.outcome:
+        raise InputError(
+            "--comparators pairs opposite decisions, and this case is of a number. With --records "
+            "each record has its expected value and its residual."
+        )
     with reopened(case, command, asked, progress) as (schema, is_changed):
         schema.db.check(counting)
         counts = schema.db.frame(counting).row(0, named=True)
-        if is_changed or any(row[name] != n for name, n in counts.items()):
+        if is_changed or any(_differs(row.get(name, x), x) for name, x in counts.items()):
             raise InputError(
                 "The source has changed since the case was saved, so its records are not those "
                 f"behind it. To see what changed, run: faircube verify {case.folder}"
@@ -121,6 +130,12 @@ def _write_records(
             write_table(pairs.lazy(), Path(options.comparators), guarded)
             notes += said
     return notes
+
+
+def _differs(saved: Any, now: Any) -> bool:
+    if isinstance(saved, float) and now is not None:
+        return not math.isclose(saved, now, rel_tol=1e-9, abs_tol=1e-6)
+    return saved is not None and saved != now
 
 
 IMPLEMENTATION = Implementation(run, _view)

@@ -27,7 +27,17 @@ _VERDICTS = (*_SAVING, "top", "fail_on")
 @command(
     "measure",
     "loans.csv --adverse deny=yes --protected race",
-    *(*_AUDIT, "show", *_VERDICTS, *_RUNNING),
+    *(
+        *_AUDIT,
+        "control_method",
+        "cluster",
+        "outcome",
+        "worse",
+        "log",
+        "show",
+        *_VERDICTS,
+        *_RUNNING,
+    ),
     defaults={"min_group": 5},
 )
 def MEASURE() -> Implementation:

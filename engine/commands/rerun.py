@@ -47,6 +47,7 @@ def open_case(place: object) -> Iterator[tuple[Case, Command]]:
 def settings_of(case: Case, command: Command, asked: Settings, **more: object) -> Settings:
     """The audit as it was run. `asked` has what the user says now: the source, and consent."""
     options: dict[str, Any] = {}
+    about, made_in = case.manifest.about, case.manifest.format
     for name, option in command.options.items():
         value = case.manifest.settings.get(name)
         if not option.is_setting or name == "preset" or value in (None, []):
@@ -60,20 +61,26 @@ def settings_of(case: Case, command: Command, asked: Settings, **more: object) -
         elif is_path_setting(name, value):
             value = case.located(value)
         options[name] = value
+    if about.estimator and "control_method" in command.options:
+        options["control_method"] = about.estimator
     if "model" in options and asked.modelling.model is None and not asked.modelling.run_model:
         raise needs_consent(options["model"])
     # With the same bands, a changed record changes only the findings that it is in.
     if command.keeps_bands:
-        cuts = (Lenient(bins_entry(n, cut)) for n, cut in case.manifest.bands.items() if cut)
+        # Given bands would make a regression's numbers into categories.
+        bands = (each for each in case.manifest.bands.items() if each[0] not in about.numbers)
+        cuts = (Lenient(bins_entry(name, cut)) for name, cut in bands if cut)
         options["bins"] = [*options.get("bins", ()), *cuts]
-    elif case.manifest.format == 1:
+    elif made_in == 1:
         # That release cut codes into quartiles too.
         codes = (Lenient(f"{name}=4") for name in case.manifest.bands if is_code(name))
         options["bins"] = [*codes, *options.get("bins", ())]
     options |= {
         n: asked.given[n] for n in _FROM_THE_USER if n in asked.given and n in command.options
     }
-    return command.settings(_source_of(case, asked), options | more, is_confined=True)
+    return command.settings(
+        _source_of(case, asked), options | more, is_confined=True, case_format=made_in
+    )
 
 
 def _source_of(case: Case, asked: Settings) -> object:

@@ -1,6 +1,6 @@
 """The last step of every command: from its tables to a result."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -14,6 +14,7 @@ from faircube.engine.result.manifest import About, Input, Manifest, Recount
 from faircube.engine.settings.parsers import Lenient
 from faircube.engine.settings.settings import Settings
 from faircube.engine.settings.settings_file import is_path_setting
+from faircube.sql import amounts
 from faircube.sql.files import plain_parquet_sql
 from faircube.sql.records import recount_sql, view_sql
 
@@ -59,8 +60,12 @@ def finish(
     figures: Mapping[str, Any] | None = None,
     derived: Mapping[str, Any] | None = None,
     note_bands: bool = True,
+    unsaid: Collection[str] = (),
 ) -> ResultData:
-    """`recount` lists (protected, reference, context). `derived` is added to the settings."""
+    """`recount` lists (protected, reference, context). `derived` is added to the settings.
+
+    The note on bands leaves out the columns that are `unsaid`.
+    """
     db, copy = records.db, settings.output.save_records
     if copy:
         save_records(db, records.relation, copy)
@@ -69,13 +74,26 @@ def finish(
     cuts = [
         f"{n} by {cut}" if isinstance(cut, str) else f"{n} at {', '.join(cut)}"
         for n, cut in bands.items()
-        if cut
+        if cut and n not in unsaid
     ]
     if cuts and note_bands:
         db.log.notes.append(f"Bands (set them with --bins): {'; '.join(cuts)}.")
     counting = _recount(records, copy)
     statements = [*_definition(counting), *db.log.statements]
-    if recount:
+    if records.amount:
+        statements += (
+            db.printed(
+                amounts.recount_sql(
+                    (who, whom),
+                    where,
+                    records.amount.sql,
+                    counting.weight,
+                    is_logged=records.amount.is_logged,
+                )
+            )
+            for who, whom, where in recount[:_MOST_RECOUNTED]
+        )
+    elif recount:
         query = recount_sql(recount[:_MOST_RECOUNTED], counting.adverse, counting.weight)
         statements.append(db.printed(query))
     data = packaged(
@@ -102,6 +120,7 @@ def _recount(records: Records, copy: str | None) -> Recount:
         kept=list(records.kept),
         adverse=records.adverse_sql,
         weight=records.weight_sql,
+        amount=records.amount.sql if records.amount else None,
         **records.db.portable(),
     )
 

@@ -12,7 +12,7 @@ from faircube.engine.errors import InputError
 from faircube.engine.progress import Progress
 from faircube.engine.report.views import verify
 from faircube.engine.result.case import MANIFEST, TABLES, Case, DamagedCase
-from faircube.engine.result.data import PRIVATE, ResultData
+from faircube.engine.result.data import PARTS, PRIVATE, ResultData
 from faircube.engine.result.manifest import About
 from faircube.engine.settings.settings import Settings
 from faircube.engine.sources.checksums import digest
@@ -67,10 +67,17 @@ def _differences(
         *compare.of_definition(case, again, source, inputs_differ=bool(inputs)),
         *compare.of_csv(case, stored["findings"]),
     ]
-    # Format 1 held no private tables.
-    saved = TABLES + PRIVATE if case.manifest.format > 1 else TABLES
+    # Format 1 held no private tables, and no parts of findings.
+    saved = TABLES + PRIVATE if case.manifest.format > 1 else set(TABLES) - set(PARTS)
     now = {name: again.table(name) for name in again.tables if name in saved}
-    tables = (compare.of_tables(n, stored.get(n, rows.clear()), rows) for n, rows in now.items())
+    about = again.manifest.about
+    of_sums = bool(
+        about.outcome or about.estimator == "regression" or "clusters" in now["findings"]
+    )
+    tables = (
+        compare.of_tables(name, stored.get(name, rows.clear()), rows, of_sums=of_sums)
+        for name, rows in now.items()
+    )
     return pl.concat([_table(inputs), edits, _table(others), *tables])
 
 

@@ -1,7 +1,7 @@
 """The seam between a method of comparison and the audit that uses it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -9,34 +9,62 @@ import polars as pl
 
 from faircube.engine.counting.comparisons import Group
 from faircube.engine.counting.strata import Stratified
+from faircube.engine.discovery.findings import VERDICTS
 from faircube.engine.discovery.rows import Rows
+from faircube.engine.regression.analysis import Finding
+from faircube.engine.regression.samples import Compared
+from faircube.engine.regression.terms import Control
 from faircube.engine.settings.options import Judging
-from faircube.engine.stats.evidence import Criterion
+from faircube.engine.stats.cautions import Caution, Judged
+from faircube.engine.stats.evidence import Criterion, Evidence
+from faircube.engine.stats.tables import Floats, Ints
+from faircube.engine.stats.verdicts import judge_planned
+
+# What either like-for-like method adds to the findings.
+CONTROLLED = {
+    **{
+        f"controlled_{name}{end}": pl.Float64
+        for name in ("slift", "impact", "olift", "gap")
+        for end in ("", "_lower", "_upper")
+    },
+    **dict.fromkeys(["controlled_p", "controlled_shortfall", "marginal_effect"], pl.Float64),
+    "controlled_method": pl.String,
+    "records_compared": pl.Int64,
+    "log_likelihood": pl.Float64,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Family:
-    """Comparisons that are tested together. `size` also counts those that are not in `rows`."""
+    """Comparisons that are tested together. `size` also counts those that are not in `rows`.
+
+    Attributes:
+        compared: For planned comparisons, where their records are.
+        least_share: A like-for-like verdict needs this share of the group to be compared.
+        controls: The terms of a regression.
+        clustered: The raw comparison, with cluster-robust errors.
+    """
 
     rows: Rows
     groups: Sequence[Group]
     size: int
     is_planned: bool
     stratified: Stratified | None = None
+    compared: Compared | None = None
+    least_share: float = 0
+    controls: Sequence[Control] = ()
+    clustered: Finding | None = None
+
+    def judge(self, evidence: Evidence, gap_p: Floats, judging: Judging, caution: Ints) -> Judged:
+        allowance = self.size, judging.level, judging.multiplicity
+        _, verdicts, shown = judge_planned(evidence, gap_p, *allowance)
+        return Judged(verdicts, shown, caution).capped()
 
 
 class Estimator(ABC):
-    """A way to test comparisons.
-
-    Attributes:
-        name: What a case calls it.
-        columns: What it adds to the findings.
-        aliases: For a like-for-like method, its own column for each that a view asks for.
-    """
+    """A way to test comparisons. `name` is what a case calls it."""
 
     name: ClassVar[str]
-    columns: ClassVar[tuple[str, ...]]
-    aliases: ClassVar[Mapping[str, str]] = {}
 
     @abstractmethod
     def test(self, family: Family, criteria: list[Criterion], judging: Judging) -> pl.DataFrame:
@@ -45,6 +73,24 @@ class Estimator(ABC):
     @abstractmethod
     def method(self, judging: Judging) -> str:
         """How it reaches a flag, as a report tells it."""
+
+
+def verdict_columns(judged: Judged) -> dict[str, pl.Series]:
+    names = pl.Series([None if each is Caution.NONE else each.name.lower() for each in Caution])
+    return {
+        "controlled_rank": pl.Series(judged.verdicts, dtype=pl.Int8),
+        "controlled_verdict": VERDICTS.gather(judged.verdicts),
+        "gap_shown": pl.Series(judged.gap_shown),
+        "caution": names.gather(judged.caution),
+    }
+
+
+def cluster_columns(finding: Finding) -> dict[str, pl.Series]:
+    effects = finding.effects
+    return {
+        "clusters": pl.Series(effects.clusters, nan_to_null=True).cast(pl.Int64),
+        "design_effect": pl.Series(effects.design_effect, nan_to_null=True),
+    }
 
 
 def flag_rule(judging: Judging, test: str) -> str:

@@ -71,6 +71,19 @@ def add_predicates(
     return frame.with_columns(id=identify(frame.select("protected", "reference", "context"), db))
 
 
+def named_planned(
+    frames: Sequence[pl.DataFrame], groups: Sequence[Group], contexts: Contexts, db: Database
+) -> pl.DataFrame:
+    frame = add_predicates(pl.concat(frames, how="diagonal_relaxed"), groups, contexts, db)
+    return add_labels(frame, contexts).with_columns(headline=False, planned=True)
+
+
+def is_significant(two_sided: pl.Expr, harm: pl.Expr, level: float) -> pl.Expr:
+    """The verdict's test of a gap is one-sided, and this word needs the two-sided one too."""
+    is_shown = pl.col("gap_shown") & (two_sided <= 1 - level) & (harm > 0)
+    return is_shown.fill_null(False) if level else pl.lit(None, pl.Boolean)
+
+
 def add_labels(frame: pl.DataFrame, contexts: Contexts) -> pl.DataFrame:
     return frame.with_columns(context_words=contexts.words(frame["context_row"].to_numpy()))
 

@@ -1,7 +1,6 @@
 """--control by strata: each comparison again, like for like."""
 
 from collections.abc import Sequence
-from typing import ClassVar
 
 import numpy as np
 import polars as pl
@@ -9,37 +8,70 @@ from scipy.special import ndtr
 
 from faircube.engine.counting.comparisons import Group, Split
 from faircube.engine.counting.strata import Stratified
-from faircube.engine.discovery.estimator import Estimator, Family, flag_rule
-from faircube.engine.discovery.findings import VERDICTS
+from faircube.engine.discovery.estimator import Estimator, Family, flag_rule, verdict_columns
 from faircube.engine.discovery.rows import Rows
+from faircube.engine.records.binning import BinnedColumn
+from faircube.engine.regression.regress import as_lists, steps_table
 from faircube.engine.settings.options import Judging
-from faircube.engine.stats.evidence import Criterion, Evidence, ThresholdTest, combine
+from faircube.engine.stats.cautions import Caution
+from faircube.engine.stats.evidence import Criterion
 from faircube.engine.stats.stratified import Strata
-from faircube.engine.stats.tables import Bools, ContingencyTables, Floats, Ints, divide
-from faircube.engine.stats.verdicts import judge_planned
+from faircube.engine.stats.tables import ContingencyTables, Ints, divide
+from faircube.engine.stats.wald import Estimate, Standing, weigh_estimates
 
 _RATIOS = [f"{x}{end}" for x in ("slift", "impact", "olift") for end in ("", "_lower", "_upper")]
+MH_COLUMNS = {
+    **dict.fromkeys((f"mh_{name}" for name in (*_RATIOS, "shortfall")), pl.Float64),
+    **dict.fromkeys(["cmh", "cmh_p", "breslow_day", "breslow_day_p"], pl.Float64),
+    "records_lost": pl.Int64,
+    **dict.fromkeys(["mh_verdict", "raw_verdict"], pl.String),
+}
+# The column that holds each like-for-like result, under this method's own name.
+MH_NAMES = {f"controlled_{x}": f"mh_{x}" for x in (*_RATIOS, "shortfall")} | {
+    "controlled_p": "cmh_p"
+}
 
 
 class MantelHaenszel(Estimator):
     """Compares within each stratum of the controls, and combines the strata."""
 
     name = "strata"
-    columns = (
-        *(f"mh_{name}" for name in _RATIOS),
-        *("mh_shortfall", "cmh", "cmh_p", "breslow_day", "breslow_day_p", "records_lost"),
-        *("mh_verdict", "raw_verdict"),
-    )
-    aliases: ClassVar = {
-        **{f"controlled_{name}": f"mh_{name}" for name in (*_RATIOS, "shortfall", "verdict")},
-        "controlled_p": "cmh_p",
-    }
 
     def test(self, family: Family, criteria: list[Criterion], judging: Judging) -> pl.DataFrame:
         assert family.stratified
-        strata, level = _strata(family.rows, family.groups, family.stratified), judging.level
-        tables = strata.tables
-        columns: dict[str, Floats | Ints] = {}
+        rows, level = family.rows, judging.level
+        strata = strata_of(rows, family.groups, family.stratified)
+        tables, z, choices = strata.tables, strata.cmh_z, rows.candidates.sizes
+        two_sided = 2 * ndtr(-np.abs(z))
+        n1, n2 = strata.sum(tables.n1), strata.sum(tables.n2)
+        comparable = strata.is_informative & (np.minimum(n1, n2) >= judging.min_group)
+        standing = Standing(
+            comparable=comparable, trusted=comparable & strata.is_large, choices=choices
+        )
+
+        def sides_of(criterion: Criterion) -> list[Estimate]:
+            return [strata.ratio(criterion.kind.base, x, level) for x in criterion.sides(tables)]
+
+        evidence = weigh_estimates(criteria, sides_of, level, standing)
+        gap_p = standing.allowed(two_sided if criteria[0].kind.is_max else ndtr(-z))
+        is_thin = n1 < family.least_share * rows.tables.n1
+        caution = np.where(is_thin, Caution.TOO_FEW_COMPARABLE, Caution.NONE)
+        breslow_day, breslow_day_p = strata.breslow_day()
+        columns = {
+            "mh_shortfall": strata.shortfall,
+            "cmh": z * z,
+            "cmh_p": two_sided,
+            "breslow_day": breslow_day,
+            "breslow_day_p": breslow_day_p,
+            "records_lost": strata.lost.astype(np.int64),
+            **strata.gap.columns("controlled_gap", level),
+            "marginal_effect": strata.marginal_effect,
+            "records_compared": (n1 + n2).astype(np.int64),
+            "compared_gap": divide(strata.sum(tables.a1), n1) - divide(strata.sum(tables.a2), n2),
+            "informative": strata.is_informative,
+            "trusted": standing.trusted,
+            **verdict_columns(family.judge(evidence, gap_p, judging, caution)),
+        }
         for name, measure, counts in (
             ("mh_slift", "slift", tables),
             ("mh_impact", "slift", tables.favourable()),
@@ -48,31 +80,10 @@ class MantelHaenszel(Estimator):
             ratio = strata.ratio(measure, counts, level)
             limits = ratio.interval(1 - level) if level else (ratio.value, ratio.value)
             columns |= {name: ratio.value, f"{name}_lower": limits[0], f"{name}_upper": limits[1]}
-        z = strata.cmh_z
-        two_sided = 2 * ndtr(-np.abs(z))
-        sides = np.minimum(strata.sum(tables.n1), strata.sum(tables.n2))
-        comparable = strata.is_informative & (sides >= judging.min_group)
-        trusted = comparable & strata.is_large
-        gap_p = np.where(trusted, two_sided if criteria[0].kind.is_max else ndtr(-z), 1)
-        evidence = _evidence(strata, criteria, level, comparable, trusted)
-        allowance = family.size, level, judging.multiplicity
-        _, verdicts, gap_shown = judge_planned(evidence, gap_p, *allowance)
-        columns["breslow_day"], columns["breslow_day_p"] = strata.breslow_day()
-        return pl.DataFrame(
-            {
-                **columns,
-                "mh_shortfall": strata.shortfall,
-                "cmh": z * z,
-                "cmh_p": two_sided,
-                "records_lost": strata.lost.astype(np.int64),
-                "mh_verdict": VERDICTS.gather(verdicts),
-                "controlled_rank": verdicts.astype(np.int8),
-                "gap_shown": gap_shown,
-                "informative": strata.is_informative,
-                "trusted": trusted,
-            },
-            nan_to_null=True,
+        frame = pl.DataFrame(columns, nan_to_null=True).with_columns(
+            **MH_NAMES, mh_verdict="controlled_verdict", controlled_method=pl.lit(self.name)
         )
+        return frame.with_columns(controlled_p=np.minimum(choices * two_sided, 1))
 
     def method(self, judging: Judging) -> str:
         return (
@@ -82,7 +93,12 @@ class MantelHaenszel(Estimator):
         )
 
 
-def _strata(rows: Rows, groups: Sequence[Group], stratified: Stratified) -> Strata:
+def strata_of(rows: Rows, groups: Sequence[Group], stratified: Stratified) -> Strata:
+    return _strata(rows, groups, stratified)[0]
+
+
+def _strata(rows: Rows, groups: Sequence[Group], stratified: Stratified) -> tuple[Strata, Ints]:
+    """With the number of each stratum that holds both sides."""
     starts = np.searchsorted(stratified.context, rows.context)
     sizes = np.searchsorted(stratified.context, rows.context, side="right") - starts
     owner = np.repeat(np.arange(len(rows)), sizes)
@@ -96,36 +112,26 @@ def _strata(rows: Rows, groups: Sequence[Group], stratified: Stratified) -> Stra
         within = Group(split, group.part, None)
         counts[:, own] = within.tables(pairs[own], rows.reference[owner[own]]).counts
     a1, n1, a2, n2 = counts
-    return Strata.of(ContingencyTables(a1=a1, n1=n1, a2=a2, n2=n2), owner, len(rows))
+    strata = Strata.of(ContingencyTables(a1=a1, n1=n1, a2=a2, n2=n2), owner, len(rows))
+    return strata, stratified.stratum[pairs][(n1 > 0) & (n2 > 0)]
 
 
-def _evidence(
-    strata: Strata, criteria: list[Criterion], level: float, comparable: Bools, trusted: Bools
-) -> Evidence:
-    """Without `comparable` records nothing is decided, and unless `trusted` nothing is flagged."""
-
-    def weighed(criterion: Criterion) -> ThresholdTest:
-        bar = float(criterion.bar)
-        sides = criterion.sides(strata.tables)
-        ratios = [strata.ratio(criterion.kind.base, side, level) for side in sides]
-        value = np.fmax.reduce([ratio.value for ratio in ratios])
-        # These are sums of fractions, so a tie with the threshold is judged to within rounding.
-        tied = np.abs(divide(value, np.full_like(value, bar)) - 1) < 1e-12
-        beyond = comparable & np.where(tied, not criterion.kind.lower_is_worse, value > bar)
-        lower = upper = value
-        if level:
-            lower, upper = np.max([ratio.interval(1 - level) for ratio in ratios], axis=0)
-        p = len(ratios) * np.min([ratio.p_value(bar) for ratio in ratios], axis=0)
-        return ThresholdTest(
-            value=value,
-            lower=lower,
-            upper=upper,
-            p=np.where(trusted, np.minimum(p, 1), 1),
-            value_past=beyond,
-            past=beyond & (lower >= bar) if level else beyond,
-            safe=comparable & (upper < bar if level else ~beyond & ~np.isnan(value)),
-            # With nothing to compare within strata, the question stays open.
-            defined=np.ones(len(value), dtype=bool),
-        )
-
-    return combine(criteria, [weighed(criterion) for criterion in criteria])
+def steps_of(family: Family, controls: Sequence[BinnedColumn], order: Sequence[str]) -> pl.Series:
+    """The gap as each control is added, among the records that all of them let be compared."""
+    assert family.stratified
+    strata, stratum = _strata(family.rows, family.groups, family.stratified)
+    digits, key, gaps, odds = {}, np.zeros_like(stratum), [], []
+    for control in controls:
+        stratum, digits[control.column.name] = np.divmod(stratum, len(control.coding.items) + 1)
+    key += strata.owner
+    for name in [None, *order]:
+        if name:
+            key = key * (digits[name].max(initial=0) + 1) + digits[name]
+        _, first, key = np.unique(key, return_index=True, return_inverse=True)
+        a1, n1, a2, n2 = (np.bincount(key, x).astype(float) for x in strata.tables.counts)
+        merged = ContingencyTables(a1=a1, n1=n1, a2=a2, n2=n2)
+        coarse = Strata(merged, strata.owner[first], strata.lost)
+        gaps.append(coarse.gap.value)
+        odds.append(coarse.ratio("olift", merged, 0).value)
+    table = steps_table(order, gap=np.column_stack(gaps), olift=np.column_stack(odds))
+    return as_lists("steps", table)

@@ -6,12 +6,13 @@ import numpy as np
 import polars as pl
 
 from faircube.engine.counting.comparisons import Group
-from faircube.engine.counting.strata import Stratified, count_planned
 from faircube.engine.discovery import findings
 from faircube.engine.discovery.estimator import Family
+from faircube.engine.discovery.mantel_haenszel import MantelHaenszel, steps_of
 from faircube.engine.discovery.question import Question
-from faircube.engine.discovery.raw_rates import RawRates
-from faircube.engine.discovery.rows import Rows, reach
+from faircube.engine.discovery.raw_rates import RawRates, clustered_rates
+from faircube.engine.discovery.rows import Rows
+from faircube.engine.regression.regress import unadjusted
 from faircube.engine.stats import sensitivity
 from faircube.engine.stats.evidence import CandidateReferences, Criterion, gap_p, weigh
 from faircube.engine.stats.tables import ContingencyTables, Floats, Ints, divide
@@ -26,47 +27,46 @@ COLUMNS = (
 
 def planned_findings(question: Question, *, in_full: bool) -> pl.DataFrame:
     """Everyone is one family, and the strata are another. `in_full` adds COLUMNS."""
-    counts, stratified = count_planned(question.records, question.by, question.controls)
-    groups, contexts = question.groups(counts), counts.contexts
-    planned = _Planned(question, groups, stratified, in_full)
-    families = [np.zeros(1, dtype=np.int64), np.arange(1, len(contexts))]
-    frame = pl.concat([planned.family(each) for each in families if each.size], how="diagonal")
-    frame = findings.add_predicates(frame, groups, contexts, question.records.db)
-    return findings.add_labels(frame, contexts).with_columns(headline=False, planned=True)
+    counts = question.controlling.counts
+    groups, frames = question.groups(counts), []
+    for family, small in question.families(counts, groups):
+        frame = _Planned(question, groups, in_full).findings(family)
+        frame = pl.concat([frame, findings.add_measures(small)], how="diagonal")
+        frames.append(frame.sort("context_row", "rank", "p_value", "group", nulls_last=True))
+    return findings.named_planned(frames, groups, counts.contexts, question.records.db)
 
 
 @dataclass(frozen=True)
 class _Planned:
     question: Question
     groups: list[Group]
-    stratified: Stratified | None
     in_full: bool
 
-    def family(self, places: Ints) -> pl.DataFrame:
-        question, judging = self.question, self.question.judging
-        rows = Rows.joined(
-            [Rows.of(i, g, places, by_clift=question.by_clift) for i, g in enumerate(self.groups)]
-        )
-        large = reach(rows.tables, judging.min_group)
-        tested, criteria = rows[large], question.criteria
-        family = Family(
-            rows=tested,
-            groups=self.groups,
-            size=len(tested),
-            is_planned=True,
-            stratified=self.stratified,
-        )
+    def findings(self, family: Family) -> pl.DataFrame:
+        question, judging, tested = self.question, self.question.judging, family.rows
+        criteria, controlling = question.criteria, question.controlling
+        if question.cluster and len(tested):
+            outcome = f"CASE WHEN {question.records.adverse_sql} THEN 1 ELSE 0 END"
+            assert family.compared
+            family = replace(family, clustered=unadjusted(family.compared, outcome))
         frame = RawRates().test(family, criteria, judging)
         verdicts = frame["rank"].to_numpy()
         if self.in_full:
-            frame = frame.with_columns(self._adverse_impact(tested, verdicts))
-        if not places[0]:
-            self._warn_of_unknowns(tested, verdicts)
-        if question.controlled:
-            like = question.controlled.test(family, criteria, judging)
-            frame = frame.with_columns(like).with_columns(rank="controlled_rank")
-        frame = pl.concat([frame, findings.add_measures(rows[~large])], how="diagonal")
-        return frame.sort("context_row", "rank", "p_value", "group", nulls_last=True)
+            frame = frame.with_columns(self._adverse_impact(family, verdicts))
+        if not tested.context.any():
+            unclustered = self._verdicts(tested.candidates, len(tested))
+            self._warn_of_unknowns(tested, unclustered)
+        p, against = pl.col("p_gap"), pl.col("shortfall")
+        if family.stratified:
+            frame = frame.with_columns(MantelHaenszel().test(family, criteria, judging))
+        if len(tested) and question.controlled:
+            if controlling.terms:
+                frame = frame.with_columns(question.controlled.test(family, criteria, judging))
+            elif not tested.context.any():
+                frame = frame.with_columns(steps_of(family, controlling.strata, controlling.names))
+            frame = frame.with_columns(rank="controlled_rank")
+            p, against = pl.col("controlled_p"), pl.col("controlled_shortfall")
+        return frame.with_columns(significant=findings.is_significant(p, against, judging.level))
 
     def _verdicts(self, candidates: CandidateReferences, family: int) -> Ints:
         criteria, judging = self.question.criteria, self.question.judging
@@ -74,23 +74,30 @@ class _Planned:
         gaps = gap_p(criteria, candidates)
         return judge_planned(evidence, gaps, family, judging.level, judging.multiplicity)[1]
 
-    def _adverse_impact(self, rows: Rows, verdicts: Ints) -> pl.DataFrame:
-        judging, tables = self.question.judging, rows.tables
+    def _adverse_impact(self, family: Family, verdicts: Ints) -> pl.DataFrame:
+        judging, rows, tables = self.question.judging, family.rows, family.rows.tables
+        clustered = clustered_rates(family)
+        weighing = clustered.weigh if clustered else weigh
         single = CandidateReferences.single(tables)
         candidates = single if self.question.by_clift else rows.candidates
         columns: dict[str, Floats] = {}
         for measure in ("slift", "impact"):
-            evidence = weigh([Criterion(measure, 1)], candidates, judging.level, judging.interval)
+            evidence = weighing(
+                [Criterion(measure, 1)], candidates, judging.level, judging.interval
+            )
             columns |= {f"{measure}_lower": evidence.lower, f"{measure}_upper": evidence.upper}
         a1, n1, a2, n2 = tables.counts
         gap = sensitivity.detectable_gap(tables, 1 - (judging.level or 0.95))
-        # Both are about the raw verdict, which the controlled one replaces.
-        raw = self.stratified is None
+        # Both are about the plain verdict, which a controlled or clustered one replaces.
+        raw = not (self.question.controlled or clustered)
+        z = sensitivity.pooled_z(tables)
+        if family.clustered:
+            z = z / np.sqrt(family.clustered.effects.design_effect)
         changes = self._changes_to_alter(rows, verdicts) if raw else np.full(len(rows), np.nan)
         return pl.DataFrame(
             {
                 **columns,
-                "z": sensitivity.pooled_z(tables),
+                "z": z,
                 "shortfall_pooled": divide(a1 * n2 - a2 * n1, n1 + n2),
                 "changes_to_alter": np.abs(changes),
                 "takes_more": np.sign(changes),
@@ -135,7 +142,7 @@ class _Planned:
         by_partition: dict[int, list[Group]] = {}
         for group in (self.groups[index] for index in rows.group[overturned]):
             by_partition.setdefault(id(group.split.partition), []).append(group)
-        result = "raw result" if self.stratified else "result"
+        result = "raw result" if self.question.controlled else "result"
         for groups in by_partition.values():
             self.question.records.notes.append(
                 f"The group of {groups[0].split.partition.unknown[0]:,} records is unknown, "

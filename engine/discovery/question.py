@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,52 +10,106 @@ import numpy as np
 from faircube.engine.counting.comparisons import REST, Group, groups_of
 from faircube.engine.counting.contexts import Counts
 from faircube.engine.counting.strata import count_everyone, stratifying
+from faircube.engine.discovery.control_method import Controlling, controlling
 from faircube.engine.discovery.criteria import criteria_of
-from faircube.engine.discovery.estimator import Estimator
+from faircube.engine.discovery.estimator import Estimator, Family
 from faircube.engine.discovery.mantel_haenszel import MantelHaenszel
 from faircube.engine.discovery.raw_rates import RawRates
-from faircube.engine.discovery.rows import reach
+from faircube.engine.discovery.regression import Regression
+from faircube.engine.discovery.rows import Rows, reach
 from faircube.engine.errors import InputError
 from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.records import Records
+from faircube.engine.regression.samples import Compared
 from faircube.engine.settings.options import Judging
 from faircube.engine.settings.settings import Settings
 from faircube.engine.stats.evidence import Criterion
 from faircube.engine.stats.tables import ContingencyTables
+from faircube.sql.columns import Column
 
-ESTIMATORS = {each.name: each for each in (RawRates(), MantelHaenszel())}
+ESTIMATORS = {each.name: each for each in (RawRates(), MantelHaenszel(), Regression())}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Question:
-    """What an audit asks of its records. `controlled` is its like-for-like method, if any."""
+    """What an audit asks of its records. A numeric outcome has no `criteria`.
+
+    Attributes:
+        least_share: A like-for-like verdict needs this share of the group to be compared.
+    """
 
     records: Records
     criteria: list[Criterion]
     judging: Judging
     is_best: bool
     by: list[BinnedColumn]
-    controls: list[BinnedColumn]
-    controlled: Estimator | None
+    cluster: Column | None
+    controlling: Controlling
+    least_share: float
 
     @classmethod
-    def of(cls, records: Records, settings: Settings) -> Question:
+    def of(cls, records: Records, settings: Settings, cluster: Column | None = None) -> Question:
+        """`cluster` stands in for --cluster."""
         _check_comparable(records)
+        if settings.roles.cluster:
+            cluster = records.schema.column(settings.roles.cluster, "--cluster")
+            if cluster.kind == "nested":
+                raise InputError(f"--cluster: {cluster.name} holds nested values.")
         by = stratifying(records, settings.roles.by, "--by")
-        controls = stratifying(records, settings.roles.control, "--control")
         return cls(
             records=records,
             criteria=criteria_of(settings),
             judging=settings.judging,
             is_best="best" in settings.roles.reference,
             by=by,
-            controls=controls,
-            controlled=MantelHaenszel() if controls else None,
+            cluster=cluster,
+            controlling=controlling(records, by, settings, cluster),
+            least_share=0 if settings.case_format == 1 else 0.5,
         )
 
     @property
+    def controls(self) -> list[BinnedColumn]:
+        return self.controlling.strata
+
+    @property
+    def controlled(self) -> Estimator | None:
+        """The like-for-like method, if there are controls."""
+        return self.controlling.estimator
+
+    @property
     def by_clift(self) -> bool:
-        return self.criteria[0].kind.picks_reference
+        return any(criterion.kind.picks_reference for criterion in self.criteria)
+
+    def families(self, counts: Counts, groups: list[Group]) -> Iterator[tuple[Family, Rows]]:
+        """Everyone, and then the strata of --by; each with its rows that are too small to test."""
+        for places in (np.zeros(1, dtype=np.int64), np.arange(1, len(counts.contexts))):
+            if not places.size:
+                continue
+            each = [Rows.of(i, g, places, by_clift=self.by_clift) for i, g in enumerate(groups)]
+            rows = Rows.joined(each)
+            large = reach(rows.tables, self.judging.min_group)
+            tested = rows[large]
+            compared = Compared(
+                records=self.records,
+                counts=counts,
+                groups=groups,
+                group=tested.group,
+                context=tested.context,
+                reference=tested.reference,
+                size=(tested.tables.n1 + tested.tables.n2).astype(np.int64),
+                cluster=self.cluster,
+            )
+            family = Family(
+                rows=tested,
+                groups=groups,
+                size=len(tested),
+                is_planned=True,
+                stratified=self.controlling.stratified,
+                compared=compared,
+                least_share=self.least_share,
+                controls=self.controlling.terms,
+            )
+            yield family, rows[~large]
 
     def groups(self, counts: Counts) -> list[Group]:
         # clift compares the values of one column, so an intersection has none.
@@ -67,7 +122,7 @@ class Question:
 
 def _check_comparable(records: Records) -> None:
     cells, ledger = records.cells, records.ledger.in_words()
-    if cells.adverse.sum() in (0, cells.n.sum()):
+    if not records.amount and cells.adverse.sum() in (0, cells.n.sum()):
         which = "adverse" if cells.adverse.any() else "favourable"
         raise InputError(
             f"There is nothing to compare: only one decision occurs (the {which} one), so there "

@@ -1,13 +1,24 @@
 """The comparison of two rates as they are, by exact tests."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
 from faircube.engine.discovery import findings
-from faircube.engine.discovery.estimator import Estimator, Family, flag_rule
+from faircube.engine.discovery.estimator import (
+    Estimator,
+    Family,
+    cluster_columns,
+    flag_rule,
+    verdict_columns,
+)
 from faircube.engine.settings.options import Judging
+from faircube.engine.stats import evidence as exact
 from faircube.engine.stats import fisher
-from faircube.engine.stats.evidence import Criterion, gap_p, weigh
+from faircube.engine.stats.cautions import Caution, Judged
+from faircube.engine.stats.clusters import ClusteredRates
+from faircube.engine.stats.evidence import Criterion
 from faircube.engine.stats.verdicts import judge_planned, judge_searched
 
 
@@ -15,19 +26,25 @@ class RawRates(Estimator):
     """The two rates with nothing held constant. Every comparison gets this."""
 
     name = "raw"
-    columns = findings.COLUMNS
 
     def test(self, family: Family, criteria: list[Criterion], judging: Judging) -> pl.DataFrame:
         rows, allowance = family.rows, (family.size, judging.level, judging.multiplicity)
-        evidence = weigh(criteria, rows.candidates, judging.level, judging.interval)
-        gap_shown = pl.lit(None, pl.Boolean)
+        clustered, p_gap = clustered_rates(family), fisher.two_sided(rows.tables)
+        testing = clustered or exact
+        evidence = testing.weigh(criteria, rows.candidates, judging.level, judging.interval)
+        more: dict[str, Any] = {"gap_shown": pl.lit(None, pl.Boolean)}
         if family.is_planned:
-            gaps = gap_p(criteria, rows.candidates)
+            gaps = testing.gap_p(criteria, rows.candidates)
             p_adjusted, verdicts, shown = judge_planned(evidence, gaps, *allowance)
-            gap_shown = pl.lit(pl.Series(shown))
+            more["gap_shown"] = pl.Series(shown)
         else:
             p_adjusted, verdicts = judge_searched(evidence, *allowance)
-        p_gap = fisher.two_sided(rows.tables)
+        if clustered and family.clustered:
+            p_gap = np.maximum(p_gap, clustered.gap.two_sided)
+            is_few = family.clustered.effects.has_few_clusters
+            judged = Judged(verdicts, shown, np.where(is_few, Caution.FEW_CLUSTERS, Caution.NONE))
+            verdicts = judged.capped().verdicts
+            more = verdict_columns(judged.capped()) | cluster_columns(family.clustered)
         if not criteria[0].kind.picks_reference:
             p_gap = np.minimum(p_gap * rows.candidates.sizes, 1)
         tests = {
@@ -42,7 +59,14 @@ class RawRates(Estimator):
             "rank": verdicts.astype(np.int8),
         }
         frame = findings.add_measures(rows).with_columns(pl.DataFrame(tests, nan_to_null=True))
-        return frame.with_columns(raw_rank="rank", gap_shown=gap_shown)
+        return frame.with_columns(raw_rank="rank", **more)
 
     def method(self, judging: Judging) -> str:
         return f"A comparison of raw rates {flag_rule(judging, 'an exact test')}"
+
+
+def clustered_rates(family: Family) -> ClusteredRates | None:
+    if (found := family.clustered) is None:
+        return None
+    rates = found.effects.rates(found.n1, found.n)
+    return ClusteredRates.of(rates, family.rows.tables, found.effects.sizes)

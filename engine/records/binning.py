@@ -19,7 +19,7 @@ from faircube.sql.columns import Column
 from faircube.sql.quoting import Predicate
 from faircube.sql.value_counts import FEW_VALUES
 
-# A number of bands, their edges, a period, or "values".
+# A number of bands, their edges, a period, "values" or "linear".
 Bins = int | tuple[str, ...] | str
 
 _QUARTILES = 4
@@ -113,14 +113,11 @@ class Binner:
         bins, numbers = self._bins(column), self.counts[self._numbers(column)]
         if column.kind in ("date", "timestamp"):
             return self._periods(column, bins, numbers)
-        values, words, n_words = numbers, [], 0
-        if asked := self._words(column):
-            values = self.counts[as_text or Wanted(column.sql)]
-            words, n_words = sorted(self.counts[asked].listed), self.counts[asked].n_all
-        is_few = values.n_all - n_words <= (1 if numbers.fractions else FEW_VALUES)
-        if bins is None and (n_words > FEW_VALUES or is_few):
+        if bins is None and not self.has_many_numbers(column, as_text):
             return None
-        if n_words > limits.GROUPS:
+        asked, words = self._words(column), self.words_of(column)
+        values = self.counts[as_text or Wanted(column.sql)] if asked else numbers
+        if asked and (n_words := self.counts[asked].n_all) > limits.GROUPS:
             raise InputError(
                 f"--bins: beside its numbers {column.name} holds {n_words:,} other values, and the "
                 f"limit is {limits.GROUPS:,}. Pick the numbers out with --define and TRY_CAST."
@@ -135,8 +132,28 @@ class Binner:
             items.value_item(column, value) for value in others
         ]
 
+    def may_be_linear(self, column: Column) -> bool:
+        """Could it enter a regression as a number, as far as its type and --bins say?"""
+        if (bins := self.bins.get(column.name)) is not None:
+            return bins == "linear"
+        return column.kind in ("integer", "real", "mixed") and self._is_banded(column)
+
+    def has_many_numbers(self, column: Column, as_text: Wanted | None = None) -> bool:
+        """More than a few whole numbers or than one fraction, and beside them few words."""
+        values = numbers = self.counts[self._numbers(column)]
+        n_words = 0
+        if asked := self._words(column):
+            values, n_words = self.counts[as_text or Wanted(column.sql)], self.counts[asked].n_all
+        least = 1 if numbers.fractions else FEW_VALUES
+        return n_words <= FEW_VALUES and values.n_all - n_words > least
+
+    def words_of(self, column: Column) -> list[str]:
+        """Those among a column's numbers."""
+        return sorted(self.counts[asked].listed) if (asked := self._words(column)) else []
+
     def _bins(self, column: Column) -> Bins | None:
-        return self.chosen.get(column.name, self.bins.get(column.name))
+        bins = self.chosen.get(column.name, self.bins.get(column.name))
+        return None if bins == "linear" else bins
 
     def _is_banded(self, column: Column) -> bool:
         """As far as can be told without looking at its values."""
@@ -227,6 +244,8 @@ def _parse_bins(column: Column, setting: str) -> Bins:
         raise InputError(
             f"{problem}: only numbers and dates have bands, and this is {column.kind}."
         )
+    if setting == "linear":
+        return setting
     if setting.isascii() and setting.isdigit():
         if not 2 <= int(setting) <= limits.BANDS:
             raise InputError(

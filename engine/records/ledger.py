@@ -9,6 +9,8 @@ REASONS = {
     "outside_where": "outside --where",
     "unknown_decision": "with an unknown decision",
     "other_decision": "with neither decision",
+    "unknown_outcome": "with an unknown outcome",
+    "not_positive": "with an outcome of zero or less, which has no logarithm",
     "unknown_truth": "with an unknown truth",
     "other_truth": "that could not be this kind of error",
     "unknown_group": "with an unknown group",

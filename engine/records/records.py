@@ -10,6 +10,7 @@ from pathlib import Path
 from faircube.engine.backends.database import Database
 from faircube.engine.errors import InputError
 from faircube.engine.files import check_destination, scratch_file, written_whole
+from faircube.engine.records.amount import Amount, amount_of
 from faircube.engine.records.attributes import Grouping, ProtectedAttribute, draft_attributes
 from faircube.engine.records.binning import Binner, Bins, read_bins
 from faircube.engine.records.conditions import Condition, read_condition
@@ -76,6 +77,7 @@ class Records:
     population: Population
     binner: Binner
     decision: Decision | None
+    amount: Amount | None
     attributes: list[ProtectedAttribute]
     cells: Cells
     partitions: list[Partition]
@@ -121,7 +123,7 @@ class Records:
     def in_roles(self) -> frozenset[str]:
         """The columns that the decision, the groups and the weight are made from."""
         own = [*(self.decision.columns if self.decision else ())]
-        own += [self.weight.column] if self.weight else []
+        own += [each.column for each in (self.weight, self.amount) if each]
         return self.schema.lineage(own).union(*(attribute.lineage for attribute in self.attributes))
 
 
@@ -130,6 +132,7 @@ def prepare(
     decision: Decision | None = None,
     grouping: Grouping | None = None,
     *,
+    amount: Amount | None = None,
     name: str = "records",
     apart: bool = True,
     keep_unknown: bool = False,
@@ -147,12 +150,16 @@ def prepare(
     chosen = dict(binned_as.chosen) if binned_as else {}
 
     kept = [condition.holds.sql for condition in where] + (decision.kept if decision else [])
+    further = amount.kept if amount else {}
+    kept += further.values()
     decided = db.new_view("decided", filtered(schema.scan, kept))
     binner = Binner(
         schema, ValueCounter(db, decided, weight.unchecked if weight else None, 0), bins, chosen
     )
     drafts = draft_attributes(grouping, schema, binner, apart=apart or grouping.is_best)
-    totals = count_totals(schema, where, decision, drafts, weight, keep_unknown=keep_unknown)
+    totals = count_totals(
+        schema, where, decision, drafts, weight, keep_unknown=keep_unknown, further=further
+    )
 
     if drafts and not keep_unknown:
         kept.append(quoting.any_of(draft.known for draft in drafts))
@@ -165,6 +172,7 @@ def prepare(
         population=population,
         binner=Binner(schema, counts, bins, chosen),
         decision=decision,
+        amount=amount,
         attributes=totals.attributes,
         cells=totals.cells,
         partitions=partitions(totals, grouping),
@@ -177,7 +185,8 @@ def prepare(
 def records_of(schema: Schema, settings: Settings, *, apart: bool = True) -> Records:
     """With the population, the decision and the groups that the settings name."""
     population, roles = Population.of(schema, settings), settings.roles
-    return prepare(population, decision_of(roles, schema), Grouping.of(roles), apart=apart)
+    decision, amount = decision_of(roles, schema), amount_of(roles, schema)
+    return prepare(population, decision, Grouping.of(roles), amount=amount, apart=apart)
 
 
 def save_records(db: Database, relation: str, path: str) -> None:

@@ -172,16 +172,20 @@ class Schema:
             hint = _MISMATCH if error.reason.startswith("Cannot compare") else ""
             raise InputError(f"{option}: cannot run {source!r}: {error.reason}{hint}") from error
         for column in expression.read_as_numbers:
-            if column.labels:
-                self._note_codes(column, column.labels, option)
-                continue
-            words = [word for (word,) in self.db.rows(profile.words_sql(self.relation, column, 6))]
-            if words:
-                self.notes.append(
-                    f"{option} reads {column.name} as a number, so it takes {listed(words, 5)} "
-                    "as unknown."
-                )
+            self.note_words(column, option)
         return expression, kind
+
+    def note_words(self, column: Column, option: str) -> None:
+        """Say what becomes of a column's words where it is read as a number."""
+        if column.labels:
+            self._note_codes(column, column.labels, option)
+            return
+        words = [word for (word,) in self.db.rows(profile.words_sql(self.relation, column, 6))]
+        if words:
+            self.notes.append(
+                f"{option} reads {column.name} as a number, so it takes {listed(words, 5)} "
+                "as unknown."
+            )
 
     def _note_codes(self, column: Column, labels: ValueLabels, option: str) -> None:
         """A code such as 99 for "Refused" is no amount, and only the user can tell."""

@@ -1,6 +1,6 @@
 """One pass over the source that checks the roles, fills the ledger and counts everyone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
 
@@ -48,8 +48,12 @@ def count_totals(
     weight: Weight | None,
     *,
     keep_unknown: bool,
+    further: Mapping[str, str],
 ) -> Totals:
-    """With `keep_unknown`, a record whose groups are all unknown is not set aside."""
+    """With `keep_unknown`, a record whose groups are all unknown is not set aside.
+
+    `further` has more that a record must meet, by its reason in the ledger.
+    """
     conditions = [
         condition
         for condition in (
@@ -61,6 +65,7 @@ def count_totals(
     ]
     keys = _keys(where, decision, drafts, weight)
     keys |= {f"which{index}": each.which_value for index, each in enumerate(conditions)}
+    keys |= {reason: f"COALESCE({test}, FALSE)" for reason, test in further.items()}
     most = limits.GROUP_COMBINATIONS
     rows = schema.db.frame(
         group_counts_sql(schema.relation, keys, weight.unchecked if weight else None, most + 1)
@@ -80,6 +85,7 @@ def count_totals(
         "outside_where": pl.col("included"),
         "unknown_decision": (decided | pl.col("stated")) & pl.col("both_known"),
         "other_decision": decided,
+        **{reason: pl.col(reason) for reason in further},
     }
     if decision and decision.truth:
         tests |= {"unknown_truth": pl.col("truth_known"), "other_truth": pl.col("base")}

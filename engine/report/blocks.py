@@ -58,10 +58,11 @@ class Charts:
 
 @dataclass(frozen=True)
 class Code:
-    """SQL or settings, folded away under its title. A terminal leaves it out."""
+    """SQL or settings, folded away under its title. A terminal mostly leaves it out."""
 
     title: str
     sql: str
+    is_on_screen: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,10 +10,7 @@ from faircube.engine.result.manifest import Manifest
 from faircube.engine.settings.urls import is_url
 
 CLOSING = Line("A disparity is not a legal finding, and no finding is not a clearance.", "aside")
-_LIMITS = (
-    "The tests show association. Something that is not in the data can explain a gap.",
-    "Records are taken to be independent of each other.",
-)
+_ASSOCIATION = "The tests show association. Something that is not in the data can explain a gap."
 _MOST = 20
 _LONGEST_SQL = 8000
 
@@ -35,9 +32,17 @@ def audit_view(
         left_out = "It was run with --show or --top, so this holds only some of its findings."
         opening = [*opening, Line(left_out, "warning")]
     notes = [note[:600].replace(" (set them with --bins)", "") for note in manifest.notes[:_MOST]]
+    cluster = manifest.settings.get("cluster")
+    units = f"Records with different values of {cluster}" if cluster else "Records"
+    limits = [
+        CLOSING.text,
+        _ASSOCIATION,
+        f"{units} are taken to be independent of each other.",
+        *limits,
+    ]
     closing = [
         Section("Method", [Bullets([*method, *notes])] if method or notes else []),
-        Section("Limits", [Bullets([CLOSING.text, *_LIMITS, *limits])]),
+        Section("Limits", [Bullets(limits)]),
         Section("How to check it", _provenance(manifest) if manifest.saved else []),
     ]
     first = Section("", [*opening, CLOSING])

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from faircube.engine.discovery.question import ESTIMATORS
 from faircube.engine.measures import one_way
+from faircube.engine.report import like_for_like
 from faircube.engine.report.wording import (
     Row,
     amount,
@@ -12,6 +12,7 @@ from faircube.engine.report.wording import (
     measure_in_words,
     p_phrase,
     percent,
+    points,
     ratio_and_interval,
 )
 from faircube.engine.result.manifest import About, Manifest
@@ -62,11 +63,9 @@ class Narrator:
         return frozenset(self.about.planned)
 
     def read(self, row: Row) -> Row:
-        """A finding with its like-for-like result under the same names, whatever the method."""
-        aliases = ESTIMATORS[self.about.estimator or "raw"].aliases
-        like = {name: row[own] for name, own in aliases.items()}
-        is_like = like.get("controlled_p") is not None
-        return {**row, **like, "planned": row["context"] in self._planned, "like": is_like}
+        """A finding, with whether it is planned, and whether it was tested like for like."""
+        is_like = bool(self.about.controls) and row["controlled_verdict"] is not None
+        return {**row, "planned": row["context"] in self._planned, "like": is_like}
 
     def question(self) -> list[str]:
         n = self.about.adverse_records
@@ -134,55 +133,73 @@ class Narrator:
         return f"{lower}, which is in its favour."
 
     def like_for_like(self, row: Row) -> str | None:
-        if not row["like"] or row["records_lost"] == row["n1"] + row["n2"]:
+        if not self._is_estimated(row):
             return None
         measure = one_way(row["measure"])
         value = ratio_and_interval(row, f"controlled_{measure}", self.judging.level)
         return f"Like for like: {self._meaning(measure, value)}; {p_phrase(row['controlled_p'])}."
 
-    def records_compared(self, row: Row) -> str | None:
-        if not (row["like"] and row["records_lost"]):
+    def lead(self, row: Row) -> str | None:
+        if not (self._is_estimated(row) and row.get("controlled_gap") is not None):
             return None
-        n = row["n1"] + row["n2"]
-        if not (left := n - row["records_lost"]):
+        like, lower, upper = (points(row[f"controlled_gap{x}"]) for x in ("", "_lower", "_upper"))
+        limits = f" ({lower} to {upper})" if self.judging.level else ""
+        return like_for_like.lead(row, f"{points(row['slift_d'])} points", like + limits)
+
+    def records_compared(self, row: Row) -> str | None:
+        if not row["like"]:
+            return None
+        if self.about.estimator == "regression":
+            return " ".join(like_for_like.left_out(row)) or None
+        n, left = row["n1"] + row["n2"], row["records_compared"]
+        if left == n:
+            return None
+        if not left:
             return "No stratum holds both sides, so like cannot be compared with like."
         sentence = (
             f"Like for like compares {left:,} of the {n:,} records ({percent(left / n)}): "
-            f"{row['records_lost']:,} are in strata with only one side"
+            f"{n - left:,} are in strata with only one side"
         )
         return f"{sentence}, and it says nothing of those." if left < n / 2 else f"{sentence}."
 
     def effect_of_controls(self, row: Row) -> str | None:
-        if not row["like"] or row["records_lost"] == row["n1"] + row["n2"]:
-            return None
+        if not self._is_estimated(row):
+            return self.raw_verdict(row) if row.get("caution") else None
         if row["informative"] is False:
             return (
                 "The controls fix the decision: no stratum holds both. Leave out any control "
                 "that follows from the decision."
             )
-        if row["trusted"] is False:
+        if row["trusted"] is False and not row.get("caution"):
             return "Too few comparable records remain for the controlled test to confirm a gap."
         alpha = 1 - (self.judging.level or 0.95)
         raw, like = row["p_gap"] <= alpha, row["controlled_p"] <= alpha
-        turned = row["shortfall"] * ((row["controlled_olift"] or 1) - 1) < 0
-        if raw and not like:
+        turned = row["shortfall"] * row["controlled_shortfall"] < 0
+        if raw and not like and not row.get("caution"):
             # Only the interval, on the verdict's own scale, can say that a gap is gone.
             if row["controlled_verdict"] != "within":
                 return "Like for like no gap is shown, but one past the threshold is not ruled out."
-            if 2 * row["records_lost"] > row["n1"] + row["n2"]:
+            if 2 * row["records_compared"] < row["n1"] + row["n2"]:
                 return "Among the few records compared, no gap is shown."
             reverses = ", and its direction reverses" if turned else ""
             return f"The controls remove the gap: none is shown like for like{reverses}."
-        if like and turned:
+        if like and turned and not row.get("caution"):
             return "The controls reverse the gap: like for like it runs the other way."
-        if like and not raw:
+        if like and not raw and not row.get("caution"):
             return "The controls reveal a gap that the raw counts hide."
-        if row["planned"] and row["raw_verdict"] != row["verdict"]:
+        return self.raw_verdict(row)
+
+    def raw_verdict(self, row: Row) -> str | None:
+        if row["like"] and row["planned"] and row["raw_verdict"] != row["verdict"]:
             return f"The verdict is the controlled one. Without controls: {row['raw_verdict']}."
         return None
 
+    def _is_estimated(self, row: Row) -> bool:
+        is_compared = row["like"] and row["records_compared"]
+        return bool(is_compared and row["controlled_shortfall"] is not None)
+
     def is_significant(self, row: Row) -> bool:
-        """The verdict's test of a gap is one-sided, and this word needs the two-sided one too."""
+        """Unlike the column `significant`, it can be a gap either way under a max measure."""
         level = self.judging.level
         return bool(level and row["gap_shown"] and self._p_gap(row) <= 1 - level)
 
@@ -192,10 +209,17 @@ class Narrator:
             return f"significant gap, size {row['verdict']}"
         return str(row["verdict"] or "no verdict")
 
+    def marked(self, row: Row) -> str:
+        """The label, short enough for a table."""
+        verdict = row["verdict"] or "none"
+        return f"{verdict}*" if self.label(row).startswith("significant") else verdict
+
     def reading(self, row: Row) -> str | None:
         """Two things apart: whether there is a gap, and where its size stands."""
         if not row["verdict"]:
             return None
+        if caution := like_for_like.caution(row):
+            return self._with_caution(row, caution)
         if not self.judging.level:
             side = {"flagged": "past", "within": "within"}.get(row["verdict"])
             said = f"In these records it is {side} the threshold. Chance is not allowed for."
@@ -203,17 +227,45 @@ class Narrator:
         if not row["planned"]:
             return self._reading_of_context(row)
         size = _SIZES.get(row["verdict"])
-        if row["like"] and row["records_lost"] == row["n1"] + row["n2"]:
+        if row["like"] and not row["records_compared"]:
             # Nothing was compared, so there is no test of a gap to report.
             return size
+        if self.about.outcome and not self.judging.threshold:
+            # With no threshold, the only question is whether there is a gap.
+            return self._whether(row)
         if row["verdict"] == "lead" and self.is_significant(row):
+            impact = row.get("controlled_impact" if row["like"] else "impact")
+            is_evidence = impact is not None and impact < 0.8 and not self.of_errors
+            legal = ", which US practice calls evidence of adverse impact" if is_evidence else ""
             size = (
-                "In these records its size is past the threshold, which US practice calls evidence "
-                "of adverse impact. That the true gap is past the threshold too is not confirmed."
+                f"In these records its size is past the threshold{legal}. That the true gap is "
+                "past the threshold too is not confirmed."
             )
         elif row["verdict"] == "lead":
             size = "Its size looks past the threshold, but the test does not confirm that."
         return f"{self._whether(row)} {size}"
+
+    def _with_caution(self, row: Row, caution: str) -> str:
+        p = row["controlled_p" if row["like"] else "p_gap"]
+        if row["caution"] == "separation" and p is not None:
+            way = " against the group" if row["verdict"] == "lead" else ""
+            return f"{caution} The likelihood-ratio test of a gap{way} gives {p_phrase(p)}."
+        if row["caution"] not in ("flexible_fit", "skewed"):
+            return caution
+        if self.is_significant(row):
+            is_sized = self.judging.threshold or not self.about.outcome
+            claim = "Its size looks past the threshold" if is_sized else "Its interval leaves out 0"
+            return f"{self._whether(row)} {claim}. {caution}"
+        return (
+            f"The {'regression' if row['like'] else 'test'} finds a gap ({p_phrase(p)}). {caution}"
+        )
+
+    def _harm(self, row: Row) -> float:
+        """Above 0 if the gap that is judged is against the group."""
+        if not self.about.outcome:
+            return float(row["controlled_shortfall" if row["like"] else "shortfall"])
+        gap = float(row["controlled_gap" if row["like"] else "gap"])
+        return gap if self.roles.worse == "higher" else -gap
 
     def _p_gap(self, row: Row) -> float:
         return float(row["controlled_p" if row["like"] else "p_gap"])
@@ -228,7 +280,7 @@ class Narrator:
             return f"{the} gap is shown only by a one-sided test (two-sided {p})."
         if self._p_gap(row) > 1 - self.judging.level or (row["like"] and row["trusted"] is False):
             return f"{the} records do not show a gap ({p})."
-        if (row["controlled_shortfall"] if row["like"] else row["shortfall"]) < 0:
+        if self._harm(row) < 0:
             return f"{the} gap runs the other way ({p})."
         alone = f"{the} gap is significant taken alone ({p})"
         if row["gap_shown"] is False:

@@ -10,7 +10,17 @@ from rich.padding import Padding
 from rich.text import Text
 
 from faircube.engine.files import escape_controls
-from faircube.engine.report.blocks import WIDTH, Block, Bullets, Card, Facts, Line, Table, View
+from faircube.engine.report.blocks import (
+    WIDTH,
+    Block,
+    Bullets,
+    Card,
+    Code,
+    Facts,
+    Line,
+    Table,
+    View,
+)
 
 _STYLES = {
     **{"strong": "bold", "aside": "dim", "warning": "bold yellow"},
@@ -57,6 +67,9 @@ def _parts(block: Block) -> Iterator[RenderableType]:
             yield _grid(block)
             if block.caption:
                 yield _line(block.caption)
+        case Code(is_on_screen=True):
+            yield _line(f"{block.title}:", "aside")
+            yield from map(_line, block.sql.split("\n"))
         case Card():
             number = f"{block.number}. " if block.number else ""
             subject = _line(f": {block.subject}" if block.label else block.subject, "strong")

@@ -30,6 +30,10 @@ def ratio(value: float | None) -> str:
     return "inf" if math.isinf(value) else f"{value:,.2f}" if value < 100 else f"{value:,.0f}"
 
 
+def points(gap: float) -> str:
+    return f"{gap * 100:+.1f}"
+
+
 def p_phrase(p: float) -> str:
     return "p < 1e-15" if p < 1e-15 else f"p = {p:.3g}"
 
@@ -40,7 +44,7 @@ def versus(row: Row, first: str = "p1", second: str = "p2") -> str:
 
 def amount(measure: str, value: float | None) -> str:
     if MEASURES[measure].is_difference and value is not None:
-        return f"{value * 100:+.1f}"
+        return points(value)
     return ratio(value)
 
 

@@ -17,7 +17,7 @@ import polars as pl
 from faircube.engine.errors import InputError
 from faircube.engine.measures import MEASURES
 from faircube.engine.result import format_1
-from faircube.engine.result.data import PRIVATE, ResultData
+from faircube.engine.result.data import PARTS, PRIVATE, ResultData
 from faircube.engine.result.manifest import (
     FORMAT,
     KIND,
@@ -31,7 +31,10 @@ from faircube.engine.settings.urls import is_url
 from faircube.engine.sources.checksums import digest
 
 MANIFEST = "manifest.json"
-TABLES = ("findings", "partial", "classes", "contexts", "groups", "influence", "proxies", "audit")
+TABLES = (
+    *("findings", "partial", "classes", "contexts", "groups", "influence", "proxies", "audit"),
+    *PARTS,
+)
 # The settings that no option's parser checks.
 _DERIVED: dict[str, Any] = {
     "source": str | None,

@@ -15,8 +15,12 @@ from faircube.engine.sources.checksums import digests
 
 # Tables that only views read. `details` has more columns for the rows of `findings`.
 PRIVATE = ("details", "changes", "sets")
+# Tables with several rows for a finding, which they name by its id.
+PARTS = ("coefficients", "steps")
 AUDIT_DETAILS = {
     "value": pl.Float64,
+    "compared_gap": pl.Float64,
+    "controlled_verdict": pl.String,
     **dict.fromkeys(["gap_shown", "informative", "trusted", "takes_more"], pl.Boolean),
 }
 CHANGES = ("protected", "context", "recorded_p1", "recorded_p2", "p1", "p2", "change")
@@ -57,6 +61,13 @@ class ResultData:
         """The findings, with their details if they have any."""
         parts = [self.tables[name] for name in ("findings", "details") if name in self.tables]
         return pl.concat(parts, how="horizontal")
+
+    def with_parts(self, findings: pl.DataFrame) -> pl.DataFrame:
+        """Each finding with its rows of those tables, as lists."""
+        for name in (name for name in PARTS if name in self.tables):
+            own = self.table(name).group_by("id").agg(pl.struct(pl.exclude("id")).alias(name))
+            findings = findings.join(own, on="id", how="left", maintain_order="left")
+        return findings
 
     @property
     def document(self) -> Document:

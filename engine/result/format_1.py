@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from faircube.engine.discovery.mantel_haenszel import MH_NAMES
 from faircube.engine.measures import MEASURES
 from faircube.engine.result.data import AUDIT_DETAILS, CHANGES, ResultData
 
@@ -63,6 +64,12 @@ def _details(
             values.append(pl.when(measure=name).then(value))
     # Bonferroni over every row is at least as strict as the test that was made.
     is_shown = (pl.col("p_gap") * pl.len() <= 0.001) & (pl.col("shortfall") > 0) & (not controlled)
+    implied: dict[str, pl.Expr] = {}
+    if controlled:
+        implied = {new: pl.col(old) for new, old in MH_NAMES.items()} | {
+            "controlled_verdict": pl.col("mh_verdict"),
+            "records_compared": pl.col("n1") + pl.col("n2") - pl.col("records_lost"),
+        }
     return (
         findings.with_columns(
             pl.lit(None, kind).alias(name) for name, kind in AUDIT_DETAILS.items()
@@ -71,5 +78,6 @@ def _details(
             value=pl.coalesce(*values, "value"),
             gap_shown=pl.when(is_shown | (pl.col("verdict") == "flagged")).then(True),
         )
-        .select(list(AUDIT_DETAILS))
+        .with_columns(**implied)
+        .select(list(AUDIT_DETAILS | implied))
     )

@@ -16,7 +16,16 @@ FORMAT = 2
 KIND = "faircube case"
 # What is English, and so may be worded otherwise by another release.
 WORDED = {
-    "about": ("adverse", "counted", "favourable", "recorded", "truth", "phrases"),
+    "about": (
+        "adverse",
+        "counted",
+        "favourable",
+        "recorded",
+        "truth",
+        "phrases",
+        "why",
+        "repeated",
+    ),
     "figures": ("best", "worst"),
     "settings": ("assumptions",),
 }
@@ -49,6 +58,7 @@ class Recount:
     kept: list[str]
     adverse: str
     weight: str | None
+    amount: str | None = None
     dialect: str | None = None
     types: dict[str, str] | None = None
 
@@ -64,6 +74,10 @@ class About:
         axes: Each protected attribute's parts.
         items: The predicates that contexts are made of.
         planned: The contexts that were not found by a search.
+        estimator, why: The like-for-like method, and in words why it was taken.
+        numbers: The controls that entered a regression as numbers.
+        outcome: The column of a numeric outcome.
+        repeated: A column of repeated people, which would change a verdict as --cluster.
         compared: The columns by which two records are alike.
         strongest: The ids of headlines that were not shown to stand out.
         verdicts, changes: How many rows have each, shown or not.
@@ -84,6 +98,10 @@ class About:
     planned: list[str] = field(default_factory=list)
     controls: list[str] = field(default_factory=list)
     estimator: str | None = None
+    why: str | None = None
+    numbers: list[str] = field(default_factory=list)
+    outcome: str | None = None
+    repeated: str | None = None
     compared: list[str] = field(default_factory=list)
     strongest: list[str] = field(default_factory=list)
     search: SearchSummary | None = None

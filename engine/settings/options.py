@@ -87,6 +87,11 @@ class Roles:
         "The favourable decision. With both, records matching neither are set aside.",
         alias="favorable",
     )
+    outcome: str | None = option(
+        None, parsers.text, "COLUMN", "A number to audit in place of a decision, such as pay."
+    )
+    worse: str | None = one_of(None, ("lower", "higher"), "Which way --outcome harms: {}.")
+    log: bool = option(False, parsers.flag, "", "Compare --outcome in logarithms: gaps in percent.")
     protected: tuple[str, ...] = option(
         (),
         parsers.texts,
@@ -105,6 +110,12 @@ class Roles:
     control: tuple[str, ...] = option(
         (), parsers.texts, "COLS", "Compare like with like: hold these columns constant."
     )
+    control_method: str = one_of(
+        "auto", ("auto", "strata", "regression"), "How --control holds things constant: {}."
+    )
+    cluster: str | None = option(
+        None, parsers.text, "COLUMN", "Rows that share this value, such as a person, are related."
+    )
     by: tuple[str, ...] = option((), parsers.texts, "COLS", "Also report each stratum apart.")
     truth: str | None = option(
         None, parsers.text, "CONDITION", "The adverse decision was deserved. Audits error rates."
@@ -119,7 +130,8 @@ class Roles:
         (),
         parsers.assignments,
         "COLUMN=BANDS",
-        "A number of bands, their edges, year, quarter, month, or values for no bands.",
+        "A number of bands, their edges, year, quarter, month, values for no bands, or linear to "
+        "control for it as a number.",
     )
 
 
@@ -164,8 +176,8 @@ class Judging:
         f"impact, or one of {', '.join(LIFTS)}, each also with _max. "
         "Default: slift at 1.25 or impact at 0.8.",
     )
-    threshold: float | None = option(
-        None, parsers.number(0, 1e6, "a number, 0 or more"), "A", "The measure's threshold."
+    threshold: float | str | None = option(
+        None, parsers.threshold, "A", "The measure's threshold. For --outcome, an amount or 5%."
     )
     min_group: int = option(20, parsers.whole(1), "N", "The least records on each side.")
     level: float = option(

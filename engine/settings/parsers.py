@@ -120,6 +120,12 @@ def path_or_object(value: object) -> object:
     return path(value) if isinstance(value, (str, os.PathLike)) else value
 
 
+def threshold(value: object) -> float | str:
+    parse = number(0, 1e15, "a number, 0 or more")
+    is_percentage = isinstance(value, str) and value.endswith("%")
+    return f"{parse(str(value)[:-1]):g}%" if is_percentage else parse(value)
+
+
 def support(value: object) -> int | str:
     what = "a number of records, such as 40, or a share, such as 1%"
     if isinstance(value, str) and value.endswith("%"):

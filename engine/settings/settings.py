@@ -28,6 +28,7 @@ Section = TypeVar("Section")
 
 # A preset's other settings rest on these, so what the user gives is added and replaces nothing.
 _ADDED_TO_PRESET = ("define", "missing", "bins", "ignore")
+_DECISION = {"adverse", "favourable"}
 _LENIENT = ("missing", "bins", "ignore", "reference")
 
 
@@ -39,6 +40,7 @@ class Settings:
         accepted: The options that the command takes. The others keep their defaults.
         given: The options that the user set, by flag or in one of `files`.
         is_confined: Someone else's file may have written the SQL in them.
+        case_format: That of the case that is being run again, whose verdict rules then hold.
     """
 
     command: str
@@ -47,6 +49,7 @@ class Settings:
     given: Mapping[str, Any]
     files: Stamps
     is_confined: bool
+    case_format: int | None
     source: options.Source
     roles: options.Roles
     search: options.Search
@@ -92,6 +95,7 @@ def make_settings(
     data: object,
     keywords: Mapping[str, object],
     is_confined: bool = False,
+    case_format: int | None = None,
 ) -> Settings:
     """Flags replace an audit.toml's values, which replace a preset's. None means not given."""
     given = _from_keywords(command, accepted, keywords)
@@ -116,7 +120,7 @@ def make_settings(
                 f'{path} names no source. Add source = "FILE" to it, or run: '
                 f"faircube {command} FILE --preset {path}"
             )
-        given = _without_decision(stored) | given if "score" in given else stored | given
+        given = _beside(stored, given) | given
     values = given
     if "preset" in given:
         values = _over_preset(given, read(preset_path(given["preset"]), folder)[1])
@@ -134,6 +138,7 @@ def make_settings(
         given=given,
         files=files,
         is_confined=is_confined or any(not is_shipped(file) for file in files),
+        case_format=case_format,
         source=section(options.Source),
         roles=section(options.Roles),
         search=section(options.Search),
@@ -184,14 +189,19 @@ def _from_file(accepted: Mapping[str, Option], path: Path) -> tuple[str | None, 
 def _over_preset(given: dict[str, Any], preset: dict[str, Any]) -> dict[str, Any]:
     for name in preset.keys() & _LENIENT:
         preset[name] = tuple(map(Lenient, preset[name]))
-    if given.keys() & {"adverse", "favourable", "score"}:
-        preset = _without_decision(preset)
+    preset = _beside(preset, given)
+    if given.keys() & _DECISION:
+        preset = {name: value for name, value in preset.items() if name not in _DECISION}
     added = {name: preset.get(name, ()) + given[name] for name in given.keys() & _ADDED_TO_PRESET}
     return preset | given | added
 
 
-def _without_decision(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if name not in ("adverse", "favourable")}
+def _beside(stored: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """A file's options, less any outcome of another kind than the one that the user names."""
+    replaced = _DECISION if given.keys() & {"score", "outcome"} else set()
+    if given.keys() & _DECISION:
+        replaced = replaced | {"outcome", "worse", "log"}
+    return {name: value for name, value in stored.items() if name not in replaced}
 
 
 def _option(command: str, accepted: Mapping[str, Option], keyword: str) -> Option:

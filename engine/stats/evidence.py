@@ -5,20 +5,26 @@ from __future__ import annotations
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from faircube.engine.measures import MEASURES, Measure
 from faircube.engine.stats import fisher
-from faircube.engine.stats.bounds import Bounds
 from faircube.engine.stats.intervals import interval
 from faircube.engine.stats.measures import excess, value
 from faircube.engine.stats.tables import Bools, Columnar, ContingencyTables, Floats, Ints, divide
 from faircube.engine.stats.threshold_tests import p_value
 
-Turnable = TypeVar("Turnable", ContingencyTables, Bounds)
+
+class _Turnable(Protocol):
+    def favourable(self) -> Self: ...
+
+    def swapped(self) -> Self: ...
+
+
+Turnable = TypeVar("Turnable", bound=_Turnable)
 
 
 @dataclass(frozen=True)
@@ -170,7 +176,7 @@ def gap_p(criteria: list[Criterion], candidates: CandidateReferences) -> Floats:
 def weigh(
     criteria: list[Criterion], candidates: CandidateReferences, level: float, method: str
 ) -> Evidence:
-    return combine(criteria, [_weigh_one(each, candidates, level, method) for each in criteria])
+    return combine(criteria, [weigh_one(each, candidates, level, method) for each in criteria])
 
 
 def combine(criteria: list[Criterion], each: list[ThresholdTest]) -> Evidence:
@@ -199,7 +205,7 @@ def combine(criteria: list[Criterion], each: list[ThresholdTest]) -> Evidence:
     )
 
 
-def _weigh_one(
+def weigh_one(
     criterion: Criterion, candidates: CandidateReferences, level: float, method: str
 ) -> ThresholdTest:
     sides, bar = criterion.sides(candidates.tables), float(criterion.bar)

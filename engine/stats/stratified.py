@@ -6,35 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import chdtrc, ndtr, ndtri
+from scipy.special import chdtrc, ndtri
 
 from faircube.engine.stats.measures import shortfall
 from faircube.engine.stats.tables import Bools, ContingencyTables, Floats, Ints, divide
-
-
-@dataclass(frozen=True)
-class Ratio:
-    """A combined ratio. `centre` and `error` are logarithms, and NaN with no usable stratum."""
-
-    value: Floats
-    centre: Floats
-    error: Floats
-
-    def interval(self, alpha: Floats | float) -> tuple[Floats, Floats]:
-        margin = -ndtri(alpha / 2) * self.error
-        with np.errstate(over="ignore"):
-            lower, upper = np.exp(self.centre - margin), np.exp(self.centre + margin)
-        undefined = np.isnan(self.value)
-        return (
-            np.where(undefined, 0, np.minimum(lower, self.value)),
-            np.where(undefined, np.inf, np.maximum(upper, self.value)),
-        )
-
-    def p_value(self, threshold: float) -> Floats:
-        """One-sided, of the hypothesis that the ratio is at most the threshold."""
-        return np.where(
-            self.value > threshold, ndtr((np.log(threshold) - self.centre) / self.error), 1
-        )
+from faircube.engine.stats.wald import Estimate
 
 
 @dataclass(frozen=True)
@@ -63,6 +39,23 @@ class Strata:
         return self.sum(shortfall(self.tables))
 
     @cached_property
+    def gap(self) -> Estimate:
+        """The shortfall as a share of the group."""
+        a1, n1, a2, n2 = self.tables.counts
+        n, adverse = n1 + n2, a1 + a2
+        # A side of one record shows no spread, so the variance with no gap is a floor.
+        apart = self.sum(a1 * (n1 - a1) / n1 + n1**2 * a2 * (n2 - a2) / n2**3)
+        pooled = self.sum(n1 * adverse * (n - adverse) / (n2 * (n - 1)))
+        group = self.sum(n1)
+        error = divide(np.sqrt(np.maximum(apart, pooled)), group)
+        return Estimate.of_difference(divide(self.shortfall, group), error, np.inf)
+
+    @cached_property
+    def marginal_effect(self) -> Floats:
+        a1, n1, a2, n2 = self.tables.counts
+        return divide(self.sum((n1 + n2) * (a1 / n1 - a2 / n2)), self.sum(n1 + n2))
+
+    @cached_property
     def cmh_z(self) -> Floats:
         """The Cochran-Mantel-Haenszel statistic's signed root, with no continuity correction."""
         a1, n1, a2, n2 = self.tables.counts
@@ -86,7 +79,7 @@ class Strata:
         below, above = expected - np.maximum(0, adverse - n2), np.minimum(n1, adverse) - expected
         return np.minimum(self.sum(below), self.sum(above)) >= 5
 
-    def ratio(self, measure: str, tables: ContingencyTables, level: float) -> Ratio:
+    def ratio(self, measure: str, tables: ContingencyTables, level: float) -> Estimate:
         """slift or olift of these strata's tables, or of the same turned round."""
         terms = self._risk_terms if measure == "slift" else self._odds_terms
         value, variance = terms(tables)
@@ -97,7 +90,7 @@ class Strata:
             size = tables.n1 + tables.n2
             padding = ndtri((1 - (level or 0.95)) / 2) ** 2 / 4 * size / self.sum(size)[self.owner]
             centre, variance = terms(tables.padded(padding * degenerate[self.owner]))
-        return Ratio(value, np.log(centre), np.sqrt(variance))
+        return Estimate(value=value, centre=np.log(centre), error=np.sqrt(variance))
 
     def breslow_day(self) -> tuple[Floats, Floats]:
         """The test that all strata share one odds ratio. NaN unless two have both decisions."""

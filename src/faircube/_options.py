@@ -61,7 +61,7 @@ class Measure(TypedDict, total=False):
     control: str | Sequence[str] | None
     by: str | Sequence[str] | None
     measure: str | None
-    threshold: float | None
+    threshold: float | str | None
     min_group: int | None
     level: float | None
     multiplicity: str | None
@@ -77,6 +77,11 @@ class Measure(TypedDict, total=False):
     trust_pickle: bool | None
     run_model: bool | None
     compare: str | None
+    control_method: str | None
+    cluster: str | None
+    outcome: str | None
+    worse: str | None
+    log: bool | None
     show: str | None
     save_records: str | PathLike[str] | None
     save: str | PathLike[str] | None
@@ -123,7 +128,7 @@ class Discover(TypedDict, total=False):
     control: str | Sequence[str] | None
     by: str | Sequence[str] | None
     measure: str | None
-    threshold: float | None
+    threshold: float | str | None
     min_group: int | None
     level: float | None
     multiplicity: str | None
@@ -256,7 +261,7 @@ class Indirect(TypedDict, total=False):
     min_support: int | str | None
     plan: str | None
     measure: str | None
-    threshold: float | None
+    threshold: float | str | None
     min_group: int | None
     level: float | None
     multiplicity: str | None
@@ -547,7 +552,7 @@ class Correct(TypedDict, total=False):
     bins: str | Sequence[str] | Mapping[str, Any] | None
     protected_depth: int | None
     measure: str | None
-    threshold: float | None
+    threshold: float | str | None
     min_group: int | None
     level: float | None
     multiplicity: str | None

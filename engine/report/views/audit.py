@@ -4,11 +4,12 @@ import polars as pl
 
 from faircube.engine.discovery.question import ESTIMATORS
 from faircube.engine.discovery.summary import SearchSummary
-from faircube.engine.report.blocks import Block, Bullets, Section, Table, Tiles, View
+from faircube.engine.report import like_for_like
+from faircube.engine.report.blocks import Block, Bullets, Line, Section, Table, Tiles, View
 from faircube.engine.report.closing import audit_view
 from faircube.engine.report.sentences import Narrator
 from faircube.engine.report.views.audit_charts import audit_charts
-from faircube.engine.report.views.comparison import comparison_table, finding_card
+from faircube.engine.report.views.comparison import comparison_table, finding_card, too_small
 from faircube.engine.report.wording import counted, enumerated, hint, percent, thresholds, versus
 from faircube.engine.result.data import ResultData
 from faircube.engine.settings.options import AUTO_DEPTH, Output
@@ -29,18 +30,22 @@ def view(data: ResultData, full: bool) -> View:
     manifest, narrator = data.manifest, Narrator(data.manifest)
     about, level = manifest.about, narrator.judging.level
     is_planned = pl.col("context").is_in(about.planned)
-    planned = data.detailed.filter(is_planned).collect()
+    planned = data.with_parts(data.detailed.filter(is_planned).collect())
     searched = data.detailed.filter(~is_planned)
     headlines = searched.filter("headline").collect()
-    opening: list[Block] = _summary(narrator, planned, headlines) if full else []
+    opening, lead = like_for_like.warnings(manifest), None
+    if full:
+        opening += _summary(narrator, planned, headlines)
+    elif not about.search and (overall := planned.filter(context="TRUE")).height == 1:
+        lead = narrator.lead(narrator.read(overall.row(0, named=True)))
+        opening += [Line(lead, "strong")] if lead else []
     terms = [*narrator.question(), thresholds(manifest.thresholds, of_errors=narrator.of_errors)]
-    if about.controls:
-        terms.append(f"Held constant: {', '.join(about.controls)}")
+    terms += like_for_like.held_constant(manifest)
     if level and not about.search:
         terms.append(f"In brackets: {level * 100:g}% intervals")
     opening += [Bullets(terms)] if full else terms
     named = full or data.will_be_saved
-    sections = _planned(narrator, planned, full, named)
+    sections = _planned(narrator, planned, full, named, is_led=bool(lead))
     if about.search:
         many = planned["protected"].n_unique() > 1
         sections += _contexts(narrator, about.search, searched, headlines, full, named, many)
@@ -71,7 +76,7 @@ def _summary(narrator: Narrator, planned: pl.DataFrame, headlines: pl.DataFrame)
         first = narrator.read(judged.row(0, named=True))
         said = [
             narrator.sentence(first),
-            narrator.like_for_like(first),
+            narrator.lead(first) or narrator.like_for_like(first),
             narrator.records_compared(first),
             narrator.reading(first),
         ]
@@ -97,7 +102,9 @@ def _summary(narrator: Narrator, planned: pl.DataFrame, headlines: pl.DataFrame)
     return [*blocks, Tiles(tiles)]
 
 
-def _planned(narrator: Narrator, planned: pl.DataFrame, full: bool, named: bool) -> list[Section]:
+def _planned(
+    narrator: Narrator, planned: pl.DataFrame, full: bool, named: bool, *, is_led: bool
+) -> list[Section]:
     words = narrator.about.words
     strata, left = planned.partition_by("context", maintain_order=True), []
     if full and len(strata) > _STRATA:
@@ -116,13 +123,9 @@ def _planned(narrator: Narrator, planned: pl.DataFrame, full: bool, named: bool)
             if narrator.about.search:
                 told = tested.filter(_ADVERSE).head(_WITHOUT_TABLE if full else 1)
         shown = (told.head(_CARDS) if full else told).iter_rows(named=True)
-        blocks += [finding_card(narrator, row, full=full, named=named) for row in shown]
-        if small := rows.filter(pl.col("measure").is_null())["protected", "n1", "n2"].rows():
-            # Their rates are withheld, since those of a handful of people give decisions away.
-            blocks += [
-                f"Too small to judge (under {narrator.judging.min_group} records on a side):",
-                Bullets([f"{words(who)} ({a:,} against {b:,})" for who, a, b in small]),
-            ]
+        leads = not (is_led and rows["context"][0] == "TRUE")
+        blocks += [finding_card(narrator, x, full=full, named=named, leads=leads) for x in shown]
+        blocks += too_small(narrator, rows.filter(pl.col("measure").is_null()))
         context = rows["context"][0]
         title = "Overall" if context == "TRUE" else f"Where {words(context)}"
         sections.append(Section(title, blocks))
@@ -252,6 +255,8 @@ def _method(narrator: Narrator) -> list[str]:
     if about.estimator:
         method.append(ESTIMATORS[about.estimator].method(narrator.judging))
         method.append("A planned comparison's verdict is the like-for-like one.")
+    if narrator.roles.cluster:
+        method.append(like_for_like.CLUSTERS)
     if about.search:
         like = ", like for like too," if about.estimator else ""
         method.append(

@@ -6,7 +6,6 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
-from faircube.engine.discovery.question import ESTIMATORS
 from faircube.engine.measures import one_way
 from faircube.engine.report import charts
 from faircube.engine.report.blocks import Block, Charts
@@ -20,7 +19,7 @@ def audit_charts(
     narrator: Narrator, planned: pl.DataFrame, headlines: pl.DataFrame, searched: pl.LazyFrame
 ) -> list[Block]:
     judged, half = planned.drop_nulls("measure"), _CHARTED // 2
-    leading = pl.concat([judged.head(half if headlines.height else _CHARTED), headlines.head(half)])
+    leading = pl.concat([judged.head(half if headlines.height else _CHARTED), headlines.head(half)], how="diagonal")
     drawn = [
         *_intervals(narrator, leading),
         *_rates(narrator, judged.filter(context="TRUE")),
@@ -31,13 +30,12 @@ def audit_charts(
 
 
 def _intervals(narrator: Narrator, rows: pl.DataFrame) -> Iterator[charts.Chart]:
-    aliases = ESTIMATORS[narrator.about.estimator or "raw"].aliases
     for measure, threshold in narrator.manifest.thresholds.items():
         if (own := rows.filter(measure=measure)).is_empty():
             continue
-        name = "raw" if aliases else "estimate"
+        name = "raw" if narrator.about.controls else "estimate"
         series = [charts.series_of(name, charts.ORANGE, own, "value", "lower", "upper")]
-        if like := aliases.get(f"controlled_{measure}"):
+        if (like := f"controlled_{measure}") in own:
             limits = f"{like}_lower", f"{like}_upper"
             series.append(charts.series_of("like for like", charts.BLUE, own, like, *limits))
         labels = list(map(narrator.who_and_where, own.iter_rows(named=True)))

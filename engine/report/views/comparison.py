@@ -3,7 +3,8 @@
 import polars as pl
 
 from faircube.engine.measures import one_way
-from faircube.engine.report.blocks import Block, Card, Code, Facts, Line, Table
+from faircube.engine.report import like_for_like
+from faircube.engine.report.blocks import Block, Bullets, Card, Code, Facts, Line, Table
 from faircube.engine.report.sentences import Narrator
 from faircube.engine.report.wording import (
     Row,
@@ -11,6 +12,8 @@ from faircube.engine.report.wording import (
     counted,
     p_phrase,
     percent,
+    points,
+    ratio,
     ratio_and_interval,
     versus,
 )
@@ -18,13 +21,19 @@ from faircube.engine.result.manifest import Manifest
 from faircube.engine.stats import fisher
 from faircube.engine.stats.sensitivity import POWER
 from faircube.engine.stats.tables import ContingencyTables
+from faircube.sql.expected import is_fitted, with_expected
 from faircube.sql.records import sides_sql
+
+_LONGEST_SQL = 8000
 
 
 def recount(manifest: Manifest, row: Row) -> str:
     assert manifest.recount
     sides, counted = (row["protected"], row["reference"]), manifest.recount
-    return sides_sql("an", sides, row["context"], counted.adverse, counted.weight)
+    counts = sides_sql("an", sides, row["context"], counted.adverse, counted.weight)
+    return with_expected(
+        counts, row.get("coefficients"), sides[0], counted.weight, is_logistic=True
+    )
 
 
 def card(manifest: Manifest, row: Row) -> Card:
@@ -32,9 +41,15 @@ def card(manifest: Manifest, row: Row) -> Card:
 
 
 def finding_card(
-    narrator: Narrator, row: Row, *, full: bool, named: bool, number: int | None = None
+    narrator: Narrator,
+    row: Row,
+    *,
+    full: bool,
+    named: bool,
+    number: int | None = None,
+    leads: bool = True,
 ) -> Card:
-    """`named` shows its id."""
+    """`named` shows its id. Unless it `leads`, its like-for-like sentence was said before."""
     row = narrator.read(row)
     blocks: list[Block | None]
     if full:
@@ -44,6 +59,9 @@ def finding_card(
     if row["measure"] is None:
         blocks.append("There are too few records to judge.")
     else:
+        if "z" in row and (lead := narrator.lead(row)):
+            blocks[:0] = [Line(lead, "strong")] if leads else []
+            blocks += _controlled(narrator, row)
         if full or "z" in row:
             blocks.append(Facts(_figures(narrator, row) + (_origin(narrator, row) if full else [])))
         is_in_table = "z" in row and row["measure"] in ("slift", "impact") and row["verdict"]
@@ -57,7 +75,8 @@ def finding_card(
             narrator.reading(row),
         ]
     if full:
-        blocks.append(Code("SQL that recounts it", recount(narrator.manifest, row)))
+        blocks += like_for_like.coefficients(row, "log odds")
+        blocks.append(recounting(recount(narrator.manifest, row), row))
     where = f"where {narrator.about.words(row['context'])}"
     return Card(
         verdict=row["verdict"] or "",
@@ -67,6 +86,26 @@ def finding_card(
         id=row["id"] if named else None,
         blocks=list(filter(None, blocks)),
     )
+
+
+def recounting(sql: str, row: Row) -> Code:
+    if not is_fitted(row.get("coefficients")):
+        return Code("SQL that recounts it", sql)
+    title = "SQL that recounts it, with the group's total as the coefficients expect it"
+    if len(sql) > _LONGEST_SQL:
+        sql = "-- Too long to show here: run faircube explain with --show-sql."
+    return Code(title, sql, is_on_screen=True)
+
+
+def _controlled(narrator: Narrator, row: Row) -> list[Block]:
+    level, noun = narrator.judging.level, "errors" if narrator.of_errors else "adverse decisions"
+    entries = [
+        ("odds ratio", f"{ratio_and_interval(row, 'controlled_olift', level)} like for like"),
+        ("marginal effect", f"{points(row['marginal_effect'])} points, averaged over both sides"),
+        ("excess", f"{row['controlled_shortfall']:,.1f} {noun} like for like"),
+    ]
+    columns = {"gap": ("gap in points", points), "olift": ("odds ratio", ratio)}
+    return [Facts(entries), *like_for_like.steps(row, columns)]
 
 
 def _two_by_two(narrator: Narrator, row: Row) -> Table:
@@ -81,7 +120,8 @@ def _two_by_two(narrator: Narrator, row: Row) -> Table:
 
 def _figures(narrator: Narrator, row: Row) -> list[tuple[str, str]]:
     """The adverse-impact table. Some of its figures are found only by `measure`."""
-    like, level = row["like"], narrator.judging.level
+    like = row["like"] and row["records_compared"] and row["controlled_shortfall"] is not None
+    level, is_told = narrator.judging.level, "z" in row and narrator.lead(row)
 
     def beside(measure: str) -> str:
         raw = ratio_and_interval(row, measure, level)
@@ -90,7 +130,7 @@ def _figures(narrator: Narrator, row: Row) -> list[tuple[str, str]]:
         return f"{raw:<21} like for like {ratio_and_interval(row, f'controlled_{measure}', level)}"
 
     entries = [(f"{narrator.bad} ratio", beside("slift")), ("impact ratio", beside("impact"))]
-    if like:
+    if like and not is_told:
         entries.append(("odds ratio", beside("olift")))
     gap = [f"{row['slift_d'] * 100:+.1f} points", _fisher(narrator, row)]
     shortfall = [f"{row['shortfall']:,.1f} to the reference's rate"]
@@ -98,10 +138,12 @@ def _figures(narrator: Narrator, row: Row) -> list[tuple[str, str]]:
         gap.insert(1, f"{abs(row['z']):.2f} standard deviations")
     if "shortfall_pooled" in row:
         shortfall.append(f"{row['shortfall_pooled']:,.1f} to the pooled rate")
-    if like:
+    if like and not is_told:
         shortfall.append(f"{row['controlled_shortfall']:,.1f} like for like")
-    entries += [("gap", "; ".join(gap)), ("shortfall", "; ".join(shortfall))]
-    if row.get("cmh") is not None:
+    raw = "raw " if row["like"] else ""
+    entries += [(f"{raw}gap", "; ".join(gap)), (f"{raw}shortfall", "; ".join(shortfall))]
+    entries += like_for_like.clusters(row)
+    if like and narrator.about.estimator == "strata":
         strata = f"CMH {row['cmh']:.2f}, {p_phrase(row['cmh_p'])}"
         if row["breslow_day_p"] is not None:
             strata += f"; Breslow-Day {row['breslow_day']:.2f}, {p_phrase(row['breslow_day_p'])}"
@@ -111,7 +153,12 @@ def _figures(narrator: Narrator, row: Row) -> list[tuple[str, str]]:
         noun = "" if narrator.of_errors and row["takes_more"] is not None else " decision"
         decisions = counted(changes, way[row["takes_more"]] + noun)
         entries.append(("margin", f"{decisions} in this group would alter the verdict"))
-    if row["verdict"] == "inconclusive" and not like and "detectable_gap" in row:
+    if (
+        row["verdict"] == "inconclusive"
+        and "detectable_gap" in row
+        and "caution" not in row
+        and not row["like"]
+    ):
         gap = row["detectable_gap"]
         least = "no gap" if gap is None else f"a gap of {gap * 100:.1f} points"
         entries.append(("power", f"this much data would show {least} with {POWER:.0%} power"))
@@ -119,6 +166,8 @@ def _figures(narrator: Narrator, row: Row) -> list[tuple[str, str]]:
 
 
 def _fisher(narrator: Narrator, row: Row) -> str:
+    if narrator.roles.cluster:
+        return f"{p_phrase(row['p_gap'])}, allowing for clusters"
     if "best" not in narrator.roles.reference:
         return f"Fisher {p_phrase(row['p_gap'])}"
     table = ContingencyTables.of(a1=row["a1"], n1=row["n1"], a2=row["a2"], n2=row["n2"])
@@ -158,9 +207,7 @@ def comparison_table(
             label = words(row["context"]) + (f" [{label}]" if many or is_best else "")
         measure = one_way(row["measure"]) if is_like else row["measure"]
         value = amount(measure, row[f"controlled_{measure}" if is_like else "value"])
-        verdict = row["verdict"] or "none"
-        marked = f"{verdict}*" if narrator.label(row).startswith("significant") else verdict
-        return [label, f"{row['n1']:,}", versus(row), f"{measure} {value}", marked]
+        return [label, f"{row['n1']:,}", versus(row), f"{measure} {value}", narrator.marked(row)]
 
     references = {words(row["reference"]) for row in read}
     against = references.pop() if len(references) == 1 else "its reference"
@@ -169,5 +216,23 @@ def comparison_table(
     judged = "like for like" if is_like else "measure"
     header = [f"{subject} (against {against})", "size", narrator.bad, judged, "verdict"]
     lines = list(map(cells, read))
+    return marked_table(header, lines)
+
+
+def marked_table(header: list[str], lines: list[list[str]]) -> Table:
+    """Its last column is a verdict, as `Narrator.marked` gives it."""
     marks = "* The gap itself is statistically significant. The verdict is about its size."
     return Table(header, lines, caption=marks if any(line[-1][-1] == "*" for line in lines) else "")
+
+
+def too_small(narrator: Narrator, rows: pl.DataFrame, *, with_context: bool = False) -> list[Block]:
+    """Their figures are withheld, since those of a handful of people give them away."""
+
+    def named(row: Row) -> str:
+        who = (
+            narrator.who_and_where(row) if with_context else narrator.about.words(row["protected"])
+        )
+        return f"{who} ({row['n1']:,} against {row['n2']:,})"
+
+    heading = f"Too small to judge (under {narrator.judging.min_group} records on a side):"
+    return [heading, Bullets(list(map(named, rows.iter_rows(named=True))))] if rows.height else []

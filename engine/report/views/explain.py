@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
+from faircube.engine.report import wording
 from faircube.engine.report.blocks import Block, Card, Facts, Section, Table, View
 from faircube.engine.report.closing import CLOSING
 from faircube.engine.report.wording import Row, versus
@@ -42,7 +43,7 @@ def plain_card(manifest: Manifest, row: Row) -> Card:
 
 def _items(about: About, items: pl.DataFrame, gap: float | None) -> Section:
     def points(value: float | None) -> str:
-        return "-" if value is None else f"{value * 100:+.1f}"
+        return "-" if value is None else wording.points(value)
 
     cells = [(about.words(x), points(without), points(own)) for x, _, without, own in items.rows()]
     caption = "With the overall gap, the contributions (Shapley values) add up to this one."

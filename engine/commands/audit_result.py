@@ -1,0 +1,118 @@
+"""The result of `measure` or `discover`: its tables, and what its view needs."""
+
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from faircube.engine.commands.results import finish
+from faircube.engine.discovery import amounts, findings, planned, recorded
+from faircube.engine.discovery.estimator import CONTROLLED
+from faircube.engine.discovery.mantel_haenszel import MH_COLUMNS
+from faircube.engine.discovery.question import Question
+from faircube.engine.discovery.searched import SearchResult, shortfall_once
+from faircube.engine.discovery.summary import SearchSummary
+from faircube.engine.result.data import AUDIT_DETAILS, PARTS, ResultData
+from faircube.engine.result.manifest import About
+from faircube.engine.settings.options import AUTO_DEPTH, Search
+from faircube.engine.settings.settings import Settings
+from faircube.engine.stats.verdicts import Verdict
+
+_CLUSTERS = {"clusters": pl.Int64, "design_effect": pl.Float64}
+
+
+def depth_taken(search: Search, summary: SearchSummary) -> int | str:
+    if search.depth != "auto":
+        return search.depth
+    return summary.depth if summary.depth < min(summary.columns, AUTO_DEPTH) else AUTO_DEPTH
+
+
+def audit_result(
+    settings: Settings,
+    question: Question,
+    overall: pl.DataFrame,
+    search: SearchResult | None,
+    about: About | None = None,
+    **tables: pl.DataFrame,
+) -> ResultData:
+    columns = _columns(settings, question, is_search=search is not None)
+    # A column that no row has still needs its type.
+    blank = pl.DataFrame(schema={**AUDIT_DETAILS, **{k: x for k, x in columns.items() if x}})
+    frame = pl.concat([blank, overall, *([search.rows] if search else [])], how="diagonal_relaxed")
+    for name in (name for name in PARTS if name in overall.columns):
+        tables[name] = overall["id", name].drop_nulls().explode(name).unnest(name)
+    figures: dict[str, float] = {}
+    derived: dict[str, Any] = {"thresholds": {c.measure: c.threshold for c in question.criteria}}
+    if search:
+        figures["headline_shortfall"] = shortfall_once(question.records, search.headlines)
+        derived["comparisons"] = search.summary.tested
+        # So that a case is verified at the depth that made it.
+        derived["depth"] = depth_taken(settings.search, search.summary)
+        derived["depth_is_auto"] = settings.search.depth == "auto"
+    recounted = frame.filter(pl.col("planned") | pl.col("headline"))
+    return finish(
+        settings,
+        question.records,
+        {
+            "findings": frame.select(list(columns)),
+            "details": frame.select(list(AUDIT_DETAILS)),
+            **tables,
+        },
+        _about(about or About(), question, frame, search),
+        recount=recounted["protected", "reference", "context"].rows(),
+        figures=figures,
+        derived=derived,
+        unsaid=set(_numbers(question)) - {each.column.name for each in question.by},
+    )
+
+
+def _columns(settings: Settings, question: Question, *, is_search: bool) -> dict[str, Any]:
+    """Those of the findings, in order. Each that may have no value has its type."""
+    controlled, clusters = question.controlled, _CLUSTERS if question.cluster else {}
+    if question.records.amount:
+        return {**amounts.COLUMNS, **(amounts.CONTROLLED if controlled else {}), **clusters}
+    return {
+        **dict.fromkeys([*findings.COLUMNS, *(() if is_search else planned.COLUMNS)]),
+        **(MH_COLUMNS if controlled else {}),
+        **dict.fromkeys(recorded.COLUMNS if settings.modelling.compare else ()),
+        "significant": pl.Boolean,
+        **(CONTROLLED if controlled else {}),
+        **({"caution": pl.String} if controlled or clusters else {}),
+        **clusters,
+    }
+
+
+def _numbers(question: Question) -> list[str]:
+    return [each.column.name for each in question.controlling.terms if each.number]
+
+
+def _about(
+    about: About, question: Question, frame: pl.DataFrame, search: SearchResult | None
+) -> About:
+    records, overall = question.records, frame.filter("planned")
+    searched = search.contexts.item_predicates[1:] if search else []
+    items = [*searched, *(item for column in question.by for item in column.coding.items)]
+    phrases = {item.sql: item.words for item in items}
+    for side in ("reference", "protected"):
+        phrases |= dict(frame[side, f"{side}_words"].unique().sort(side).rows())
+    controls = [name for name in records.schema.columns if name in question.controlling.names]
+    # Two records are alike by the columns that were searched or controlled, or else by all.
+    chosen = {*controls, *(x.column.name for x in (search.contexts.columns if search else ()))}
+    free = [name for name in records.schema.columns if name not in records.in_roles]
+    free = [name for name in free if not (question.cluster and name == question.cluster.name)]
+    ranks = [*overall["rank"].unique(), *(search.ranks if search else ())]
+    return replace(
+        about,
+        phrases=phrases,
+        items=list(dict.fromkeys(item.sql for item in items)),
+        planned=overall["context"].unique(maintain_order=True).to_list(),
+        controls=controls,
+        estimator=question.controlled.name if question.controlled else None,
+        why=question.controlling.why,
+        numbers=_numbers(question),
+        outcome=records.amount.column.name if records.amount else None,
+        compared=[name for name in free if name in chosen or not chosen],
+        strongest=frame.filter(strength=float("-inf"))["id"].to_list() if search else [],
+        search=search.summary if search else None,
+        worst=Verdict(min(ranks)).name.lower(),
+    )

@@ -1,0 +1,210 @@
+"""The planned comparisons of a numeric outcome."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from faircube.engine.counting.contexts import Counts, Tally
+from faircube.engine.counting.strata import stratum_sql
+from faircube.engine.discovery import findings
+from faircube.engine.discovery.criteria import amount_threshold
+from faircube.engine.discovery.estimator import Family, cluster_columns, verdict_columns
+from faircube.engine.discovery.question import Question
+from faircube.engine.discovery.regression import alpha_of, cautions, flexible_cautions
+from faircube.engine.discovery.rows import Rows
+from faircube.engine.records.amount import Amount
+from faircube.engine.regression.analysis import Finding
+from faircube.engine.regression.raw_amounts import describe
+from faircube.engine.regression.regress import regress, unadjusted
+from faircube.engine.regression.samples import strata_of
+from faircube.engine.stats.cautions import Caution, Judged
+from faircube.engine.stats.evidence import Evidence
+from faircube.engine.stats.means import welch
+from faircube.engine.stats.tables import Floats, Ints, divide
+from faircube.engine.stats.verdicts import Verdict
+from faircube.engine.stats.wald import Estimate, Standing, threshold_test
+from faircube.sql.amounts import totals_sql
+
+COLUMNS = {
+    **dict.fromkeys(["id", "protected", "reference", "context"], pl.String),
+    **dict.fromkeys(["depth", "n1", "n2"], pl.Int64),
+    **dict.fromkeys(["mean1", "mean2", "median1", "median2", "gap", "gap_percent"], pl.Float64),
+    **dict.fromkeys(["lower", "upper", "mean_gap_percent", "median_gap_percent"], pl.Float64),
+    **dict.fromkeys(["standardised", "quarter1", "quarter2", "quarter3", "quarter4"], pl.Float64),
+    **dict.fromkeys(["p_gap", "cost_to_close"], pl.Float64),
+    **dict.fromkeys(["past_threshold", "significant"], pl.Boolean),
+    **dict.fromkeys(["verdict", "caution"], pl.String),
+}
+CONTROLLED = {
+    **{f"controlled_gap{end}": pl.Float64 for end in ("", "_lower", "_upper", "_percent")},
+    "controlled_p": pl.Float64,
+    "controlled_method": pl.String,
+    "records_compared": pl.Int64,
+    "raw_verdict": pl.String,
+}
+
+
+def amount_findings(question: Question, amount: Amount) -> pl.DataFrame:
+    counts = _with_totals(question, amount) if question.is_best else question.controlling.counts
+    groups, frames = question.groups(counts), []
+    for family, small in question.families(counts, groups):
+        parts = [_keys(small)]
+        if len(family.rows):
+            parts.insert(0, _Amounts(question, amount, family).findings())
+        frame = pl.concat(parts, how="diagonal_relaxed")
+        frames.append(frame.sort("context_row", "rank", "group"))
+    return findings.named_planned(frames, groups, counts.contexts, question.records.db)
+
+
+def _with_totals(question: Question, amount: Amount) -> Counts:
+    """With the sum of the harm in place of the adverse decisions, so the best mean is the least."""
+    records, contexts = question.records, question.controlling.counts.contexts
+    keys = stratum_sql(question.by), records.encoding.cell
+    rows = records.db.frame(
+        totals_sql(records.relation, *keys, amount.compared, records.weight_sql)
+    )
+    places = pl.DataFrame({"stratum": strata_of(contexts)}).with_row_index("row")[1:]
+    within = rows.cast({"stratum": pl.Int64}).join(places, on="stratum")
+    rows = pl.concat([rows.with_columns(row=0), within], how="diagonal_relaxed")
+    tally = Tally(
+        size=len(contexts),
+        row=rows["row"].to_numpy().astype(np.int64),
+        cell=np.searchsorted(records.cells.numbers, rows["cell"].to_numpy()),
+        n=rows["n"].to_numpy(),
+        adverse=amount.harm * rows["total"].to_numpy(),
+    )
+    return Counts(contexts, tally)
+
+
+def _keys(rows: Rows) -> pl.DataFrame:
+    places = {"group": rows.group, "context_row": rows.context, "reference_part": rows.reference}
+    none = pl.lit(Verdict.NONE, pl.Int8)
+    counts = pl.DataFrame(places | rows.tables.as_columns()).drop("a1", "a2")
+    return counts.with_columns(rank=none, raw_rank=none)
+
+
+@dataclass(frozen=True)
+class _Amounts:
+    question: Question
+    amount: Amount
+    family: Family
+
+    def findings(self) -> pl.DataFrame:
+        family, judging = self.family, self.question.judging
+        assert family.compared
+        raw = describe(family.compared, self.amount)
+        n1, n2 = family.rows.tables.n1, family.rows.tables.n2
+        mean1, mean2 = raw["mean1"].to_numpy(), raw["mean2"].to_numpy()
+        gap, standardised = welch(
+            n1, n2, *raw["centre1", "centre2", "squares1", "squares2"].to_numpy().T
+        )
+        found = unadjusted(family.compared, self.amount.compared)
+        caution = np.where(np.minimum(n1, n2) < 2, Caution.TOO_FEW_COMPARABLE, Caution.NONE)
+        if self.question.cluster:
+            robust = found.effects.coefficient
+            freedom = np.minimum(gap.freedom, robust.freedom)
+            gap = replace(gap, error=np.fmax(gap.error, robust.error), freedom=freedom)
+            caution = np.where(found.effects.has_few_clusters, Caution.FEW_CLUSTERS, caution)
+        judged = self._guarded(gap, found, mean2, caution)
+        _, lower, upper = gap.columns("gap", judging.level).values()
+        size, is_percentage = amount_threshold(judging, is_logged=self.amount.is_logged)
+        mean_gap = _percent(mean1 - mean2, mean2)
+        median1, median2 = raw["median1"].to_numpy(), raw["median2"].to_numpy()
+        reaches = np.abs(mean_gap if is_percentage else mean1 - mean2) >= size * (1 - 1e-9)
+        columns = {
+            "gap": gap.value,
+            "gap_percent": self._in_percent(gap.value, mean2),
+            "lower": lower,
+            "upper": upper,
+            "mean_gap_percent": mean_gap,
+            "median_gap_percent": _percent(median1 - median2, median2),
+            "standardised": standardised,
+            "p_gap": self._two_sided(gap),
+            "past_threshold": reaches
+            if size
+            else pl.repeat(None, len(n1), dtype=pl.Boolean, eager=True),
+            "cost_to_close": self._cost(gap.value, n1, mean1),
+            "raw_rank": judged.verdicts.astype(np.int8),
+            **verdict_columns(judged),
+            **cluster_columns(found),
+        }
+        frame = _keys(family.rows).hstack(raw).with_columns(pl.DataFrame(columns, nan_to_null=True))
+        p, harm = "p_gap", "gap"
+        if family.controls:
+            frame, p, harm = (
+                frame.with_columns(self._controlled(mean1)),
+                "controlled_p",
+                "controlled_gap",
+            )
+        significant = findings.is_significant(
+            pl.col(p), self.amount.harm * pl.col(harm), judging.level
+        )
+        return frame.with_columns(rank="controlled_rank", significant=significant)
+
+    def _controlled(self, mean1: Floats) -> pl.DataFrame:
+        family, judging = self.family, self.question.judging
+        assert family.compared
+        outcome, alpha = self.amount.compared, alpha_of(judging)
+        found = regress(family.compared, outcome, family.controls, alpha, is_logistic=False)
+        main, flexible, gap = found.main, found.flexible, found.main.effects.coefficient
+        expected = divide(main.effects.expected, main.n1)
+        bent, doubts = self._harmful(flexible.effects.coefficient), flexible_cautions(flexible)
+        judged = self._guarded(gap, main, expected, cautions(main, family, judging)).guarded_by(
+            self._judged(bent, expected, doubts, judging.level), Caution.FLEXIBLE_FIT
+        )
+        columns = {
+            **gap.columns("controlled_gap", judging.level),
+            "controlled_gap_percent": self._in_percent(gap.value, expected),
+            "controlled_p": self._two_sided(gap),
+            "controlled_method": "regression",
+            "records_compared": main.n.astype(np.int64),
+            "compared_gap": main.raw_gap,
+            "cost_to_close": self._cost(gap.value, family.rows.tables.n1, mean1),
+            **verdict_columns(judged),
+            **cluster_columns(main),
+        }
+        return pl.DataFrame(columns, nan_to_null=True).hstack(found.parts)
+
+    def _guarded(self, gap: Estimate, found: Finding, base: Floats, caution: Ints) -> Judged:
+        """A skewed amount makes t too bold on a small side, so Hall's test must agree."""
+        harm, level = self.amount.harm, self.question.judging.level
+        smaller = np.maximum(np.minimum(found.n1, found.n - found.n1) - 1, 1)
+        cautious = replace(self._harmful(gap), freedom=np.minimum(gap.freedom, smaller))
+        unskewed = cautious.unskewed(harm * found.effects.skewness)
+        # It is a one-sided test, so its interval is the one that has all of alpha at one end.
+        agrees = self._judged(unskewed, base, caution, max(2 * level - 1, 0))
+        judged = self._judged(self._harmful(gap), base, caution, level)
+        return judged.guarded_by(agrees, Caution.SKEWED)
+
+    def _harmful(self, gap: Estimate) -> Estimate:
+        """Turned so that more is worse."""
+        return gap if self.amount.harm > 0 else gap.negated()
+
+    def _judged(self, gap: Estimate, base: Floats, caution: Ints, level: float) -> Judged:
+        """`base` is what a percentage is of."""
+        harm, judging = self.amount.harm, self.question.judging
+        size, is_percentage = amount_threshold(judging, is_logged=self.amount.is_logged)
+        bar = np.abs(base) * size / 100 if is_percentage else size
+        if self.amount.is_logged:
+            bar = harm * np.log1p(harm * size / 100)
+        is_known, choices = ~np.isnan(gap.value + gap.error), self.family.rows.candidates.sizes
+        standing = Standing(comparable=is_known, trusted=is_known, choices=choices)
+        test = dict(vars(threshold_test([gap], bar, level, standing, is_tie_past=size > 0)))
+        evidence = Evidence(criterion=np.zeros_like(choices), p_value=test.pop("p"), **test)
+        return self.family.judge(evidence, standing.allowed(gap.gap_p()), judging, caution)
+
+    def _two_sided(self, gap: Estimate) -> Floats:
+        return np.minimum(self.family.rows.candidates.sizes * gap.two_sided, 1)
+
+    def _in_percent(self, gap: Floats, base: Floats) -> Floats:
+        return 100 * np.expm1(gap) if self.amount.is_logged else _percent(gap, base)
+
+    def _cost(self, gap: Floats, n1: Floats, mean1: Floats) -> Floats:
+        """Of moving every one of the group's amounts by the gap, if that is against it."""
+        change = mean1 * np.expm1(-gap) if self.amount.is_logged else -gap
+        return np.maximum(-self.amount.harm * n1 * change, 0)
+
+
+def _percent(gap: Floats, base: Floats) -> Floats:
+    return np.where(base > 0, 100 * divide(gap, base), np.nan)

@@ -1,0 +1,1 @@
+"""Fits regressions by passes of SQL sums. Records stay in the database."""

@@ -1,0 +1,96 @@
+"""A fit's coefficients as a reader expects them: in the controls' units, against a base level."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from faircube.engine.regression.analysis import Analysis, own_terms
+from faircube.engine.stats.tables import Bools, Floats, divide
+from faircube.sql.regression import INTERCEPT, Factor
+
+SCHEMA = {
+    **dict.fromkeys(["control", "term", "sql", "role"], pl.String),
+    **dict.fromkeys(["estimate", "error", "robust_error"], pl.Float64),
+    "records": pl.Int64,
+}
+
+
+def coefficients_of(analysis: Analysis) -> pl.DataFrame:
+    """A row for each `fit` and term. `error` is the model's own."""
+    found, overlap, effects = analysis.fit, analysis.overlap, analysis.finding.effects
+    design, equations, fits = found.design, found.equations, np.arange(found.design.fits)
+    absorbed, estimates = design.absorbed, found.coefficients.copy()
+    is_kept = np.hstack([equations.per_level > 0, equations.kept]) | (estimates != 0)
+    variances = np.hstack([equations.per_level, equations.inverse.diagonal(axis1=1, axis2=2)])
+    one = design.places[INTERCEPT].start
+    # The intercept is the prediction at this point: base levels, and every number at 0.
+    origin = np.zeros_like(estimates)
+    origin[:, one] = 1
+    for at, control in enumerate(analysis.controls):
+        if control.number:
+            origin[:, design.places[f"z{at}"]] = -control.centre / control.scale
+    if absorbed:
+        base = is_kept[:, :absorbed].argmax(axis=1)
+        origin[fits, base], is_kept[fits, base] = 1, False
+        apart = equations.means - equations.means[fits, base][:, None]
+        variances[:, :absorbed] += equations.per_level[fits, base][:, None]
+        variances[:, :absorbed] += (apart @ equations.inverse * apart).sum(axis=2)
+        estimates[:, :absorbed] -= estimates[fits, base][:, None]
+    estimates[:, one] = (origin * found.coefficients).sum(axis=1)
+    variances[:, one] = (origin * equations.solve(origin)).sum(axis=1)
+    if not design.is_logistic:
+        variances *= divide(effects.squares, overlap.n - equations.rank)[:, None]
+    unknown = np.where(is_kept, 0, np.nan)
+    unknown[:, one] = 0
+    unknown += effects.b[:, None] * 0
+    estimates, errors = (
+        estimates + unknown,
+        np.sqrt(np.where(variances > 0, variances + unknown, np.nan)),
+    )
+
+    def rows(place: slice, scale: float, **columns: object) -> pl.DataFrame:
+        count = place.stop - place.start
+        values = {"estimate": estimates[:, place] / scale, "error": errors[:, place] / scale}
+        shape = (design.fits, count)
+        cells = {k: np.broadcast_to(np.asarray(x), shape) for k, x in (values | columns).items()}
+        flat = {"fit": fits.repeat(count), **{k: x.ravel() for k, x in cells.items()}}
+        return pl.DataFrame(flat, nan_to_null=True)
+
+    own = {"robust_error": effects.coefficient.error[:, None] + unknown[:, -1:]}
+    parts = [
+        rows(slice(design.width - 1, design.width), 1, term="the group", role="group", **own),
+        rows(design.places[INTERCEPT], 1, term="intercept", role="intercept", sql="1"),
+    ]
+    for at, control in enumerate(analysis.controls):
+        name = control.column.name
+        for term in own_terms(at, control):
+            place = design.places[term]
+            if isinstance(term, Factor) and control.levels:
+                items, aside = control.levels.items, overlap.set_aside[term]
+                levels = rows(
+                    place,
+                    1,
+                    control=name,
+                    term=[item.words for item in items],
+                    sql=[item.sql for item in items],
+                    role=_roles(overlap.records[term], aside, is_kept[:, place]),
+                    records=overlap.records[term] + aside,
+                )
+                parts.append(levels.filter(pl.col("records") > 0))
+            else:
+                role = np.where(is_kept[:, place], "number", "collinear")
+                parts.append(
+                    rows(
+                        place, control.scale, control=name, term=name, sql=control.number, role=role
+                    )
+                )
+    every = pl.concat([pl.DataFrame(schema=SCHEMA), *parts], how="diagonal_relaxed")
+    return every.cast(pl.Schema(SCHEMA)).sort("fit", maintain_order=True)
+
+
+def _roles(records: Floats, set_aside: Floats, is_kept: Bools) -> NDArray[np.str_]:
+    is_dropped = (records > 0) & ~is_kept
+    is_base = is_dropped & (is_dropped.cumsum(axis=1) == 1)
+    return np.select(
+        [set_aside > 0, is_base, is_dropped], ["decides", "base", "collinear"], "level"
+    )

@@ -1,0 +1,185 @@
+"""What a fit says of the group, with errors that need no trust in the model's own variance."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from faircube.engine.regression.design import Design
+from faircube.engine.regression.fit import Fit, predicted
+from faircube.engine.stats.tables import Bools, Columnar, Floats, divide
+from faircube.engine.stats.wald import Estimate, RatePair
+from faircube.sql import regression as sql
+
+# With fewer clusters on a side, or fewer degrees of freedom, a test is not to be trusted.
+LEAST_CLUSTERS, _LEAST_FREEDOM = 10, 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effects(Columnar):
+    """For each fit: the group's coefficient `b`, and the sum of its records' outcomes.
+
+    Attributes:
+        observed, expected: That sum as they are, and as if they were of the reference.
+        covariance: [fit, 3, 3], of b, observed and expected.
+        skewness: That of b.
+        squares: The sum of squared residuals.
+        sizes: [fit, side], the sum of the clusters' squared sizes.
+        unplaced: The records whose cluster is unknown.
+    """
+
+    b: Floats
+    observed: Floats
+    expected: Floats
+    marginal: Floats
+    covariance: Floats
+    skewness: Floats
+    squares: Floats
+    clusters: Floats
+    design_effect: Floats
+    has_few_clusters: Bools
+    sizes: Floats
+    unplaced: Floats
+    freedom: Floats
+
+    @property
+    def coefficient(self) -> Estimate:
+        return Estimate.of_difference(self.b, np.sqrt(self.covariance[:, 0, 0]), self.freedom)
+
+    def rates(self, n1: Floats, n: Floats) -> RatePair:
+        """The group's rate, and the rate that its n1 records would have as the reference."""
+        per_record = divide(self.covariance, (n1 * n1)[:, None, None])
+        return RatePair(
+            p1=divide(self.observed, n1),
+            p2=divide(self.expected, n1),
+            v1=per_record[:, 1, 1],
+            v2=per_record[:, 2, 2],
+            covariance=per_record[:, 1, 2],
+            share=divide(n1, n),
+            freedom=self.freedom,
+        )
+
+
+def expected_total(found: Fit) -> Floats:
+    """The sum of the group's outcomes, had its records been of the reference."""
+    return _as_reference(found).sums(["g * p"]).whole[:, 0]
+
+
+def effects_of(found: Fit, *, by_cluster: bool, exact_leverage: bool = True) -> Effects:
+    """By HC0 for log odds and HC3 for least squares, or by the jackknife over clusters."""
+    design, b = found.design, found.coefficients[:, -1]
+    rows = predicted(design, found.coefficients)
+    own = np.zeros_like(found.coefficients)
+    own[:, -1] = 1
+    # An estimate's error is the sum of the residuals, each times its row's influence q.
+    rows = rows.with_columns(q=design.linear(found.equations.solve(own)))
+    if design.is_logistic:
+        expected, slope, marginal = _counterfactual(found)
+        rows = rows.with_columns(q0=design.linear(found.equations.solve(slope)))
+    else:
+        rows = rows.with_columns(q0=f"g - {design.lookup(found.of_group[:, -1])} * q")
+    influences = ["q", "g", "q0"]
+    rows = rows.with_columns(u=_residual(found, exact_leverage))
+    totals = ["u * q * u * q * u * q", "e * e", "g * y", "1"]
+    sums = rows.sums([*_products([f"u * {each}" for each in influences]), *totals]).whole
+    covariance, (cubes, squares, observed, n) = _square(sums), sums[:, -len(totals) :].T
+    if not design.is_logistic:
+        expected, marginal = observed - b * found.of_group[:, -1], b
+    unknown, never = np.full(design.fits, np.nan), np.zeros(design.fits, dtype=bool)
+    effects = Effects(
+        b=b,
+        observed=observed,
+        expected=expected,
+        marginal=marginal,
+        covariance=covariance,
+        skewness=np.nan_to_num(divide(cubes, covariance[:, 0, 0] ** 1.5), posinf=0, neginf=0),
+        squares=squares,
+        clusters=unknown,
+        design_effect=unknown,
+        has_few_clusters=never,
+        sizes=np.zeros((design.fits, 2)),
+        unplaced=np.zeros(design.fits),
+        freedom=np.where(design.is_logistic, np.inf, np.maximum(n - found.equations.rank, 1)),
+    )
+    return _clustered(effects, rows, influences) if by_cluster else effects
+
+
+def _as_reference(found: Fit) -> Design:
+    coefficients = found.coefficients.copy()
+    coefficients[:, -1] = 0
+    return predicted(found.design, coefficients)
+
+
+def _counterfactual(found: Fit) -> tuple[Floats, Floats, Floats]:
+    """The expected total, its slope by each coefficient, and the average marginal effect."""
+    design, rows = found.design, _as_reference(found)
+    odds = design.lookup(np.exp(np.clip(found.coefficients[:, -1], -30, 30)))
+    changed = f"({odds} * p / (1 - p + {odds} * p) - p)"
+    sums = rows.sums([*design.weighted("g * v"), "g * p", changed, "1"], ["g * v"])
+    slope = design.by_term(sums, slice(-3))
+    slope[:, -1] = 0
+    expected, effect, n = sums.whole[:, -3:].T
+    return expected, slope, divide(effect, n)
+
+
+def _residual(found: Fit, exact_leverage: bool) -> str:
+    design = found.design
+    if design.is_logistic:
+        return "e"
+    n = found.mass[:, design.places[sql.INTERCEPT].start]
+    mean = design.lookup(found.equations.rank / np.maximum(n, 1))
+    # A record that is alone in its level is fitted exactly, and so has no influence.
+    return f"e / GREATEST(1 - {_leverage(found) if exact_leverage else mean}, 1e-6)"
+
+
+def _leverage(found: Fit) -> str:
+    design, equations = found.design, found.equations
+    inverse = np.concatenate([equations.crossed, equations.inverse], axis=1)
+    places, terms = list(design.places.items()), []
+    for at, (one, rows) in enumerate(places):
+        for other, place in places[at:]:
+            columns = slice(place.start - design.absorbed, place.stop - design.absorbed)
+            factors = [x for x in dict.fromkeys([one, other]) if isinstance(x, sql.Factor)]
+            if one != other:
+                values = 2 * inverse[:, rows, columns]
+            elif place.start < design.absorbed:
+                values = equations.level_diagonal
+            else:
+                values = inverse[:, rows, columns].diagonal(axis1=1, axis2=2)
+            if values.any():
+                numbers = (x for x in (one, other) if isinstance(x, str))
+                terms.append(sql.product(design.lookup(values, *factors), *numbers))
+    return sql.added(terms)
+
+
+def _products(three: list[str]) -> list[str]:
+    return [f"({three[a]}) * ({three[b]})" for a, b in zip(*np.triu_indices(3), strict=True)]
+
+
+def _square(sums: Floats) -> Floats:
+    return sums[:, [[0, 1, 2], [1, 3, 4], [2, 4, 5]]]
+
+
+def _clustered(alone: Effects, rows: Design, influences: list[str]) -> Effects:
+    grouped = sql.clusters_sql(rows.relation, rows.weight, influences, rows.db.dialect.fence)
+    totals = ["reach", "reach * reach", "1", "SIGN(n1)", "SIGN(n0)", "n1 * n1", "n0 * n0"]
+    totals.append("CASE WHEN unit IS NULL THEN n1 + n0 ELSE 0 END")
+    by_cluster = replace(rows, relation=grouped, weight="1")
+    sums = by_cluster.sums([*_products(["u0", "u1", "u2"]), *totals]).whole
+    reach, squared, clusters, of_group, of_reference, *sizes, unplaced = sums[:, 6:].T
+    # Satterthwaite's rule: a few large clusters count as few, however many small ones there are.
+    freedom = np.maximum(np.nan_to_num(divide(reach * reach, squared)) - 1, 1)
+    design_effect = divide(sums[:, 0], alone.covariance[:, 0, 0])
+    return replace(
+        alone,
+        # Clusters never make a result surer.
+        covariance=np.where((design_effect > 1)[:, None, None], _square(sums), alone.covariance),
+        clusters=clusters,
+        design_effect=np.fmax(design_effect, 1),
+        has_few_clusters=(np.minimum(of_group, of_reference) < LEAST_CLUSTERS)
+        | (freedom < _LEAST_FREEDOM),
+        sizes=np.column_stack(sizes),
+        unplaced=unplaced,
+        freedom=np.minimum(freedom, alone.freedom),
+    )

@@ -1,0 +1,132 @@
+"""Finds coefficients: by least squares in one pass, or for log odds by Newton's method."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from math import log
+from typing import Any
+
+import numpy as np
+
+from faircube.engine.regression.design import Design
+from faircube.engine.stats.normal_equations import NormalEquations
+from faircube.engine.stats.tables import Bools, Floats
+from faircube.sql import regression as sql
+
+_PASSES = 60
+# A likelihood over a half puts every case on its right side, so a finite best fit cannot exist.
+_SEPARATED = -log(2)
+# A Newton step of this size leaves an error of about its square.
+EXACT, ROUGH = 1e-7, 3e-3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit:
+    """The fitted regressions of a design.
+
+    Attributes:
+        mass, of_group: Each term's sum under the last pass's weights, for all and for the group.
+        gain: Twice what one more step would add to the log-likelihood.
+        is_settled: Newton's method came to rest.
+    """
+
+    design: Design
+    coefficients: Floats
+    equations: NormalEquations
+    log_likelihood: Floats
+    mass: Floats
+    of_group: Floats
+    gain: Floats
+    is_settled: Bools
+
+    @property
+    def is_separated(self) -> Bools:
+        return (self.log_likelihood > _SEPARATED) & self.design.is_logistic
+
+    def carried_to(self, design: Design) -> Floats:
+        """These coefficients, as the start of a fit with other terms."""
+        start = np.zeros((design.fits, design.width))
+        for term in design.places.keys() & self.design.places.keys():
+            start[:, design.places[term]] = self.coefficients[:, self.design.places[term]]
+        return start
+
+
+def predicted(design: Design, coefficients: Floats) -> Design:
+    """With each row's prediction `p`, its residual `e`, and its variance `v` under the model."""
+    linear = design.linear(coefficients)
+    if design.is_logistic:
+        rows = design.with_columns(p=sql.chance(linear))
+        return rows.with_columns(e="y - p", v="p * (1 - p)")
+    return design.with_columns(p=linear).with_columns(e="y - p", v=sql.double(1))
+
+
+def fit(design: Design, start: Floats, precision: float = EXACT) -> Fit:
+    """A term that is dropped keeps its starting value, which the others make up for."""
+    best, step = _newton_pass(design, start)
+    if not design.is_logistic:
+        return replace(best, coefficients=start + step)
+    scale = np.ones(design.fits)
+    for _ in range(_PASSES):
+        # Where only decided cases still move a coefficient, it moves for ever and gains nothing.
+        is_settled = (np.abs(step).max(axis=1) < precision) | (best.gain < precision / 100)
+        is_done = is_settled | best.is_separated
+        if is_done.all():
+            break
+        tried = best.coefficients + np.where(is_done, 0, scale)[:, None] * step
+        after, further = _newton_pass(design, tried)
+        is_worse = after.log_likelihood < best.log_likelihood * (1 + 1e-10) - 1e-10
+        scale = np.where(is_worse, scale / 4, 1)
+        best, step = _either(is_worse, best, after), np.where(is_worse[:, None], step, further)
+    last = best.coefficients + step * is_settled[:, None]
+    return replace(best, coefficients=last, is_settled=is_settled)
+
+
+def _either(which: Bools, one: Any, other: Any) -> Any:
+    """Fit by fit."""
+    if isinstance(one, np.ndarray):
+        return np.where(which.reshape(-1, *[1] * (one.ndim - 1)), one, other)
+    if isinstance(one, Design):
+        return one
+    return replace(one, **{k: _either(which, x, vars(other)[k]) for k, x in vars(one).items()})
+
+
+def _newton_pass(design: Design, coefficients: Floats) -> tuple[Fit, Floats]:
+    numbers, count = design.numbers, len(design.numbers)
+    v, likelihood = ("v", "LN(1 - ABS(e))") if design.is_logistic else (sql.INTERCEPT, "e * e")
+    upper = np.triu_indices(count)
+    products = [sql.product(v, numbers[a], numbers[b]) for a, b in zip(*upper, strict=True)]
+    sums = predicted(design, coefficients).sums(
+        [*design.weighted("e"), likelihood, *products], ["e", *design.weighted(v)], v
+    )
+    # The whole of X'WX but the absorbed levels' square, which is diagonal.
+    absorbed, places = design.absorbed, design.places
+    matrix = np.zeros((design.fits, design.width, design.width - absorbed))
+    square = matrix[:, absorbed:]
+    square[:, upper[0] - count, upper[1] - count] = sums.whole[:, count + 1 :]
+    for at, (factor, own) in enumerate(zip(design.factors, sums.by_level, strict=True)):
+        matrix[:, places[factor], -count:] = own[:, :, 1:]
+        if at:
+            levels = np.arange(factor.levels) + places[factor].start - absorbed
+            square[:, levels, levels] = own[:, :, 1]
+    for (first, second), both in sums.by_pair.items():
+        rows, columns = places[design.factors[first]], places[design.factors[second]]
+        matrix[:, rows, columns.start - absorbed : columns.stop - absorbed] = both
+    square += np.triu(square, 1).transpose(0, 2, 1)
+    # A factor's last level to be taken is collinear with the rest, so its commonest goes last.
+    spans = (range(place.start, place.stop)[::-1] for place in places.values())
+    order = [term - absorbed for span in spans for term in span if term >= absorbed]
+    mass = matrix[:, :, -count].copy()
+    equations = NormalEquations.of(mass[:, :absorbed], matrix[:, :absorbed], square, order)
+    slope = design.by_term(sums, slice(count))
+    step = equations.solve(slope)
+    found = Fit(
+        design=design,
+        coefficients=coefficients,
+        equations=equations,
+        log_likelihood=sums.whole[:, count],
+        mass=mass,
+        of_group=matrix[:, :, -1].copy(),
+        gain=(slope * step).sum(axis=1),
+        is_settled=np.ones(design.fits, dtype=bool),
+    )
+    return found, step

@@ -1,0 +1,151 @@
+"""What is said of controls and clusters, whether the outcome is a decision or a number."""
+
+from collections.abc import Callable, Sequence
+
+from faircube.engine.regression.effects import LEAST_CLUSTERS
+from faircube.engine.report.blocks import Block, Line, Table
+from faircube.engine.report.wording import Row, counted, enumerated, percent
+from faircube.engine.result.manifest import Manifest
+
+_NAMED, _COEFFICIENTS = 4, 40
+_CAUTIONS = {
+    "too_few_comparable": "Too few comparable records: a verdict needs half of the group, and "
+    "--min-group records on each side.",
+    "controls_decide": "The controls decide every case{}, so nothing is left for the group to "
+    "explain. Leave out any control that follows from the outcome.",
+    "group_given_away": "The controls give the group away{}, so no record is like one on the other "
+    "side. Leave out any control that is made from the group.",
+    "too_many_terms": "The controls have more terms than these records can bear, so nothing is "
+    "confirmed or ruled out. Use fewer controls, or merge their values.",
+    "separation": "The group and the controls together leave no doubt of some decisions{} "
+    "(separation), so the gap's size has no estimate and cannot be flagged.",
+    "few_clusters": f"There are too few clusters to trust the test (under {LEAST_CLUSTERS} on a "
+    "side, or a few hold most records), so nothing is confirmed or ruled out.",
+    "few_events": "One side has too few records for the rarer decision, so nothing is confirmed or "
+    "ruled out.",
+    "flexible_fit": "That is not confirmed when each number is also cut into bands: a straight "
+    "line may misjudge a control, as it does a cut-off.",
+    "skewed": "That is not confirmed once the skew of the amounts and the size of the smaller side "
+    "are allowed for.",
+}
+CLUSTERS = (
+    "Errors come from the jackknife over clusters, with Student's t on as many degrees of freedom "
+    "as the clusters' sizes allow. They are never smaller than for independent records."
+)
+_BY_STRATA = "by strata (Mantel-Haenszel)"
+
+
+def repeats_warning(column: str) -> str:
+    return (
+        f"{column} looks like a person who appears more than once, and allowing for that would "
+        f"change a verdict. If it is, add --cluster {column}."
+    )
+
+
+def warnings(manifest: Manifest) -> list[Block]:
+    repeated = manifest.about.repeated
+    return [Line(repeats_warning(repeated), "warning")] if repeated else []
+
+
+def held_constant(manifest: Manifest) -> list[str]:
+    about, cluster = manifest.about, manifest.settings.get("cluster")
+    lines = [f"Related records: those with the same {cluster}"] if cluster else []
+    if about.controls:
+        how = _BY_STRATA if about.estimator == "strata" else "by regression"
+        why = f", as {about.why}" if about.why else ""
+        lines[:0] = [f"Held constant: {', '.join(about.controls)}", f"Method: {how}{why}"]
+    return lines
+
+
+def lead(row: Row, raw: str, like: str) -> str | None:
+    """The whole like-for-like result in one sentence. `raw` and `like` are the two gaps."""
+    if row.get("controlled_gap") is None or row["caution"] == "too_few_comparable":
+        return None
+    n, compared, before = row["n1"] + row["n2"], row["records_compared"], row["compared_gap"]
+    parts = [f"Raw gap {raw}", f"like for like {like}"]
+    if before:
+        share, among = 1 - row["controlled_gap"] / before, "it" if compared == n else "their gap"
+        effect = f"explain about {share:.0%} of {among}"
+        if not -0.005 < share <= 1:
+            effect = f"widen {among}" if share < 0 else f"turn {among} round"
+        parts.insert(2, f"the controls {effect}")
+    records = f"all {n:,} records" if compared == n else f"{compared:,} of {n:,} records"
+    parts.insert(len(parts) if compared == n else 2, f"{records} compared")
+    return f"{'; '.join(parts)}."
+
+
+def caution(row: Row) -> str | None:
+    if not row.get("caution"):
+        return None
+    failed = (x["control"] for x in row.get("steps") or () if x["gap"] is None and x["control"])
+    culprit = (
+        next(failed, None) if row.get("steps") and row["steps"][0]["gap"] is not None else None
+    )
+    return _CAUTIONS[row["caution"]].format(f" once {culprit} is added" if culprit else "")
+
+
+def left_out(row: Row) -> list[str]:
+    """The records and the terms that a regression did without."""
+    terms, n = row.get("coefficients") or [], row["n1"] + row["n2"]
+    decided = [term for term in terms if term["role"] == "decides"]
+    sentences = []
+    if lost := n - row["records_compared"]:
+        causes = (
+            ["a control's number is unknown"] if lost > sum(x["records"] for x in decided) else []
+        )
+        if decided:
+            causes.append(f"every case had the same decision where {_some(decided)}")
+        sentences.append(
+            f"Like for like leaves out {counted(lost, 'record')} ({percent(lost / n)}), as "
+            f"{', or '.join(causes)}."
+        )
+    is_fitted = row["controlled_gap"] is not None
+    if is_fitted and (dropped := [term for term in terms if term["role"] == "collinear"]):
+        sentences.append(f"Dropped, as the other terms already hold them: {_some(dropped)}.")
+    return sentences
+
+
+def _some(terms: Sequence[Row]) -> str:
+    more = [f"{len(terms) - _NAMED:,} more"] if len(terms) > _NAMED else []
+    return enumerated([*(term["term"] for term in terms[:_NAMED]), *more])
+
+
+def clusters(row: Row) -> list[tuple[str, str]]:
+    if row.get("clusters") is None:
+        return []
+    spread = f"they multiply the gap's variance by {row['design_effect']:.1f}"
+    return [("clusters", f"{row['clusters']:,}; {spread}")]
+
+
+def steps(row: Row, columns: dict[str, tuple[str, Callable[[float], str]]]) -> list[Block]:
+    """`columns` has the title of each column of the steps, and how to write its values."""
+    if not row.get("steps") or row["controlled_gap"] is None:
+        return []
+    cells = [
+        [
+            f"+ {step['control']}" if step["control"] else "none",
+            *("-" if step[x] is None else write(step[x]) for x, (_, write) in columns.items()),
+        ]
+        for step in row["steps"]
+    ]
+    return [Table(["controls, added in turn", *(title for title, _ in columns.values())], cells)]
+
+
+def coefficients(row: Row, scale: str) -> list[Block]:
+    terms = row.get("coefficients") or []
+    if not terms or row["controlled_gap"] is None:
+        return []
+
+    def cells(term: Row) -> list[str]:
+        numbers = (term[name] for name in ("estimate", "error"))
+        estimate, error = (
+            "" if x is None else f"{x:,.0f}" if abs(x) >= 1e4 else f"{x:.5g}" for x in numbers
+        )
+        return [term["term"], estimate or term["role"], error]
+
+    caption = f"In {scale}. The errors are the model's own; the group's robust one is "
+    caption += f"{terms[0]['robust_error']:.5g}."
+    if len(terms) > _COEFFICIENTS:
+        caption += f" The table coefficients has all {len(terms):,}."
+    rows = list(map(cells, terms[:_COEFFICIENTS]))
+    return [Table(["term", "coefficient", "error"], rows, caption=caption)]

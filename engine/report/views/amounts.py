@@ -1,0 +1,298 @@
+"""The view of `measure --outcome`."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from faircube.engine.discovery.criteria import amount_threshold
+from faircube.engine.discovery.estimator import flag_rule
+from faircube.engine.report import charts, like_for_like
+from faircube.engine.report.blocks import (
+    Block,
+    Bullets,
+    Card,
+    Charts,
+    Facts,
+    Line,
+    Section,
+    Table,
+    View,
+)
+from faircube.engine.report.closing import audit_view
+from faircube.engine.report.sentences import Narrator
+from faircube.engine.report.views.comparison import marked_table, recounting, too_small
+from faircube.engine.report.wording import Row, counted, enumerated, hint, p_phrase, percent
+from faircube.engine.result.data import ResultData
+from faircube.engine.result.manifest import Manifest
+from faircube.sql.amounts import QUARTERS, recount_sql
+from faircube.sql.expected import with_expected
+
+_WITHOUT_TABLE = 2
+# At most so many cards on a screen and on a page, and rows in a table and in a chart.
+_ON_SCREEN, _CARDS, _LISTED, _CHARTED = 3, 20, 100, 12
+_ADVERSE = pl.col("verdict").is_in(["flagged", "lead"])
+
+
+def view(data: ResultData, full: bool) -> View:
+    rows, named = data.with_parts(data.detailed.collect()), full or data.will_be_saved
+    manifest, amounts = data.manifest, _Amounts(data.manifest, rows["protected"].n_unique() > 1)
+    overall, strata = rows.filter(context="TRUE"), rows.filter(pl.col("context") != "TRUE")
+    opening, lead = like_for_like.warnings(manifest), None
+    if overall.height == 1 and (lead := amounts.lead(amounts.read(overall.row(0, named=True)))):
+        opening.append(Line(lead, "strong"))
+    if full:
+        opening += amounts.summary(rows.drop_nulls("verdict"))
+    opening += [Bullets(amounts.terms())] if full else amounts.terms()
+    sections = [Section("Overall", amounts.family(overall, full, named, leads=not lead))]
+    if strata.height:
+        by = f"By {', '.join(manifest.settings['by'])}"
+        sections += [amounts.categories(strata), Section(by, amounts.family(strata, full, named))]
+    if full:
+        sections.append(Section("The gaps in pictures", amounts.charts(rows.drop_nulls("verdict"))))
+    return audit_view(
+        manifest, full, f"Audit of {amounts.name}", opening, sections, amounts.method()
+    )
+
+
+def card(manifest: Manifest, row: Row) -> Card:
+    return _Amounts(manifest).card(row, full=True, named=True)
+
+
+def recount(manifest: Manifest, row: Row) -> str:
+    counting, sides = manifest.recount, (row["protected"], row["reference"])
+    assert counting and counting.amount
+    is_logged, weight = bool(manifest.settings["log"]), counting.weight
+    means = recount_sql(sides, row["context"], counting.amount, weight, is_logged=is_logged)
+    return with_expected(means, row.get("coefficients"), sides[0], weight, is_logistic=False)
+
+
+@dataclass(frozen=True)
+class _Amounts(Narrator):
+    """Speaks of amounts: in their own units, or under --log as percentages."""
+
+    has_many_groups: bool = True
+
+    @property
+    def name(self) -> str:
+        return self.about.outcome or ""
+
+    @cached_property
+    def _threshold(self) -> str | None:
+        size, is_percentage = amount_threshold(self.judging, is_logged=self.roles.log)
+        return f"{size:,.12g}{'%' if is_percentage else ''}" if size else None
+
+    def terms(self) -> list[str]:
+        logs = ", in logarithms, so a gap is between geometric means" if self.roles.log else ""
+        level = self.judging.level
+        return [
+            f"Outcome: {self.name}{logs}; {self.roles.worse} is worse",
+            f"Threshold: {f'a gap of {self._threshold}' if self._threshold else 'any gap'}",
+            *like_for_like.held_constant(self.manifest),
+            *([f"In brackets: {level * 100:g}% intervals"] if level else []),
+        ]
+
+    def summary(self, judged: pl.DataFrame) -> list[Block]:
+        asked = (
+            f"This audit asks whether {self.name} was {self.roles.worse} for some groups than for "
+            f"others, by {enumerated(self.about.axes)}."
+        )
+        if judged.is_empty():
+            return [asked, "No group was large enough to judge."]
+        flagged, first = (
+            judged.filter(verdict="flagged").height,
+            self.read(judged.row(0, named=True)),
+        )
+        tally = f"{flagged or 'none'} {'are' if flagged > 1 else 'is'} flagged"
+        said = f"Of {counted(judged.height, 'planned comparison')}, {tally}"
+        said += " like for like." if self.about.controls else "."
+        return [asked, said if judged.height > 1 else self.reading(first) or said]
+
+    def method(self) -> list[str]:
+        method = [f"A gap in means {flag_rule(self.judging, 'a t-test')}"]
+        if self.roles.log:
+            method.append("In logarithms, a gap is the percentage between two geometric means.")
+        if self.about.controls:
+            method.append(
+                "The verdict is the like-for-like one: the group's coefficient in a least-squares "
+                "fit with the controls, with HC3 errors. A flag must also hold when each number is "
+                "cut into bands beside its straight line."
+            )
+        method.append("A gap must also survive Hall's correction for skew.")
+        return [*method, like_for_like.CLUSTERS] if self.roles.cluster else method
+
+    def family(
+        self, rows: pl.DataFrame, full: bool, named: bool, *, leads: bool = True
+    ) -> list[Block]:
+        tested = told = rows.drop_nulls("verdict")
+        blocks: list[Block] = []
+        is_overall = rows["context"][0] == "TRUE"
+        if tested.height > (_WITHOUT_TABLE if is_overall else 0):
+            blocks += self._table(tested, full)
+            told = tested.filter(_ADVERSE).sort("verdict", maintain_order=True)
+        shown = told.head(_CARDS if full else _ON_SCREEN)
+        blocks += [
+            self.card(x, full=full, named=named, leads=leads) for x in shown.iter_rows(named=True)
+        ]
+        if more := told.height - shown.height:
+            blocks.append(f"The findings have {more:,} more in full{hint(' (--output)', full)}.")
+        small = rows.filter(pl.col("verdict").is_null())
+        return [*blocks, *too_small(self, small, with_context=not is_overall)]
+
+    def categories(self, strata: pl.DataFrame) -> Section:
+        """By the plain means, either way and with no test, as pay reporting asks."""
+        if not self._threshold:
+            return Section("", [])
+        judged = strata.drop_nulls("verdict")
+        cells = [
+            [self._subject(row), *(f"{row[n]:,}" for n in ("n1", "n2")), *self._means(row)]
+            for row in judged.filter("past_threshold").iter_rows(named=True)
+        ]
+        said = (
+            f"{len(cells):,} of {judged.height:,}, either way, by the plain means with no control "
+            "and no test."
+        )
+        if small := strata.height - judged.height:
+            said += f" {small:,} more {'is' if small == 1 else 'are'} under --min-group."
+        header = ["category", "group", "reference", "mean", "against", "gap"]
+        table = [Table(header, cells)] if cells else []
+        return Section(f"Categories whose mean gap is {self._threshold} or more", [*table, said])
+
+    def card(self, row: Row, *, full: bool, named: bool, leads: bool = True) -> Card:
+        row = self.read(row)
+        blocks: list[Block | None] = ["There are too few records to judge."]
+        if row["verdict"]:
+            lead = self.lead(row) if leads else None
+            blocks = [Line(lead, "strong") if lead else None, Facts(self._figures(row))]
+            blocks += self._steps(row)
+            blocks += [self.records_compared(row), self.raw_verdict(row), self.reading(row)]
+        if full:
+            blocks += like_for_like.coefficients(row, "logarithms" if self.roles.log else self.name)
+            blocks.append(recounting(recount(self.manifest, row), row))
+        where = "" if row["context"] == "TRUE" else f", where {self.about.words(row['context'])}"
+        return Card(
+            verdict=row["verdict"] or "",
+            label=self.label(row),
+            subject=self.who(row) + where,
+            id=row["id"] if named else None,
+            blocks=list(filter(None, blocks)),
+        )
+
+    def lead(self, row: Row) -> str | None:
+        if not row["like"] or row["controlled_gap"] is None:
+            return None
+        return like_for_like.lead(
+            row, self._gap(row, row["gap"]), self._estimate(row, "controlled_gap")
+        )
+
+    def charts(self, judged: pl.DataFrame) -> list[Block]:
+        if (rows := judged.head(_CHARTED)).is_empty():
+            return []
+        limits = {"raw": ("gap", "lower", "upper")}
+        if self.about.controls:
+            limits["like for like"] = (
+                "controlled_gap",
+                "controlled_gap_lower",
+                "controlled_gap_upper",
+            )
+        gaps = pl.col(*(name for each in limits.values() for name in each))
+        scaled = rows.with_columns((gaps.exp() - 1) * 100 if self.roles.log else gaps)
+        series = [
+            charts.series_of(name, colour, scaled, *columns)
+            for (name, columns), colour in zip(
+                limits.items(), (charts.ORANGE, charts.BLUE), strict=False
+            )
+        ]
+        labels = list(map(self.who_and_where, rows.iter_rows(named=True)))
+        axis = f"gap in {self.name}{', %' if self.roles.log else ''}; {self.roles.worse} is worse"
+        caption = "A line is an interval. The upright line is no gap."
+        first = rows.row(0, named=True)
+        shares = pl.DataFrame({"share": [first[f"quarter{at + 1}"] for at in range(QUARTERS)]})
+        quarters = charts.Bars(
+            f"Each quarter of {self.name}",
+            ["lowest", "second", "third", "highest"],
+            [charts.series_of("the group", charts.ORANGE, shares, "share")],
+            f"share where {self.who_and_where(first)}",
+        )
+        return [
+            Charts(
+                [charts.Intervals("The gaps", labels, series, axis, 0, False, caption), quarters]
+            )
+        ]
+
+    def _units(self, row: Row, value: float, sign: str = "") -> str:
+        """With as many decimals as the size of the means calls for."""
+        size = max(abs(row["mean1"]), abs(row["mean2"]))
+        if 0 < size < 0.01:
+            return f"{value:{sign}.3g}"
+        return f"{value:{sign},.{0 if size >= 1000 else 2 if size >= 5 else 3}f}"
+
+    def _gap(self, row: Row, gap: float | None) -> str:
+        if gap is None:
+            return "-"
+        if self.roles.log:
+            return f"{math.expm1(min(gap, 700)):+.1%}"
+        return self._units(row, gap, "+")
+
+    def _estimate(self, row: Row, name: str) -> str:
+        limits = [row[f"{name}_{x}" if name != "gap" else x] for x in ("lower", "upper")]
+        gap, lower, upper = (self._gap(row, x) for x in (row[name], *limits))
+        return f"{gap} ({lower} to {upper})" if self.judging.level and None not in limits else gap
+
+    def _means(self, row: Row, name: str = "mean") -> list[str]:
+        one, other, share = row[f"{name}1"], row[f"{name}2"], row[f"{name}_gap_percent"]
+        gap = self._units(row, one - other, "+") if share is None else f"{share:+.1f}%"
+        return [self._units(row, one), self._units(row, other), gap]
+
+    def _subject(self, row: Row) -> str:
+        is_plain = not self.has_many_groups and row["context"] != "TRUE"
+        return self.about.words(row["context"]) if is_plain else self.who_and_where(row)
+
+    def _figures(self, row: Row) -> list[tuple[str, str]]:
+        raw = [self._estimate(row, "gap")]
+        if row["standardised"] is not None:
+            raw.append(f"{abs(row['standardised']):.2f} of a standard deviation")
+        if row["p_gap"] is not None:
+            raw.append(f"{'clustered' if self.roles.cluster else 'Welch'} {p_phrase(row['p_gap'])}")
+        quarters = ", ".join(percent(row[f"quarter{at + 1}"]) for at in range(QUARTERS))
+        share = percent(row["n1"] / (row["n1"] + row["n2"]))
+        entries = [
+            ("records", f"{row['n1']:,} against {row['n2']:,}"),
+            *((x, "{} against {} ({})".format(*self._means(row, x))) for x in ("mean", "median")),
+            ("raw gap", "; ".join(raw)),
+            ("quarters", f"from lowest to highest, the group is {quarters}; overall {share}"),
+            *like_for_like.clusters(row),
+        ]
+        if row["cost_to_close"] and row["caution"] != "too_few_comparable":
+            which = "like-for-like" if row["like"] else "raw"
+            cost = self._units(row, row["cost_to_close"])
+            entries.append(("cost", f"{cost} in all would close the {which} gap, as estimated"))
+        return entries
+
+    def _steps(self, row: Row) -> list[Block]:
+        whole = row["compared_gap"]
+        columns = {"gap": ("gap", lambda gap: self._gap(row, gap))}
+        if whole:
+            columns["explained"] = (
+                "share of the raw gap it explains",
+                lambda x: f"{x / whole:.0%}",
+            )
+        return like_for_like.steps(row, columns)
+
+    def _table(self, rows: pl.DataFrame, full: bool) -> list[Block]:
+        judged = "controlled_gap" if self.about.controls else "gap"
+        cells = []
+        for row in map(self.read, (rows.head(_LISTED) if full else rows).iter_rows(named=True)):
+            gaps = [self._means(row)[2], self._gap(row, row[judged])]
+            cells.append([self._subject(row), f"{row['n1']:,}", *gaps, self.marked(row)])
+        header = [
+            "group",
+            "size",
+            "mean gap",
+            "like for like" if self.about.controls else "gap",
+            "verdict",
+        ]
+        table = marked_table(header, cells)
+        more = f"The first {len(cells)} of {rows.height:,}; the findings have all."
+        return [table, more] if rows.height > len(cells) else [table]

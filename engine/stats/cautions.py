@@ -1,0 +1,55 @@
+"""Why a large-sample result is not taken at its face."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from faircube.engine.stats.tables import Bools, Ints
+from faircube.engine.stats.verdicts import Verdict
+
+
+class Caution(IntEnum):
+    """The first three leave a verdict inconclusive. The others cap it at a lead."""
+
+    TOO_FEW_COMPARABLE = 0
+    CONTROLS_DECIDE = 1
+    GROUP_GIVEN_AWAY = 2
+    TOO_MANY_TERMS = 3
+    SEPARATION = 4
+    FEW_CLUSTERS = 5
+    FEW_EVENTS = 6
+    FLEXIBLE_FIT = 7
+    SKEWED = 8
+    NONE = 9
+
+
+@dataclass(frozen=True)
+class Judged:
+    """Planned verdicts, whether each shows a gap, and any caution."""
+
+    verdicts: Ints
+    gap_shown: Bools
+    caution: Ints
+
+    def capped(self) -> Judged:
+        """A result that cannot be trusted neither confirms a gap nor rules one out."""
+        is_void, is_weak = self.caution <= Caution.GROUP_GIVEN_AWAY, self.caution < Caution.NONE
+        verdicts = np.select(
+            [is_void, is_weak & (self.verdicts <= Verdict.LEAD), is_weak],
+            [Verdict.INCONCLUSIVE, Verdict.LEAD, Verdict.INCONCLUSIVE],
+            self.verdicts,
+        )
+        return Judged(verdicts, self.gap_shown & ~is_weak, self.caution)
+
+    def guarded_by(self, other: Judged, caution: Caution) -> Judged:
+        """A flag, and a gap, stand only if they hold under another test too."""
+        falls = (self.verdicts == Verdict.FLAGGED) & (other.verdicts != Verdict.FLAGGED)
+        fades = self.gap_shown & ~other.gap_shown
+        return Judged(
+            np.where(falls, Verdict.LEAD, self.verdicts),
+            self.gap_shown & other.gap_shown,
+            np.where(falls | fades, np.minimum(self.caution, caution), self.caution),
+        )

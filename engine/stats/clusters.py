@@ -1,0 +1,64 @@
+"""Raw rates where records come in clusters. The exact tests stand as a floor."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from faircube.engine.stats import evidence
+from faircube.engine.stats.evidence import CandidateReferences, Criterion, Evidence, ThresholdTest
+from faircube.engine.stats.tables import ContingencyTables, Floats
+from faircube.engine.stats.wald import Estimate, RatePair, Standing, criterion_test
+
+
+@dataclass(frozen=True)
+class ClusteredRates:
+    """The two rates of each comparison, with cluster-robust variances."""
+
+    rates: RatePair
+
+    @classmethod
+    def of(cls, rates: RatePair, tables: ContingencyTables, sizes: Floats) -> ClusteredRates:
+        """`sizes` is [comparison, side]: the sum of the clusters' squared sizes."""
+        a1, n1, a2, n2 = tables.counts
+        sides = {}
+        for side, a, n, squared in (("1", a1, n1, sizes[:, 0]), ("2", a2, n2, sizes[:, 1])):
+            # A rate of 0 or 1 shows no spread. Each cluster then counts once, with padding.
+            is_flat, effective = (a == 0) | (a == n), n * n / squared
+            padded = (a / n * effective + 1) / (effective + 2)
+            sides[f"p{side}"] = np.where(is_flat, padded, a / n)
+            spread = padded * (1 - padded) / effective
+            sides[f"v{side}"] = np.where(is_flat, spread, getattr(rates, f"v{side}"))
+        return cls(replace(rates, **sides))
+
+    @property
+    def gap(self) -> Estimate:
+        return self.rates.estimate("slift_d")
+
+    def weigh(
+        self, criteria: list[Criterion], candidates: CandidateReferences, level: float, method: str
+    ) -> Evidence:
+        every = np.ones(len(candidates), dtype=bool)
+        standing = Standing(comparable=every, trusted=every, choices=candidates.sizes)
+
+        def wider(criterion: Criterion) -> ThresholdTest:
+            exact = evidence.weigh_one(criterion, candidates, level, method)
+            if not level:
+                return exact
+            sides = [side.estimate(criterion.kind.base) for side in criterion.sides(self.rates)]
+            robust = criterion_test(criterion, sides, level, standing)
+            return replace(
+                exact,
+                lower=np.minimum(exact.lower, robust.lower),
+                upper=np.maximum(exact.upper, robust.upper),
+                p=np.maximum(exact.p, robust.p),
+                past=exact.past & robust.past,
+                safe=exact.safe & robust.safe,
+            )
+
+        return evidence.combine(criteria, [wider(criterion) for criterion in criteria])
+
+    def gap_p(self, criteria: list[Criterion], candidates: CandidateReferences) -> Floats:
+        robust = self.gap.gap_p(either_way=criteria[0].kind.is_max) * candidates.sizes
+        return np.maximum(evidence.gap_p(criteria, candidates), np.minimum(robust, 1))

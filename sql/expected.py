@@ -1,0 +1,51 @@
+"""What a regression expects of each record, in plain SQL from its table of coefficients."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+from faircube.sql import quoting
+from faircube.sql.regression import added
+
+Terms = Sequence[Mapping[str, Any]]
+
+
+def is_fitted(terms: Terms | None) -> bool:
+    return bool(terms and terms[0]["estimate"] is not None)
+
+
+def expected_sql(terms: Terms, *, is_logistic: bool) -> str:
+    """A record's outcome as if it were of the reference. NULL if the fit left the record out."""
+    parts = []
+    for _, own in groupby(terms, lambda term: (term["control"], term["records"] is None)):
+        branches = []
+        for term in own:
+            estimate = f"{term['estimate'] or 0.0:.16e}"
+            if term["role"] in ("level", "decides"):
+                value = "NULL" if term["role"] == "decides" else estimate
+                branches.append(f"WHEN {term['sql']} THEN {value}")
+            elif term["role"] == "intercept":
+                parts.append(estimate)
+            elif term["records"] is None and term["sql"]:
+                parts.append(f"{estimate} * {term['sql']}")
+        if branches:
+            parts.append(f"CASE {' '.join(branches)} ELSE 0 END")
+    linear = "\n    + ".join(parts) if len(parts) < 100 else added(parts)
+    # The same as 1 / (1 + EXP(-x)), which overflows.
+    return (
+        f"(1 + TANH((\n    {linear}\n  ) * 5e-1)) * 5e-1"
+        if is_logistic
+        else f"(\n    {linear}\n  )"
+    )
+
+
+def with_expected(
+    recount: str, terms: Terms | None, group: str, weight: str | None, *, is_logistic: bool
+) -> str:
+    """A recount, with the sum over the group of what its regression expects, if it has one."""
+    if not (terms and is_fitted(terms)):
+        return recount
+    each = expected_sql(terms, is_logistic=is_logistic)
+    total = f"SUM(CASE WHEN {group} THEN {weight or 1} * {each} END) AS expected"
+    selected, _, rest = recount.rpartition("\nFROM records")
+    return f"{selected},{quoting.lines([total])}\nFROM records{rest}"

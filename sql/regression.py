@@ -1,0 +1,150 @@
+"""The sums from which regressions are fitted. Many fits share each pass.
+
+They read a working table with a row's `fit`, its side `g` (1 for the group), its outcome `y`, its
+weight `w` if it has one, and its terms.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from faircube.sql import quoting
+
+INTERCEPT, GROUP = "1", "g"
+# Past these log odds a case is as good as decided, and EXP could overflow.
+_LOG_ODDS = 30
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A term with a coefficient for each level. `sql` is a row's level, from 0."""
+
+    sql: str
+    levels: int
+
+
+def double(value: float) -> str:
+    return f"{value:.17e}"
+
+
+def lookup(values: Sequence[float], index: str) -> str:
+    """The value at a row's index, counted from 0."""
+    if len(values) == 1:
+        return double(values[0])
+    # As one string, a long list is quick to parse and to translate.
+    listed = ",".join(map(repr, map(float, values)))
+    return f"LIST_EXTRACT(CAST('[{listed}]' AS DOUBLE[]), {index} + 1)"
+
+
+def index_sql(fits: int, *factors: Factor) -> str:
+    """A row's place in a flattened array of [fit, level, level...]."""
+    index = "CAST(fit AS INTEGER)" if fits > 1 else ""
+    for factor in factors:
+        level = f"CAST({factor.sql} AS INTEGER)"
+        index = f"({index} * {factor.levels} + {level})" if index else level
+    return index
+
+
+def product(*terms: str) -> str:
+    return " * ".join(term for term in terms if term != INTERCEPT) or "1"
+
+
+def added(terms: Sequence[str]) -> str:
+    """In halves, since a long chain of sums is too deep for a parser."""
+    if len(terms) < 2:
+        return terms[0] if terms else "0"
+    return f"({added(terms[: len(terms) // 2])} + {added(terms[len(terms) // 2 :])})"
+
+
+def extended(relation: str, columns: Mapping[str, str], fence: str) -> str:
+    selected = ", ".join(f"{sql} AS {name}" for name, sql in columns.items())
+    return f"(SELECT *, {selected} FROM {relation}{fence}) AS extended"
+
+
+def chance(log_odds: str) -> str:
+    return f"1 / (1 + EXP(-LEAST(GREATEST({log_odds}, -{_LOG_ODDS}), {_LOG_ODDS})))"
+
+
+def sums_sql(
+    relation: str, keys: Mapping[str, str], sets: Sequence[Sequence[str]], sums: Sequence[str]
+) -> str:
+    """The sums s0, s1 and so on, for each set of keys. A key that a set lacks is NULL."""
+    used = [key for key in keys if any(key in each for each in sets)]
+    if named := {key: keys[key] for key in used if keys[key] != key}:
+        relation = extended(relation, named, "")
+    selected = [*used, *(f"CAST(SUM({x}) AS DOUBLE) AS s{at}" for at, x in enumerate(sums))]
+    grouping = ", ".join(used)
+    if len(sets) > 1:
+        grouping = f"GROUPING SETS ({', '.join('(' + ', '.join(each) + ')' for each in sets)})"
+    return f"SELECT {', '.join(selected)} FROM {relation}" + (
+        (used and f" GROUP BY {grouping}") or ""
+    )
+
+
+def clusters_sql(relation: str, weight: str, influences: Sequence[str], fence: str) -> str:
+    """A row for each fit and cluster, with the jackknife's influences u0, u1 and so on.
+
+    Leaving a cluster out moves an estimate by its influence over the share of its side that is
+    left. `reach` is how much it could sway the first estimate, were its records all alike.
+    """
+    first, sides = influences[0], {"1": "g", "0": "(1 - g)"}
+    sums = {"swayed": product(weight, f"SQRT(v) * {first}")}
+    for side, on in sides.items():
+        sums[f"n{side}"] = product(weight, on)
+        sums[f"held{side}"] = product(weight, on, "v", first, first)
+        for at, each in enumerate(influences):
+            sums[f"u{at}_{side}"] = product(weight, on, "e", each)
+    totals = ", ".join(f"CAST(SUM({sql}) AS DOUBLE) AS {name}" for name, sql in sums.items())
+    grouped = f"(SELECT fit, unit, {totals} FROM {relation} GROUP BY fit, unit) AS grouped"
+    left = {
+        f"left{side}": f"GREATEST(1 - held{side} / "
+        f"GREATEST(SUM(held{side}) OVER (PARTITION BY fit), 1e-100), 1e-6)"
+        for side in sides
+    }
+    jackknife = {f"u{at}": f"u{at}_1 / left1 + u{at}_0 / left0" for at in range(len(influences))}
+    jackknife["reach"] = "swayed * swayed + held1 + held0"
+    return extended(extended(grouped, left, fence), jackknife, fence)
+
+
+def band_sql(x: str, edges: Sequence[float], first: int = 0) -> str:
+    """How many of the edges are at or under x, found by halving."""
+    if not edges:
+        return str(first)
+    half = len(edges) // 2
+    under, over = band_sql(x, edges[:half], first), band_sql(x, edges[half + 1 :], first + half + 1)
+    return f"CASE WHEN {x} < {double(edges[half])} THEN {under} ELSE {over} END"
+
+
+def finite(number: str) -> str:
+    """The number as a double. An infinite one is unknown."""
+    x = f"CAST({number} AS DOUBLE)"
+    return f"CASE WHEN {x} BETWEEN -1e100 AND 1e100 THEN {x} END"
+
+
+def spread_sql(relation: str, numbers: Sequence[str]) -> str:
+    """For each number in turn: its mean, its standard deviation, and its largest fraction."""
+    each = (f"AVG({x}), STDDEV_POP({x}), MAX({x} - FLOOR({x}))" for x in numbers)
+    return f"SELECT {', '.join(each)} FROM {relation}"
+
+
+def paired_sql(
+    relation: str,
+    columns: Mapping[str, str],
+    keys: tuple[str, str],
+    kept: Sequence[str],
+    pairing: Sequence[Sequence[int]],
+) -> str:
+    """The working table. `pairing` gives each stratum and cell its fits, and its side in each."""
+    stratum, cell = keys
+    named = {"own_stratum": stratum, "own_cell": cell, **columns}
+    selected = quoting.lines(f"{sql} AS {name}" for name, sql in named.items())
+    rows = ", ".join(f"({', '.join(map(str, row))})" for row in pairing)
+    return f"""\
+SELECT fit, g, {", ".join(columns)}
+FROM (SELECT{selected}\nFROM {relation} WHERE {quoting.all_of(kept)}) AS own
+JOIN (VALUES {rows}) AS pairing(stratum, cell, fit, g)
+  ON own_stratum = stratum AND own_cell = cell"""
+
+
+def pairs_of(count: int) -> list[tuple[int, int]]:
+    return list(combinations(range(count), 2))
