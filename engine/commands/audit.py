@@ -1,5 +1,6 @@
 """`measure` and `discover`: from records to judged findings."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -76,7 +77,9 @@ def _repeated(question: Question, settings: Settings, overall: pl.DataFrame) -> 
         return None
     if (column := repeated_people(records)) is None:
         return None
-    with records.db.log.muted():
+    again = overall
+    # A question that the user did not ask is no reason to refuse the one that they did.
+    with records.db.log.muted(), suppress(InputError):
         again, _ = _audit(Question.of(records, settings, column), None, silent)
     if again[said].sort("id").equals(overall[said].sort("id")):
         return None

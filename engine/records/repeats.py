@@ -23,7 +23,8 @@ def repeated_people(records: Records) -> Column | None:
         for name, column in schema.columns.items()
         if column.kind in ("text", "integer", "mixed")
         and not schema.doubt(column)
-        and taken.isdisjoint(schema.lineage([column]))
+        and name not in taken
+        and name not in schema.derived
     ]
     if not columns:
         return None

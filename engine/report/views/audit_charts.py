@@ -19,7 +19,9 @@ def audit_charts(
     narrator: Narrator, planned: pl.DataFrame, headlines: pl.DataFrame, searched: pl.LazyFrame
 ) -> list[Block]:
     judged, half = planned.drop_nulls("measure"), _CHARTED // 2
-    leading = pl.concat([judged.head(half if headlines.height else _CHARTED), headlines.head(half)], how="diagonal")
+    leading = pl.concat(
+        [judged.head(half if headlines.height else _CHARTED), headlines.head(half)], how="diagonal"
+    )
     drawn = [
         *_intervals(narrator, leading),
         *_rates(narrator, judged.filter(context="TRUE")),
