@@ -252,8 +252,8 @@ def test_a_case_verifies_explains_and_draws(tmp_path):
     )
     explained = faircube.explain(case, row["id"], records=tmp_path / "behind.csv")
     names = ["n1", "n2", "mean1", "mean2", "gap"]
-    assert duckdb.sql(explained.sql).fetchone()[:5] == pytest.approx([row[x] for x in names])
-    assert duckdb.sql(result.sql).fetchone()[:2] == result.findings["n1", "n2"].row(-1)
+    assert duckdb.sql(explained.sql).fetchall()[0][:5] == pytest.approx([row[x] for x in names])
+    assert duckdb.sql(result.sql).fetchall()[0][:2] == result.findings["n1", "n2"].row(-1)
     behind = pl.read_csv(tmp_path / "behind.csv")
     assert behind.filter(side="group")["log_residual"].mean() == pytest.approx(
         row["controlled_gap"]

@@ -208,14 +208,23 @@ def test_a_control_that_fixes_the_decision_clears_no_one():
 
 
 def test_losing_power_is_not_called_removing_the_gap():
-    result = stratified([(14, 30, 8, 30), (200, 500, 0, 0), (0, 0, 100, 500)])
-    assert "one past the threshold is not ruled out" in squeezed(result)
+    result = stratified(
+        [(14, 30, 8, 30), (200, 500, 0, 0), (0, 0, 100, 500)], control_method="strata"
+    )
+    assert "Too few comparable records" in squeezed(result)
     assert "compares 60 of the 1,060 records" in squeezed(result)
+    result = stratified(
+        [(14, 30, 8, 30), (20, 25, 0, 0), (0, 0, 100, 500)], control_method="strata"
+    )
+    assert "one past the threshold is not ruled out" in squeezed(result)
 
 
-def test_controls_need_a_fixed_reference():
+def test_a_search_with_controls_needs_a_fixed_reference():
+    frame = simulated(0, 100, lambda x, female: 0.3)
     with pytest.raises(faircube.InputError, match="needs a fixed reference"):
-        stratified([(10, 20, 5, 20)], reference="best")
+        faircube.discover(
+            frame, adverse="denied", protected="female", control="x0", reference="best"
+        )
 
 
 def test_a_reference_for_whom_the_groups_test_is_unknown(tmp_path):

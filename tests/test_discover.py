@@ -114,7 +114,7 @@ def test_a_true_slift_at_the_threshold_is_seldom_flagged():
 
 
 def test_boston_reads_as_one_finding(boston):
-    assert boston.findings.columns == COLUMNS.split()
+    assert boston.findings.columns == [*COLUMNS.split(), "significant"]
     assert boston.findings.select("context", "verdict").row(0) == ("TRUE", "flagged")
     assert flagged_contexts(boston).height == 87
     assert headlines(boston) == set()

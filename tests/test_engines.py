@@ -8,6 +8,7 @@ import psycopg
 import pytest
 from engines import ODD, ROLES, VALUES, assert_same, load_postgres, loans
 from helpers import COUNTS, assert_recounts, slow
+from polars.testing import assert_frame_equal
 from servers import PASSWORD
 
 import faircube
@@ -199,3 +200,23 @@ def test_empty_results_and_sql_that_fails(engine, file):
     ):
         with pytest.raises(faircube.InputError, match=message):
             faircube.measure(source, **options, **ROLES, **more)
+
+
+@pytest.mark.parametrize(
+    "outcome",
+    [
+        {"adverse": ROLES["adverse"]},
+        {"outcome": "age", "worse": "lower", "log": True, "reference": "best", "cluster": "rate"},
+    ],
+    ids=["decision", "amount"],
+)
+def test_regressions(engine, file, outcome):
+    options = {"protected": "sex", "control": "ratio,region,rooms", "by": "day", "weight": "n"}
+    options |= {"bins": "day=year", **outcome}
+    found, local = (
+        faircube.measure(engine[0], **engine[1], **options),
+        faircube.measure(file, **options),
+    )
+    assert found.findings["controlled_p"].is_not_null().any()
+    for name, table in found.tables.items():
+        assert_frame_equal(table, local.tables[name], rel_tol=1e-6)

@@ -394,7 +394,7 @@ def test_a_case_verifies_and_its_sql_gives_the_expected_count(tmp_path):
     assert "+ product" in (case / "report.html").read_text()
     for row in result.findings.head(2).iter_rows(named=True):
         explained = faircube.explain(case, row["id"], records=tmp_path / "behind.parquet")
-        *counts, expected = duckdb.sql(explained.sql).fetchone()
+        *counts, expected = duckdb.sql(explained.sql).fetchall()[0]
         assert counts == [row[x] for x in ("a1", "n1", "a2", "n2")]
         behind = pl.read_parquet(tmp_path / "behind.parquet").filter(side="group")
         assert (behind["w"] * behind["expected"]).sum() == pytest.approx(expected)

@@ -79,11 +79,9 @@ def test_each_card_of_a_report_holds_its_findings_figures(name, audits):
         assert f"shortfall | {a1 - n1 * p2:,.1f} to the reference's" in card
         assert f"{row['lower']:.2f} to {row['upper']:.2f}" in card
         if "mh_slift" in row:
-            for line, ratio in (
-                (adverse, "mh_slift"),
-                (impact, "mh_impact"),
-                (rest[0], "mh_olift"),
-            ):
+            odds = f"{row['mh_olift']:.2f} ({row['mh_olift_lower']:.2f} to"
+            assert any(line.startswith("odds ratio") and odds in line for line in rest)
+            for line, ratio in ((adverse, "mh_slift"), (impact, "mh_impact")):
                 limits = f"({row[f'{ratio}_lower']:.2f} to {row[f'{ratio}_upper']:.2f})"
                 assert line.endswith(f"like for like {row[ratio]:.2f} {limits}")
 
@@ -202,7 +200,7 @@ def test_flags_that_the_controls_explain_are_counted_once_everywhere(tmp_path):
 def test_a_gap_is_not_said_to_be_removed_on_a_few_of_the_records(tmp_path):
     shared = [(0, "a", 300, 1000), (0, "b", 300, 1000)]
     frame = tallies([*shared, (1, "a", 9000, 20000), (2, "b", 4000, 20000)], "x")
-    result = faircube.measure(frame, weight="n", control="x", **ROLES)
+    result = faircube.measure(frame, weight="n", control="x", control_method="strata", **ROLES)
     page = report_of(result, tmp_path / "case")
     for text in (result, page, faircube.explain(tmp_path / "case", result.findings["id"][0])):
         assert "compares 2,000 of the 42,000 records (4.8%)" in squeezed(text)

@@ -11,6 +11,7 @@ import polars as pl
 from faircube.engine.backends.duckdb import connect
 from faircube.engine.case.recount import moved_files, relocated
 from faircube.engine.errors import listed
+from faircube.engine.result import format_1
 from faircube.engine.result.case import Case, csv_rows
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.formats import Document, write_document
@@ -95,7 +96,8 @@ def of_summaries(case: Case, again: ResultData) -> Iterator[Difference]:
 
 def unchecked(case: Case, again: ResultData) -> Iterator[str]:
     """What may differ from one release to the next, and so is told without failing the case."""
-    held = case.data.tables["findings"].collect_schema()
+    stored = case.data.tables["findings"].collect_schema()
+    held = {*stored, *(format_1.LATER_COLUMNS if case.manifest.format == 1 else ())}
     if lacking := [name for name in again.tables["findings"].collect_schema() if name not in held]:
         yield f"The case's findings lack {listed(lacking)}, which this run gives."
     saved, now = _words(case.data), _words(again)

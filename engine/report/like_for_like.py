@@ -66,7 +66,9 @@ def lead(row: Row, raw: str, like: str) -> str | None:
     if before:
         share, among = 1 - row["controlled_gap"] / before, "it" if compared == n else "their gap"
         effect = f"explain about {share:.0%} of {among}"
-        if not -0.005 < share <= 1:
+        if abs(share) < 0.005:
+            effect = f"explain none of {among}"
+        elif not 0 < share <= 1:
             effect = f"widen {among}" if share < 0 else f"turn {among} round"
         parts.insert(2, f"the controls {effect}")
     records = f"all {n:,} records" if compared == n else f"{compared:,} of {n:,} records"

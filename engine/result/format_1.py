@@ -5,9 +5,12 @@ from typing import Any
 
 import polars as pl
 
+from faircube.engine.discovery.estimator import CONTROLLED
 from faircube.engine.discovery.mantel_haenszel import MH_NAMES
 from faircube.engine.measures import MEASURES
 from faircube.engine.result.data import AUDIT_DETAILS, CHANGES, ResultData
+
+LATER_COLUMNS = (*CONTROLLED, "significant", "caution")
 
 
 def manifest(stored: dict[str, Any]) -> dict[str, Any]:

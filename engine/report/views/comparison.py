@@ -59,11 +59,15 @@ def finding_card(
     if row["measure"] is None:
         blocks.append("There are too few records to judge.")
     else:
-        if "z" in row and (lead := narrator.lead(row)):
-            blocks[:0] = [Line(lead, "strong")] if leads else []
-            blocks += _controlled(narrator, row)
+        raw: list[Block] = []
         if full or "z" in row:
-            blocks.append(Facts(_figures(narrator, row) + (_origin(narrator, row) if full else [])))
+            raw.append(Facts(_figures(narrator, row) + (_origin(narrator, row) if full else [])))
+        lead = narrator.lead(row) if "z" in row else None
+        like = (
+            [Line(lead, "strong") if leads else None, *_controlled(narrator, row)] if lead else []
+        )
+        # A screen starts with the answer, and a page with what was counted.
+        blocks = [*blocks, *raw, *like] if full else [*like, *blocks, *raw]
         is_in_table = "z" in row and row["measure"] in ("slift", "impact") and row["verdict"]
         blocks += [
             None if is_in_table else narrator.size(row),
@@ -140,7 +144,7 @@ def _figures(narrator: Narrator, row: Row) -> list[tuple[str, str]]:
         shortfall.append(f"{row['shortfall_pooled']:,.1f} to the pooled rate")
     if like and not is_told:
         shortfall.append(f"{row['controlled_shortfall']:,.1f} like for like")
-    raw = "raw " if row["like"] else ""
+    raw = "raw " if row["like"] and row["planned"] else ""
     entries += [(f"{raw}gap", "; ".join(gap)), (f"{raw}shortfall", "; ".join(shortfall))]
     entries += like_for_like.clusters(row)
     if like and narrator.about.estimator == "strata":
