@@ -41,6 +41,35 @@ def wide(width: int = 60, rows: int = 1_000_000, extension: str = "parquet") -> 
     )
 
 
+def loans(millions: int) -> Path:
+    """Six numbers and four categories that bear on a denial, and a branch of 5,000 values."""
+
+    def uniform(name: str) -> str:
+        return f"((hash(hash(range), '{name}') % 1000003 + 0.5) / 1000003)"
+
+    def normal(name: str) -> str:
+        return f"(sqrt(-2 * ln({uniform(name)})) * cos(2 * pi() * {uniform(name * 2)}))"
+
+    sizes = {"product": 5, "purpose": 4, "channel": 3, "term": 2, "branch": 5000}
+    columns = [
+        f"{uniform('sex')} < 0.4 AS female",
+        f"round(700 + 50 * {normal('score')} - 15 * female::INT)::INT AS score",
+        f"round(40 + 60 * {uniform('ltv')}, 1) AS ltv",
+        f"36 + 8 * {normal('dti')} AS dti",
+        f"round(exp(11 + 0.5 * {normal('income')}), -2) AS income",
+        f"round(exp(12.5 + 0.4 * {normal('amount')}), -3) AS amount",
+        f"exp({normal('reserves')}) AS reserves",
+        *(f"'v' || floor({n} * {uniform(name)})::INT AS {name}" for name, n in sizes.items()),
+    ]
+    odds = "exp(-2 - (score - 700) / 60 + (ltv - 70) / 40 + (dti - 36) / 20 + 0.4 * female::INT)"
+    return _made(
+        f"loans_{millions}m.parquet",
+        "SELECT * EXCLUDE (range, female), if(female, 'female', 'male') AS sex, "
+        f"if({uniform('decision')} < {odds} / (1 + {odds}), 'deny', 'grant') AS decision "
+        f"FROM (SELECT range, {', '.join(columns)} FROM range({millions * 10**6}))",
+    )
+
+
 def survey() -> Path:
     return _made("survey.parquet", f"SELECT * EXCLUDE (decision) FROM '{records(1)}' LIMIT 200000")
 

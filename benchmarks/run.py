@@ -14,6 +14,7 @@ SYNTHETIC = ("sex=female", "decision=deny")
 ROLES = ("--protected", SYNTHETIC[0], "--adverse", SYNTHETIC[1])
 # What a search imports of the libraries that faircube depends on.
 DEPENDENCIES = "chardet, duckdb, numpy, polars, pydantic, rich.table, scipy.special, typer"
+CONTROLS = "score,ltv,dti,income,amount,reserves,product,purpose,channel,term"
 BENCHMARKS: dict[str, Callable[[], None]] = {}
 
 # A file, the group, the adverse decision, the support and the depth.
@@ -176,6 +177,24 @@ def small() -> None:
         Side("discover", [FAIRCUBE, "discover", file, *roles]),
     ]
     compare("German credit, at default settings", sides, 5)
+
+
+def controlled(name: str, millions: int, controls: str) -> Side:
+    return Side(name, [FAIRCUBE, "measure", inputs.loans(millions), *ROLES, "--control", controls])
+
+
+@benchmark
+def regression() -> None:
+    script = [sys.executable, HERE / "with_statsmodels.py", inputs.loans(1), CONTROLS]
+    sides = [controlled("faircube measure", 1, CONTROLS)]
+    sides += [Side(f"statsmodels, {way}", [*script, way]) for way in ("formula", "matrix")]
+    sides.append(controlled("and 5,000 levels", 1, f"{CONTROLS},branch"))
+    compare("A regression on 1M records with 10 controls", sides, 3)
+
+
+@benchmark
+def regression_tall() -> None:
+    compare("The same on 10M", [controlled("faircube measure", 10, CONTROLS)], 1)
 
 
 @benchmark

@@ -101,3 +101,15 @@ def test_a_hopeless_depth_is_refused_before_counting(loans, monkeypatch, given):
 def test_a_depth_just_within_the_limit_is_not_refused(loans, monkeypatch):
     monkeypatch.setattr(limits, "CONTEXTS", 700)
     assert deepest(faircube.discover(loans, **ROLES, depth=3)) == 3
+
+
+def test_a_few_crowded_sets_of_columns_do_not_hide_a_hopeless_depth(monkeypatch):
+    """Only the narrow columns have frequent pairs, and most samples of pairs miss them."""
+    narrow = simulated(0, 2000, lambda x, female: 0.3, columns=10, values=4)
+    wide = simulated(1, 2000, lambda x, female: 0.3, columns=30, values=25)
+    frame = narrow.hstack(wide.select(pl.col("^x.*$").cast(pl.String).name.prefix("wide_")))
+    monkeypatch.setattr(limits, "CONTEXTS", 200)
+    monkeypatch.setattr(limits, "COLUMN_SETS", 100)
+    monkeypatch.setattr(search, "_counted", None)
+    with pytest.raises(faircube.InputError, match="--depth 1 would finish"):
+        faircube.discover(frame, **ROLES, depth=2)
