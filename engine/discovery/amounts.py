@@ -171,11 +171,15 @@ class _Amounts:
         harm, level = self.amount.harm, self.question.judging.level
         smaller = np.maximum(np.minimum(found.n1, found.n - found.n1) - 1, 1)
         cautious = replace(self._harmful(gap), freedom=np.minimum(gap.freedom, smaller))
-        unskewed = cautious.unskewed(harm * found.effects.skewness)
-        # It is a one-sided test, so its interval is the one that has all of alpha at one end.
-        agrees = self._judged(unskewed, base, caution, max(2 * level - 1, 0))
         judged = self._judged(self._harmful(gap), base, caution, level)
-        return judged.guarded_by(agrees, Caution.SKEWED)
+        # A small side that misses the long tail looks both worse off and unskewed, so the shape
+        # of all the records is tried as well as its own.
+        for skewness in (found.effects.skewness, found.effects.pooled_skewness):
+            unskewed = cautious.unskewed(harm * skewness)
+            # It is a one-sided test, so its interval is the one that has all of alpha at one end.
+            agrees = self._judged(unskewed, base, caution, max(2 * level - 1, 0))
+            judged = judged.guarded_by(agrees, Caution.SKEWED)
+        return judged
 
     def _harmful(self, gap: Estimate) -> Estimate:
         """Turned so that more is worse."""

@@ -24,6 +24,7 @@ class Effects(Columnar):
         observed, expected: That sum as they are, and as if they were of the reference.
         covariance: [fit, 3, 3], of b, observed and expected.
         skewness: That of b.
+        pooled_skewness: The same for least squares, were every residual of one shape.
         squares: The sum of squared residuals.
         sizes: [fit, side], the sum of the clusters' squared sizes.
         unplaced: The records whose cluster is unknown.
@@ -35,6 +36,7 @@ class Effects(Columnar):
     marginal: Floats
     covariance: Floats
     skewness: Floats
+    pooled_skewness: Floats
     squares: Floats
     clusters: Floats
     design_effect: Floats
@@ -82,9 +84,12 @@ def effects_of(found: Fit, *, by_cluster: bool, exact_leverage: bool = True) -> 
     influences = ["q", "g", "q0"]
     rows = rows.with_columns(u=_residual(found, exact_leverage))
     totals = ["u * q * u * q * u * q", "e * e", "g * y", "1"]
+    totals += [] if design.is_logistic else ["e * e * e", "q * q * q", "q * q"]
     sums = rows.sums([*_products([f"u * {each}" for each in influences]), *totals]).whole
-    covariance, (cubes, squares, observed, n) = _square(sums), sums[:, -len(totals) :].T
+    covariance, (cubes, squares, observed, n, *more) = _square(sums), sums[:, -len(totals) :].T
+    pooled_skewness = np.zeros(design.fits)
     if not design.is_logistic:
+        pooled_skewness = np.sqrt(n) * _skewness(more[0], squares) * _skewness(more[1], more[2])
         expected, marginal = observed - b * found.of_group[:, -1], b
     unknown, never = np.full(design.fits, np.nan), np.zeros(design.fits, dtype=bool)
     effects = Effects(
@@ -93,7 +98,8 @@ def effects_of(found: Fit, *, by_cluster: bool, exact_leverage: bool = True) -> 
         expected=expected,
         marginal=marginal,
         covariance=covariance,
-        skewness=np.nan_to_num(divide(cubes, covariance[:, 0, 0] ** 1.5), posinf=0, neginf=0),
+        skewness=_skewness(cubes, covariance[:, 0, 0]),
+        pooled_skewness=pooled_skewness,
         squares=squares,
         clusters=unknown,
         design_effect=unknown,
@@ -103,6 +109,10 @@ def effects_of(found: Fit, *, by_cluster: bool, exact_leverage: bool = True) -> 
         freedom=np.where(design.is_logistic, np.inf, np.maximum(n - found.equations.rank, 1)),
     )
     return _clustered(effects, rows, influences) if by_cluster else effects
+
+
+def _skewness(cubes: Floats, squares: Floats) -> Floats:
+    return np.nan_to_num(divide(cubes, squares**1.5), posinf=0, neginf=0)
 
 
 def _as_reference(found: Fit) -> Design:

@@ -34,7 +34,8 @@ def regress(
     for rows in samples(compared, {"y": outcome}, controls, is_logistic=is_logistic):
         analysis = Analysis.of(rows, controls, by_cluster=compared.cluster is not None)
         main = analysis.finding
-        has_gap = (main.effects.coefficient.two_sided <= 2 * alpha).any()
+        # With no level, any value can be flagged.
+        has_gap = not alpha or (main.effects.coefficient.two_sided <= 2 * alpha).any()
         mains.append(main)
         flexibles.append((analysis.flexible() if has_gap else None) or main)
         lists = {"coefficients": coefficients_of(analysis)}
@@ -63,8 +64,9 @@ def unadjusted(compared: Compared, outcome: str) -> Finding:
 
 def _steps(analysis: Analysis) -> pl.DataFrame:
     gaps, coefficients = analysis.steps()
-    more = {"olift": np.exp(coefficients)}
-    if not analysis.fit.design.is_logistic:
+    if analysis.fit.design.is_logistic:
+        more = {"olift": np.exp(coefficients)}
+    else:
         more = {"explained": np.column_stack([np.full(len(gaps), np.nan), analysis.explained()])}
     return steps_table([each.column.name for each in analysis.controls], gap=gaps, **more)
 

@@ -1,5 +1,6 @@
 """What is said of controls and clusters, whether the outcome is a decision or a number."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 from faircube.engine.regression.effects import LEAST_CLUSTERS
@@ -62,7 +63,9 @@ def lead(row: Row, raw: str, like: str) -> str | None:
     if row.get("controlled_gap") is None or row["caution"] == "too_few_comparable":
         return None
     n, compared, before = row["n1"] + row["n2"], row["records_compared"], row["compared_gap"]
-    parts = [f"Raw gap {raw}", f"like for like {like}"]
+    # This sentence is the one that gets quoted, so it carries any doubt with it.
+    doubt = ", not confirmed" if row["caution"] and not row["gap_shown"] else ""
+    parts = [f"Raw gap {raw}", f"like for like {like}{doubt}"]
     if before:
         share, among = 1 - row["controlled_gap"] / before, "it" if compared == n else "their gap"
         effect = f"explain about {share:.0%} of {among}"
@@ -83,6 +86,9 @@ def caution(row: Row) -> str | None:
     culprit = (
         next(failed, None) if row.get("steps") and row["steps"][0]["gap"] is not None else None
     )
+    if row["caution"] == "controls_decide" and "mean1" in row:
+        # The steps of an amount do not show which control made the fit exact.
+        culprit = None
     return _CAUTIONS[row["caution"]].format(f" once {culprit} is added" if culprit else "")
 
 
@@ -104,6 +110,13 @@ def left_out(row: Row) -> list[str]:
     is_fitted = row["controlled_gap"] is not None
     if is_fitted and (dropped := [term for term in terms if term["role"] == "collinear"]):
         sentences.append(f"Dropped, as the other terms already hold them: {_some(dropped)}.")
+    sizes = Counter(term["control"] for term in terms)
+    idle = [x["control"] for x in terms if x["role"] == "base" and sizes[x["control"]] == 1]
+    if is_fitted and idle:
+        sentences.append(
+            f"Nothing is held constant by {enumerated(idle)}: it is the same, or unknown, in every "
+            "record compared."
+        )
     return sentences
 
 

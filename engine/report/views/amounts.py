@@ -119,7 +119,8 @@ class _Amounts(Narrator):
                 "fit with the controls, with HC3 errors. A flag must also hold when each number is "
                 "cut into bands beside its straight line."
             )
-        method.append("A gap must also survive Hall's correction for skew.")
+        if self.judging.level:
+            method.append("A gap must also survive Hall's correction for skew.")
         return [*method, like_for_like.CLUSTERS] if self.roles.cluster else method
 
     def family(
@@ -276,9 +277,12 @@ class _Amounts(Narrator):
         if whole:
             columns["explained"] = (
                 "share of the raw gap it explains",
-                lambda x: f"{x / whole:.0%}",
+                lambda x: f"{round(100 * x / whole)}%",
             )
-        return like_for_like.steps(row, columns)
+        blocks = like_for_like.steps(row, columns)
+        if blocks and whole and len(self.about.controls) > 1:
+            blocks.append("Each share is from the fit with every control, whatever their order.")
+        return blocks
 
     def _table(self, rows: pl.DataFrame, full: bool) -> list[Block]:
         judged = "controlled_gap" if self.about.controls else "gap"

@@ -1,0 +1,61 @@
+"""A like-for-like result says no more than its numbers show."""
+
+import warnings
+
+import numpy as np
+import polars as pl
+import pytest
+from helpers import squeezed
+
+import faircube
+
+PAY = {"outcome": "pay", "worse": "lower", "protected": "g=1"}
+
+
+@pytest.fixture
+def staff():
+    rng = np.random.default_rng(0)
+    g, x = rng.integers(0, 2, 400), rng.normal(0, 1, 400)
+    pay = 50_000 + 4000 * x + 3000 * g + rng.normal(0, 2000, 400)
+    return pl.DataFrame({"g": g, "x": x, "z": rng.normal(0, 1, 400), "pay": pay})
+
+
+@pytest.fixture
+def bonus():
+    """Pay jumps at a score that the group seldom reaches, which a straight line misjudges."""
+    rng = np.random.default_rng(0)
+    g = rng.integers(0, 2, 4000)
+    x = np.round(rng.normal(0, np.where(g, 0.5, 1.5)) * 4).clip(-8, 8) / 4
+    return pl.DataFrame({"g": g, "x": x, "pay": 100 + 30 * (x > 1) + rng.normal(0, 1, 4000)})
+
+
+def test_the_first_sentence_carries_the_doubt(bonus):
+    result = faircube.measure(bonus, **PAY, control="x")
+    assert result.findings["caution"][0] == "flexible_fit"
+    assert "), not confirmed; the controls" in squeezed(result)
+
+
+def test_a_flag_needs_the_flexible_fit_at_level_0_too(bonus):
+    result = faircube.measure(bonus, **PAY, control="x", level=0, threshold=2)
+    assert result.findings["controlled_gap"][0] < -2
+    assert result.findings["verdict", "caution"].row(0) == ("lead", "flexible_fit")
+
+
+@pytest.mark.parametrize("value", [None, 1.5])
+def test_a_control_that_never_varies_is_named(staff, value):
+    frame = staff.with_columns(idle=pl.lit(value, pl.Float64))
+    said = squeezed(faircube.measure(frame, **PAY, control="x,idle"))
+    assert "Nothing is held constant by idle:" in said
+    assert "-0%" not in said
+
+
+def test_the_last_control_is_not_blamed_for_an_exact_fit(staff):
+    frame = staff.with_columns(pay=100 + 3 * pl.col("x"))
+    assert "decide every case, so" in squeezed(faircube.measure(frame, **PAY, control="x,z"))
+
+
+def test_a_large_gap_in_the_groups_favour_raises_no_warning(staff):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        result = faircube.measure(staff, **PAY, control="x,z")
+    assert "Each share is from the fit with every control" in squeezed(result)
