@@ -75,11 +75,6 @@ def controlling(
         if covered >= _LEAST_COVERED:
             method, why = "strata", f"the controls are categories, and {why}"
     is_strata = method == "strata"
-    if is_strata and (cut := [c.name for c in columns if _is_cut_by_default(records, c)]):
-        records.notes.append(
-            f"Strata cut {', '.join(cut)} into bands, and a gap can come from differences within a "
-            "band. measure --control-method regression holds a number constant more closely."
-        )
     return Controlling(
         counts=counts,
         names=[column.name for column in columns],
@@ -89,11 +84,6 @@ def controlling(
         stratified=stratified,
         terms=[] if is_strata else controls_of(records, columns, numbers),
     )
-
-
-def _is_cut_by_default(records: Records, column: Column) -> bool:
-    is_cut = isinstance(records.binner.chosen.get(column.name), tuple)
-    return is_cut and column.name not in records.binner.bins
 
 
 def _needs_regression(

@@ -55,6 +55,9 @@ def held_constant(manifest: Manifest) -> list[str]:
         how = _BY_STRATA if about.estimator == "strata" else "by regression"
         why = f", as {about.why}" if about.why else ""
         lines[:0] = [f"Held constant: {', '.join(about.controls)}", f"Method: {how}{why}"]
+    banded = [name for name in about.controls if isinstance(manifest.bands.get(name), list)]
+    if banded and about.estimator == "strata":
+        lines.append(f"In bands, within which records still differ: {', '.join(banded)}")
     return lines
 
 

@@ -179,6 +179,11 @@ def _from_keywords(
 def _from_file(accepted: Mapping[str, Option], path: Path) -> tuple[str | None, dict[str, Any]]:
     """The file's source, and those of its options that this command takes."""
     source, stored = read_settings(path)
+    if "cluster" in stored and "multiplicity" in accepted and "cluster" not in accepted:
+        raise InputError(
+            f"{path.name} names a cluster, and this command would test its records as if they were "
+            "independent. Use measure, or take cluster out of the file."
+        )
     return source, {
         name: _parse(accepted[name], value, f"{path.name}: {name}")
         for name, value in stored.items()
