@@ -226,7 +226,7 @@ def test_degenerate_amounts(pay, control, verdict, caution):
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        ({"outcome": "department"}, "holds text values, not numbers"),
+        ({"outcome": "department"}, "holds no numbers: it is text"),
         ({"worse": None}, "needs --worse"),
         ({"adverse": "grade=1"}, "--adverse is about a decision"),
         ({"outcome": None, "adverse": "grade=1"}, "Name it with --outcome"),

@@ -5,7 +5,7 @@ import re
 import pytest
 from helpers import simulated
 
-from faircube.engine.commands.on_sources import COUNT, DISCOVER
+from faircube.engine.commands.on_sources import COUNT, DISCOVER, MEASURE
 from faircube.engine.commands.output import run
 
 STEPS = ["reading", "banding", "counting", "judging", "saving"]
@@ -26,3 +26,10 @@ def test_steps_are_numbered_and_only_go_forward(tmp_path, command, steps, plan):
     places = [(int(step), int(share)) for step, _, share in parsed]
     assert places == sorted(places)
     assert {step for step, share in places if 0 < share < 100} >= set(range(2, steps + 1))
+
+
+def test_a_regression_says_how_far_along_it_is():
+    frame, reports = simulated(0, 500, lambda x, female: 0.3, values=50), []
+    options = {"adverse": "denied", "protected": "female=true", "control": "x0"}
+    run(MEASURE.settings(frame, options), reports.append)
+    assert reports[-3:] == [f"Fitting regressions: {share}%" for share in (0, 40, 70)]

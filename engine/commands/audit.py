@@ -39,7 +39,10 @@ def run(settings: Settings, progress: Progress) -> ResultData:
     with open_schema(settings, progress, narrow=True) as schema:
         if settings.modelling.compare:
             return _compared(Population.of(schema, settings), settings, progress)
-        question, output = Question.of(records_of(schema, settings), settings), settings.output
+        question, output = (
+            Question.of(records_of(schema, settings), settings, progress),
+            settings.output,
+        )
         overall, search = _audit(
             question, _search_of(settings), progress, show=output.show, top=output.top
         )
@@ -80,7 +83,7 @@ def _repeated(question: Question, settings: Settings, overall: pl.DataFrame) -> 
     again = overall
     # A question that the user did not ask is no reason to refuse the one that they did.
     with records.db.log.muted(), suppress(InputError):
-        again, _ = _audit(Question.of(records, settings, column), None, silent)
+        again, _ = _audit(Question.of(records, settings, cluster=column), None, silent)
     if again[said].sort("id").equals(overall[said].sort("id")):
         return None
     records.notes.insert(0, repeats_warning(column.name))
@@ -95,7 +98,7 @@ def _compared(population: Population, settings: Settings, progress: Progress) ->
     ours = decision_of(settings.roles, schema)
     assert ours
     ours = replace(ours, also_known=condition.known)
-    question = Question.of(prepare(population, ours, grouping), settings)
+    question = Question.of(prepare(population, ours, grouping), settings, progress)
     overall, search = _audit(question, _search_of(settings), progress)
     with schema.db.log.muted():
         theirs, binner = replace(theirs, also_known=ours.kept[0]), question.records.binner

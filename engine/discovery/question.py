@@ -18,6 +18,7 @@ from faircube.engine.discovery.raw_rates import RawRates
 from faircube.engine.discovery.regression import Regression
 from faircube.engine.discovery.rows import Rows, reach
 from faircube.engine.errors import InputError
+from faircube.engine.progress import Progress, silent
 from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.records import Records
 from faircube.engine.regression.samples import Compared
@@ -46,9 +47,16 @@ class Question:
     cluster: Column | None
     controlling: Controlling
     least_share: float
+    progress: Progress
 
     @classmethod
-    def of(cls, records: Records, settings: Settings, cluster: Column | None = None) -> Question:
+    def of(
+        cls,
+        records: Records,
+        settings: Settings,
+        progress: Progress = silent,
+        cluster: Column | None = None,
+    ) -> Question:
         """`cluster` stands in for --cluster."""
         _check_comparable(records)
         if settings.roles.cluster:
@@ -63,6 +71,7 @@ class Question:
             is_best="best" in settings.roles.reference,
             by=by,
             cluster=cluster,
+            progress=progress,
             controlling=controlling(records, by, settings, cluster),
             least_share=0 if settings.case_format == 1 else 0.5,
         )
@@ -98,6 +107,7 @@ class Question:
                 reference=tested.reference,
                 size=(tested.tables.n1 + tested.tables.n2).astype(np.int64),
                 cluster=self.cluster,
+                progress=self.progress,
             )
             family = Family(
                 rows=tested,

@@ -39,8 +39,8 @@ def amount_of(roles: Roles, schema: Schema) -> Amount | None:
     column = schema.column(roles.outcome, "--outcome")
     if column.kind not in ("integer", "real", "mixed"):
         raise InputError(
-            f"--outcome: {column.name} holds {column.kind} values, not numbers. For a decision use "
-            f"--adverse {column.name}=VALUE; or make a number of it with --define."
+            f"--outcome: {column.name} holds no numbers: it is {column.kind}, or empty. For a "
+            f"decision use --adverse {column.name}=VALUE; or make a number of it with --define."
         )
     if column.kind == "mixed":
         schema.note_words(column, "--outcome")

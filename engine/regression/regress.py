@@ -30,14 +30,24 @@ def regress(
     is_logistic: bool,
 ) -> Regressed:
     """The flexible fit can only take away, so it is made only where there is a gap at `alpha`."""
-    mains, flexibles, parts = [], [], []
+    mains: list[Finding] = []
+    flexibles, parts = [], []
+
+    def report(share: float) -> None:
+        """`share` of the latest batch is done."""
+        done = sum(map(len, mains)) - (1 - share) * len(mains[-1]) if mains else 0
+        compared.progress(f"Fitting regressions: {done / len(compared.group):.0%}")
+
+    report(0)
     for rows in samples(compared, {"y": outcome}, controls, is_logistic=is_logistic):
         analysis = Analysis.of(rows, controls, by_cluster=compared.cluster is not None)
         main = analysis.finding
         # With no level, any value can be flagged.
         has_gap = not alpha or (main.effects.coefficient.two_sided <= 2 * alpha).any()
         mains.append(main)
+        report(0.4)
         flexibles.append((analysis.flexible() if has_gap else None) or main)
+        report(0.7)
         lists = {"coefficients": coefficients_of(analysis)}
         if not compared.context.any():
             lists["steps"] = _steps(analysis)

@@ -11,6 +11,7 @@ from faircube.engine import limits
 from faircube.engine.counting.comparisons import REST, Group
 from faircube.engine.counting.contexts import Contexts, Counts
 from faircube.engine.counting.strata import stratum_sql
+from faircube.engine.progress import Progress
 from faircube.engine.records.groups import UNKNOWN
 from faircube.engine.records.records import Records
 from faircube.engine.regression.design import Design
@@ -37,6 +38,7 @@ class Compared:
     reference: Ints
     size: Ints
     cluster: Column | None
+    progress: Progress
 
 
 def samples(
