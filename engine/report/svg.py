@@ -159,7 +159,9 @@ def _scale(axes: Axes, chart: Intervals | Spread, low: float, high: float) -> No
     axes.set_xticks([tick for tick in axes.get_xticks() if low <= tick <= high])
     parity, threshold = _landmarks(chart)
     axes.axvline(parity, color=INK, lw=0.8, label="no gap")
-    axes.axvline(threshold, color=INK, lw=1.3, ls=(0, (3, 2)), label=f"threshold {threshold:g}")
+    if threshold != parity:
+        label = f"threshold {threshold:g}"
+        axes.axvline(threshold, color=INK, lw=1.3, ls=(0, (3, 2)), label=label)
 
 
 def _fitted(label: str, width: int = 62, lines: int = 2) -> str:

@@ -207,7 +207,14 @@ class _Amounts(Narrator):
         ]
         labels = list(map(self.who_and_where, rows.iter_rows(named=True)))
         axis = f"gap in {self.name}{', %' if self.roles.log else ''}; {self.roles.worse} is worse"
-        caption = "A line is an interval. The upright line is no gap."
+        size, is_percentage = amount_threshold(self.judging, is_logged=self.roles.log)
+        # A percentage of each row's own mean is no one place on an axis of amounts.
+        bar = (
+            (size if self.roles.worse == "higher" else -size)
+            if is_percentage == self.roles.log
+            else 0
+        )
+        caption = "A line is an interval."
         first = rows.row(0, named=True)
         shares = pl.DataFrame({"share": [first[f"quarter{at + 1}"] for at in range(QUARTERS)]})
         quarters = charts.Bars(
@@ -218,7 +225,7 @@ class _Amounts(Narrator):
         )
         return [
             Charts(
-                [charts.Intervals("The gaps", labels, series, axis, 0, False, caption), quarters]
+                [charts.Intervals("The gaps", labels, series, axis, bar, False, caption), quarters]
             )
         ]
 
@@ -253,7 +260,7 @@ class _Amounts(Narrator):
     def _figures(self, row: Row) -> list[tuple[str, str]]:
         raw = [self._estimate(row, "gap")]
         if row["standardised"] is not None:
-            raw.append(f"{abs(row['standardised']):.2f} of a standard deviation")
+            raw.append(f"{abs(row['standardised']):.2f} standard deviations")
         if row["p_gap"] is not None:
             raw.append(f"{'clustered' if self.roles.cluster else 'Welch'} {p_phrase(row['p_gap'])}")
         quarters = ", ".join(percent(row[f"quarter{at + 1}"]) for at in range(QUARTERS))
