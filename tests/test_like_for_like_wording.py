@@ -59,3 +59,19 @@ def test_a_large_gap_in_the_groups_favour_raises_no_warning(staff):
         warnings.simplefilter("error")
         result = faircube.measure(staff, **PAY, control="x,z")
     assert "Each share is from the fit with every control" in squeezed(result)
+
+
+def test_a_gap_that_a_straight_line_hides_is_not_cleared():
+    rng = np.random.default_rng(0)
+    g = rng.integers(0, 2, 6000)
+    x = rng.normal(0, np.where(g, 1.4, 0.7))
+    pay = 100 + 4 * x * x - 5.9 * g + rng.normal(0, 1, 6000)
+    frame = pl.DataFrame({"g": g, "x": x, "pay": pay})
+    result = faircube.measure(frame, **PAY, control="x", threshold="2%")
+    assert result.findings["verdict", "caution"].row(0) == ("inconclusive", "may_hide_gap")
+    assert "can hide a gap" in squeezed(result)
+
+
+def test_a_raw_odds_ratio_is_called_raw_beside_a_controlled_verdict(staff):
+    options = {"adverse": "pay < 50000", "protected": "g=0", "measure": "olift", "threshold": 1.2}
+    assert "Raw: " in squeezed(faircube.measure(staff, **options, control="x"))

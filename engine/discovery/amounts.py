@@ -11,7 +11,7 @@ from faircube.engine.discovery import findings
 from faircube.engine.discovery.criteria import amount_threshold
 from faircube.engine.discovery.estimator import Family, cluster_columns, verdict_columns
 from faircube.engine.discovery.question import Question
-from faircube.engine.discovery.regression import alpha_of, cautions, flexible_cautions
+from faircube.engine.discovery.regression import cautions, flexible_cautions
 from faircube.engine.discovery.rows import Rows
 from faircube.engine.records.amount import Amount
 from faircube.engine.regression.analysis import Finding
@@ -145,13 +145,12 @@ class _Amounts:
     def _controlled(self, mean1: Floats) -> pl.DataFrame:
         family, judging = self.family, self.question.judging
         assert family.compared
-        outcome, alpha = self.amount.compared, alpha_of(judging)
-        found = regress(family.compared, outcome, family.controls, alpha, is_logistic=False)
+        found = regress(family.compared, self.amount.compared, family.controls, is_logistic=False)
         main, flexible, gap = found.main, found.flexible, found.main.effects.coefficient
         expected = divide(main.effects.expected, main.n1)
         bent, doubts = self._harmful(flexible.effects.coefficient), flexible_cautions(flexible)
-        judged = self._guarded(gap, main, expected, cautions(main, family, judging)).guarded_by(
-            self._judged(bent, expected, doubts, judging.level), Caution.FLEXIBLE_FIT
+        judged = self._guarded(gap, main, expected, cautions(main, family, judging)).checked_by(
+            self._judged(bent, expected, doubts, judging.level)
         )
         columns = {
             **gap.columns("controlled_gap", judging.level),

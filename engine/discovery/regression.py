@@ -31,14 +31,11 @@ class Regression(Estimator):
         assert family.compared
         level, adverse = judging.level, family.compared.records.adverse_sql
         outcome = f"CASE WHEN {adverse} THEN 1 ELSE 0 END"
-        found = regress(
-            family.compared, outcome, family.controls, alpha_of(judging), is_logistic=True
-        )
+        found = regress(family.compared, outcome, family.controls, is_logistic=True)
         main, effects = found.main, found.main.effects
         caution = cautions(main, family, judging)
-        judged = _judged(main, family, criteria, judging, caution).guarded_by(
-            _judged(found.flexible, family, criteria, judging, flexible_cautions(found.flexible)),
-            Caution.FLEXIBLE_FIT,
+        judged = _judged(main, family, criteria, judging, caution).checked_by(
+            _judged(found.flexible, family, criteria, judging, flexible_cautions(found.flexible))
         )
         rates, choices = effects.rates(main.n1, main.n), family.rows.candidates.sizes
         p = np.minimum(choices * np.fmin(effects.coefficient.two_sided, main.p_separated), 1)
@@ -69,7 +66,8 @@ class Regression(Estimator):
             "A like-for-like result comes from a logistic regression on the group and the "
             "controls, with robust errors. It sets the group's records as they are beside the same "
             f"records as if of the reference. It {flag_rule(judging, 'a large-sample test')} A "
-            "flag must also hold when each number is cut into bands beside its straight line."
+            "flag, or a verdict of within, must also hold when each number is cut into bands "
+            "beside its straight line."
         )
 
 

@@ -22,14 +22,8 @@ class Regressed:
 
 
 def regress(
-    compared: Compared,
-    outcome: str,
-    controls: Sequence[Control],
-    alpha: float,
-    *,
-    is_logistic: bool,
+    compared: Compared, outcome: str, controls: Sequence[Control], *, is_logistic: bool
 ) -> Regressed:
-    """The flexible fit can only take away, so it is made only where there is a gap at `alpha`."""
     mains: list[Finding] = []
     flexibles, parts = [], []
 
@@ -42,11 +36,10 @@ def regress(
     for rows in samples(compared, {"y": outcome}, controls, is_logistic=is_logistic):
         analysis = Analysis.of(rows, controls, by_cluster=compared.cluster is not None)
         main = analysis.finding
-        # With no level, any value can be flagged.
-        has_gap = not alpha or (main.effects.coefficient.two_sided <= 2 * alpha).any()
+        is_fitted = not np.isnan(main.effects.b).all()
         mains.append(main)
         report(0.4)
-        flexibles.append((analysis.flexible() if has_gap else None) or main)
+        flexibles.append((analysis.flexible() if is_fitted else None) or main)
         report(0.7)
         lists = {"coefficients": coefficients_of(analysis)}
         if not compared.context.any():

@@ -26,6 +26,8 @@ _CAUTIONS = {
     "ruled out.",
     "flexible_fit": "That is not confirmed when each number is also cut into bands: a straight "
     "line may misjudge a control, as it does a cut-off.",
+    "may_hide_gap": "With straight lines its size is within the threshold. That is not confirmed "
+    "when each number is also cut into bands: a line that misjudges a control can hide a gap.",
     "skewed": "That is not confirmed once the skew of the amounts and the size of the smaller side "
     "are allowed for.",
 }

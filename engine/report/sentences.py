@@ -116,7 +116,9 @@ class Narrator:
             return None if row["verdict"] else f"{measure} is 0 / 0 here, which is undefined."
         lower, upper = (amount(measure, row[limit]) for limit in ("lower", "upper"))
         limits = f"; {level * 100:g}% interval {lower} to {upper}" if level else ""
-        return f"{self._meaning(measure, amount(measure, row['value']))} ({measure}{limits})."
+        said = f"{self._meaning(measure, amount(measure, row['value']))} ({measure}{limits})."
+        is_like = self.about.estimator == "regression" and row.get("controlled_verdict")
+        return f"Raw: {said}" if is_like else said
 
     def people(self, row: Row) -> str | None:
         if round(row["shortfall"]) < 1:
@@ -250,6 +252,8 @@ class Narrator:
         if row["caution"] == "separation" and p is not None:
             way = " against the group" if row["verdict"] == "lead" else ""
             return f"{caution} The likelihood-ratio test of a gap{way} gives {p_phrase(p)}."
+        if row["caution"] == "may_hide_gap" and self.is_significant(row):
+            return f"{self._whether(row)} {caution}"
         if row["caution"] not in ("flexible_fit", "skewed"):
             return caution
         if self.is_significant(row):

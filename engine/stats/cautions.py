@@ -23,7 +23,8 @@ class Caution(IntEnum):
     FEW_EVENTS = 6
     FLEXIBLE_FIT = 7
     SKEWED = 8
-    NONE = 9
+    MAY_HIDE_GAP = 9
+    NONE = 10
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,16 @@ class Judged:
             self.verdicts,
         )
         return Judged(verdicts, self.gap_shown & ~is_weak, self.caution)
+
+    def checked_by(self, flexible: Judged) -> Judged:
+        """A misjudged control can hide a gap as well as make one, so `within` must hold too."""
+        guarded = self.guarded_by(flexible, Caution.FLEXIBLE_FIT)
+        falls = (self.verdicts == Verdict.WITHIN) & (flexible.verdicts != Verdict.WITHIN)
+        return Judged(
+            np.where(falls, Verdict.INCONCLUSIVE, guarded.verdicts),
+            guarded.gap_shown,
+            np.where(falls, np.minimum(guarded.caution, Caution.MAY_HIDE_GAP), guarded.caution),
+        )
 
     def guarded_by(self, other: Judged, caution: Caution) -> Judged:
         """A flag, and a gap, stand only if they hold under another test too."""

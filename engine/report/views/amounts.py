@@ -116,8 +116,8 @@ class _Amounts(Narrator):
         if self.about.controls:
             method.append(
                 "The verdict is the like-for-like one: the group's coefficient in a least-squares "
-                "fit with the controls, with HC3 errors. A flag must also hold when each number is "
-                "cut into bands beside its straight line."
+                "fit with the controls, with HC3 errors. A flag, or a verdict of within, must "
+                "also hold when each number is cut into bands beside its straight line."
             )
         if self.judging.level:
             method.append("A gap must also survive Hall's correction for skew.")
