@@ -249,8 +249,8 @@ def test_a_case_verifies_explains_and_draws(tmp_path):
     page, row = (case / "report.html").read_text(), first(result)
     assert (
         f"like for like {row['controlled_gap_percent']:+.1f}%" in page and page.count("<svg") == 2
-    assert "threshold -5<" in page
     )
+    assert "threshold -5<" in page
     explained = faircube.explain(case, row["id"], records=tmp_path / "behind.csv")
     names = ["n1", "n2", "mean1", "mean2", "gap"]
     assert duckdb.sql(explained.sql).fetchall()[0][:5] == pytest.approx([row[x] for x in names])

@@ -13,7 +13,8 @@ _CAUTIONS = {
     "too_few_comparable": "Too few comparable records: a verdict needs half of the group, and "
     "--min-group records on each side.",
     "controls_decide": "The controls decide every case{}, so nothing is left for the group to "
-    "explain. Leave out any control that follows from the outcome.",
+    "explain. That fits a fixed rule, such as a cut-off. It also fits a control that was recorded "
+    "after the outcome, which should be left out.",
     "group_given_away": "The controls give the group away{}, so no record is like one on the other "
     "side. Leave out any control that is made from the group.",
     "too_many_terms": "The controls have more terms than these records can bear, so nothing is "

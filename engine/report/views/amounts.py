@@ -275,7 +275,10 @@ class _Amounts(Narrator):
         if row["cost_to_close"] and row["caution"] != "too_few_comparable":
             which = "like-for-like" if row["like"] else "raw"
             cost = self._units(row, row["cost_to_close"])
-            entries.append(("cost", f"{cost} in all would close the {which} gap, as estimated"))
+            said = f"{cost} of {self.name}, summed over the group, would close the {which} gap"
+            entries.append(
+                ("cost", f"{said}, if it is real" if row["significant"] is False else said)
+            )
         return entries
 
     def _steps(self, row: Row) -> list[Block]:
@@ -298,10 +301,11 @@ class _Amounts(Narrator):
             gaps = [self._means(row)[2], self._gap(row, row[judged])]
             cells.append([self._subject(row), f"{row['n1']:,}", *gaps, self.marked(row)])
         header = [
-            "group",
+            "group" if self.has_many_groups else "category",
             "size",
             "mean gap",
-            "like for like" if self.about.controls else "gap",
+            ("like for like" if self.about.controls else "gap")
+            + ("" if self.roles.log else " (amount)"),
             "verdict",
         ]
         table = marked_table(header, cells)
