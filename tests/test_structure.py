@@ -2,6 +2,8 @@
 
 import graphlib
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import grimp
@@ -50,3 +52,11 @@ def test_several_records_can_be_alive():
         for records, used in zip(both, (100, 37), strict=True):
             assert schema.db.rows(f"SELECT COUNT(*) FROM {records.relation}") == [(used,)]
             assert records.ledger.used == used
+
+
+def test_the_count_command_loads_no_statistics(tmp_path):
+    """They would add a tenth to a short run."""
+    (tmp_path / "a.csv").write_text("x,y\na,b\n")
+    command = [sys.executable, "-X", "importtime", "-m", "faircube", "count", tmp_path / "a.csv"]
+    imported = subprocess.run(command, check=True, capture_output=True, text=True).stderr
+    assert "duckdb" in imported and "scipy" not in imported

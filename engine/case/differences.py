@@ -96,9 +96,9 @@ def of_summaries(case: Case, again: ResultData) -> Iterator[Difference]:
 
 def unchecked(case: Case, again: ResultData) -> Iterator[str]:
     """What may differ from one release to the next, and so is told without failing the case."""
-    stored = case.data.tables["findings"].collect_schema()
-    held = {*stored, *(format_1.LATER_COLUMNS if case.manifest.format == 1 else ())}
-    if lacking := [name for name in again.tables["findings"].collect_schema() if name not in held]:
+    held, given = (data.tables["findings"].collect_schema() for data in (case.data, again))
+    is_old = case.manifest.format == 1
+    if lacking := [x for x in given if x not in held and not (is_old and format_1.is_later(x))]:
         yield f"The case's findings lack {listed(lacking)}, which this run gives."
     saved, now = _words(case.data), _words(again)
     if others := [(then, now[key]) for key, then in saved.items() if now.get(key, then) != then]:

@@ -6,10 +6,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import IO
 
-from faircube.engine.case.folders import check_folder
-from faircube.engine.case.save import save_case
 from faircube.engine.commands.on_cases import COMMANDS
-from faircube.engine.commands.rerun import open_case
 from faircube.engine.errors import InputError, listed
 from faircube.engine.files import (
     check_destination,
@@ -18,7 +15,6 @@ from faircube.engine.files import (
     written_together,
     written_whole,
 )
-from faircube.engine.models.rules_file import rules_text
 from faircube.engine.progress import Progress, Step, numbered, silent
 from faircube.engine.report.blocks import WIDTH, View
 from faircube.engine.report.markdown import markdown_of
@@ -32,6 +28,8 @@ def run(settings: Settings, progress: Progress = silent) -> ResultData:
     _format(settings.command, Path(output.output) if output.output else None, output.format)
     _check_apart(settings)
     if output.save:
+        from faircube.engine.case.folders import check_folder
+
         check_folder(Path(output.save), output.force)
     command = COMMANDS[settings.command]
     if command.steps:
@@ -94,11 +92,15 @@ def page(data: ResultData) -> str:
 
 
 def save(data: ResultData, folder: Path, force: bool, progress: Progress = silent) -> None:
+    from faircube.engine.case.save import save_case
+
     save_case(data, local_path(folder), force, page, progress)
 
 
 def redraw(place: object, output: str | None) -> Path:
     """Draw a case's report again."""
+    from faircube.engine.commands.rerun import open_case
+
     with open_case(place) as (case, _):
         drawn, own = page(case.data), case.folder / "report.html"
     path = local_path(output) if output else own
@@ -128,6 +130,8 @@ def write_stream(
     elif chosen == "toml" and data.audit_file:
         stream.write(data.audit_file.text(folder).encode())
     elif chosen == "rules" and data.ruleset:
+        from faircube.engine.models.rules_file import rules_text
+
         stream.write(rules_text(data.ruleset).encode())
     else:
         text = markdown_of(view_of(data, full=True)) if chosen == "markdown" else screen(data)

@@ -27,7 +27,7 @@ MH_COLUMNS = {
     **dict.fromkeys(["mh_verdict", "raw_verdict"], pl.String),
 }
 # The column that holds each like-for-like result, under this method's own name.
-MH_NAMES = {f"controlled_{x}": f"mh_{x}" for x in (*_RATIOS, "shortfall")} | {
+_MH_NAMES = {f"controlled_{x}": f"mh_{x}" for x in (*_RATIOS, "shortfall")} | {
     "controlled_p": "cmh_p"
 }
 
@@ -81,7 +81,7 @@ class MantelHaenszel(Estimator):
             limits = ratio.interval(1 - level) if level else (ratio.value, ratio.value)
             columns |= {name: ratio.value, f"{name}_lower": limits[0], f"{name}_upper": limits[1]}
         frame = pl.DataFrame(columns, nan_to_null=True).with_columns(
-            **MH_NAMES, mh_verdict="controlled_verdict", controlled_method=pl.lit(self.name)
+            **_MH_NAMES, mh_verdict="controlled_verdict", controlled_method=pl.lit(self.name)
         )
         return frame.with_columns(controlled_p=np.minimum(choices * two_sided, 1))
 

@@ -1,17 +1,21 @@
 """A result as plain data."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from faircube.engine.inspection.audit_toml import AuditFile
-from faircube.engine.models.ruleset import RuleSet
 from faircube.engine.result.formats import Document
 from faircube.engine.result.manifest import Manifest
 from faircube.engine.sources.checksums import digests
+
+if TYPE_CHECKING:
+    from faircube.engine.inspection.audit_toml import AuditFile
+    from faircube.engine.models.ruleset import RuleSet
 
 # Tables that only views read. `details` has more columns for the rows of `findings`.
 PRIVATE = ("details", "changes", "sets")

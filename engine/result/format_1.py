@@ -5,12 +5,15 @@ from typing import Any
 
 import polars as pl
 
-from faircube.engine.discovery.estimator import CONTROLLED
-from faircube.engine.discovery.mantel_haenszel import MH_NAMES
 from faircube.engine.measures import MEASURES
 from faircube.engine.result.data import AUDIT_DETAILS, CHANGES, ResultData
 
-LATER_COLUMNS = (*CONTROLLED, "significant", "caution")
+# A run gives these columns, and a case of this format never had them.
+_LATER = ("significant", "caution", "marginal_effect", "records_compared", "log_likelihood")
+
+
+def is_later(column: str) -> bool:
+    return column.startswith("controlled_") or column in _LATER
 
 
 def manifest(stored: dict[str, Any]) -> dict[str, Any]:
@@ -69,8 +72,9 @@ def _details(
     is_shown = (pl.col("p_gap") * pl.len() <= 0.001) & (pl.col("shortfall") > 0) & (not controlled)
     implied: dict[str, pl.Expr] = {}
     if controlled:
-        implied = {new: pl.col(old) for new, old in MH_NAMES.items()} | {
-            "controlled_verdict": pl.col("mh_verdict"),
+        names = findings.collect_schema().names()
+        implied = {f"controlled_{x[3:]}": pl.col(x) for x in names if x.startswith("mh_")} | {
+            "controlled_p": pl.col("cmh_p"),
             "records_compared": pl.col("n1") + pl.col("n2") - pl.col("records_lost"),
         }
     return (
