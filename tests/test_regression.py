@@ -11,6 +11,7 @@ from scipy.special import expit
 from scipy.stats import norm
 
 import faircube
+from faircube.engine import limits
 
 ROLES = {"adverse": "y=1", "protected": "g=1"}
 BOSTON = {"adverse": "deny=yes", "protected": "afam=yes"}
@@ -402,3 +403,12 @@ def test_a_case_verifies_and_its_sql_gives_the_expected_count(tmp_path):
             row["controlled_shortfall"]
         )
         assert "intercept" in str(explained) and "AS expected" in str(explained)
+
+
+def test_past_a_regressions_limits_the_default_keeps_to_strata(monkeypatch):
+    monkeypatch.setattr(limits, "REGRESSION_TERMS", 3)
+    result = faircube.measure(lender(16), **ROLES, control=CONTROLS)
+    assert first(result)["controlled_method"] == "strata"
+    assert "a regression would have too many terms" in squeezed(result)
+    with pytest.raises(faircube.InputError, match="too many terms for a regression"):
+        faircube.measure(lender(16), **ROLES, control=CONTROLS, control_method="regression")

@@ -18,7 +18,7 @@ from faircube.engine.discovery.rows import Rows, reach
 from faircube.engine.errors import InputError
 from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.records import Records
-from faircube.engine.regression.terms import Control, controls_of, numbers_among
+from faircube.engine.regression.terms import Control, TooManyTerms, controls_of, numbers_among
 from faircube.engine.settings.settings import Settings
 from faircube.engine.stats.tables import divide
 from faircube.sql.columns import Column
@@ -74,15 +74,20 @@ def controlling(
         )
         if covered >= _LEAST_COVERED:
             method, why = "strata", f"the controls are categories, and {why}"
-    is_strata = method == "strata"
+    try:
+        terms = [] if method == "strata" else controls_of(records, columns, numbers)
+    except TooManyTerms:
+        if method != "auto" or cluster or not stratified:
+            raise
+        terms, why = [], "a regression would have too many terms"
     return Controlling(
         counts=counts,
         names=[column.name for column in columns],
-        estimator=MantelHaenszel() if is_strata else Regression(),
+        estimator=Regression() if terms else MantelHaenszel(),
         why=why if roles.control_method == "auto" else None,
         strata=strata,
         stratified=stratified,
-        terms=[] if is_strata else controls_of(records, columns, numbers),
+        terms=terms,
     )
 
 

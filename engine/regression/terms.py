@@ -19,6 +19,16 @@ BANDS = 40
 _STEPS_IN_A_DEVIATION = 4096
 
 
+class TooManyTerms(InputError):
+    """A regression is past one of its limits."""
+
+    def __init__(self, limit: str) -> None:
+        super().__init__(
+            f"--control has too many terms for a regression (the limit is {limit}). Name fewer "
+            "columns, or merge values with --define or --bins."
+        )
+
+
 @dataclass(frozen=True, kw_only=True)
 class Control:
     """One control's terms.
@@ -68,7 +78,7 @@ def controls_of(
 ) -> list[Control]:
     """In the order given."""
     if len(numbers) > limits.REGRESSION_NUMBERS:
-        raise _too_many(f"{limits.REGRESSION_NUMBERS} numbers")
+        raise TooManyTerms(f"{limits.REGRESSION_NUMBERS} numbers")
     binner = records.binner
     binner.count((c for c in columns if c.name not in numbers), 1, limits.STRATA)
     steps = {
@@ -83,13 +93,13 @@ def controls_of(
             edges = (float(above) / _STEPS_IN_A_DEVIATION for *_, above in quantiles if above)
             controls.append(_with_words(replace(numbers[column.name], edges=tuple(edges)), records))
         elif (binned := binner.items_of(column, 1, limits.STRATA)).values > limits.STRATA:
-            raise _too_many(f"{limits.STRATA:,} values in a column")
+            raise TooManyTerms(f"{limits.STRATA:,} values in a column")
         else:
             controls.append(Control(column=column, levels=binned.coding))
     *smaller, largest = sorted([1, *(len(c.levels.items) for c in controls if c.levels)])
     others = sum(smaller) + len(numbers) + 1
     if others > limits.REGRESSION_TERMS or largest * others > limits.REGRESSION_CELLS:
-        raise _too_many(
+        raise TooManyTerms(
             f"{limits.REGRESSION_TERMS:,} terms beside those of the largest control, and "
             f"{limits.REGRESSION_CELLS:,} for the two multiplied"
         )
@@ -106,11 +116,4 @@ def _with_words(control: Control, records: Records) -> Control:
         control,
         number=f"CASE WHEN {is_word} THEN 0 ELSE {control.number} END",
         levels=coding_of([is_number, *(value_item(column, word) for word in words)]),
-    )
-
-
-def _too_many(limit: str) -> InputError:
-    return InputError(
-        f"--control has too many terms for a regression (the limit is {limit}). Name fewer "
-        "columns, or merge values with --define or --bins."
     )
