@@ -144,6 +144,7 @@ def test_what_the_controls_explain_adds_up():
     assert row["cost_to_close"] == pytest.approx(-row["n1"] * row["controlled_gap"])
 
 
+@pytest.mark.slow
 def test_the_threshold_is_an_amount_or_a_percentage():
     frame = employer(3, 4000)
 

@@ -63,6 +63,7 @@ def test_the_manifest_says_what_was_read_and_how(case):
     assert list(manifest["bands"]) == ["amount"] and manifest["records"]["used"] == 20_000
 
 
+@pytest.mark.slow
 def test_each_findings_sql_gives_its_counts_in_a_fresh_duckdb(case, cli):
     rows = findings_of(case)
     for row in pl.concat([rows.head(4), rows.sample(12, seed=0)]).iter_rows(named=True):

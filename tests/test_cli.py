@@ -25,6 +25,7 @@ def loans(tmp_path):
     return tmp_path / "loans.csv"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["adult", slow("german")])
 def test_the_demo_prints_the_command_that_gives_its_screen(cli, name):
     command, screen = cli("demo", name, "--save", "demo").stdout.split("\n\n", 1)

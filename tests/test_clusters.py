@@ -95,6 +95,7 @@ def test_a_side_with_one_decision_counts_each_cluster_once():
     assert faircube.measure(frame, **ROLES, cluster="person").findings["verdict"][0] != "flagged"
 
 
+@pytest.mark.slow
 def test_a_case_verifies(tmp_path):
     applicants(4, b=2).with_columns(person=pl.col("person").replace(3, None)).write_csv(
         tmp_path / "a.csv"

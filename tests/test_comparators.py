@@ -70,6 +70,7 @@ def is_comparator(denied, approved, better):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("better", "options", "kept"),
     [

@@ -120,6 +120,7 @@ def test_german_credit_equals_fp_growth(data, plan):
     assert findings.select(COUNTS).sum().row(0) == (319938, 928246, 492541, 1922556)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "roles",
     [

@@ -7,6 +7,7 @@ from helpers import one_in
 import faircube
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("vectors", one_in(2, ["true", "false"]))
 def test_deleted_and_replaced_rows_are_not_counted(tmp_path, vectors):
     frame, table = loans().select("id", "sex", "region", "ratio", "denied"), tmp_path / "my loans"

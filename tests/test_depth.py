@@ -31,6 +31,7 @@ def deepest(result):
     return result.findings["depth"].max()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "options"),
     [

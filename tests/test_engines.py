@@ -119,6 +119,7 @@ def test_inspect(engine, file):
     )
 
 
+@pytest.mark.slow
 def test_indirect_proxies_and_ll144(engine, file, tmp_path):
     (tmp_path / "b.csv").write_text(
         "group,proxy,context,beta1,beta2\nA,region=north,age>40,.9,.9\n"
@@ -202,6 +203,7 @@ def test_empty_results_and_sql_that_fails(engine, file):
             faircube.measure(source, **options, **ROLES, **more)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "outcome",
     [

@@ -80,6 +80,7 @@ def on_original(path, findings, weight="1"):
         ]
 
 
+@pytest.mark.slow
 @given_in_tiers(
     2,
     60,
@@ -115,6 +116,7 @@ def test_each_columns_items_sum_to_the_records(tmp_path):
         assert own["n1"].sum() + own["n2"].sum() == 400, name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in ODD if name != "words"])
 def test_each_record_is_in_one_planned_context(tmp_path, name):
     path = written(tmp_path, 1, [name])

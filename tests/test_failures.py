@@ -159,6 +159,7 @@ def test_an_input_that_changes_during_a_run_is_refused(tmp_path, changed):
     assert set(names(tmp_path)) - {"__pycache__"} == {"a.csv", "audit.toml", "model.py", "scratch"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("query", "said"),
     [

@@ -178,6 +178,7 @@ SAVED_AGAIN = ["european", "utf-16", "xlsx", "json"]
 VARIATIONS = ["concatenated", "padded", "pipes", "titled", "mixed ends", "excel"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "form", [slow(f) if f in SAVED_AGAIN + VARIATIONS else f for f in TEXT_FORMS]
 )
@@ -195,6 +196,7 @@ def test_text_forms(tmp_path_factory, form, frame):
     assert_recounts(result, "denied = 'yes'", most=8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TYPED_FORMS)
 @given_in_tiers(2, 5, frame=clean_tables())
 def test_typed_forms(tmp_path_factory, name, frame):
@@ -258,6 +260,7 @@ def test_standard_input(cli, pack):
     assert document["findings"][0]["a1"] == 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", SAVED_AGAIN)
 @pytest.mark.parametrize(
     ("file", "roles"),

@@ -164,6 +164,7 @@ def knowledge(tmp_path):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["background", "shares", "labelled", "probability"])
 def test_redlining_is_flagged_and_its_absence_is_not(knowledge, form):
     def audited(bias, **more):

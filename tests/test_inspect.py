@@ -18,6 +18,7 @@ def searched(result):
     return set(result.findings["context"].str.extract_all('"[^"]+"').explode().drop_nulls())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "expected"),
     [

@@ -17,6 +17,7 @@ def loans(tmp_path):
     frame.write_parquet(tmp_path / "loans.parquet")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("more", [[], ["--control", "x0"]])
 def test_a_large_case_has_a_brief_csv_and_verifies(cli, tmp_path, monkeypatch, more):
     with monkeypatch.context() as patch:

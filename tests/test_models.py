@@ -69,6 +69,7 @@ def serving(reply):
             server.shutdown()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_one_pipeline_gives_one_answer_by_every_road(adult, pipeline, tmp_path):
     import joblib
@@ -133,6 +134,7 @@ def test_a_busy_or_slow_endpoint_is_asked_again(monkeypatch):
     assert "s3cret" not in json.dumps(result.settings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "message"),
     [
@@ -155,6 +157,7 @@ def test_an_endpoint_that_fails_stops_the_run(reply, message):
     assert "s3cret" not in str(raised.value)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
@@ -251,6 +254,7 @@ def test_a_pandas_source_gives_pandas_batches_that_may_be_reordered():
     assert_frame_equal(found.findings, expected.findings)
 
 
+@pytest.mark.slow
 def test_every_auditing_command_takes_a_model(cli, tmp_path):
     people().write_csv(tmp_path / "people.csv")
     (tmp_path / "lender.py").write_text(

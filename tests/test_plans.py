@@ -62,6 +62,7 @@ def test_both_plans_give_identical_findings(
     assert cube.equals(bitmap)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rows", "weight"), [(900, None), (500, "w"), (3000, None), (3000, "w")])
 def test_bitmaps_count_many_cells_as_the_cube_does(rows, weight):
     rng = np.random.default_rng(0)

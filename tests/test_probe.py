@@ -128,6 +128,7 @@ def graded(frame):
     return pl.DataFrame({"prediction": (points // 40).clip(0, 2), "confidence": frame["age"] / 80})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bases", [23, 20_000])
 def test_every_figure_against_brute_force(tmp_path, monkeypatch, bases):
     monkeypatch.setattr(chunks, "_BASES", bases)

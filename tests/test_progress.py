@@ -11,6 +11,7 @@ from faircube.engine.commands.output import run
 STEPS = ["reading", "banding", "counting", "judging", "saving"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("plan", ["cube", "bitmap"])
 @pytest.mark.parametrize(("command", "steps"), [(COUNT, 3), (DISCOVER, 4), (DISCOVER, 5)])
 def test_steps_are_numbered_and_only_go_forward(tmp_path, command, steps, plan):

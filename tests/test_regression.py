@@ -214,6 +214,7 @@ def test_words_are_levels_and_unknown_numbers_are_left_out(tmp_path):
     assert "leaves out 167 records (11.1%), as a control's number is unknown" in squeezed(result)
 
 
+@pytest.mark.slow
 def test_many_levels_and_many_factors():
     rng = np.random.default_rng(6)
     frame = lender(6, 6000).with_columns(
@@ -384,6 +385,7 @@ def test_the_screen_leads_with_the_result():
     )
 
 
+@pytest.mark.slow
 def test_a_case_verifies_and_its_sql_gives_the_expected_count(tmp_path):
     frame = lender(15).with_columns(y=pl.when(product="p3").then(1).otherwise("y"))
     frame.write_csv(tmp_path / "loans.csv")

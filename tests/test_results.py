@@ -31,6 +31,7 @@ def edit(case, change):
     (case / "manifest.json").write_text(json.dumps(manifest))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", one_in(3, ONE_OF_EACH))
 def test_a_pickled_result_saves_a_case_that_reads_back_as_the_same_data(name, here):
     result = run(*AUDITS[name])
@@ -48,6 +49,7 @@ def test_a_pickled_result_saves_a_case_that_reads_back_as_the_same_data(name, he
     assert faircube.verify("new", run_model=True).findings.is_empty()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", OTHERS)
 def test_every_other_result_is_pickled_and_written_as_markdown(name, here):
     result = run(*OTHERS[name])

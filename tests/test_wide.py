@@ -36,6 +36,7 @@ def untidy(path, copies):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "options"), [(faircube.inspect, {}), (faircube.discover, {"depth": 1})]
 )
