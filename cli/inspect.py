@@ -18,8 +18,8 @@ def inspect(source: SourceArgument, **options: object) -> None:
         tell(f"{_DEFAULT} exists, and was left as it is. To write another, add --output NAME.toml.")
     else:
         from faircube.engine.commands.output import write_file
-        from faircube.engine.settings.urls import is_stored
+        from faircube.engine.settings.consent import addresses_in
 
         write_file(data, _DEFAULT, None)
-        consent = " --pull" if is_stored(data.manifest.settings["source"]) else ""
+        consent = " --connect" if addresses_in(data.manifest.settings) else ""
         tell(f"Wrote {_DEFAULT}. Check it, then run: faircube measure {_DEFAULT}{consent}")

@@ -132,11 +132,11 @@ def test_a_case_and_an_audit_toml_hold_no_password(server, cli, tmp_path):
     (passwords := tmp_path / "pgpass").write_text(f"*:*:*:owner:{PASSWORD}\n")
     passwords.chmod(0o600)
     libpq = {"env": os.environ | {"PGPASSFILE": str(passwords)}}
-    cli("measure", "audit.toml", "--output", "found.json", **libpq)
+    cli("measure", "audit.toml", "--connect", "--output", "found.json", **libpq)
     faircube.measure(f"{server.url()}?sslpassword={PASSWORD}", table="loans", **ROLES).save(
         tmp_path / "case"
     )
-    cli("verify", "case", **libpq)
+    cli("verify", "case", "--connect", **libpq)
     passwords.unlink()
     assert not [f for f in tmp_path.rglob("*.*") if PASSWORD.encode() in f.read_bytes()]
     [read] = json.loads((tmp_path / "case/manifest.json").read_text())["inputs"]
@@ -145,7 +145,7 @@ def test_a_case_and_an_audit_toml_hold_no_password(server, cli, tmp_path):
         f'source = "{server.url()}"\nquery = "SELECT *, pg_read_file(\'PG_VERSION\') FROM loans"'
     )
     with pytest.raises(faircube.InputError, match="cannot call pg_read_file"):
-        faircube.measure(tmp_path / "audit.toml", **ROLES)
+        faircube.measure(tmp_path / "audit.toml", connect=True, **ROLES)
 
 
 def test_types_of_postgres_own(server):

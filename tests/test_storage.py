@@ -79,17 +79,17 @@ def test_a_file_is_read_as_on_a_disk_and_its_case_notices_a_change(store, tmp_pa
     [read] = json.loads((case / "manifest.json").read_text())["inputs"]
     assert read["bytes"] == len(content) and read["url"] == f"{store.url}/a b/é+%41.parquet"
     assert f"ETag {read['etag']}" in (case / "report.html").read_text()
-    assert faircube.verify(case, pull=True).findings.is_empty()
+    assert faircube.verify(case, connect=True).findings.is_empty()
 
     row, copy = found.findings.row(0, named=True), tmp_path / "copy.parquet"
     told = faircube.explain(case, row["id"], source=url, save_records=copy)
     assert duckdb.sql(told.sql).fetchall() == [tuple(row[x] for x in ("a1", "n1", "a2", "n2"))]
 
     store.put("a b/é+%41.parquet", parquet(padded(loans()).with_columns(essay=pl.lit("x"))))
-    differences = faircube.verify(case, pull=True).findings
+    differences = faircube.verify(case, connect=True).findings
     assert differences["kind", "column", "saved"].rows() == [("data", "etag", read["etag"])]
     with pytest.raises(faircube.InputError, match="source has changed"):
-        faircube.explain(case, row["id"], pull=True, records=tmp_path / "records.csv")
+        faircube.explain(case, row["id"], connect=True, records=tmp_path / "records.csv")
 
 
 @buckets
@@ -110,9 +110,9 @@ def test_folders_and_globs_name_the_files_that_they_would_on_a_disk(store, tmp_p
         expected = faircube.count(f"{folder}{end}", **options)
         assert_same(faircube.count(url + end, **options), expected)
     faircube.measure(url, save=tmp_path / "case", **ROLES)
-    assert faircube.verify(tmp_path / "case", pull=True).findings.is_empty()
+    assert faircube.verify(tmp_path / "case", connect=True).findings.is_empty()
     store.put("loans/year=2020/zip=1/0.parquet", parquet(PLAIN.clear()))
-    assert faircube.verify(tmp_path / "case", pull=True).findings["what"].to_list() == [
+    assert faircube.verify(tmp_path / "case", connect=True).findings["what"].to_list() == [
         f"{url}/year=2020/zip=1/0.parquet"
     ]
     store.put("loans/year=2020/zip=1/0.parquet", parquet(PLAIN.drop("ratio")))
@@ -134,7 +134,7 @@ def test_a_table_has_only_its_current_rows(store, make, tmp_path):
         faircube.query(current, "FROM records ORDER BY id").findings,
     )
     faircube.measure(url, save=case, **ROLES)
-    assert faircube.verify(case, pull=True).findings.is_empty()
+    assert faircube.verify(case, connect=True).findings.is_empty()
     if not url.startswith("http"):
         assert faircube.measure(f"{store.url}/lake/loans", **ROLES).records == found.records
         for within in ("lake", "lake/loans/**/*.parquet"):
@@ -142,7 +142,7 @@ def test_a_table_has_only_its_current_rows(store, make, tmp_path):
     if make is partitioned_delta:
         DeltaTable(table).delete("id = 2000")
         store.upload(table, "lake/loans")
-        assert "data" in faircube.verify(case, pull=True).findings["kind"]
+        assert "data" in faircube.verify(case, connect=True).findings["kind"]
         if not url.startswith("http"):
             assert "still hold deleted rows" in refusal(f"{url}region=north")
 
@@ -212,7 +212,7 @@ def test_a_url_that_s3_signed_is_read_and_not_kept(s3, minio, tmp_path):
     assert url[-64:] not in text_of(case) and KEY_ID not in text_of(case)
     assert faircube.verify(case, source=url).findings.is_empty()
     with pytest.raises(faircube.InputError, match="Give a signed URL"):
-        faircube.verify(case, pull=True)
+        faircube.verify(case, connect=True)
 
 
 @pytest.mark.slow
@@ -222,7 +222,7 @@ def test_no_secret_of_a_url_is_shown_or_kept(web, cli, tmp_path):
     url = f"{web.url}/loans.parquet?sig=s3cret".replace("//", "//s3cret:s3cret@")
     said = [cli("measure", url, *FLAGS, "--save", "case"), cli("inspect", url, *FLAGS)]
     said += [cli("verify", "case", "--source", url, "--format", "json")]
-    assert "measure audit.toml --pull" in " ".join(said[1].stderr.split())
+    assert "measure audit.toml --connect" in " ".join(said[1].stderr.split())
     kept = text_of(tmp_path / "case") + (tmp_path / "audit.toml").read_text()
     errors = [refusal(url + "2"), refusal(url.replace("loans", "no")), refusal(url, table="t")]
     errors += [refusal(url, query="SELECT nothing FROM source")]
@@ -242,7 +242,7 @@ def test_a_certificate_must_be_trusted(web, monkeypatch):
 def test_a_received_file_reaches_no_url_unasked(web, tmp_path):
     web.put("loans.parquet", parquet(PLAIN))
     url, case, toml = f"{web.url}/loans.parquet", tmp_path / "case", tmp_path / "audit.toml"
-    found = faircube.measure(url, save=case, pull=True, **ROLES)
+    found = faircube.measure(url, save=case, **ROLES)
     manifest = json.loads((case / "manifest.json").read_text())
     manifest["settings"]["pull"] = True
     (case / "manifest.json").write_text(json.dumps(manifest))
@@ -255,11 +255,11 @@ def test_a_received_file_reaches_no_url_unasked(web, tmp_path):
         lambda: faircube.query(case, "FROM records"),
         lambda: faircube.explain(case, found.findings["id"][0], records=tmp_path / "a.csv"),
     ):
-        with pytest.raises(faircube.InputError, match=as_keywords("add --pull")):
+        with pytest.raises(faircube.InputError, match=as_keywords("add --connect")):
             run()
     for lines, message in (
         (f'source = "{url}"\npull = true', "cannot set pull"),
-        (f'source = "{url}"\nspark = "local"', "add --pull"),
+        (f'source = "{url}"\nspark = "local"', "add --connect"),
         (f'source = "local.parquet"\nlabelled = "{url}"', "Only the source can be a URL"),
     ):
         (other := tmp_path / "other.toml").write_text(lines)
@@ -323,7 +323,7 @@ def test_a_plain_web_server_sends_the_file_once(web, habit, tmp_path):
     assert_frame_equal(found.findings, faircube.measure(PLAIN, **ROLES).findings)
     assert sum(web.sent) - len(content) in (0, 1)
     web.put("loans.parquet", parquet(PLAIN))
-    assert faircube.verify(tmp_path / "case", pull=True).findings["kind"][0] == "data"
+    assert faircube.verify(tmp_path / "case", connect=True).findings["kind"][0] == "data"
     web.cuts_off = True
     assert "cut off" in refusal(f"{web.url}/loans.parquet")
     assert "cannot list" in refusal(f"{web.url}/*.parquet") + refusal(f"{web.url}/loans/")

@@ -122,11 +122,11 @@ def test_files_hold_no_password_and_reach_no_server_unasked(server, trusting, cl
 
     sent = "SELECT COUNT(*) FROM system.runtime.queries WHERE source = 'faircube'"
     before, login = server.execute(sent), {"env": os.environ | {"TRINO_PASSWORD": PASSWORD}}
-    refused = cli("measure", "audit.toml", status=2, **login).stderr
-    assert f"faircube measure {shown} --preset audit.toml" in refused
-    assert f"add --source {shown}" in cli("verify", "case", status=2, **login).stderr
+    for unasked in (("measure", "audit.toml"), ("verify", "case")):
+        refused = cli(*unasked, status=2, **login).stderr
+        assert shown in refused and "add --connect" in refused
     assert server.execute(sent) <= before
-    cli("verify", "case", "--source", shown, **login)
+    cli("verify", "case", "--connect", **login)
 
 
 def test_without_the_driver_the_message_says_how_to_install_it(monkeypatch):

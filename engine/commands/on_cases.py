@@ -4,7 +4,7 @@ from faircube.engine.commands.command import Implementation, command
 from faircube.engine.commands.on_pairs import COMPARE
 from faircube.engine.commands.on_sources import MODEL, ON_SOURCES, READING, WRITING
 
-_REOPENING = ("source", "pull", "model", "trust_pickle", "run_model", "top", *WRITING)
+_REOPENING = ("source", "connect", "pull", "model", "trust_pickle", "run_model", "top", *WRITING)
 
 
 @command(

@@ -4,9 +4,9 @@ from faircube.engine.commands.command import Implementation, command
 from faircube.engine.progress import Step
 
 READING = (
-    *("preset", "table", "query", "spark", "dialect", "pull", "where", "define", "missing"),
-    *("sheet", "encoding", "delimiter", "header_names", "header_row", "decimal", "dates"),
-    *("latest_year", "verbatim", "skip_ragged", "summary_rows"),
+    *("preset", "table", "query", "spark", "dialect", "connect", "pull", "where", "define"),
+    *("missing", "sheet", "encoding", "delimiter", "header_names", "header_row", "decimal"),
+    *("dates", "latest_year", "verbatim", "skip_ragged", "summary_rows"),
 )
 MODEL = (
     *("model", "model_column", "model_inputs", "model_frame", "labels", "max_calls"),

@@ -55,7 +55,8 @@ def _database(
                 schema.use(column)
             yield schema.db.require_local("query"), schema.db.log.files, schema.db.log.all_notes
         return
-    if own := [n for n in asked.given if asked.accepted[n].section is Source and n != "pull"]:
+    given = (asked.accepted[name] for name in asked.given)
+    if own := [each.name for each in given if each.section is Source and each.is_setting]:
         raise InputError(f"{flag_of(own[0])} is for a source. A case has its own settings.")
     with open_case(asked.data) as (case, command), ExitStack() as stack:
         files, notes = case.guarded(asked.reopening.source), []

@@ -16,18 +16,21 @@ from faircube.engine.records.binning import bins_entry
 from faircube.engine.records.schema import Schema
 from faircube.engine.result.case import Case, DamagedCase, is_case
 from faircube.engine.settings.bundled import is_bundled
-from faircube.engine.settings.named_servers import check_named_server
+from faircube.engine.settings.consent import check_consent
 from faircube.engine.settings.options import Source
 from faircube.engine.settings.parsers import Kept, Lenient
 from faircube.engine.settings.role_hints import is_code
-from faircube.engine.settings.settings import MadeBy, Settings, needs_consent
-from faircube.engine.settings.settings_file import check_asked_for, is_path_setting
+from faircube.engine.settings.settings import MadeBy, Settings
+from faircube.engine.settings.settings_file import is_path_setting
 from faircube.engine.settings.urls import is_url
 from faircube.engine.sources.checksums import digests
 from faircube.engine.sources.connection import open_source
 from faircube.sql.records import filtered
 
-_FROM_THE_USER = ("model", "run_model", "trust_pickle", "pull", "threads", "memory_limit")
+_FROM_THE_USER = (
+    *("model", "run_model", "trust_pickle", "connect", "pull"),
+    *("threads", "memory_limit"),
+)
 
 
 @contextmanager
@@ -74,8 +77,8 @@ def settings_of(case: Case, command: Command, asked: Settings, **more: object) -
         options.setdefault("search", "complete")
     if about.estimator and "control_method" in command.options:
         options["control_method"] = about.estimator
-    if "model" in options and asked.modelling.model is None and not asked.modelling.run_model:
-        raise needs_consent(options["model"])
+    named = options | {"source": case.manifest.settings["source"]}
+    check_consent({k: v for k, v in named.items() if k not in asked.given}, asked.given)
     # With the same bands, a changed record changes only the findings that it is in.
     if command.keeps_bands:
         # Given bands would make a regression's numbers into categories.
@@ -106,13 +109,9 @@ def _source_of(case: Case, asked: Settings) -> object:
     if asked.reopening.source is not None:
         return asked.reopening.source
     source = case.manifest.settings["source"]
-    check_named_server(source, "add --source URL")
     if source in (None, "-") or str(source).lower().endswith(".toml"):
         raise InputError("This case was made from a frame, a connection or a pipe. Give --source.")
-    if is_bundled(source):
-        return source
-    if is_url(source):
-        check_asked_for(source, {**case.manifest.settings, "pull": asked.given.get("pull")})
+    if is_bundled(source) or is_url(source):
         return source
     place = case.located(source)
     if not any(mark in place for mark in "*?[") and not Path(place).exists():

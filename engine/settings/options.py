@@ -48,11 +48,19 @@ class Source:
         python_only=True,
         see="warehouses.md",
     )
+    connect: bool = option(
+        False,
+        parsers.flag,
+        "",
+        "Reach the server or bucket that an audit.toml or a case names.",
+        is_consent=True,
+        see="cases.md#files-from-someone-else",
+    )
     pull: bool = option(
         False,
         parsers.flag,
         "",
-        "Copy the needed columns from a warehouse, or from a URL that a file names.",
+        "Copy the needed columns from a warehouse, and count them here. Implies --connect.",
         is_consent=True,
         see="warehouses.md",
     )

@@ -13,12 +13,11 @@ from faircube.engine.errors import InputError, nearest
 from faircube.engine.files import expanded
 from faircube.engine.settings import options
 from faircube.engine.settings.catalogue import Option, flag_of
+from faircube.engine.settings.consent import check_consent
 from faircube.engine.settings.model_options import Correcting, Modelling, Probing, Training
 from faircube.engine.settings.model_specs import described
-from faircube.engine.settings.named_servers import check_named_server
 from faircube.engine.settings.parsers import Lenient, label_name
 from faircube.engine.settings.settings_file import (
-    check_asked_for,
     check_local,
     check_writes,
     is_shipped,
@@ -134,7 +133,7 @@ def make_settings(
     """Flags replace an audit.toml's values, which replace a preset's. None means not given."""
     given = _from_keywords(command, accepted, keywords)
     files: dict[Path, tuple[int, int]] = {}
-    own, folder = set(given), Path()
+    own, folder, source = given, Path(), None
     force = given.get("force", False) if "force" in accepted else None
 
     def read(file: Path, folder: Path) -> tuple[str | None, dict[str, Any]]:
@@ -148,20 +147,17 @@ def make_settings(
         data = path = expanded(path)
     if path.lower().endswith(".toml"):
         folder = Path(path).parent
-        data, stored = read(Path(path), folder)
-        check_named_server(data, f"faircube {command} URL --preset {path}")
-        if data is None:
+        source, stored = read(Path(path), folder)
+        if (data := source) is None:
             raise InputError(
                 f'{path} names no source. Add source = "FILE" to it, or run: '
                 f"faircube {command} FILE --preset {path}"
             )
         given = _beside(stored, given, accepted) | given
-        check_asked_for(data, given)
     values = given
     if "preset" in given:
         values = _over_preset(given, read(preset_path(given["preset"]), folder)[1], accepted)
-    if "model" in values and "model" not in own and not values.get("run_model"):
-        raise needs_consent(values["model"])
+    check_consent({k: v for k, v in values.items() if k not in own} | {"source": source}, own)
     check_local(values)
     values = {name: option.default for name, option in accepted.items()} | values
 
@@ -194,13 +190,6 @@ def make_settings(
         output=section(options.Output),
         heading=section(options.Heading),
         running=section(options.Running),
-    )
-
-
-def needs_consent(model: object) -> InputError:
-    return InputError(
-        f"These settings name the model {described(model)}. A model can run code or send records "
-        "away, so it runs only if you say so: add --run-model."
     )
 
 

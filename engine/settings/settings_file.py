@@ -15,7 +15,7 @@ from faircube.engine.settings.catalogue import OPTIONS, flag_of
 from faircube.engine.settings.model_specs import names_a_file
 from faircube.engine.settings.options import Reopening
 from faircube.engine.settings.parsers import names_a_table
-from faircube.engine.settings.urls import is_stored, is_url, without_secrets
+from faircube.engine.settings.urls import is_url
 
 VERSION = 1
 _PRESETS = Path(__file__).parent.parent / "data"
@@ -82,17 +82,6 @@ def check_writes(file: Path, options: Mapping[str, Any], folder: Path, force: bo
                 f"{file.name} would replace {options[key]}. To allow that, "
                 f"{'' if force is None else 'add --force, or '}give {flag_of(key)} yourself."
             )
-
-
-def check_asked_for(source: object, options: Mapping[str, Any]) -> None:
-    """For the source of an audit.toml or a case. Neither can set --pull."""
-    # Released files name a bucket for Spark to read, and must keep working.
-    in_cluster = options.get("spark") and not str(source).lower().startswith("http")
-    if is_stored(source) and not (options.get("pull") or in_cluster):
-        raise InputError(
-            f"These settings name {without_secrets(str(source))}. It would be asked for with your "
-            "credentials, so it is read only if you say so: add --pull."
-        )
 
 
 def check_local(options: Mapping[str, Any]) -> None:

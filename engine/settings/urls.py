@@ -37,7 +37,7 @@ def without_secrets(source: str) -> str:
     scheme, user, place, rest = parts.groups()
     # A web address's user name is often itself the token.
     named = f"{user}@" if user and not scheme.lower().startswith("http") else ""
-    kept = [each for each in re.split("[?&;#]", rest) if each.partition("=")[0] in _HARMLESS]
+    kept = [x for x in re.split("[?&;#]", rest) if unquote(x.partition("=")[0]) in _HARMLESS]
     first, joint = (";", ";") if rest.startswith(";") else ("?", "&")
     return scheme + named + place + (first + joint.join(kept) if kept else "")
 

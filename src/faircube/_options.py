@@ -25,6 +25,7 @@ class Inspect(TypedDict, total=False):
     query: str | None
     spark: str | None
     dialect: str | None
+    connect: bool | None
     pull: bool | None
     where: str | Sequence[str] | None
     define: str | Sequence[str] | Mapping[str, Any] | None
@@ -103,6 +104,7 @@ class Measure(TypedDict, total=False):
     query: str | None
     spark: str | None
     dialect: str | None
+    connect: bool | None
     pull: bool | None
     where: str | Sequence[str] | None
     define: str | Sequence[str] | Mapping[str, Any] | None
@@ -185,6 +187,7 @@ class Discover(TypedDict, total=False):
     query: str | None
     spark: str | None
     dialect: str | None
+    connect: bool | None
     pull: bool | None
     where: str | Sequence[str] | None
     define: str | Sequence[str] | Mapping[str, Any] | None
@@ -241,6 +244,7 @@ class Count(TypedDict, total=False):
     query: str | None
     spark: str | None
     dialect: str | None
+    connect: bool | None
     pull: bool | None
     where: str | Sequence[str] | None
     define: str | Sequence[str] | Mapping[str, Any] | None
@@ -316,6 +320,7 @@ class Indirect(TypedDict, total=False):
     query: str | None
     spark: str | None
     dialect: str | None
+    connect: bool | None
     pull: bool | None
     where: str | Sequence[str] | None
     define: str | Sequence[str] | Mapping[str, Any] | None
@@ -356,6 +361,7 @@ class Proxies(TypedDict, total=False):
     query: str | None
     spark: str | None
     dialect: str | None
+    connect: bool | None
     pull: bool | None
     where: str | Sequence[str] | None
     define: str | Sequence[str] | Mapping[str, Any] | None
@@ -423,6 +429,7 @@ class Probe(TypedDict, total=False):
     query: str | None
     spark: str | None
     dialect: str | None
+    connect: bool | None
     pull: bool | None
     where: str | Sequence[str] | None
     define: str | Sequence[str] | Mapping[str, Any] | None
@@ -482,6 +489,7 @@ class Ll144(TypedDict, total=False):
     query: str | None
     spark: str | None
     dialect: str | None
+    connect: bool | None
     pull: bool | None
     where: str | Sequence[str] | None
     define: str | Sequence[str] | Mapping[str, Any] | None
@@ -543,6 +551,7 @@ class Scorecard(TypedDict, total=False):
     query: str | None
     spark: str | None
     dialect: str | None
+    connect: bool | None
     pull: bool | None
     where: str | Sequence[str] | None
     define: str | Sequence[str] | Mapping[str, Any] | None
@@ -584,6 +593,7 @@ class Train(TypedDict, total=False):
     query: str | None
     spark: str | None
     dialect: str | None
+    connect: bool | None
     pull: bool | None
     where: str | Sequence[str] | None
     define: str | Sequence[str] | Mapping[str, Any] | None
@@ -618,6 +628,7 @@ class Show(TypedDict, total=False):
     query: str | None
     spark: str | None
     dialect: str | None
+    connect: bool | None
     pull: bool | None
     where: str | Sequence[str] | None
     define: str | Sequence[str] | Mapping[str, Any] | None
@@ -679,6 +690,7 @@ class Correct(TypedDict, total=False):
     query: str | None
     spark: str | None
     dialect: str | None
+    connect: bool | None
     pull: bool | None
     where: str | Sequence[str] | None
     define: str | Sequence[str] | Mapping[str, Any] | None
@@ -708,6 +720,7 @@ class Explain(TypedDict, total=False):
     distance_weights: str | Sequence[str] | Mapping[str, Any] | None
     save_records: str | PathLike[str] | None
     source: object
+    connect: bool | None
     pull: bool | None
     model: object
     trust_pickle: bool | None
@@ -721,6 +734,7 @@ class Explain(TypedDict, total=False):
 
 class Query(TypedDict, total=False):
     source: object
+    connect: bool | None
     pull: bool | None
     model: object
     trust_pickle: bool | None
@@ -761,6 +775,7 @@ class Query(TypedDict, total=False):
 
 class Verify(TypedDict, total=False):
     source: object
+    connect: bool | None
     pull: bool | None
     model: object
     trust_pickle: bool | None
