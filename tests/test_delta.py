@@ -90,3 +90,24 @@ def test_paths_and_column_names_as_other_writers_give_them(tmp_path, web):
         assert_same(
             faircube.count(source, depth=0, **ROLES), faircube.count(PLAIN, depth=0, **ROLES)
         )
+
+
+@pytest.mark.parametrize(
+    "linked",
+    ["*.parquet", "ab", "ab/*.bin", "_delta_log", "_delta_log/*0.json", "_delta_log/*.crc"],
+)
+def test_a_link_cannot_lead_out_of_its_folder(tmp_path, linked):
+    delta_with_vector(table := tmp_path / "loans")
+    (table / "_delta_log" / f"{1:020}.crc").touch()
+    place = next(table.glob(linked))
+    place.symlink_to(place.rename(tmp_path / "other"))
+    with pytest.raises(faircube.InputError, match=r"a link takes .* outside its folder"):
+        faircube.measure(table, **ROLES)
+
+
+def test_a_table_may_be_reached_by_a_link_and_hold_its_own(tmp_path):
+    current = delta_with_vector(table := tmp_path / "loans", "p")
+    place = next(table.glob("*.parquet"))
+    place.symlink_to(place.rename(table / "moved"))
+    (tmp_path / "link").symlink_to(table)
+    assert_same(faircube.measure(tmp_path / "link", **ROLES), faircube.measure(current, **ROLES))

@@ -72,3 +72,13 @@ def test_metadata_cannot_load_code_or_lead_to_a_server(tmp_path, web):
     with pytest.raises(faircube.InputError, match="outside its folder"):
         faircube.measure(table, **ROLES)
     assert web.asked == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("linked", ["data", "data/del*", "metadata", "metadata/*.avro"])
+def test_a_link_cannot_lead_out_of_its_folder(tmp_path, linked):
+    iceberg_table(table := tmp_path / "loans")
+    place = next(table.glob(linked))
+    place.symlink_to(place.rename(tmp_path / "other"))
+    with pytest.raises(faircube.InputError, match=r"a link takes .* outside its folder"):
+        faircube.measure(table, **ROLES)

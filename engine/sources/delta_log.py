@@ -48,8 +48,10 @@ def name_of(folder: Folder, uri: str, base: str = "") -> str:
     name = base + unquote(uri)
     if urlsplit(uri).scheme or uri.startswith("/"):
         # Only on this machine does the library find by its full path the file that was fetched.
-        inside = re.escape(f"{folder.path.as_posix()}/")
-        name, is_own = re.subn(f"^(file:(//)?)?{inside}", "", unquote(uri))
+        inside = "|".join(
+            re.escape(f"{x.as_posix()}/") for x in (folder.path, folder.path.resolve())
+        )
+        name, is_own = re.subn(f"^(file:(//)?)?({inside})", "", unquote(uri))
         if not is_own:
             raise folder.leads_out(uri)
     # The library reads it as a URL, which drops some characters and takes \ for /.

@@ -1,5 +1,6 @@
 """The folder of a Delta Lake or Iceberg table. Its library is shown only files on this machine."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from pathlib import Path
@@ -50,12 +51,20 @@ class Folder(ABC):
 class LocalFolder(Folder):
     def __init__(self, path: Path, log: RunLog) -> None:
         self.path, self.shown, self._log = path, str(path), log
+        self._real = os.path.realpath(path)
 
     def listed(self, inner: str) -> list[str]:
-        files = (file for file in (self.path / inner).rglob("*") if file.is_file())
-        return sorted(file.relative_to(self.path).as_posix() for file in files)
+        """All are checked, since a table's library opens parts of its log by itself."""
+        self.has(inner)
+        names = (file.relative_to(self.path).as_posix() for file in (self.path / inner).rglob("*"))
+        return sorted(filter(self.has, names))
 
     def has(self, name: str) -> bool:
+        if not Path(os.path.realpath(self.path / name)).is_relative_to(self._real):
+            raise InputError(
+                f"In the table {self.shown}, a link takes {name[:200]!r} outside its folder, so "
+                "it is not read. If you trust the table, audit a copy that has files for links."
+            )
         return (self.path / name).is_file()
 
     def record(self, names: Iterable[str]) -> None:
