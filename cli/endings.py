@@ -17,6 +17,7 @@ from typer.core import TyperGroup
 from faircube.cli.streams import drop_stdout, open_streams
 from faircube.engine.errors import FaircubeError
 from faircube.engine.files import escape_controls
+from faircube.engine.full_disks import not_written
 from faircube.engine.version import VERSION
 
 _FAILED, _INTERRUPTED = 2, 130
@@ -100,7 +101,7 @@ def _message(error: BaseException) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"Cannot use {str(error.filename)[:300]}: {error.strerror}."
     if isinstance(error, OSError) and error.errno in _OF_WRITING:
-        return f"Cannot write the output: {error.strerror or error}."
+        return str(not_written("write the output", error))
     said = " ".join(str(error).split())[:300].rstrip(".")
     *_, last = traceback.extract_tb(error.__traceback__)
     way_out = (

@@ -5,15 +5,17 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
+from itertools import takewhile
 from pathlib import Path
 
 from faircube.engine.errors import InputError
+from faircube.engine.full_disks import DiskFull, lack_of_room, not_written
 
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-# Within `written_together`: each finished draft, and the file that it will become.
-_WAITING: ContextVar[dict[Path, Path] | None] = ContextVar("waiting", default=None)
+# Within `written_together`: each draft with the file that it will become, and what tidies up.
+_WAITING: ContextVar[tuple[dict[Path, Path], ExitStack] | None] = ContextVar("waits", default=None)
 
 
 def escape_controls(text: str) -> str:
@@ -42,15 +44,28 @@ def expanded(path: str) -> str:
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """A private folder for copies of records, which is removed however the work ends."""
-    folder = Path(tempfile.mkdtemp(prefix="faircube-"))
+    # Left to choose, Python passes over a full TMPDIR, and puts the records somewhere else.
+    named = os.environ.get("TMPDIR", "")
+    is_usable = os.access(named, os.W_OK) and Path(named).is_dir()
+    parent, folder = Path(named if is_usable else tempfile.gettempdir()).absolute(), None
     try:
+        folder = Path(tempfile.mkdtemp(prefix="faircube-", dir=parent))
         yield folder
+    except Exception as error:
+        # An output that finds no room has said so already.
+        if problem := lack_of_room(error):
+            raise DiskFull(
+                f"Cannot write temporary files in {parent}: {problem}. Free some space there, or "
+                "set TMPDIR to a folder with more room."
+            ) from None
+        raise
     finally:
-        try:
-            shutil.rmtree(folder, ignore_errors=True)
-        finally:
-            # A signal may have come during the first try.
-            shutil.rmtree(folder, ignore_errors=True)
+        if folder:
+            try:
+                shutil.rmtree(folder, ignore_errors=True)
+            finally:
+                # A signal may have come during the first try.
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 def scratch_file(folder: Path, suffix: str = "") -> Path:
@@ -60,10 +75,28 @@ def scratch_file(folder: Path, suffix: str = "") -> Path:
 def check_destination(path: Path, inputs: Iterable[Path]) -> None:
     if path.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder. Give a file name.")
-    if not path.absolute().parent.is_dir():
-        raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
+    check_parents(path, "write")
     if path.exists() and any(file.exists() and path.samefile(file) for file in inputs):
         raise InputError(f"Cannot write {path}: it is the input. Choose another name.")
+
+
+def check_parents(path: Path, verb: str) -> None:
+    nearest = next((folder for folder in path.parents if os.path.lexists(folder)), None)
+    if nearest and not nearest.is_dir():
+        raise InputError(f"Cannot {verb} {path}: {nearest} is not a folder. Choose another place.")
+
+
+@contextmanager
+def parents_made(path: Path) -> Iterator[None]:
+    """Makes the folders that are missing above a path, and removes any that is left empty."""
+    missing = list(takewhile(lambda folder: not folder.exists(), path.parents))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    finally:
+        for folder in missing:
+            with suppress(OSError):
+                folder.rmdir()
 
 
 def copy_access(old: Path, new: Path) -> None:
@@ -84,7 +117,7 @@ def copy_access(old: Path, new: Path) -> None:
 def written_together() -> Iterator[None]:
     """Files written within take their places at the end, and none does if anything fails."""
     waiting: dict[Path, Path] = {}
-    token = _WAITING.set(waiting)
+    token = _WAITING.set((waiting, folders := ExitStack()))
     try:
         yield
         for draft, path in waiting.items():
@@ -97,13 +130,13 @@ def written_together() -> Iterator[None]:
         for draft in waiting:
             with suppress(OSError):
                 draft.unlink()
+        folders.close()
 
 
 @contextmanager
 def written_whole(path: Path) -> Iterator[Path]:
     """Gives a path to write to, which takes the place of `path` only if all goes well."""
-    waiting = _WAITING.get()
-    if waiting is None:
+    if (together := _WAITING.get()) is None:
         with written_together(), written_whole(path) as draft:
             yield draft
         return
@@ -113,6 +146,8 @@ def written_whole(path: Path) -> Iterator[Path]:
             yield path
             return
         draft = path.resolve().with_name(f".{os.urandom(6).hex()}.partial")
+        waiting, folders = together
+        folders.enter_context(parents_made(draft))
         waiting[draft] = path
         draft.touch(0o600 if path.exists() else 0o666)
         yield draft
@@ -123,4 +158,4 @@ def _writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+        raise not_written(f"write {path}", error) from error

@@ -108,7 +108,7 @@ def test_bad_input_is_one_line_and_exit_2(cli, loans):
         ({"interval": "exact"}, "limited to 100 records"),
         ({"min_suport": 3}, "Did you mean 'min_support'"),
         ({"output": "findings.doc"}, "Cannot tell which format"),
-        ({"output": "nowhere/findings.csv"}, "there is no folder"),
+        ({"output": "/dev/null/findings.csv"}, "/dev/null is not a folder"),
     ],
 )
 def test_messages_name_the_cause(loans, options, message):

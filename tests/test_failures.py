@@ -1,5 +1,6 @@
 """Any failure is one message and exit 2, with nothing lost or left behind."""
 
+import gzip
 import os
 import resource
 import shutil
@@ -7,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from decimal import Decimal
 
 import openpyxl
@@ -119,9 +121,63 @@ def test_a_workbook_on_a_full_disk_leaves_nothing(cli, tmp_path, scratch, monkey
     monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)
     (tmp_path / "q.xlsx").write_text("earlier")
     asked = ("query", "a.csv", f"FROM range({rows})", "--output", "q.xlsx")
-    assert "Cannot write q.xlsx" in one_line(cli(*asked, status=2, preexec_fn=full))
+    said = one_line(cli(*asked, status=2, preexec_fn=full))
+    assert f"files in {scratch}: the disk is full" in said and "TMPDIR" in said
     assert (tmp_path / "q.xlsx").read_text() == "earlier"
     assert names(tmp_path) == ["a.csv", "q.xlsx", "scratch"] and not names(scratch)
+
+
+@contextmanager
+def no_file_over(size):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def test_a_full_disk_is_named_with_its_place_and_nothing_is_left(tmp_path, scratch):
+    """Small limits stop Parquet at its pages or at its footer, where Polars loses the cause."""
+    (tmp_path / "a.gz").write_bytes(gzip.compress(HIRES.write_csv().encode()))
+    result = faircube.measure(HIRES, **ROLES)
+    result.write("old.parquet")
+    before, earlier = names(tmp_path), (tmp_path / "old.parquet").read_bytes()
+    for size, write, place in (
+        (99, lambda: faircube.measure("a.csv", **ROLES), f"files in {scratch}"),
+        (99, lambda: faircube.measure("a.gz", **ROLES), f"files in {scratch}"),
+        (99, lambda: result.write("new/er/a.csv"), "new/er/a.csv"),
+        (99, lambda: result.save("new/case"), "new/case"),
+        *(
+            (len(earlier) * n // 10, lambda: result.write("old.parquet"), "old.parquet")
+            for n in (1, 5, 9)
+        ),
+    ):
+        with pytest.raises(InputError) as raised, no_file_over(size):
+            write()
+        assert f"{place}: the disk is full" in str(raised.value)
+        assert names(tmp_path) == before and not names(scratch)
+    assert (tmp_path / "old.parquet").read_bytes() == earlier
+
+
+@pytest.mark.slow
+def test_a_spill_that_finds_no_room_is_not_a_lack_of_memory(scratch):
+    large = "SELECT COUNT(*) FROM (SELECT DISTINCT range::VARCHAR FROM range(8000000))"
+    with pytest.raises(InputError, match=f"in {scratch}: the disk is full"), no_file_over(2**20):
+        faircube.query(HIRES, large, memory_limit="60MB", threads=1)
+
+
+def test_missing_folders_are_made_and_none_outlives_a_failure(tmp_path):
+    outputs = {"save": "a/b/case", "output": "a/c/o.csv", "save_records": "d/e/r.parquet"}
+    for wrong in ({"where": "x > 99"}, {"output": "a", "format": "csv"}, {"save": "a.csv/case"}):
+        with pytest.raises(InputError, match=r"nothing to|inside the other|a\.csv is not a folder"):
+            faircube.measure("a.csv", **ROLES, **outputs | wrong)
+        assert names(tmp_path) == ["a.csv", "scratch"]
+    found = faircube.measure("a.csv", **ROLES, **outputs)
+    assert pl.read_csv("a/c/o.csv").select("a1", "n1", "a2", "n2").rows() == [RIGHT]
+    assert counts(faircube.measure("d/e/r.parquet", **ROLES)) == RIGHT
+    faircube.explain("a/b/case", found.findings["id"][0], records="f/g/r.csv")
+    assert pl.read_csv("f/g/r.csv").height and faircube.verify("a/b/case").findings.is_empty()
 
 
 def test_a_workbook_changes_no_value():

@@ -19,6 +19,7 @@ from faircube.engine.backends.confinement import check_select
 from faircube.engine.backends.database import Database, Job, QueryError
 from faircube.engine.errors import InputError
 from faircube.engine.files import scratch_file, scratch_folder
+from faircube.engine.full_disks import as_os_error, sink_parquet
 from faircube.engine.lookahead import looking_ahead
 from faircube.engine.run_log import RunLog
 from faircube.sql import quoting
@@ -142,7 +143,8 @@ class DuckDB(Database):
             held += [] if batch is None else [batch]
             if held and (batch is None or sum(each.height for each in held) >= _FILE_ROWS):
                 files.append(scratch_file(self.folder, ".parquet"))
-                pl.concat(held).write_parquet(files[-1])
+                with files[-1].open("wb") as stream:
+                    sink_parquet(pl.concat(held).lazy(), stream)
                 held.clear()
         return plain_parquet_sql(files) if files else None
 
@@ -218,6 +220,9 @@ def _translated(error: Exception, sql: str) -> BaseException:
     message = str(error)
     if re.match(r"Query interrupted|.{0,40}INTERRUPT Error", message):
         return KeyboardInterrupt()
+    # No caller takes this for a fault in its SQL. The scratch folder puts it in words.
+    if no_room := as_os_error(message):
+        return no_room
     if "Out of Memory Error" in message:
         return InputError("DuckDB ran out of memory. Raise --memory-limit, or lower --threads.")
     if "file system operations are disabled" in message:

@@ -5,11 +5,12 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from faircube.engine.errors import InputError, listed
-from faircube.engine.files import copy_access
+from faircube.engine.files import check_parents, copy_access, parents_made
+from faircube.engine.full_disks import not_written
 from faircube.engine.result.case import MANIFEST, TABLES
 from faircube.engine.result.data import PRIVATE
 
@@ -21,8 +22,7 @@ _AT_WORKING_FOLDER, _EXCHANGE = -100, 2
 
 
 def check_folder(folder: Path, force: bool) -> None:
-    if not folder.absolute().parent.is_dir():
-        raise InputError(f"Cannot save to {folder}: there is no folder {folder.parent}.")
+    check_parents(folder, "save to")
     if not folder.exists():
         return
     if not folder.is_dir() or folder.samefile(Path.cwd()):
@@ -44,7 +44,9 @@ def written_as_one(folder: Path, force: bool) -> Iterator[Path]:
     check_folder(folder, force)
     final = folder.resolve()
     draft = final.with_name(f".{final.name[:64]}.{os.urandom(4).hex()}.partial")
+    parents = ExitStack()
     try:
+        parents.enter_context(parents_made(draft))
         draft.mkdir(0o700 if final.exists() else 0o777)
         yield draft
         for file in draft.iterdir():
@@ -53,9 +55,10 @@ def written_as_one(folder: Path, force: bool) -> Iterator[Path]:
         check_folder(folder, force)
         _put_in_place(draft, final)
     except OSError as error:
-        raise InputError(f"Cannot save to {folder}: {error.strerror or error}.") from error
+        raise not_written(f"save to {folder}", error) from error
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+        parents.close()
 
 
 def _put_in_place(draft: Path, final: Path) -> None:

@@ -78,6 +78,8 @@ def _check_apart(settings: Settings) -> None:
             raise InputError(
                 f"A case needs a folder of its own. Put {second} outside {output.save}."
             )
+        if one != other and (one.is_relative_to(other) or other.is_relative_to(one)):
+            raise InputError(f"One of {first} and {second} is inside the other. Give each its own.")
 
 
 def _check_printable(sql: str) -> None:

@@ -12,6 +12,7 @@ import polars as pl
 from faircube.engine import limits
 from faircube.engine.errors import InputError
 from faircube.engine.files import check_destination, written_whole
+from faircube.engine.full_disks import sink_parquet
 
 _BATCH = 50_000
 _EXTENSIONS = {
@@ -74,11 +75,7 @@ def _csv(document: Document, stream: IO[bytes]) -> None:
 
 
 def _parquet(document: Document, stream: IO[bytes]) -> None:
-    try:
-        document.tables["findings"].sink_parquet(stream, compression="snappy", statistics=False)
-    except pl.exceptions.ComputeError as error:
-        # This is how Polars reports a full disk or a closed pipe.
-        raise OSError(str(error).splitlines()[0]) from error
+    sink_parquet(document.tables["findings"], stream, compression="snappy", statistics=False)
 
 
 def _json(document: Document, stream: IO[bytes]) -> None:
