@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from faircube.cli.endings import GateMet
-from faircube.cli.flags import with_flags, with_flags_of
+from faircube.cli.flags import keywords_of, with_flags, with_flags_of
 from faircube.cli.present import present, tell
 from faircube.engine.commands.on_cases import EXPLAIN, QUERY, VERIFY
 from faircube.engine.commands.on_pairs import COMPARE
@@ -55,13 +55,13 @@ def compare(
 def report(
     case: CaseArgument,
     output: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Default: report.html in the case.")
+        list[str] | None, typer.Option(metavar="FILE", help="Default: report.html in the case.")
     ] = None,
     **heading: object,
 ) -> None:
     from faircube.engine.commands.output import redraw
 
-    path, notes = redraw(case, output, **heading)
+    path, notes = redraw(case, **keywords_of({"output": output, **heading}))
     print(escape_controls(str(path)))
     for note in notes:
         tell(f"Note: {note}")

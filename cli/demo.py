@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from faircube.cli.flags import keywords_of
 from faircube.cli.present import present, tell
 from faircube.engine.commands.on_sources import ON_SOURCES
 from faircube.engine.demos import find_demo
@@ -15,17 +16,17 @@ from faircube.engine.files import escape_controls, local_path
 def demo(
     dataset: Annotated[str, typer.Argument(help="adult, german, pay or pocket.")] = "adult",
     save: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(
             metavar="DIR", help="Where to save the case. Default: a new temporary folder."
         ),
     ] = None,
 ) -> None:
     """See what faircube does, on bundled data."""
-    chosen = find_demo(dataset)
+    chosen, given = find_demo(dataset), keywords_of({"save": save})
     print(f"$ {chosen.command_line}\n")
     sys.stdout.flush()
     tell(chosen.about)
-    folder = local_path(save or tempfile.mkdtemp(prefix="faircube-demo-"))
+    folder = local_path(given["save"] or tempfile.mkdtemp(prefix="faircube-demo-"))
     present(ON_SOURCES[chosen.command], chosen.source, {**chosen.options, "save": folder})
     print(f"\nThe report: {escape_controls(str(folder / 'report.html'))}")

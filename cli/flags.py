@@ -1,19 +1,17 @@
 """Turns a command's options into Typer's flags."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any, TypeVar
 
 import typer
 
 from faircube.engine.commands.command import Command
 from faircube.engine.errors import InputError, listed
-from faircube.engine.settings.catalogue import Option, flag_of
+from faircube.engine.settings.catalogue import OPTIONS, Option, flag_of
+from faircube.engine.settings.urls import without_secrets
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-# For any other option a later value replaces an earlier one, as scripts expect.
-_CONDITIONS = ("adverse", "favourable", "truth")
 
 SourceArgument = Annotated[
     str,
@@ -49,21 +47,24 @@ def with_flags(options: Iterable[Option], summary: str) -> Callable[[Function], 
     return declare
 
 
-def keywords_of(flags: Mapping[str, Any]) -> dict[str, object]:
+def keywords_of(flags: Mapping[str, Any]) -> dict[str, Any]:
     """The flags as Python would give them: only an option that can be repeated is a list."""
     return {
-        name: _only_value(name, value) if value and name in _CONDITIONS else value
+        name: _only_value(OPTIONS[name], value) if isinstance(value, list) else value
         for name, value in flags.items()
     }
 
 
-def _only_value(name: str, values: str | Sequence[str]) -> str:
-    if isinstance(values, str):
+def _only_value(option: Option, values: list[str]) -> str | list[str]:
+    if isinstance(option.default, tuple):
         return values
     if len(distinct := list(dict.fromkeys(values))) > 1:
+        is_condition = option.declared.metavar == "CONDITION"
+        fix = "List the values, as in action=1,2, or use OR"
         raise InputError(
-            f"{flag_of(name)} takes one value, and was given {listed(distinct)}. List the values, "
-            "as in action=1,2, or use OR."
+            f"{flag_of(option.name)} takes one value, and was given "
+            f"{listed(map(without_secrets, distinct))}. "
+            f"{fix if is_condition else 'Keep one, or run the command once for each'}."
         )
     return distinct[0]
 
@@ -71,11 +72,9 @@ def _only_value(name: str, values: str | Sequence[str]) -> str:
 def _parameter(option: Option) -> inspect.Parameter:
     declared, default = option.declared, option.default
     # As a list, so that a second value is seen, and does not replace the first.
-    kind: Any = list[str] if option.name in _CONDITIONS else str
+    kind: Any = bool if isinstance(default, bool) else list[str]
     if isinstance(default, tuple):
-        kind, default = list[str], ", ".join(default)
-    elif isinstance(default, bool):
-        kind = bool
+        default = ", ".join(default)
     elif isinstance(default, float):
         default = f"{default:.3g}"
     flag = typer.Option(

@@ -327,7 +327,6 @@ def test_ordinary_spellings_are_accepted(tmp_path):
 def test_a_second_value_does_not_replace_the_first(cli):
     done = cli(*AUDIT, "--favourable", "hired=yes", "--favorable", "hired=maybe", status=2)
     assert "--favourable takes one value, and was given 'hired=yes', 'hired=maybe'" in done.stderr
-    assert "90% intervals" in cli(*AUDIT, "--level", "0.8", "--level", "0.9").stdout
     cli(*AUDIT, "--adverse", "hired=no")
 
 

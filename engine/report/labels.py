@@ -10,11 +10,11 @@ import polars as pl
 from faircube.engine.errors import listed
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.manifest import About, Manifest
+from faircube.engine.settings.entries import TERMS, label_parts
 from faircube.engine.settings.options import Heading
 from faircube.engine.settings.parsers import Lenient, label_name
 from faircube.sql import quoting
 
-TERMS = ("adverse", "favourable", "records", "period")
 # What can come between "COLUMN is" and a list of values, and between two of those.
 _START = re.compile("not |either |one of |anything but |")
 _BETWEEN_ITEMS = re.compile(" and (?=(?:(?! and ).)+ is )")
@@ -34,7 +34,7 @@ class Labels:
     def of(cls, entries: Iterable[str]) -> "Labels":
         """A later entry replaces an earlier one."""
         labels = cls()
-        for name, value, words in map(_parsed, entries):
+        for name, value, words in map(label_parts, entries):
             if value is not None:
                 labels.values.setdefault(name, {})[value] = words
             else:
@@ -81,15 +81,6 @@ class Labels:
         )
 
 
-def _parsed(entry: str) -> tuple[str, str | None, str]:
-    """Its name, the value if it is for one, and its words."""
-    name, words = label_name(entry), entry.partition("=")[2].strip()
-    if name in TERMS or "=" not in words[1:-1]:
-        return name, None, words
-    value, _, words = words.rpartition("=")
-    return name, value.strip(), words.strip()
-
-
 def _values(said: str, labels: Mapping[str, str], sql: str) -> str:
     if said in labels:
         return labels[said]
@@ -122,7 +113,7 @@ def labelled(data: ResultData) -> ResultData:
 def key(manifest: Manifest) -> list[tuple[str, str]]:
     """Each label that was used, and what it stands for. The manifest is not yet `labelled`."""
     entries = {}
-    for name, value, words in map(_parsed, _used(manifest)):
+    for name, value, words in map(label_parts, _used(manifest)):
         if name in ("adverse", "favourable"):
             entries[name, value] = words, getattr(manifest.about, name) or f"the {name} decision"
         elif name not in TERMS:

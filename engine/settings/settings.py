@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,6 +14,7 @@ from faircube.engine.files import expanded
 from faircube.engine.settings import options
 from faircube.engine.settings.catalogue import Option, flag_of
 from faircube.engine.settings.consent import check_consent
+from faircube.engine.settings.entries import check_each_once
 from faircube.engine.settings.model_options import Correcting, Modelling, Probing, Training
 from faircube.engine.settings.model_specs import described
 from faircube.engine.settings.parsers import Lenient, label_name
@@ -118,7 +119,9 @@ class Settings:
     def with_defaults(self, defaults: Mapping[str, object]) -> Settings:
         """As if these had been given too, where the user gave nothing."""
         keywords = {**defaults, **self.given}
-        again = make_settings(self.command, self.accepted, self.data, keywords, self.is_confined)
+        again = make_settings(
+            self.command, self.accepted, self.data, keywords, self.is_confined, self.case
+        )
         return replace(again, files={**again.files, **self.files})
 
 
@@ -132,6 +135,9 @@ def make_settings(
 ) -> Settings:
     """Flags replace an audit.toml's values, which replace a preset's. None means not given."""
     given = _from_keywords(command, accepted, keywords)
+    # A case's entries are a preset's and then the user's, and so may name a column twice.
+    if case is None:
+        _check_entries(given, accepted, flag_of)
     files: dict[Path, tuple[int, int]] = {}
     own, folder, source = given, Path(), None
     force = given.get("force", False) if "force" in accepted else None
@@ -139,6 +145,7 @@ def make_settings(
     def read(file: Path, folder: Path) -> tuple[str | None, dict[str, Any]]:
         files.update(stamped([file]))
         source, stored = _from_file(accepted, file)
+        _check_entries(stored, accepted, lambda name: f"{file.name}: {name}")
         check_writes(file, {k: v for k, v in stored.items() if k not in given}, folder, force)
         return source, stored
 
@@ -220,6 +227,14 @@ def _from_file(accepted: Mapping[str, Option], path: Path) -> tuple[str | None, 
         for name, value in stored.items()
         if name in accepted
     }
+
+
+def _check_entries(
+    values: Mapping[str, Any], accepted: Mapping[str, Option], called: Callable[[str], str]
+) -> None:
+    for name, value in values.items():
+        if isinstance(value, tuple) and "=" in accepted[name].declared.metavar:
+            check_each_once(name, value, called(name))
 
 
 def _over_preset(
