@@ -6,6 +6,12 @@ from faircube.sql import quoting
 
 # Blank, tab, line ends, no-break and zero-width spaces, and a stray byte-order mark.
 SPACES = " \t\r\n\u00a0\u202f\u200b\ufeff"
+# What may stand within a number: a blank, and no-break, figure and thin spaces.
+GAPS = " \u00a0\u202f\u2007\u2009"
+# The hyphen, the minus sign, and the figure, en and em dashes.
+DASHES = "-\u2212\u2012\u2013\u2014"
+# Dashes in place of a number, such as - or -,--
+NIL = f"[{DASHES}]+([.,][{DASHES}]+)?"
 _SPACES_SQL = " || ".join(f"CHR({ord(space)})" for space in SPACES)
 TOTALS = r"(grand |sub[ -]?)?(totals?|sum|summe|gesamt|average):?"
 LABEL_COLUMNS = 3

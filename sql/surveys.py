@@ -6,7 +6,7 @@ A branch reads one column of PICKED, and gives its `place` among the branches.
 from collections.abc import Sequence
 
 from faircube.sql import quoting
-from faircube.sql.cleaning import likeness, matches, tidy_quickly
+from faircube.sql.cleaning import NIL, likeness, matches, tidy_quickly
 from faircube.sql.value_counts import unnested_sql
 
 PICKED = "picked"
@@ -18,6 +18,8 @@ _CLASSES = {
     "987654321.0": rf"{_WHOLE}\.(00?|0{{4,}})",
     "987654321.5": rf"{_WHOLE}\.(\d\d?|\d{{4,}})|-?0\.\d{{3}}",
 }
+# Each spelling of an accountant's zero, such as $ -, is a shape of its own.
+_LIKE_ZERO = f".{{0,12}}{NIL}|{NIL}.{{0,12}}"
 
 
 def variety_sql(relation: str, cells: Sequence[str], rows: int) -> str:
@@ -80,7 +82,8 @@ def values_sql(tallies: str) -> str:
 def shapes_sql(tallies: str, markers: Sequence[Sequence[str]], most: int) -> str:
     """The same for columns of many values, with one example standing for each shape."""
     shape = (
-        "CASE WHEN marker THEN v WHEN NOT REGEXP_MATCHES(v, '[0-9]') THEN '' "
+        "CASE WHEN marker THEN v WHEN NOT REGEXP_MATCHES(v, '[0-9]') "
+        f"THEN CASE WHEN {matches('v', _LIKE_ZERO)} THEN raw ELSE '' END "
         "ELSE TRANSLATE(v, '012345678', '999999999') "
         "|| REGEXP_MATCHES(v, '^[^0-9]*0') || REGEXP_MATCHES(v, '[.,]0+[^0-9]*$') END"
     )

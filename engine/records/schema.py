@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import shlex
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from typing import TYPE_CHECKING
@@ -14,6 +16,7 @@ from faircube.engine.sources.header import tidied
 from faircube.engine.sources.table import Table
 from faircube.engine.sources.typed import cleaned_sql, kind_of
 from faircube.sql import profile
+from faircube.sql.cleaning import NIL
 from faircube.sql.columns import Column
 from faircube.sql.quoting import string
 from faircube.sql.records import with_column
@@ -22,6 +25,7 @@ from faircube.sql.value_labels import ValueLabels
 if TYPE_CHECKING:
     from faircube.sql.user_sql import Expression
 
+_WORDS = 1_000
 _MISMATCH = (
     " Put text and dates in single quotes. A column with a value such as 05 is read as codes; to "
     "compare it as a number, write TRY_CAST(column AS DOUBLE)."
@@ -183,7 +187,15 @@ class Schema:
         if column.labels:
             self._note_codes(column, column.labels, option)
             return
-        words = [word for (word,) in self.db.rows(profile.words_sql(self.relation, column, 6))]
+        words = [word for (word,) in self.db.rows(profile.words_sql(self.relation, column, _WORDS))]
+        dashes = [word for word in words if re.fullmatch(NIL, word)]
+        if dashes and not self.is_exact(column):
+            where = "" if column.name in self.derived else f"{column.name}="
+            unknown = shlex.quote(where + ",".join(f'"{x}"' if "," in x else x for x in dashes))
+            raise InputError(
+                f"{option}: {column.name} has {listed(dashes)}, which may mean zero or unknown. "
+                f"Say which: --dash-is-zero, or --missing {unknown} for unknown."
+            )
         if words:
             self.notes.append(
                 f"{option} reads {column.name} as a number, so it takes {listed(words, 5)} "

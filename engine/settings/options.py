@@ -89,6 +89,7 @@ class Source:
     )
     header_row: int | None = option(None, parsers.whole(1), "N", "The row that is the header.")
     decimal: str | None = one_of(None, ("point", "comma"), "The decimal mark, if in doubt: {}.")
+    dash_is_zero: bool = option(False, parsers.flag, "", "Among numbers, read a lone dash as 0.")
     dates: str | None = one_of(None, ("dmy", "mdy"), "The order of 01/02/2020, if in doubt: {}.")
     latest_year: int | None = option(
         None,

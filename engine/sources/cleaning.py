@@ -46,7 +46,7 @@ def clean(db: DuckDB, part: Part, options: Source) -> Table:
         for name, given in missing_markers(options.missing, part.names).items()
         if name not in verbatim
     }
-    surveyed = {survey.name: survey for survey in surveyor.surveys(markers)}
+    surveyed = {survey.name: survey for survey in surveyor.surveys(markers, options.dash_is_zero)}
     cleaner = _Cleaner(surveyor, part, options, list(surveyed.values()))
     readings = {
         name: cleaner.typed(surveyed[name]) if name in surveyed else _Reading("text")
@@ -187,6 +187,12 @@ class _Cleaner:
         if len(units := numbers.units) > 1:
             self._doubt(survey, f"mixes the units {listed(sorted(units))}. Give it one unit")
             return _Reading("text")
+        if numbers.has_doubtful_sign:
+            marked = f"marks amounts {listed(numbers.sides)}, and does not show which are negative"
+            self._doubt(survey, f"{marked}. Write those with a minus")
+            return _Reading("text")
+        if numbers.sides:
+            self._remark(f"Amounts marked {numbers.sides[0]} are negative in {{}}.", survey)
         if numbers.repeat_a_fraction:
             self._remark(
                 "Numbers such as 1.1 and 1.10 are equal (else use --verbatim) in {}.", survey
@@ -210,10 +216,11 @@ class _Cleaner:
 
     def _decimal_mark(self, survey: Survey) -> str | None:
         numbers = survey.numbers
-        if self._options.decimal and survey.name not in self._part.machine_written:
+        by_machine = survey.name in self._part.machine_written and not numbers.may_group_by_points
+        if self._options.decimal and not by_machine:
             return _POINTS[self._options.decimal]
         certain, ambiguous = numbers.certain_points, numbers.ambiguous
-        if survey.name in self._part.machine_written:
+        if by_machine:
             return next(iter(certain)) if certain == {","} else "."
         if not ambiguous and len(certain) < 2:
             return next(iter(certain), ".")
@@ -222,6 +229,7 @@ class _Cleaner:
                 return next(iter(shown))
             # In a file divided by commas, 1.234 is a decimal unless whole numbers are beside it.
             like_thousands = numbers.has_bare_integers and any("." in each for each in ambiguous)
+            like_thousands |= numbers.may_group_by_points
             if not certain and self._part.delimiter == "," and not like_thousands:
                 self._remark("Read with a decimal point (else set --decimal comma): {}.", survey)
                 return "."

@@ -1,5 +1,6 @@
 """Looks at the whole of each text column, to learn what it holds."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,9 @@ _FIRST_ROWS = 20_000
 _CELLS = 8_000_000
 # Counting a long column of few values takes no memory, but planning it takes time.
 _FEW_TOGETHER = 32
+_NIL = re.compile(cleaning.NIL)
+# Excel's accounting format pads its zero so. A dash that is typed in such a cell has one space.
+_PADDED_ZERO = re.compile(r"\s+-\s{2,6}")
 
 Row = tuple[Any, ...]
 
@@ -34,6 +38,7 @@ class Survey:
     markers: Sequence[str]
     rows: Sequence[Row]
     is_complete: bool
+    dash_is_zero: bool
 
     @cached_property
     def unknowns(self) -> list[str]:
@@ -48,7 +53,12 @@ class Survey:
     @cached_property
     def numbers(self) -> Numbers:
         # Past this many shapes the examples are not all there, and it is free text in any case.
-        return Numbers(self.examples if len(self.rows) <= MOST_VALUES else [])
+        if len(self.rows) > MOST_VALUES:
+            return Numbers([])
+        dashes = set(filter(_NIL.fullmatch, self.examples))
+        if dashes and not self.dash_is_zero:
+            dashes -= {v for v, _, _, raw, _ in self.rows if not _PADDED_ZERO.fullmatch(raw or "")}
+        return Numbers(self.examples, sorted(dashes))
 
     @cached_property
     def dates(self) -> Dates | None:
@@ -95,7 +105,7 @@ class Surveyor:
         self._together = max(_CELLS // max(rows, 1), 1)
         db.view(_RELATION, select)
 
-    def surveys(self, markers: Mapping[str, Sequence[str]]) -> list[Survey]:
+    def surveys(self, markers: Mapping[str, Sequence[str]], dash_is_zero: bool) -> list[Survey]:
         """For each column that `markers` names."""
         cells = {name: quoting.name(name) for name in markers}
         if not cells:
@@ -125,7 +135,10 @@ class Surveyor:
         found |= self._rows(unfinished(), partial(values, by_class=True), self._together)
         many = self._rows(unfinished(), shapes, self._together)
         found |= many
-        return [Survey(name, markers[name], found[name], name not in many) for name in cells]
+        return [
+            Survey(name, markers[name], found[name], name not in many, dash_is_zero)
+            for name in cells
+        ]
 
     def spellings(self, columns: Sequence[Survey]) -> dict[str, dict[str, Counter[str]] | None]:
         """Each column's values that are spelled in several ways. None if there are too many."""

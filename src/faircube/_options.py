@@ -36,6 +36,7 @@ class Inspect(TypedDict, total=False):
     header_names: str | Sequence[str] | None
     header_row: int | None
     decimal: str | None
+    dash_is_zero: bool | None
     dates: str | None
     latest_year: int | None
     verbatim: str | Sequence[str] | None
@@ -115,6 +116,7 @@ class Measure(TypedDict, total=False):
     header_names: str | Sequence[str] | None
     header_row: int | None
     decimal: str | None
+    dash_is_zero: bool | None
     dates: str | None
     latest_year: int | None
     verbatim: str | Sequence[str] | None
@@ -198,6 +200,7 @@ class Discover(TypedDict, total=False):
     header_names: str | Sequence[str] | None
     header_row: int | None
     decimal: str | None
+    dash_is_zero: bool | None
     dates: str | None
     latest_year: int | None
     verbatim: str | Sequence[str] | None
@@ -255,6 +258,7 @@ class Count(TypedDict, total=False):
     header_names: str | Sequence[str] | None
     header_row: int | None
     decimal: str | None
+    dash_is_zero: bool | None
     dates: str | None
     latest_year: int | None
     verbatim: str | Sequence[str] | None
@@ -331,6 +335,7 @@ class Indirect(TypedDict, total=False):
     header_names: str | Sequence[str] | None
     header_row: int | None
     decimal: str | None
+    dash_is_zero: bool | None
     dates: str | None
     latest_year: int | None
     verbatim: str | Sequence[str] | None
@@ -372,6 +377,7 @@ class Proxies(TypedDict, total=False):
     header_names: str | Sequence[str] | None
     header_row: int | None
     decimal: str | None
+    dash_is_zero: bool | None
     dates: str | None
     latest_year: int | None
     verbatim: str | Sequence[str] | None
@@ -440,6 +446,7 @@ class Probe(TypedDict, total=False):
     header_names: str | Sequence[str] | None
     header_row: int | None
     decimal: str | None
+    dash_is_zero: bool | None
     dates: str | None
     latest_year: int | None
     verbatim: str | Sequence[str] | None
@@ -500,6 +507,7 @@ class Ll144(TypedDict, total=False):
     header_names: str | Sequence[str] | None
     header_row: int | None
     decimal: str | None
+    dash_is_zero: bool | None
     dates: str | None
     latest_year: int | None
     verbatim: str | Sequence[str] | None
@@ -562,6 +570,7 @@ class Scorecard(TypedDict, total=False):
     header_names: str | Sequence[str] | None
     header_row: int | None
     decimal: str | None
+    dash_is_zero: bool | None
     dates: str | None
     latest_year: int | None
     verbatim: str | Sequence[str] | None
@@ -604,6 +613,7 @@ class Train(TypedDict, total=False):
     header_names: str | Sequence[str] | None
     header_row: int | None
     decimal: str | None
+    dash_is_zero: bool | None
     dates: str | None
     latest_year: int | None
     verbatim: str | Sequence[str] | None
@@ -639,6 +649,7 @@ class Show(TypedDict, total=False):
     header_names: str | Sequence[str] | None
     header_row: int | None
     decimal: str | None
+    dash_is_zero: bool | None
     dates: str | None
     latest_year: int | None
     verbatim: str | Sequence[str] | None
@@ -701,6 +712,7 @@ class Correct(TypedDict, total=False):
     header_names: str | Sequence[str] | None
     header_row: int | None
     decimal: str | None
+    dash_is_zero: bool | None
     dates: str | None
     latest_year: int | None
     verbatim: str | Sequence[str] | None
@@ -758,6 +770,7 @@ class Query(TypedDict, total=False):
     header_names: str | Sequence[str] | None
     header_row: int | None
     decimal: str | None
+    dash_is_zero: bool | None
     dates: str | None
     latest_year: int | None
     verbatim: str | Sequence[str] | None
