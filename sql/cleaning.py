@@ -52,6 +52,14 @@ def without(cell: str, markers: Sequence[str]) -> str:
     return f"CASE WHEN LOWER({cell}) NOT IN ({quoting.strings(markers)}) THEN {cell} END"
 
 
+def as_written(cell: str, markers: Sequence[str], has_blanks: bool) -> str:
+    """The cell as it is, or NULL for these markers. If it `has_blanks`, each is ''."""
+    cell = f"COALESCE({cell}, '')" if has_blanks else cell
+    folded = f"LOWER(COALESCE({tidy_quickly(cell)}, ''))"
+    is_kept = f"{folded} NOT IN ({quoting.strings(markers)})"
+    return f"CASE WHEN {is_kept} THEN {cell} END" if markers else cell
+
+
 def respelled(cell: str, spellings: Mapping[str, str | None]) -> str:
     branches = " ".join(
         f"WHEN {quoting.string(old)} THEN {'NULL' if new is None else quoting.string(new)}"

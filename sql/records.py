@@ -7,7 +7,12 @@ from faircube.sql.columns import Column
 
 
 def with_column(select: str, column: str, expression: str) -> str:
-    return f"SELECT *, {expression} AS {quoting.name(column)} FROM (\n{select}\n)"
+    return with_columns(select, {column: expression})
+
+
+def with_columns(select: str, expressions: Mapping[str, str]) -> str:
+    added = "".join(f", {sql} AS {quoting.name(name)}" for name, sql in expressions.items())
+    return f"SELECT *{added} FROM (\n{select}\n)"
 
 
 def filtered(select: str, predicates: Sequence[str]) -> str:

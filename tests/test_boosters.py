@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 import pytest
-from helpers import as_keywords, counts_of, slow
+from helpers import counts_of, slow
 from polars.testing import assert_frame_equal
 
 import faircube
@@ -144,15 +144,12 @@ def test_a_new_category_is_unknown_to_lightgbm_and_refused_for_xgboost(library, 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("library", LIBRARIES)
-def test_a_categorys_spelling_is_kept_or_refused(library, answers, tmp_path):
+def test_a_categorys_spelling_is_kept(library, answers, tmp_path):
     frame = training()[0].copy()
     frame["home town"] = frame["home town"].cat.rename_categories({"west": " west"})
     booster, predict = fitted(library, frame)
     records_of(frame).write_csv(file := tmp_path / "records.csv")
-    with pytest.raises(
-        faircube.InputError, match=as_keywords(r"as ' west'.* have 'west'.*--verbatim")
-    ):
-        answers(file, booster)
+    np.testing.assert_array_equal(answers(file, booster)[0], predict(frame))
     np.testing.assert_array_equal(answers(file, booster, verbatim="home town")[0], predict(frame))
 
 

@@ -12,7 +12,6 @@ from faircube.engine.commands.source import open_schema
 from faircube.engine.discovery.criteria import criteria_of
 from faircube.engine.discovery.findings import identify
 from faircube.engine.errors import InputError
-from faircube.engine.models.loader import sql_of
 from faircube.engine.progress import Progress
 from faircube.engine.records.attributes import Grouping
 from faircube.engine.records.conditions import Condition, read_condition
@@ -27,6 +26,7 @@ from faircube.engine.scoring import tables
 from faircube.engine.scoring.distribution import Distribution, Score
 from faircube.engine.scoring.metrics import JUDGED, Asked, Metrics
 from faircube.engine.scoring.sides import Sides
+from faircube.engine.settings.model_specs import sql_of
 from faircube.engine.settings.settings import Settings
 from faircube.engine.sources.names import probability_column
 from faircube.engine.stats.verdicts import Verdict

@@ -9,6 +9,7 @@ from faircube.engine.backends.database import Database
 from faircube.engine.files import check_destination
 from faircube.engine.progress import Progress
 from faircube.engine.records.schema import Schema, derive
+from faircube.engine.settings.model_specs import sql_of
 from faircube.engine.settings.settings import Settings
 from faircube.engine.settings.settings_file import is_path_setting
 from faircube.engine.sources.connection import open_source
@@ -30,7 +31,7 @@ def open_table(
 
     `files` are the other inputs that have been read.
     """
-    known, output = settings.knowledge, settings.output
+    known, output, model = settings.knowledge, settings.output, settings.modelling.model
     sides: tuple[object, ...] = (
         known.background,
         known.shares,
@@ -47,6 +48,7 @@ def open_table(
         confined_to=sides if settings.is_confined else None,
         needed=partial(needed_columns, settings=settings) if narrow else set,
         in_order=in_order,
+        for_model=model is not None and sql_of(model) is None,
     ) as (db, table):
         db.log.has_read({**settings.files, **(files or {})})
         for target in filter(None, (output.output, output.save_records)):

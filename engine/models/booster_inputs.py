@@ -11,7 +11,7 @@ import polars as pl
 from faircube.engine.errors import InputError, listed
 from faircube.engine.extras import optional
 from faircube.engine.models.booster import Booster
-from faircube.engine.models.categories import Categories
+from faircube.engine.models.categories import Categories, texts_among
 from faircube.engine.models.features import lacking_columns, no_names
 from faircube.engine.models.model import Model, as_numbers
 from faircube.engine.records.schema import Schema
@@ -38,7 +38,9 @@ def fed(
             return _named(numbers, booster.names, categories)
         return numbers.to_numpy(order="c")
 
-    return replace(model, inputs=inputs, convert=convert)
+    known = {inputs[place]: texts_among(each.trained) for place, each in categories.items()}
+    numbers = set(inputs) - known.keys()
+    return replace(model, inputs=inputs, convert=convert, categories=known, numbers=numbers)
 
 
 def _inputs(booster: Booster, chosen: list[str], every: list[str]) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """A booster knows a category by its code: its place in the list that the training had."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
@@ -10,6 +10,7 @@ import polars as pl
 from faircube.engine.errors import listed
 from faircube.engine.models.model import TRUTHS, ModelFault
 from faircube.engine.records.schema import Schema
+from faircube.sql import quoting
 from faircube.sql.columns import Column
 
 BY_HAND = "give --model a function that prepares a frame as in training and calls the booster"
@@ -52,13 +53,11 @@ class Categories:
         return column.replace_strict(values, pl.Series(codes, dtype=pl.Float64), default=None)
 
     def _meet(self, name: str, new: Sequence[object]) -> None:
-        # Cleaning trims and merges spellings, which must not turn a known category into a new one.
         for value in new:
             if _loose(value) in self._loose:
                 raise ModelFault(
                     f"knows {name} as {self._loose[_loose(value)]!r}, and the records have "
-                    f"{value!r}. Keep a file's own spelling with --verbatim, or change it with "
-                    "--query"
+                    f"{value!r}. Change the spelling with --query"
                 )
         if self._notes is None:
             raise ModelFault(
@@ -79,6 +78,21 @@ def category_types(source: Any) -> dict[str, Any]:
 def distinct_values(schema: Schema, column: Column) -> list[Any]:
     known = f"FROM {schema.relation} WHERE {column.sql} IS NOT NULL"
     return [x for (x,) in schema.db.rows(f"SELECT DISTINCT {column.sql} {known} ORDER BY 1")]
+
+
+def own_values(schema: Schema, column: Column) -> list[str]:
+    """The column's values before cleaning, of those that it may have changed."""
+    if (original := schema.originals.get(column.name)) is None:
+        return []
+    select = original.left_in[0] if original.left_in else schema.whole
+    own = quoting.name(original.name)
+    return [
+        x for (x,) in schema.db.rows(f"SELECT DISTINCT {own} FROM ({select}) WHERE {own} <> ''")
+    ]
+
+
+def texts_among(trained: Iterable[object]) -> set[str]:
+    return {str(each) for each in trained if isinstance(each, str)}
 
 
 def _number(value: object) -> Decimal | None:

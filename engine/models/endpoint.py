@@ -18,7 +18,7 @@ Read = TypeVar("Read")
 _BATCH = 1_000
 
 
-def endpoint_model(url: str, options: Modelling) -> Model:
+def endpoint_model(url: str, options: Modelling, columns: list[str]) -> Model:
     client = Client(url, options.model_timeout)
 
     def asked(body: str, read: Callable[[Any], Read], example: str) -> Read:
@@ -48,6 +48,7 @@ def endpoint_model(url: str, options: Modelling) -> Model:
         answer=lambda body: _answers(output(body)),
         chances=lambda body: _probability(output(body), options.model_column),
         convert=protocol.request,
+        numbers=columns if protocol.takes_numbers else (),
         patience=client.patience,
         batch=_BATCH,
     )

@@ -1,7 +1,7 @@
 """Which columns a fitted model reads, as its library records them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from faircube.engine.errors import InputError, listed
@@ -35,6 +35,28 @@ def feature_names(model: Any) -> tuple[str, ...] | None:
         return None
     names = tuple(map(str, names() if callable(names) else names))
     return None if library and all(map(_STAND_IN.fullmatch, names)) else names
+
+
+def encoded_categories(model: Any, names: Sequence[str] | None = None) -> dict[str, Any]:
+    """The categories of each column that reaches one of scikit-learn's encoders as it is."""
+    if not type(model).__module__.startswith(("sklearn.", "imblearn.")):
+        return {}
+    names = names or feature_names(model) or ()
+    if hasattr(model, "best_estimator_"):
+        return encoded_categories(model.best_estimator_)
+    if hasattr(model, "steps"):
+        steps = (step for _, step in model.steps if not _only_fills(step))
+        return encoded_categories(next(steps, None), names)
+    if hasattr(model, "transformers_"):
+        found = (encoded_categories(step) for _, step, _ in model.transformers_)
+        return {name: trained for each in found for name, trained in each.items()}
+    return dict(zip(names, getattr(model, "categories_", ()), strict=False))
+
+
+def _only_fills(step: Any) -> bool:
+    """Does it pass on every column, and every text as it is?"""
+    fills = type(step).__name__ == "SimpleImputer" and not isinstance(step.missing_values, str)
+    return fills and len(step.get_feature_names_out()) >= step.n_features_in_
 
 
 def no_names(count: int | None) -> InputError:

@@ -10,7 +10,13 @@ from typing import Any
 from faircube.engine.errors import InputError, listed
 from faircube.engine.extras import optional
 from faircube.engine.models.booster import Booster, Output
-from faircube.engine.models.categories import BY_HAND, Categories, category_types, distinct_values
+from faircube.engine.models.categories import (
+    BY_HAND,
+    Categories,
+    category_types,
+    distinct_values,
+    own_values,
+)
 from faircube.engine.models.features import feature_names
 from faircube.engine.models.model import TRUTHS
 from faircube.engine.records.schema import Schema
@@ -109,7 +115,8 @@ def _placed(
         is_sure = is_sure and features[at].may_be_coded([each])
         if is_sure and features[at].seen:
             values = distinct_values(schema, columns[at])
-            _check_overlap(columns[at], values, each)
+            if set(own_values(schema, columns[at])).isdisjoint(each.trained):
+                _check_overlap(columns[at], values, each)
             # Another feature could own this list, and this one hold plain numbers.
             if at not in evident and possible - places:
                 is_sure = _are_categories(values, each, features[at])
@@ -130,8 +137,8 @@ def _check_overlap(column: Column, values: list[Any], categories: Categories) ->
     if values and all(categories.code(value) is None for value in values):
         raise InputError(
             f"--model knows none of the values of {column.name}: it has "
-            f"{listed(categories.trained, 3)}, and the records have {listed(values, 3)}. Keep a "
-            "file's own spelling with --verbatim, or change it with --query."
+            f"{listed(categories.trained, 3)}, and the records have {listed(values, 3)}. Change "
+            "them with --query."
         )
 
 

@@ -18,11 +18,12 @@ from faircube.engine.models.features import lacking_columns
 from faircube.engine.models.lightgbm import is_lightgbm, read_lightgbm
 from faircube.engine.models.model import Model
 from faircube.engine.models.objects import python_model
+from faircube.engine.models.own_values import with_own_values
 from faircube.engine.models.rules_file import read_rules
 from faircube.engine.models.ruleset import RuleSet
 from faircube.engine.models.xgboost import is_xgboost, read_xgboost
 from faircube.engine.records.schema import Schema
-from faircube.engine.settings.model_specs import described, kind_of_model, names_a_file
+from faircube.engine.settings.model_specs import described, kind_of_model, names_a_file, sql_of
 from faircube.engine.settings.settings import Settings
 from faircube.engine.sources.frame_types import index_columns
 from faircube.engine.sources.names import is_row_label
@@ -35,7 +36,11 @@ def load_model(settings: Settings, schema: Schema) -> Model:
         if doubt := schema.doubt(schema.use(schema.columns[name])):
             raise InputError(f"--model is given {name} (see --model-inputs), but {doubt}")
     narrow = [name for name in model.inputs or () if schema.columns[name].is_narrow]
-    if not narrow or model.is_sql or model.recipe:
+    # SQL and rules are written against the cleaned columns.
+    if model.is_sql or model.recipe:
+        return model
+    model = with_own_values(model, schema)
+    if not narrow:
         return model
     # It was fitted on the source's own floats, and may take no others.
     return replace(
@@ -69,10 +74,6 @@ def _with_inputs(settings: Settings, schema: Schema) -> Model:
     )
 
 
-def sql_of(spec: object) -> str | None:
-    return spec[4:] if isinstance(spec, str) and kind_of_model(spec) == "sql" else None
-
-
 def _named(spec: str, settings: Settings, schema: Schema) -> Model:
     kind = kind_of_model(spec)
     if (source := sql_of(spec)) is not None:
@@ -80,7 +81,7 @@ def _named(spec: str, settings: Settings, schema: Schema) -> Model:
     if kind == "http":
         from faircube.engine.models.endpoint import endpoint_model
 
-        return endpoint_model(spec, settings.modelling)
+        return endpoint_model(spec, settings.modelling, list(schema.columns))
     place, _, name = spec.rpartition(":") if kind in ("script", "module") else (spec, "", "")
     file = Path(place).expanduser().absolute() if names_a_file(spec) else None
     if file and not file.is_file():
@@ -106,7 +107,7 @@ def _from_file(kind: str, file: Path, name: str, settings: Settings, schema: Sch
     if kind == "onnx":
         from faircube.engine.models.onnx import onnx_model
 
-        return onnx_model(file, settings)
+        return onnx_model(file, settings, schema)
     if kind == "script":
         with _importable(file.parent):
             defined = runpy.run_path(str(file), run_name=f"_faircube_model_{file.stem}")

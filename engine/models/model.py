@@ -1,7 +1,7 @@
 """The interface of a model."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
@@ -39,6 +39,11 @@ class Model:
     # Takes what `answer` does, and gives each record's probability of the second class.
     chances: Callable[[Any], object] | None = None
     is_probability: bool = False
+    # Where the model says so: the texts that it knows in an input, and those it takes as numbers.
+    categories: Mapping[str, Collection[str]] = field(default_factory=dict)
+    numbers: Collection[str] = ()
+    # For each input that cleaning changed, the hidden column that it is given in its place.
+    own_columns: Mapping[str, str] = field(default_factory=dict)
 
 
 def as_numbers(column: pl.Series) -> pl.Series:

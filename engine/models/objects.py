@@ -12,8 +12,8 @@ from faircube.engine.errors import InputError
 from faircube.engine.extras import optional
 from faircube.engine.models.booster import Booster, booster_model
 from faircube.engine.models.booster_inputs import fed
-from faircube.engine.models.categories import category_types
-from faircube.engine.models.features import feature_names, library_of, no_names
+from faircube.engine.models.categories import category_types, texts_among
+from faircube.engine.models.features import encoded_categories, feature_names, library_of, no_names
 from faircube.engine.models.lightgbm import lightgbm_booster
 from faircube.engine.models.model import Model, second_class, trust_of
 from faircube.engine.models.xgboost import xgboost_booster
@@ -79,7 +79,12 @@ def _with_frames(model: Model, owner: Any, settings: Settings) -> Model:
     is_estimator, count = hasattr(owner, "get_params"), getattr(owner, "n_features_in_", None)
     if inputs is not None or not (library or (is_estimator and count is not None)):
         convert = _converter(settings, is_estimator or bool(library))
-        return replace(model, inputs=inputs, convert=convert)
+        known = {name: texts_among(each) for name, each in encoded_categories(owner).items()}
+        # A file's 1 and 2 are read as numbers, which an encoder of '1' and '2' would not know.
+        texts: Any = {name: pl.String for name, each in known.items() if each}
+        return replace(
+            model, inputs=inputs, categories=known, convert=lambda rows: convert(rows.cast(texts))
+        )
     if not settings.modelling.model_inputs:
         raise no_names(count)
     return replace(model, convert=pl.DataFrame.to_numpy)
@@ -102,7 +107,8 @@ def _converter(settings: Settings, is_estimator: bool) -> Callable[[pl.DataFrame
         converted = frame.to_pandas()
         for name in kinds.keys() & set(frame.columns):
             plain = {str(category): category for category in kinds[name].categories}
-            converted[name] = converted[name].astype(str).map(plain).astype(kinds[name])
+            texts = converted[name].astype(str).where(converted[name].notna())
+            converted[name] = texts.map(plain).astype(kinds[name])
         return converted
 
     return as_pandas

@@ -9,12 +9,13 @@ import polars as pl
 from faircube.engine.errors import InputError
 from faircube.engine.extras import optional
 from faircube.engine.models.model import Model, ModelFault, second_class, trust_of
+from faircube.engine.records.schema import Schema
 from faircube.engine.settings.settings import Settings
 
 _TYPES = {"float": "float32", "double": "float64"}
 
 
-def onnx_model(file: Path, settings: Settings) -> Model:
+def onnx_model(file: Path, settings: Settings, schema: Schema) -> Model:
     runtime = optional("onnxruntime", "models")
     options = runtime.SessionOptions()
     options.log_severity_level = 4
@@ -41,7 +42,11 @@ def onnx_model(file: Path, settings: Settings) -> Model:
     def probability(frame: pl.DataFrame) -> object:
         return second_class(_chances(session.run(outputs[1:2], fed(frame))[0]))
 
+    numbers = [each.name for each in inputs if each.type != "tensor(string)"]
+    if is_matrix and numbers:
+        numbers = list(schema.columns)
     return Model(
+        numbers=numbers,
         answer=answer,
         chances=probability if len(outputs) > 1 else None,
         patience=settings.modelling.model_timeout,

@@ -4,13 +4,14 @@ import polars as pl
 
 from faircube.engine.errors import InputError
 from faircube.engine.models.batching import asking, check_calls
-from faircube.engine.models.loader import load_model, sql_of
+from faircube.engine.models.loader import load_model
 from faircube.engine.models.model import Model, ModelFault
 from faircube.engine.models.outputs import is_used, of_probability
 from faircube.engine.models.validation import Labels
 from faircube.engine.progress import Progress
 from faircube.engine.records.conditions import read_condition
 from faircube.engine.records.schema import Schema
+from faircube.engine.settings.model_specs import sql_of
 from faircube.engine.settings.settings import Settings
 from faircube.engine.sources.names import mentions, probability_column
 from faircube.sql import model_inputs, quoting
@@ -84,11 +85,12 @@ def add_answers(
 ) -> None:
     """Put each distinct input of the `asked` rows to the model once."""
     db = schema.db.local
-    inputs, number = model.inputs or (), schema.unused_name("question")
+    inputs = {name: model.own_columns.get(name, name) for name in model.inputs or ()}
+    number, kept = schema.unused_name("question"), [*schema.columns, *model.own_columns.values()]
+    rows = f"(SELECT {quoting.names(kept)} FROM ({schema.whole}))"
     progress("Listing the model's inputs")
-    db.store(
-        "questions", model_inputs.numbered_sql(schema.relation, inputs, asked, number), shown=False
-    )
+    numbered = model_inputs.numbered_sql(rows, [*inputs.values()], asked, number)
+    db.store("questions", numbered, shown=False)
     [(planned,)] = db.rows(f"SELECT COALESCE(MAX({quoting.name(number)}), 0) FROM questions")
     if not planned:
         raise InputError("There is nothing to audit: no record matches --where.")

@@ -24,6 +24,7 @@ class Protocol:
     request: Callable[[pl.DataFrame], str]
     output: Callable[[Any, str], Any]
     reply: str = '{"predictions": [...]}'
+    takes_numbers: bool = False
 
 
 def records_request(frame: pl.DataFrame) -> str:
@@ -142,7 +143,7 @@ PROTOCOLS = {
     "tf-serving": Protocol(_tf_serving, _predictions),
     "tf-serving-matrix": Protocol(_tf_serving_matrix, _predictions),
     "kserve-v1": Protocol(_kserve_v1, _predictions),
-    "kserve-v1-matrix": Protocol(_kserve_v1_matrix, _predictions),
+    "kserve-v1-matrix": Protocol(_kserve_v1_matrix, _predictions, takes_numbers=True),
     "kserve-v2": Protocol(_kserve_v2, _outputs, _TENSORS),
-    "kserve-v2-matrix": Protocol(_kserve_v2_matrix, _outputs, _TENSORS),
+    "kserve-v2-matrix": Protocol(_kserve_v2_matrix, _outputs, _TENSORS, takes_numbers=True),
 }

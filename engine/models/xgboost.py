@@ -10,7 +10,13 @@ from typing import Any
 from faircube.engine.errors import InputError, listed
 from faircube.engine.extras import optional
 from faircube.engine.models.booster import Booster, Output
-from faircube.engine.models.categories import BY_HAND, Categories, category_types, distinct_values
+from faircube.engine.models.categories import (
+    BY_HAND,
+    Categories,
+    category_types,
+    distinct_values,
+    own_values,
+)
 from faircube.engine.models.features import feature_names
 from faircube.engine.records.schema import Schema
 from faircube.sql.columns import Column
@@ -104,7 +110,7 @@ def _decoded(stored: Any, column: Column, source: Any, schema: Schema) -> list[A
     # From pandas, XGBoost 3.2 counts characters but keeps that many bytes. So the first name that
     # is not ASCII is cut short, those after it are shifted, and the last are lost.
     first = next((name for name in names if not name.isascii()), None)
-    if first is None or first in distinct_values(schema, column):
+    if first is None or first in (*distinct_values(schema, column), *own_values(schema, column)):
         return names
     kind = category_types(source).get(column.name)
     own = [] if kind is None else [str(name) for name in kind.categories]

@@ -51,11 +51,11 @@ def smallest_changes(
 
 def _as_json(rows: pl.DataFrame, draw: Draw) -> pl.Series:
     """What JSON has no form for is given as the database's text."""
-    types, places = dict(draw.db.types("FROM drawn")), [draw.places[name] for name in draw.free]
+    types, places = dict(draw.db.types("FROM drawn")), [draw.asked[name] for name in draw.free]
     odd = {x: f"CAST({x} AS VARCHAR)" for x in places if _NOT_JSON.search(types[x])}
     if odd:
         rows = rows.with_columns(draw.db.computed(rows.select(list(odd)), odd))
-    shown = pl.struct(pl.col(draw.places[name]).alias(name) for name in draw.free)
+    shown = pl.struct(pl.col(draw.asked[name]).alias(name) for name in draw.free)
     return rows.select(shown.struct.json_encode()).to_series()
 
 

@@ -14,6 +14,8 @@ from faircube.engine.records.records import Records
 from faircube.engine.settings.settings import Settings
 from faircube.engine.stats.tables import Ints
 from faircube.sql import probe, quoting
+from faircube.sql.model_inputs import spellings_sql
+from faircube.sql.records import filtered
 
 # Past this many columns, QII is found for the protected ones alone.
 _SWAPPED_COLUMNS = 100
@@ -28,11 +30,16 @@ class Draw:
     those that differ to it, and `slots` the row there of each profile. `redone` is the SQL of the
     derived inputs that follow from a probed column. `few` is the drawn row of each record in the
     small sample, and `swaps` the columns that each of its variants replaces.
+
+    `asked` has the place of what the model is given for each column. Where that is the source's
+    own value, `spellings` pairs it with the cleaned one.
     """
 
     db: DuckDB
     k: int
     places: dict[str, str]
+    asked: dict[str, str]
+    spellings: dict[str, pl.DataFrame]
     regular: list[str]
     read: list[str]
     redone: dict[str, str]
@@ -50,14 +57,26 @@ class Draw:
 
     @property
     def keys(self) -> list[str]:
-        return [self.places[name] for name in self.read]
+        return [self.asked[name] for name in self.read]
 
     def inputs(self, questions: pl.DataFrame) -> pl.DataFrame:
         """Some questions as the model takes them."""
-        frame = questions.select(pl.col(self.places[name]).alias(name) for name in self.free)
+        frame = questions.select(pl.col(self.asked[name]).alias(name) for name in self.free)
+        if not self.redone:
+            return frame
+        # A definition is written against the cleaned columns.
+        cleaned = pl.DataFrame([_respelled(x, self.spellings.get(x.name), "own") for x in frame])
         for name, sql in self.redone.items():
-            frame = frame.hstack(self.db.computed(frame, {name: sql}))
-        return frame
+            cleaned = cleaned.hstack(self.db.computed(cleaned, {name: sql}))
+        return frame.hstack([_respelled(cleaned[x], self.spellings.get(x)) for x in self.redone])
+
+
+def _respelled(values: pl.Series, pairs: pl.DataFrame | None, given: str = "cleaned") -> pl.Series:
+    """From one side of the pairs to the commonest on the other."""
+    if pairs is None:
+        return values
+    old, new = pairs.unique(given, keep="first").select(given, pl.exclude(given))
+    return values.replace_strict(old, new, default=values.cast(new.dtype, strict=False))
 
 
 def draw(records: Records, model: Model, profiles: Profiles, settings: Settings) -> Draw:
@@ -70,21 +89,32 @@ def draw(records: Records, model: Model, profiles: Profiles, settings: Settings)
     if records.weight and records.weight.column.name not in selection.named:
         ignored.add(records.weight.column.name)
     names = [name for name in schema.columns if name not in ignored - {*inputs, *probed}]
+    own = model.own_columns
+    listed = [*names, *own.values()]
     places = {name: f"u{index}" for index, name in enumerate(names)}
+    asked = places | {name: f"u{index}" for index, name in enumerate(own, start=len(names))}
+    rows = filtered(schema.whole, records.kept)
+    relation = f"({rows}) AS whole" if own else records.relation
+    spellings = {
+        name: records.db.frame(spellings_sql(rows, schema.columns[name], column))
+        for name, column in own.items()
+        if redone or name in probed
+    }
 
     used, wanted = records.ledger.used, settings.probing.profiles
     k = used if wanted == "all" else min(int(wanted), used)
-    drawn = records.db.fetched(
-        probe.draw_sql(records.relation, names, records.weight_sql, k, used, seed)
-    )
-    db.store("drawn", probe.numbered_sql(drawn, len(names), all_drawn=k == used), shown=False)
+    drawn = records.db.fetched(probe.draw_sql(relation, listed, records.weight_sql, k, used, seed))
+    db.store("drawn", probe.numbered_sql(drawn, len(listed), all_drawn=k == used), shown=False)
 
     swaps = [[name] for name in (inputs if len(inputs) <= _SWAPPED_COLUMNS else read)]
     if len(read) > 1:
         swaps.append(read)
     few, donors = _small_sample(db, min(settings.probing.sample, k), seed)
     values = _values(db, profiles, places)
-    keys = [places[name] for name in read]
+    values = values.with_columns(
+        _respelled(values[places[name]], spellings.get(name)).alias(asked[name]) for name in read
+    )
+    keys = [asked[name] for name in read]
     grid = values.select(keys).unique(maintain_order=True).with_row_index("slot")
     slots = np.zeros(values.height, dtype=np.int64)
     if read:
@@ -95,14 +125,16 @@ def draw(records: Records, model: Model, profiles: Profiles, settings: Settings)
     for name, frame in (("pairs", pairs), ("grid", grid)):
         with db.register("lent", frame):
             db.store(name, "FROM lent", shown=False)
-    swapped = [[places[name] for name in swap] for swap in swaps]
-    listed = probe.questions_sql([places[name] for name in regular], keys, swapped, seed)
-    db.store("questions", listed, shown=False)
+    swapped = [[asked[name] for name in swap] for swap in swaps]
+    questions = probe.questions_sql([asked[name] for name in regular], keys, swapped, seed)
+    db.store("questions", questions, shown=False)
     [(bases, drawn_bases, others)] = db.rows(probe.calls_sql(keys))
     return Draw(
         db=db,
         k=k,
         places=places,
+        asked=asked,
+        spellings=spellings,
         regular=regular,
         read=read,
         redone=redone,

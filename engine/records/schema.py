@@ -13,9 +13,9 @@ from faircube.engine.backends.database import Database, QueryError
 from faircube.engine.errors import InputError, listed
 from faircube.engine.sources import names
 from faircube.engine.sources.header import tidied
-from faircube.engine.sources.table import Table
+from faircube.engine.sources.table import Original, Table
 from faircube.engine.sources.typed import cleaned_sql, kind_of
-from faircube.sql import profile
+from faircube.sql import profile, quoting
 from faircube.sql.cleaning import NIL
 from faircube.sql.columns import Column
 from faircube.sql.quoting import string
@@ -35,14 +35,17 @@ _MISMATCH = (
 class Schema:
     """A source's columns, derived ones included. It resolves users' names and SQL.
 
-    `relation` is its view of all the rows, before any is set aside.
+    `relation` is its view of all the rows, before any is set aside. `whole` selects them too, with
+    the hidden columns that only a model is given.
     """
 
     def __init__(self, db: Database, table: Table) -> None:
         self.db, self.notes, self.skipped = db, db.log.notes, table.skipped
         self.notes.extend(table.notes)
-        self.scan, self.recipe = table.scan, table.recipe
         self.columns = {column.name: column for column in table.columns}
+        self.whole, self.originals, self._hidden = table.scan, dict(table.originals), 0
+        self.scan = self.visible(table.scan) if table.originals else table.scan
+        self.recipe = table.recipe
         self._doubts, self._case_sensitive = table.doubts, table.case_sensitive
         self._remarks = table.remarks
         self._made_from: dict[str, frozenset[str]] = {}
@@ -119,19 +122,31 @@ class Schema:
             wanted += "_"
         return wanted
 
+    def visible(self, select: str) -> str:
+        """Some rows of `whole`, without its hidden columns."""
+        return f"SELECT {quoting.names(self.columns)} FROM ({select})"
+
+    def hidden(self, sql: str) -> str:
+        """Add a column to `whole` alone, and give its name."""
+        self._hidden += 1
+        self.whole = with_column(self.whole, name := f"faircube_own_{self._hidden}", sql)
+        return name
+
     def over(self, scan: str, weight: str) -> Schema:
         """The same columns and a weight, in a working table."""
         other = copy(self)
         other.is_collapsed = True
         other.columns = {**self.columns, weight: Column(weight, "integer")}
         other.scan, other.recipe, other.skipped, other.subtotals = scan, None, {}, None
+        other.whole, other.originals = scan, {}
         other.relation = self.db.new_view("all_rows", scan)
         return other
 
     def rebase(self, scan: str, added: str, sql: str | None) -> None:
         """Read from a working table with one more column, which plain SQL gives as `sql`."""
-        self.scan, self.recipe = scan, self.recipe and sql and with_column(self.recipe, added, sql)
+        self.recipe = self.recipe and sql and with_column(self.recipe, added, sql)
         self.columns[added] = Column(added, kind_of(dict(self.db.types(scan))[added]))
+        self.whole, self.scan, self.originals = scan, self.visible(scan), {}
         self.db.view(self.relation, self.scan)
 
     def define(self, name: str, source: str, option: str, *, inherits: bool = True) -> None:
@@ -153,7 +168,12 @@ class Schema:
                 f"{option}: written out in full, {name} reads columns over "
                 f"{limits.DEFINITION_TERMS:,} times, which is the limit. Work it out in the source."
             )
-        self.scan = with_column(self.scan, name, cleaned)
+        copied = (each.name for each in expression.columns if expression.sql == f"({each.sql})")
+        if original := self.originals.get(next(copied, "")):
+            self.originals[name] = original
+        elif self.originals and column.is_text:
+            self.originals[name] = Original(self.hidden(f"CAST({expression.sql} AS VARCHAR)"))
+        self.scan, self.whole = (with_column(x, name, cleaned) for x in (self.scan, self.whole))
         self.recipe = self.recipe and with_column(self.recipe, name, cleaned)
         self.columns[name] = column
         self._made_from[name] = self.lineage(expression.columns if inherits else ())

@@ -34,6 +34,10 @@ def kind_of_model(spec: str) -> str:
     )
 
 
+def sql_of(spec: object) -> str | None:
+    return spec[4:] if isinstance(spec, str) and kind_of_model(spec) == "sql" else None
+
+
 def names_a_file(spec: str) -> bool:
     return kind_of_model(spec) not in ("sql", "http", "module")
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 from functools import partial
 from typing import NamedTuple
@@ -17,12 +18,12 @@ from faircube.engine.sources.header import tidied
 from faircube.engine.sources.markers import MARKERS
 from faircube.engine.sources.names import listed_names, missing_markers
 from faircube.engine.sources.non_data_rows import find_odd_rows
-from faircube.engine.sources.table import Part, Table
+from faircube.engine.sources.table import Original, Part, Table
 from faircube.engine.sources.twins import without_twins
 from faircube.engine.sources.type_inference import Survey, Surveyor
 from faircube.sql import cleaning, quoting, surveys
 from faircube.sql.columns import Column, Kind
-from faircube.sql.records import filtered
+from faircube.sql.records import filtered, with_columns
 
 _POINTS = {"point": ".", "comma": ","}
 _NOTED = 3
@@ -41,11 +42,12 @@ def clean(db: DuckDB, part: Part, options: Source) -> Table:
     [(rows,)] = db.rows(f"SELECT COUNT(*) FROM ({part.scan})")
     surveyor = Surveyor(db, filtered(part.scan, odd.kept), rows)
     verbatim = listed_names(options.verbatim, part.names, "--verbatim")
-    markers = {
-        name: list(dict.fromkeys([*MARKERS, *(tidied(each).lower() for each in given)]))
+    named = {
+        name: [tidied(each).lower() for each in given]
         for name, given in missing_markers(options.missing, part.names).items()
         if name not in verbatim
     }
+    markers = {name: list(dict.fromkeys([*MARKERS, *given])) for name, given in named.items()}
     surveyed = {survey.name: survey for survey in surveyor.surveys(markers, options.dash_is_zero)}
     cleaner = _Cleaner(surveyor, part, options, list(surveyed.values()))
     readings = {
@@ -62,8 +64,20 @@ def clean(db: DuckDB, part: Part, options: Source) -> Table:
         # A cell that cannot be converted is an error only if its column is used.
         with suppress(QueryError), db.keeping_order():
             scan = f"SELECT * FROM {db.new_table('cleaned', scan)}"
-    return Table(
+
+    def with_originals() -> Table:
+        originals, added = {}, {}
+        for at, name in enumerate(readings):
+            has_text = name not in surveyed or bool(surveyed[name].examples)
+            originals[name] = own = Original(f"faircube_cell_{at}", part.is_sheet, has_text)
+            cell = quoting.name(name)
+            added[own.name] = cleaning.as_written(cell, named.get(name, ()), part.is_sheet)
+        rows = with_columns(filtered(part.scan, odd.kept), added)
+        return replace(table, scan=_scan(rows, readings, surveyed, [*added]), originals=originals)
+
+    table = Table(
         scan=scan,
+        with_originals=with_originals,
         recipe=part.recipe and _recipe(filtered(part.recipe, odd.kept), readings, surveyed),
         columns=tuple(Column(name, reading.kind) for name, reading in readings.items()),
         doubts={**cleaner.doubts, **part.doubts},
@@ -76,6 +90,7 @@ def clean(db: DuckDB, part: Part, options: Source) -> Table:
         skipped={"ragged_row": part.ragged, "summary_row": part.summaries + odd.summaries},
         notes=(*part.notes, *odd.notes),
     )
+    return table
 
 
 class _Reading(NamedTuple):
@@ -102,7 +117,12 @@ def _recipe(select: str, readings: Mapping[str, _Reading], surveyed: Mapping[str
     return f"SELECT{quoting.lines(selected)}\nFROM ({select})"
 
 
-def _scan(select: str, readings: Mapping[str, _Reading], surveyed: Mapping[str, Survey]) -> str:
+def _scan(
+    select: str,
+    readings: Mapping[str, _Reading],
+    surveyed: Mapping[str, Survey],
+    hidden: Sequence[str] = (),
+) -> str:
     """The rows of `_recipe`, in steps, so that no step's work is repeated within the next."""
     steps: list[dict[str, str]] = [{}, {}, {}]
     for name in filter(surveyed.__contains__, readings):
@@ -118,7 +138,7 @@ def _scan(select: str, readings: Mapping[str, _Reading], surveyed: Mapping[str, 
                 step[name] = sql
     for step in steps:
         select = cleaning.replaced(select, step)
-    return f"SELECT {quoting.names(readings)} FROM ({select})"
+    return f"SELECT {quoting.names([*readings, *hidden])} FROM ({select})"
 
 
 class _Orders(NamedTuple):

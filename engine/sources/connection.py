@@ -39,10 +39,12 @@ def open_source(
     confined_to: Sequence[object] | None = None,
     needed: Callable[[list[str]], Collection[str]] = set,
     in_order: bool = False,
+    for_model: bool = False,
 ) -> Iterator[tuple[Database, Table]]:
     """If `confined_to` is given, SQL can read only the source and those files.
 
     `needed` picks the columns that are copied from a warehouse, a bucket or a web server.
+    A table that is `for_model` has its `originals`.
     """
     with ExitStack() as stack:
         local = stack.enter_context(connect(running.threads, running.memory_limit))
@@ -66,6 +68,7 @@ def open_source(
                 progress("Copying the records")
                 with opening as (warehouse, table):
                     written_for = warehouse.dialect
+                    table = _with_originals(table) if for_model else table
                     table = pulled(warehouse, table, needed([c.name for c in table.columns]))
             else:
                 db, table = stack.enter_context(opening)
@@ -76,12 +79,19 @@ def open_source(
             table = read_stored(local, str(data), options, needed)
         else:
             table = read_source(local, data, options)
+        if for_model:
+            table = _with_originals(table)
         if options.query:
             table = _settled(db, table, options.query, written_for)
         if not db.rows(f"SELECT 1 FROM ({table.scan}) LIMIT 1"):
             raise InputError("There is nothing to audit: the source has no records.")
         db.log.will_read(table.files)
         yield db, table
+
+
+def _with_originals(table: Table) -> Table:
+    whole = table.with_originals() if table.with_originals else table
+    return replace(table, scan=whole.scan, originals=whole.originals, with_originals=None)
 
 
 @contextmanager

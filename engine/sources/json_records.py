@@ -36,7 +36,7 @@ def read_json(db: DuckDB, file: File, options: Source) -> Part:
     pointers = quoting.strings("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
     picked = [[f"cells[{keys.index(key) + 1}]" for key in alike] for alike in spellings.values()]
     selected = [
-        f"NULLIF(COALESCE({', '.join(alike)}), '') AS {quoting.name(name)}"
+        f"COALESCE({', '.join(alike)}) AS {quoting.name(name)}"
         for alike, name in zip(picked, names, strict=True)
     ]
 

@@ -18,6 +18,7 @@ def pulled(db: Database, table: Table, wanted: Collection[str]) -> Table:
     """A column that is left behind is refused if it is used after all, and never taken as empty."""
     names = [column.name for column in table.columns]
     needed = sorted(wanted, key=names.index) or names[:1]
+    needed += [each.name for each in table.originals.values()]
     copied = db.fetched(f"SELECT {quoting.names(needed)} FROM ({table.scan})")
     selected = (
         quoting.name(name) if name in needed else f"CAST(NULL AS {kind}) AS {quoting.name(name)}"

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from faircube.engine.backends.confinement import CATALOG
@@ -207,7 +208,12 @@ def _joined(parts: Sequence[Part], files: Sequence[File]) -> Part:
 
 def _queried(db: DuckDB, table: Table, options: Source) -> Table:
     query = _query(db, options, None)
-    return with_derived_groups(queried(db, table, query) if query else table, options.define)
+    table = queried(db, table, query) if query else table
+    derived, originals = (
+        partial(with_derived_groups, definitions=options.define),
+        table.with_originals,
+    )
+    return replace(derived(table), with_originals=originals and (lambda: derived(originals())))
 
 
 def _query(db: DuckDB, options: Source, catalog: str | None) -> str | None:

@@ -19,7 +19,7 @@ from faircube.engine.sources.names import doubts_of_repeats, missing_markers
 from faircube.engine.sources.readers import check_options
 from faircube.engine.sources.spark_files import read_with_spark
 from faircube.engine.sources.table import Table
-from faircube.engine.sources.typed import cleaned_sql, kind_of
+from faircube.engine.sources.typed import cleaned_sql, empty_strings, kind_of
 from faircube.sql import quoting
 from faircube.sql.columns import Column
 from faircube.sql.dialects import WAREHOUSES
@@ -111,13 +111,21 @@ def _attached(db: Warehouse, runner: Runner, select: str, missing: tuple[str, ..
     columns = dict(zip(column_names(header), described, strict=True))
     db.attach(select, columns)
     markers = missing_markers(missing, list(columns))
-    cleaned = (
+    cleaned = [
         f"{cleaned_sql(quoting.name(n), c.type, markers[n])} AS {quoting.name(n)}"
         for n, c in columns.items()
-    )
+    ]
     scan = f"SELECT{quoting.lines(cleaned)}\nFROM {SOURCE}"
-    return Table(
+
+    def with_originals() -> Table:
+        texts = {c.name: c.sql for c in table.columns if c.is_text and "" not in markers[c.name]}
+        originals, added = empty_strings(texts)
+        every = [*cleaned, *(f"{sql} AS {quoting.name(n)}" for n, sql in added.items())]
+        return replace(table, scan=f"SELECT {', '.join(every)} FROM {SOURCE}", originals=originals)
+
+    table = Table(
         scan=scan,
+        with_originals=with_originals,
         recipe=scan,
         columns=tuple(
             Column(n, "nested" if c.is_nested else kind_of(c.type), is_narrow=c.type == "FLOAT")
@@ -125,3 +133,4 @@ def _attached(db: Warehouse, runner: Runner, select: str, missing: tuple[str, ..
         ),
         doubts=doubts_of_repeats(header),
     )
+    return table

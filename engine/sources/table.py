@@ -1,6 +1,8 @@
 """What the readers hand on."""
 
-from collections.abc import Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -40,6 +42,22 @@ class Part:
     notes: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class Original:
+    """A hidden column with another's values as the source has them, for a model.
+
+    Where it is NULL, the cleaned value stands. It is NULL for a marker that --missing names.
+    """
+
+    name: str
+    # A blank cell is given as '', though it may as well stand for an unknown value.
+    has_blanks: bool = False
+    # False for a column of markers alone, which may be one of numbers.
+    has_text: bool = True
+    # If a --query could not pass it on: the SELECT that has it, and the cleaned column there.
+    left_in: tuple[str, Column] | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Table:
     """A source as typed, cleaned columns. `setup` holds statements that `recipe` needs first."""
@@ -62,4 +80,7 @@ class Table:
     percentages: frozenset[str] = frozenset()
     # Rows that were skipped as asked, by their reason in the ledger.
     skipped: Mapping[str, int] = field(default_factory=dict)
+    # Gives a table whose `scan` also has `originals`. Only a run with a model calls it.
+    with_originals: Callable[[], Table] | None = None
+    originals: Mapping[str, Original] = field(default_factory=dict)
     notes: tuple[str, ...] = ()

@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
+from faircube.engine.backends.database import QueryError
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.sources.header import check_width
 from faircube.engine.sources.names import doubts_of_repeats, missing_markers
-from faircube.engine.sources.table import Part, Table
+from faircube.engine.sources.table import Original, Part, Table
 from faircube.sql import quoting
 from faircube.sql.columns import Column, Kind
+from faircube.sql.records import with_columns
 from faircube.sql.value_labels import ValueLabels
 
 _SAMPLE = 10_000
@@ -50,7 +53,7 @@ def typed_table(
     check_width(len(types))
     markers = missing_markers(missing, [name for name, _ in types])
     texts = _texts_among(db, select, [name for name, declared in types if declared == "BLOB"])
-    columns, changed = [], []
+    columns, changed, empty = [], [], {}
     for name, declared in types:
         value, unknown = quoting.name(name), markers[name]
         if name in texts:
@@ -61,11 +64,37 @@ def typed_table(
         if column.labels:
             unknown = [held for marker in unknown for held in column.labels.spellings(marker)]
         columns.append(column)
+        if column.is_text and "" not in unknown:
+            empty[name] = value
         if (cleaned := cleaned_sql(value, declared, unknown)) != column.sql:
             changed.append(f"{cleaned} AS {column.sql}")
-    if changed:
-        select = f"SELECT * REPLACE ({quoting.lines(changed)}\n) FROM ({select})"
-    return Table(scan=select, recipe=select if portable else None, columns=tuple(columns))
+
+    def cleaning(rows: str) -> str:
+        return f"SELECT * REPLACE ({quoting.lines(changed)}\n) FROM ({rows})" if changed else rows
+
+    def with_originals() -> Table:
+        originals, added = empty_strings(empty)
+        return replace(table, scan=cleaning(with_columns(select, added)), originals=originals)
+
+    scan = cleaning(select)
+    table = Table(
+        scan=scan,
+        recipe=scan if portable else None,
+        columns=tuple(columns),
+        with_originals=with_originals,
+    )
+    return table
+
+
+def empty_strings(
+    texts: Mapping[str, str], stem: str = "faircube_empty"
+) -> tuple[dict[str, Original], dict[str, str]]:
+    """The originals of some typed columns of text, given their SQL; and the SQL of each."""
+    originals = {name: Original(f"{stem}_{at}") for at, name in enumerate(texts)}
+    return originals, {
+        originals[name].name: f"CASE WHEN CAST({sql} AS VARCHAR) = '' THEN '' END"
+        for name, sql in texts.items()
+    }
 
 
 def _texts_among(db: DuckDB, select: str, binary: Sequence[str]) -> set[str]:
@@ -85,20 +114,56 @@ def as_text_sql(binary: str) -> str:
 
 def queried(db: DuckDB, table: Table, query: str) -> Table:
     """The result of --query, in which the table is named `source`."""
+    plain = _over(table.scan, query)
+    result = typed_table(db, plain, (), portable=True)
 
-    def over(select: str) -> str:
-        return f"WITH source AS (\n{select}\n) SELECT * FROM ({query})"
+    def with_originals() -> Table:
+        assert result.with_originals and table.with_originals
+        own = result.with_originals()
+        select, passed = _passed_on(db, table.with_originals(), query, result.columns)
+        scan = own.scan.replace(plain, select or plain)
+        return replace(own, scan=scan, originals={**own.originals, **passed})
 
-    result = typed_table(db, over(table.scan), (), portable=True)
     mixed = {
         column.name: column for column in table.columns if column.kind == "mixed" or column.labels
     }
     return replace(
         table,
         scan=result.scan,
-        recipe=table.recipe and result.scan.replace(over(table.scan), over(table.recipe)),
+        recipe=table.recipe and result.scan.replace(plain, _over(table.recipe, query)),
+        with_originals=with_originals,
         columns=tuple(mixed.get(c.name, c) if c.is_text else c for c in result.columns),
     )
+
+
+def _over(select: str, query: str, selected: str = "*") -> str:
+    return f"WITH source AS (\n{select}\n) SELECT {selected} FROM ({query})"
+
+
+def _passed_on(
+    db: DuckDB, source: Table, query: str, columns: Sequence[Column]
+) -> tuple[str | None, dict[str, Original]]:
+    """The originals of the columns that a query leaves unchanged, and its rows with them."""
+    from faircube.sql.passed_columns import carrying
+
+    found = carrying(query, {name: each.name for name, each in source.originals.items()})
+    passed = {
+        c.name: found.passed[c.name.lower()] for c in columns if c.name.lower() in found.passed
+    }
+    kept = {
+        name: replace(source.originals[origin], name=f"faircube_queried_{at}")
+        for at, (name, (origin, _)) in enumerate(passed.items())
+    }
+    selected = [c.sql for c in columns] + [f"{passed[x][1]} AS {kept[x].name}" for x in kept]
+    if found.query:
+        with suppress(QueryError):
+            db.types(select := _over(source.scan, found.query, ", ".join(selected)))
+            return select, kept
+    before = {column.name: column for column in source.columns}
+    return None, {
+        name: replace(source.originals[origin], left_in=(source.scan, before[origin]))
+        for name, (origin, _) in passed.items()
+    }
 
 
 def kind_of(declared: str) -> Kind:
