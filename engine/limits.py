@@ -42,6 +42,8 @@ DEFINITION_TERMS = 10_000
 EXACT_RECORDS = 100
 # Counts pass through 64-bit floats, which hold whole numbers exactly below 9e15.
 RECORDS = 10**15
+# A case holds no amount or score of fewer.
+FEWEST_PEOPLE = 5
 CASE_CSV_ROWS = 50_000
 XLSX_ROWS = 1_048_575
 XLSX_COLUMNS = 16_384

@@ -11,7 +11,9 @@ Terms = Sequence[Mapping[str, Any]]
 
 
 def is_fitted(terms: Terms | None) -> bool:
-    return bool(terms and terms[0]["estimate"] is not None)
+    """Do the terms give a formula? Those of a case may not, if some are withheld."""
+    is_whole = terms and all(term["role"] != "withheld" for term in terms)
+    return bool(terms and is_whole and terms[0]["estimate"] is not None)
 
 
 def expected_sql(terms: Terms, *, is_logistic: bool) -> str:

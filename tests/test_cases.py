@@ -58,7 +58,7 @@ def test_the_manifest_says_what_was_read_and_how(case):
     source = (case.parent / "loans.csv").read_bytes()
     [read] = manifest["inputs"]
     assert (read["bytes"], read["sha256"]) == (len(source), hashlib.sha256(source).hexdigest())
-    assert (manifest["format"], manifest["seed"], manifest["settings"]["level"]) == (2, 0, 0.95)
+    assert (manifest["format"], manifest["seed"], manifest["settings"]["level"]) == (3, 0, 0.95)
     assert manifest["comparisons"] == findings_of(case).height - 1
     assert list(manifest["bands"]) == ["amount"] and manifest["records"]["used"] == 20_000
 

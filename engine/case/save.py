@@ -10,12 +10,13 @@ import polars as pl
 
 from faircube.engine import limits
 from faircube.engine.case.folders import written_as_one
+from faircube.engine.case.withholding import withheld
 from faircube.engine.errors import InputError
 from faircube.engine.progress import Progress, Step
 from faircube.engine.result.case import MANIFEST, TABLES, csv_rows
 from faircube.engine.result.data import PRIVATE, ResultData
 from faircube.engine.result.formats import Document, write_document
-from faircube.engine.result.manifest import Input, wording_checksum
+from faircube.engine.result.manifest import Input, manifest_checksum, wording_checksum
 from faircube.engine.sources.checksums import digest
 from faircube.engine.stamps import check_unchanged
 
@@ -28,7 +29,7 @@ def save_case(
     progress: Progress,
 ) -> None:
     """`page` draws the report."""
-    manifest = data.manifest
+    data, manifest = withheld(data), data.manifest
     if manifest.recount is None and manifest.command != "compare":
         raise InputError(f"Only an audit is saved as a case. For {manifest.command}, use write.")
     if held := [file for file in data.guarded if file.resolve().parent == folder.resolve()]:
@@ -57,6 +58,7 @@ def save_case(
             brief_csv=is_brief,
             wording=wording_checksum(manifest.as_json()),
         )
+        manifest = replace(manifest, checksum=manifest_checksum(manifest.as_json()))
         written = json.dumps(manifest.as_json(), indent=1, ensure_ascii=False) + "\n"
         (draft / MANIFEST).write_text(written, encoding="utf-8")
         saved = ResultData(manifest=manifest, tables=tables, sql=data.sql)

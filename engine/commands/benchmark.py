@@ -37,7 +37,9 @@ def run(settings: Settings, progress: Progress) -> ResultData:
     with open_schema(settings, progress, narrow=True) as schema:
         peers = None if share or is_file else given
         records = _records(Population.of(schema, settings), Grouping.of(roles), peers)
-        counts, _ = count_planned(records, reported_apart(records, roles.by), ())
+        counts, _ = count_planned(
+            records, reported_apart(records, roles.by, held_constant=True), ()
+        )
         if share:
             benchmark = of_share(records, counts, share)
         elif is_file:

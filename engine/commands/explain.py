@@ -11,11 +11,13 @@ import polars as pl
 from faircube.engine.backends.duckdb import connect
 from faircube.engine.case.attribution import relatives
 from faircube.engine.case.comparators import FindingRecords
+from faircube.engine.case.differences import of_tables
 from faircube.engine.case.pairs import comparators
 from faircube.engine.case.recount import moved_files, stand_alone_sql
+from faircube.engine.case.withholding import is_withheld, withheld
 from faircube.engine.commands.command import Command, Implementation
 from faircube.engine.commands.on_sources import ON_SOURCES
-from faircube.engine.commands.rerun import open_case, reopened
+from faircube.engine.commands.rerun import open_case, reopened, settings_of
 from faircube.engine.commands.results import packaged
 from faircube.engine.errors import InputError, listed
 from faircube.engine.progress import Progress
@@ -40,6 +42,13 @@ def run(asked: Settings, progress: Progress) -> ResultData:
                 whole, data=sub_audit(whole.data, finding[whole.manifest.audit_column][0])
             )
         finding = case.data.with_parts(finding)
+        if is_withheld(finding.row(0, named=True)):
+            try:
+                finding = _refitted(case, command, finding["id"][0], asked, progress)
+            except InputError as error:
+                if asked.reopening.records:
+                    raise
+                notes.append(f"What the case withholds could not be worked out again. {error}")
         row, recount = finding.row(0, named=True), command.load().recount
         counting = recount and recount(case.manifest, row)
         columns = case.data.tables["findings"].collect_schema().names()
@@ -47,7 +56,9 @@ def run(asked: Settings, progress: Progress) -> ResultData:
         if "reference" in row or "details" in case.data.tables:
             tables |= {"details": finding.drop(columns)}
             tables |= relatives(case, row) if "slift_d" in row else {}
-            tables |= {x: case.data.table(x).filter(id=row["id"]) for x in PARTS if x in row}
+            tables |= {
+                x: finding["id", x].drop_nulls().explode(x).unnest(x) for x in PARTS if x in row
+            }
         wanted = (asked.reopening.records, asked.reopening.comparators, asked.output.save_records)
         if counting is None and (any(wanted) or asked.output.show_sql):
             raise InputError(
@@ -57,6 +68,7 @@ def run(asked: Settings, progress: Progress) -> ResultData:
         if counting and any(wanted):
             notes += _write_records(case, command, row, counting, asked, progress)
         sql = _sql(case, counting, asked, notes) if counting else ""
+        notes += whole.warnings()
         guarded = case.guarded(asked.reopening.source)
         data = packaged(asked, tables, sql, guarded=guarded, notes=notes, subject=case.manifest)
         # While the case is open, so that a table that cannot be told is put down to it.
@@ -80,6 +92,25 @@ def _finding(case: Case, wanted: str) -> pl.DataFrame:
             f"report; the first are {listed(first)}."
         )
     return rows
+
+
+def _refitted(
+    case: Case, command: Command, wanted: str, asked: Settings, progress: Progress
+) -> pl.DataFrame:
+    """Get a finding from the source again, with the figures that its case withholds."""
+    again = command.load().run(settings_of(case, command, asked), progress)
+    saved, now = (x.table().filter(id=wanted) for x in (case.data, withheld(again)))
+    is_changed = any(now for _, _, now in case.changes(again.checksums()))
+    if is_changed or of_tables("findings", saved, now, of_sums=True).height:
+        raise _changed(case)
+    return again.with_parts(again.detailed.filter(id=wanted).collect())
+
+
+def _changed(case: Case) -> InputError:
+    return InputError(
+        "The source has changed since the case was saved, so its records are not those behind "
+        f"it. To see what changed, run: faircube verify {case.folder}"
+    )
 
 
 def _sql(case: Case, counting: str, asked: Settings, notes: list[str]) -> str:
@@ -125,10 +156,7 @@ def _write_records(
         schema.db.check(counting)
         counts = schema.db.frame(counting).row(0, named=True)
         if is_changed or any(_differs(row.get(name, x), x) for name, x in counts.items()):
-            raise InputError(
-                "The source has changed since the case was saved, so its records are not those "
-                f"behind it. To see what changed, run: faircube verify {case.folder}"
-            )
+            raise _changed(case)
         schema.db.log.files.extend(case.guarded())
         behind, guarded = FindingRecords(case, row, schema), schema.db.log.files
         if asked.output.save_records:

@@ -6,7 +6,7 @@ from typing import Any
 from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.results import finish
 from faircube.engine.commands.source import open_schema
-from faircube.engine.counting.strata import count_planned, stratifying
+from faircube.engine.counting.strata import count_planned, reported_apart
 from faircube.engine.discovery.findings import identify
 from faircube.engine.errors import InputError
 from faircube.engine.ll144.tables import COLUMNS, above_median, category_columns, rate_rows
@@ -46,7 +46,9 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         records = prepare(
             population, decision, Grouping(names, declined_is_unknown=True), keep_unknown=True
         )
-        counts, _ = count_planned(records, stratifying(records, roles.by, "--by"), ())
+        counts, _ = count_planned(
+            records, reported_apart(records, roles.by, held_constant=True), ()
+        )
         rows = rate_rows(counts, records, exclude_small=law.exclude_small)
         known = rows.drop_nulls("protected")
         if known.is_empty():

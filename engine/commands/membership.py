@@ -10,24 +10,28 @@ from faircube.engine.commands.results import MOST_RECOUNTED, finish
 from faircube.engine.commands.source import open_schema
 from faircube.engine.commands.unjudged import left_open, unjudged_rows
 from faircube.engine.counting.contexts import Contexts
-from faircube.engine.counting.strata import count_planned, reported_apart
+from faircube.engine.counting.strata import count_planned, reported_apart, stratum_sql
 from faircube.engine.discovery.criteria import criteria_of
 from faircube.engine.discovery.estimated import Estimated
 from faircube.engine.discovery.findings import VERDICTS, identify, worst_of
 from faircube.engine.errors import InputError, NothingToCompare
 from faircube.engine.progress import Progress
 from faircube.engine.records.amount import amount_of
+from faircube.engine.records.bases import check_amount
 from faircube.engine.records.decision import decision_of
+from faircube.engine.records.left_out import count_left_out, has_left_out
 from faircube.engine.records.probabilities import Probabilities
 from faircube.engine.records.records import Population, Records, prepare
 from faircube.engine.records.repeats import cluster_of
 from faircube.engine.regression.membership import Memberships
+from faircube.engine.regression.samples import strata_of
 from faircube.engine.regression.terms import Control, controls_of, numbers_among
 from faircube.engine.report.views import membership as view
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.manifest import About
 from faircube.engine.settings.settings import Settings
 from faircube.engine.stats.evidence import Criterion
+from faircube.engine.stats.tables import Floats
 
 _KEYS = ("id", "group", "reference", "context", "depth", "basis", "n1", "n2")
 _SIZES = ("gap", "gap_lower", "gap_upper", "gap_percent")
@@ -37,9 +41,9 @@ _COLUMNS = (
     *(*_KEYS, "p1", "p2", "mean1", "mean2", "gap", "lower", "upper", "gap_percent", "p_gap"),
     *(*_RATIOS, "bound_lower", "bound_upper"),
     *(f"controlled_{name}" for name in (*_SIZES, *_RATIOS, "p")),
-    *("records_compared", "significant", "verdict", "caution"),
+    *("records_compared", "significant", "verdict", "caution", "left_out1", "left_out2"),
 )
-_DETAILS = ("gap_shown", "group_sql", "reference_sql")
+_DETAILS = ("gap_shown", "fewest_clusters", "group_sql", "reference_sql")
 
 
 def run(settings: Settings, progress: Progress) -> ResultData:
@@ -63,8 +67,11 @@ def run(settings: Settings, progress: Progress) -> ResultData:
                 amount=amount,
                 criteria=criteria,
                 judging=settings.judging,
+                left_out=_left_out(records, probabilities.sql, contexts, is_overall=not place),
             ).findings()
-            for each in Memberships.of(records, probabilities.sql, contexts, controls, cluster)
+            for place, each in enumerate(
+                Memberships.of(records, probabilities.sql, contexts, controls, cluster)
+            )
         ]
         frame = _named(families, contexts, probabilities, records)
         for row in frame.head(MOST_RECOUNTED).iter_rows(named=True):
@@ -106,8 +113,22 @@ def _controls(records: Records, settings: Settings) -> list[Control]:
     columns = records.schema.several(settings.roles.control, "--control")
     if nested := [column.name for column in columns if column.kind == "nested"]:
         raise InputError(f"--control: {nested[0]} holds nested values.")
-    records.binner.keep_labels(columns, to_report=False)
+    check_amount(records, columns)
+    records.binner.keep_labels(columns)
     return controls_of(records, columns, numbers_among(records, columns))
+
+
+def _left_out(
+    records: Records, chances: dict[str, str], contexts: Contexts, *, is_overall: bool
+) -> dict[str, Floats]:
+    """Count each group's members whose amount could not be used, in everyone or by stratum."""
+    strata = strata_of(contexts)[slice(1) if is_overall else slice(1, None)]
+    counts = np.zeros(len(chances) * len(strata))
+    if has_left_out(records):
+        sides = [chance for chance in chances.values() for _ in strata]
+        stratum = stratum_sql(() if is_overall else contexts.columns)
+        counts = count_left_out(records, sides, stratum, np.tile(strata, len(chances)))
+    return dict(zip(chances, counts.reshape(len(chances), -1), strict=True))
 
 
 def _named(

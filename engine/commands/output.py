@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
+
+import numpy as np
 
 from faircube.engine.commands.on_cases import COMMANDS
 from faircube.engine.commands.on_pairs import COMPARE
@@ -21,7 +24,7 @@ from faircube.engine.files import (
 )
 from faircube.engine.progress import Progress, Step, numbered, silent
 from faircube.engine.report import labels
-from faircube.engine.report.blocks import WIDTH, Charts, Section, Table, View
+from faircube.engine.report.blocks import WIDTH, Charts, Line, Section, Table, View
 from faircube.engine.report.markdown import markdown_of
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.formats import DATA_FORMATS, format_for, write_document
@@ -31,7 +34,11 @@ from faircube.engine.settings.settings import Settings
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+# NaN and infinity stand for undefined and unbounded throughout, so making one is no news.
+_quietly = np.errstate(all="ignore")
 
+
+@_quietly
 def run(settings: Settings, progress: Progress = silent) -> ResultData:
     output = settings.output
     _format(settings.command, Path(output.output) if output.output else None, output.format)
@@ -111,18 +118,22 @@ def notes_of(data: ResultData) -> list[str]:
     return [*data.manifest.notes, *labels.unused(data.manifest)]
 
 
+@_quietly
 def screen(data: ResultData, *, colour: bool = False, width: int = WIDTH) -> str:
     from faircube.engine.report.terminal import screen_of
 
     return screen_of(view_of(data, full=False), colour=colour, width=width)
 
 
-def page(data: ResultData) -> str:
+@_quietly
+def page(data: ResultData, warnings: Sequence[str] = ()) -> str:
     from faircube.engine.report.html import page_of
 
-    return page_of(view_of(data, full=True))
+    view, first = view_of(data, full=True), [Line(each, "warning") for each in warnings]
+    return page_of(replace(view, sections=[Section("", first, in_front=True), *view.sections]))
 
 
+@_quietly
 def fragment(data: ResultData, afterwords: list[str]) -> str:
     """For a notebook."""
     from faircube.engine.report.html import fragment_of
@@ -130,6 +141,7 @@ def fragment(data: ResultData, afterwords: list[str]) -> str:
     return fragment_of(view_of(data, full=True), afterwords)
 
 
+@_quietly
 def figures(data: ResultData) -> list[Figure]:
     from faircube.engine.report.figures import figure_of
 
@@ -152,7 +164,8 @@ def redraw(place: object, output: str | None, **heading: object) -> tuple[Path, 
         saved = case.manifest.heading
         added = {"label": (*saved.label, *given.get("label", ()))}
         data = _headed(case.data, replace(saved, **{**given, **added}))
-        drawn, own = page(data), case.folder / "report.html"
+        warnings = case.warnings()
+        drawn, own = page(data, warnings), case.folder / "report.html"
     path = local_path(output) if output else own
     check_destination(path, [file for file in case.guarded() if file != own])
     # Writing through a link that someone else put in the case could replace any file.
@@ -160,7 +173,7 @@ def redraw(place: object, output: str | None, **heading: object) -> tuple[Path, 
         path.unlink()
     with written_whole(path) as draft:
         draft.write_text(drawn, encoding="utf-8")
-    return path, labels.unused(data.manifest)
+    return path, [*warnings, *labels.unused(data.manifest)]
 
 
 def write_file(data: ResultData, path: Path, given: str | None) -> None:

@@ -59,7 +59,7 @@ def _database(
     if own := [each.name for each in given if each.section is Source and each.is_setting]:
         raise InputError(f"{flag_of(own[0])} is for a source. A case has its own settings.")
     with open_case(asked.data) as (case, command), ExitStack() as stack:
-        files, notes = case.guarded(asked.reopening.source), []
+        files, notes = case.guarded(asked.reopening.source), case.warnings()
         if "records" in wanted:
             schema, is_changed = stack.enter_context(reopened(case, command, asked, progress))
             db = schema.db.require_local("query")

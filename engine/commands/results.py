@@ -75,7 +75,7 @@ def finish(
     if note_bands:
         db.log.notes.extend(bands_note(records, unsaid))
     counting = _recount(records, copy)
-    statements = [*_definition(counting), *db.log.statements]
+    definition, statements = _definition(counting), list[str]()
     if records.amount:
         statements += (
             db.printed(
@@ -95,7 +95,7 @@ def finish(
     data = packaged(
         settings,
         tables,
-        ";\n\n".join(statements) + ";\n",
+        _script([*definition, *db.log.statements, *statements]),
         guarded=db.log.files,
         notes=db.log.all_notes,
         about=with_roles(about or About(), records),
@@ -103,8 +103,12 @@ def finish(
     )
     stored = {**data.manifest.settings, "bands": bands, **(derived or {})}
     manifest = replace(data.manifest, settings=stored, records=records.ledger, bands=bands)
-    data = replace(data, manifest=manifest)
+    data = replace(data, manifest=manifest, recount_sql=_script([*definition, *statements]))
     return _savable(data, settings, records, counting) if "save" in settings.accepted else data
+
+
+def _script(statements: Sequence[str]) -> str:
+    return ";\n\n".join(statements) + ";\n"
 
 
 def bands_of(records: Records) -> dict[str, list[str] | str]:

@@ -13,6 +13,7 @@ from faircube.engine.discovery.criteria import criteria_of
 from faircube.engine.discovery.findings import identify
 from faircube.engine.errors import InputError
 from faircube.engine.progress import Progress
+from faircube.engine.records.amount_sizes import sizes_of
 from faircube.engine.records.attributes import Grouping
 from faircube.engine.records.conditions import Condition, read_condition
 from faircube.engine.records.decision import Decision
@@ -47,6 +48,8 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         known |= {"unknown_truth": truth.known} if truth else {}
         population = Population.of(schema, settings)
         records = prepare(population, None, Grouping.of(roles), further=known, apart=False)
+        for score in scores:
+            sizes_of(records, score.column)
         asked = Asked(
             records=records,
             deserved=truth.holds.sql if truth else None,

@@ -22,6 +22,8 @@ _UNTESTED = {
     "separation": "the gap has no finite estimate (separation)",
     "few_clusters": "there are too few clusters",
     "few_events": "one side has too few of the rarer decision",
+    "lopsided": "the amounts that are left out fall unevenly on the two sides",
+    "mixed_bases": "the amounts are on different bases",
 }
 # A stratum of --by that holds none of a group has no one to judge.
 _IS_SOMEONE = (pl.col("n1") > 0) | (pl.col("context") == "TRUE")

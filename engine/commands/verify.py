@@ -5,6 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from faircube.engine.case import differences as compare
+from faircube.engine.case.withholding import withheld
 from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.rerun import open_case, settings_of
 from faircube.engine.commands.results import packaged
@@ -41,6 +42,7 @@ def run(asked: Settings, progress: Progress) -> ResultData:
             raise
         found = pl.concat([edits, _table([("data", changed, "audit", None, str(error))])])
     else:
+        again = withheld(again) if case.manifest.format > 2 else again
         found = _differences(case, stored, edits, again, asked.reopening.source)
     return packaged(
         asked,

@@ -43,9 +43,11 @@ def stratifying(records: Records, lists: Sequence[str], option: str) -> list[Bin
     return columns
 
 
-def reported_apart(records: Records, by: Sequence[str]) -> list[BinnedColumn]:
-    """The columns of --by, whose codes and years are not cut into bands."""
-    records.binner.keep_labels(records.schema.several(by, "--by"), to_report=True)
+def reported_apart(
+    records: Records, by: Sequence[str], *, held_constant: bool = False
+) -> list[BinnedColumn]:
+    """Get the columns of --by. If they are `held_constant`, no whole number is cut into bands."""
+    records.binner.keep_strata(records.schema.several(by, "--by"), always=held_constant)
     return stratifying(records, by, "--by")
 
 

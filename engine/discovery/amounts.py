@@ -1,10 +1,13 @@
 """The planned comparisons of a numeric outcome."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
+from faircube.engine import limits
+from faircube.engine.counting.comparisons import Group
 from faircube.engine.counting.contexts import Counts, Tally
 from faircube.engine.counting.strata import stratum_sql
 from faircube.engine.discovery import findings
@@ -21,6 +24,7 @@ from faircube.engine.discovery.question import Question
 from faircube.engine.discovery.regression import cautions, flexible_cautions
 from faircube.engine.discovery.rows import Rows
 from faircube.engine.records.amount import Amount
+from faircube.engine.records.left_out import count_left_out, has_left_out
 from faircube.engine.regression.analysis import Finding
 from faircube.engine.regression.raw_amounts import describe
 from faircube.engine.regression.regress import regress
@@ -31,10 +35,11 @@ from faircube.engine.stats.evidence import Evidence
 from faircube.engine.stats.means import welch
 from faircube.engine.stats.tables import Floats, Ints, divide
 from faircube.engine.stats.wald import Estimate, Standing, threshold_test
+from faircube.sql import quoting
 from faircube.sql.amounts import PERCENTILES, totals_sql
 
-# With fewer, the tenth percentile is the amount of the one lowest record.
-_LEAST_DRAWN = 10
+# With fewer, the tenth percentile is the amount of one of the lowest few.
+_LEAST_DRAWN = 10 * limits.FEWEST_PEOPLE
 COLUMNS = {
     **dict.fromkeys(["id", "protected", "reference", "context"], pl.String),
     **dict.fromkeys(["depth", "n1", "n2"], pl.Int64),
@@ -44,6 +49,7 @@ COLUMNS = {
     **dict.fromkeys(["p_gap", "cost_to_close"], pl.Float64),
     **dict.fromkeys(["past_threshold", "significant"], pl.Boolean),
     **dict.fromkeys(["verdict", "caution"], pl.String),
+    **dict.fromkeys(["left_out1", "left_out2"], pl.Int64),
 }
 CONTROLLED = {
     **{f"controlled_gap{end}": pl.Float64 for end in ("", "_lower", "_upper", "_percent")},
@@ -59,7 +65,8 @@ def amount_findings(question: Question, amount: Amount) -> pl.DataFrame:
     groups = question.groups(counts)
 
     def judge(family: Family, small: Rows) -> pl.DataFrame:
-        parts = [keys_of(small)]
+        is_mixed = pl.lit(question.mixes_bases) & (pl.col("context_row") == 0)
+        parts = [keys_of(small).with_columns(caution=pl.when(is_mixed).then(pl.lit("mixed_bases")))]
         if len(family.rows):
             parts.insert(0, amount_rows(question, family))
         frame = pl.concat(parts, how="diagonal_relaxed")
@@ -144,6 +151,8 @@ class _Amounts:
         median1, median2 = raw["median1"].to_numpy(), raw["median2"].to_numpy()
         reaches = np.abs(mean_gap if is_percentage else mean1 - mean2) >= size * (1 - 1e-9)
         columns = {
+            "left_out1": self._left_out[0].astype(np.int64),
+            "left_out2": self._left_out[1].astype(np.int64),
             "gap": gap.value,
             "gap_percent": self._in_percent(gap.value, mean2),
             "lower": lower,
@@ -158,7 +167,7 @@ class _Amounts:
             "cost_to_close": self._cost(gap.value, n1, mean1),
             "p_value": judged.p,
             "raw_rank": judged.verdicts.astype(np.int8),
-            **verdict_columns(judged),
+            **verdict_columns(judged.lopsided(self._used, self._left_out)),
             **cluster_columns(found),
             **estimate_columns(gap, found.effects.model_error),
         }
@@ -176,6 +185,34 @@ class _Amounts:
             pl.col(p), self.amount.harm * pl.col(harm), judging.level
         )
         return frame.with_columns(rank="controlled_rank", significant=significant)
+
+    @property
+    def _used(self) -> Floats:
+        return np.array([self.family.rows.tables.n1, self.family.rows.tables.n2])
+
+    @cached_property
+    def _left_out(self) -> Floats:
+        """Count each side's records whose amount could not be used, as [side, comparison]."""
+        question, rows, compared = self.question, self.family.rows, self.family.compared
+        if not (compared and has_left_out(question.records)):
+            return np.zeros((2, len(rows)))
+        contexts, groups = compared.counts.contexts, [compared.groups[at] for at in rows.group]
+        sides = [group.predicate for group in groups]
+        sides += map(Group.reference_predicate, groups, rows.reference)
+        by, strata, within = (
+            [],
+            np.zeros(len(rows), int),
+            contexts.predicates(rows.context).to_list(),
+        )
+        if contexts is question.controlling.counts.contexts and rows.context.any():
+            by, strata, within = (
+                question.by,
+                strata_of(contexts)[rows.context],
+                ["TRUE"] * len(rows),
+            )
+        tests = [f"{side.sql} AND {where}" for side, where in zip(sides, within * 2, strict=True)]
+        shares, strata = list(map(quoting.indicator, tests)), np.tile(strata, 2)
+        return count_left_out(question.records, shares, stratum_sql(by), strata).reshape(2, -1)
 
     def _controlled(self, mean1: Floats) -> pl.DataFrame:
         family, judging = self.family, self.question.judging
@@ -195,7 +232,7 @@ class _Amounts:
             "records_compared": main.n.astype(np.int64),
             "compared_gap": main.raw_gap,
             "cost_to_close": self._cost(gap.value, family.rows.tables.n1, mean1),
-            **verdict_columns(judged),
+            **verdict_columns(judged.lopsided(self._used, self._left_out)),
             **cluster_columns(main),
             **estimate_columns(gap, main.effects.model_error),
         }

@@ -1,5 +1,6 @@
 """The planned comparisons of groups that are known only by their probabilities."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -35,6 +36,8 @@ class Estimated:
     amount: Amount | None
     criteria: list[Criterion]
     judging: Judging
+    # For each group and fit, the members whose amount could not be used.
+    left_out: Mapping[str, Floats]
 
     def findings(self) -> pl.DataFrame:
         """`fit` is each row's place among the family's contexts."""
@@ -46,8 +49,11 @@ class Estimated:
         for group in groups:
             rivals = [x for x in names if x not in (group, reference) and members[x].any()]
             own = {"fit": np.arange(len(theirs)), "n1": members[group], "n2": theirs}
-            tested = self._tested(group, rivals, np.minimum(members[group], theirs), size)
-            if not self.amount:
+            left_out = np.array([self.left_out[group], self.left_out[reference]])
+            tested = self._tested(group, rivals, np.array([members[group], theirs]), left_out, size)
+            if self.amount:
+                tested = tested.with_columns(left_out1=left_out[0], left_out2=left_out[1])
+            else:
                 bounds = least[group] - most[reference], most[group] - least[reference]
                 tested = tested.with_columns(bound_lower=bounds[0], bound_upper=bounds[1])
             tested = tested.select(pl.when(pl.Series(is_large[group])).then(pl.all()))
@@ -55,7 +61,9 @@ class Estimated:
         frame = pl.concat(parts, how="diagonal_relaxed")
         return frame.with_columns(pl.col("rank").fill_null(Verdict.NONE))
 
-    def _tested(self, group: str, rivals: list[str], smaller: Floats, size: int) -> pl.DataFrame:
+    def _tested(
+        self, group: str, rivals: list[str], used: Floats, left_out: Floats, size: int
+    ) -> pl.DataFrame:
         level, harm = self.judging.level, self.amount.harm if self.amount else 1
         raw = judged_by = self.memberships.analysis(group, rivals, is_controlled=False)
         rates, gap = _rates(raw.finding), raw.finding.effects.coefficient
@@ -73,7 +81,8 @@ class Estimated:
             columns |= self._sizes(found, "controlled_")
             columns |= {"controlled_p": found.effects.coefficient.two_sided}
             columns |= {"records_compared": found.n.astype(np.int64)}
-        judged = self._guarded(judged_by, self._cautions(judged_by, raw, smaller), size)
+        judged = self._guarded(judged_by, self._cautions(judged_by, raw, used.min(axis=0)), size)
+        judged = judged.lopsided(used, left_out)
         frame = pl.DataFrame(
             {**columns, **verdict_columns(judged), **cluster_columns(judged_by.finding)},
             nan_to_null=True,

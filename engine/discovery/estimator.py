@@ -101,6 +101,7 @@ def cluster_columns(finding: Finding) -> dict[str, pl.Series]:
     effects = finding.effects
     return {
         "clusters": pl.Series(effects.clusters, nan_to_null=True).cast(pl.Int64),
+        "fewest_clusters": pl.Series(effects.fewest_clusters, nan_to_null=True).cast(pl.Int64),
         "design_effect": pl.Series(effects.design_effect, nan_to_null=True),
     }
 

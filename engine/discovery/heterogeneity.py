@@ -19,7 +19,7 @@ COLUMNS = {
 # With fewer records on a side, an estimate is too far from normal for Cochran's Q.
 LEAST_SIDE = 20
 # These doubt a verdict, and not the estimate or its error.
-_HARMLESS = ("flexible_fit", "skewed", "may_hide_gap")
+_HARMLESS = ("flexible_fit", "skewed", "may_hide_gap", "lopsided")
 
 
 def with_heterogeneity(question: Question, planned: pl.DataFrame) -> pl.DataFrame:
@@ -48,6 +48,8 @@ def _test(question: Question, strata: pl.DataFrame) -> Heterogeneity:
         return Heterogeneity(0, withheld="no_level")
     if question.is_best:
         return Heterogeneity(0, withheld="reference_varies")
+    if question.mixes_bases and not (question.records.amount and question.records.amount.is_logged):
+        return Heterogeneity(0, withheld="mixed_bases")
     if not (question.controlled or question.cluster or question.records.amount):
         counts = {name: strata[name].to_numpy() for name in ("a1", "n1", "a2", "n2")}
         return of_counts(ContingencyTables.of(**counts))

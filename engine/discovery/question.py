@@ -19,6 +19,7 @@ from faircube.engine.discovery.regression import Regression
 from faircube.engine.discovery.rows import Rows, reach
 from faircube.engine.errors import NothingToCompare
 from faircube.engine.progress import Progress, silent
+from faircube.engine.records.bases import check_amount
 from faircube.engine.records.binning import BinnedColumn, Bins, read_bins
 from faircube.engine.records.records import Records
 from faircube.engine.records.repeats import cluster_of
@@ -51,6 +52,7 @@ class Question:
         least_share: A like-for-like verdict needs this share of the group to be compared.
         refined_depth: The most items in a refined context. None if a search is complete.
         given_bins: The user's own, which refinement keeps to.
+        mixes_bases: The amounts are on one basis only within each stratum of `by`.
     """
 
     records: Records
@@ -63,6 +65,7 @@ class Question:
     least_share: float
     refined_depth: int | None
     given_bins: dict[str, Bins]
+    mixes_bases: bool
     progress: Progress
     step: FunnelStep | None
 
@@ -81,9 +84,11 @@ class Question:
             records = replace(records, population=records.population.ignoring([cluster.name]))
         own_bins = [entry for entry in settings.roles.bins if not isinstance(entry, Kept)]
         controls = records.schema.several(settings.roles.control, "--control")
-        records.binner.keep_labels(controls, to_report=False)
+        records.binner.keep_labels(controls)
         by = reported_apart(records, settings.roles.by)
+        is_planned = not ("search" in settings.accepted or settings.roles.baseline)
         return cls(
+            mixes_bases=check_amount(records, controls, [x.column for x in by if is_planned]),
             records=records,
             criteria=criteria_of(settings),
             judging=settings.judging,
@@ -125,6 +130,7 @@ class Question:
             each = [Rows.of(i, g, places, by_clift=self.by_clift) for i, g in enumerate(groups)]
             rows = Rows.joined(each)
             large = reach(rows.tables, self.judging.min_group)
+            large &= ~(self.mixes_bases & (rows.context == 0))
             yield (
                 self.family(counts, groups, rows[large], self.controlling.stratified),
                 rows[~large],

@@ -24,7 +24,7 @@ Bins = int | tuple[str, ...] | str
 
 _QUARTILES = 4
 _IDENTIFIER_ROWS = 20
-_CODE_DIGITS, _CODE_RECORDS = 4, 10
+_CODE_RECORDS = 10
 IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|key|no|number|index|rownames))$|[a-z]I[dD]$")
 
 
@@ -116,27 +116,26 @@ class Binner:
         """These columns hold codes, and so get no bands."""
         self.bins = self.bins | dict.fromkeys(names, "values")
 
-    def keep_labels(self, columns: Iterable[Column], *, to_report: bool) -> None:
-        """Whole numbers that name officers or branches get no bands, unless --bins gives some.
-
-        Strata `to_report` also keep periods such as years, and numbers that only look like codes.
-        """
+    def keep_labels(self, columns: Iterable[Column]) -> None:
+        """Give no bands to whole numbers that name officers or branches, unless --bins does."""
         free = [c for c in columns if c.kind in ("integer", "mixed") and c.name not in self.bins]
         self.keep_values(c.name for c in free if role_hints.is_unit(c.name))
-        if to_report:
-            self.keep_values(c.name for c in free if role_hints.is_period(c.name))
-            doubtful = [c for c in free if c.name not in self.bins and c.kind == "integer"]
-            self.keep_values(c.name for c in doubtful if self._looks_like_codes(c))
 
-    def _looks_like_codes(self, column: Column) -> bool:
-        """Long numbers of one length, not round, and each shared by many records."""
-        if role_hints.is_amount(column.name) or not self._is_banded(column):
-            return False
-        listed = self.counts[Wanted(column.sql, 1, limits.STRATA)].listed
-        lengths, n_round = set(map(len, listed)), sum(x[-1] in "05" for x in listed)
-        is_long = len(lengths) == 1 and min(lengths) >= _CODE_DIGITS
-        is_shared = sum(listed.values()) >= _CODE_RECORDS * len(listed)
-        return is_long and is_shared and n_round < len(listed) / 2
+    def keep_strata(self, columns: Sequence[Column], *, always: bool) -> None:
+        """Give no bands to the whole numbers of --by, unless --bins does.
+
+        If not `always`, they do get bands if they seldom repeat or are named as an amount is.
+        """
+        self.keep_labels(columns)
+        free = [c for c in columns if c.name not in self.bins and self._is_banded(c)]
+        free = [c for c in free if c.kind in ("integer", "real", "mixed")]
+        self.count(free, None)
+        for column in free:
+            numbers, name = self.counts[self._numbers(column)], column.name
+            is_shared = numbers.n_known >= _CODE_RECORDS * numbers.n_values
+            is_code = role_hints.is_period(name) or (is_shared and not role_hints.is_amount(name))
+            if not numbers.fractions and (always or is_code):
+                self.keep_values([name])
 
     def bands(self, column: Column, as_text: Wanted | None = None) -> list[Predicate] | None:
         """The column's bands, the unknown value last if it occurs. None if it keeps its values."""

@@ -1,12 +1,15 @@
 """A fit's coefficients as a reader expects them: in the controls' units, against a base level."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from faircube.engine.regression.analysis import Analysis, own_terms
+from faircube.engine.regression.design import Design
 from faircube.engine.stats.tables import Bools, Floats, divide
-from faircube.sql.regression import INTERCEPT, Factor
+from faircube.sql.regression import INTERCEPT, Factor, sums_sql
 
 SCHEMA = {
     **dict.fromkeys(["control", "term", "sql", "role"], pl.String),
@@ -61,6 +64,7 @@ def coefficients_of(analysis: Analysis) -> pl.DataFrame:
         rows(slice(design.width - 1, design.width), 1, term="the group", role="group", **own),
         rows(design.places[INTERCEPT], 1, term="intercept", role="intercept", sql="1"),
     ]
+    clusters = _clusters(design) if analysis.by_cluster and not design.is_logistic else {}
     for at, control in enumerate(analysis.controls):
         name = control.column.name
         for term in own_terms(at, control):
@@ -75,6 +79,7 @@ def coefficients_of(analysis: Analysis) -> pl.DataFrame:
                     sql=[item.sql for item in items],
                     role=_roles(overlap.records[term], aside, is_kept[:, place]),
                     records=overlap.records[term] + aside,
+                    **({"clusters": clusters[term].astype(np.int64)} if clusters else {}),
                 )
                 parts.append(levels.filter(pl.col("records") > 0))
             else:
@@ -86,6 +91,17 @@ def coefficients_of(analysis: Analysis) -> pl.DataFrame:
                 )
     every = pl.concat([pl.DataFrame(schema=SCHEMA), *parts], how="diagonal_relaxed")
     return every.cast(pl.Schema(SCHEMA)).sort("fit", maintain_order=True)
+
+
+def _clusters(design: Design) -> dict[Factor, Floats]:
+    """Count the clusters in each level of each factor, as [fit, level]."""
+    if not design.factors:
+        return {}
+    keys = {name: name for name in ("fit", "unit", *(each.sql for each in design.factors))}
+    sets = [["fit", "unit", each.sql] for each in design.factors]
+    once = f"({sums_sql(design.relation, keys, sets, [])}) AS once"
+    counts = replace(design, relation=once, weight="1").sums(["1"], ["1"]).by_level
+    return {factor: each[:, :, 0] for factor, each in zip(design.factors, counts, strict=True)}
 
 
 def _roles(records: Floats, set_aside: Floats, is_kept: Bools) -> NDArray[np.str_]:

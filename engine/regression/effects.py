@@ -28,6 +28,7 @@ class Effects(Columnar):
         squares: The sum of squared residuals.
         model_error: That of b for least squares, were every residual of one spread.
         sizes: [fit, side], the sum of the clusters' squared sizes.
+        fewest_clusters: Those of the side that has fewer.
         unplaced: The records whose cluster is unknown.
     """
 
@@ -41,6 +42,7 @@ class Effects(Columnar):
     squares: Floats
     model_error: Floats
     clusters: Floats
+    fewest_clusters: Floats
     design_effect: Floats
     has_few_clusters: Bools
     sizes: Floats
@@ -112,6 +114,7 @@ def effects_of(found: Fit, *, by_cluster: bool, exact_leverage: bool = True) -> 
         squares=squares,
         model_error=np.sqrt(np.abs(found.equations.inverse[:, -1, -1]) * squares / freedom),
         clusters=unknown,
+        fewest_clusters=unknown,
         design_effect=unknown,
         has_few_clusters=never,
         sizes=np.zeros((design.fits, 2)),
@@ -204,6 +207,7 @@ def _clustered(alone: Effects, rows: Design, influences: list[str]) -> Effects:
         # Clusters never make a result surer.
         covariance=np.where((design_effect > 1)[:, None, None], _square(sums), alone.covariance),
         clusters=clusters,
+        fewest_clusters=np.minimum(of_group, of_reference),
         design_effect=np.fmax(design_effect, 1),
         has_few_clusters=(np.minimum(of_group, of_reference) < LEAST_CLUSTERS)
         | (freedom < _LEAST_FREEDOM),

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from faircube.engine import limits
 from faircube.engine.regression.effects import LEAST_CLUSTERS
 from faircube.engine.report.blocks import Block, Line, Table
 from faircube.engine.report.labels import Labels
@@ -34,7 +35,11 @@ _CAUTIONS = {
     "when each number is also cut into bands: a line that misjudges a control can hide a gap.",
     "skewed": "That is not confirmed once the skew of the amounts and the size of the smaller side "
     "are allowed for.",
+    "lopsided": "Far more of one side is left out than of the other, so this holds only for the "
+    "records that have an amount, and nothing is confirmed or ruled out for the rest.",
+    "mixed_bases": "These amounts are on different bases, so only each stratum has a verdict.",
 }
+WITHHELD = f"Its figures are withheld, as a side has under {limits.FEWEST_PEOPLE} people."
 CLUSTERS = (
     "Errors come from the jackknife over clusters, with Student's t on as many degrees of freedom "
     "as the clusters' sizes allow. They are never smaller than for independent records."
@@ -143,6 +148,17 @@ def _some(terms: Sequence[Row]) -> str:
     return enumerated([*(term["term"] for term in terms[:_NAMED]), *more])
 
 
+def left_out_shares(row: Row) -> list[str]:
+    """Give the share of each side that has no usable amount, unless neither lost any."""
+    counts = [(row.get(f"left_out{side}") or 0, row[f"n{side}"]) for side in "12"]
+    return [percent(lost / (lost + n)) for lost, n in counts] if any(x for x, _ in counts) else []
+
+
+def unused_amounts(row: Row, *, is_logged: bool) -> list[tuple[str, str]]:
+    shares, why = left_out_shares(row), "unknown, or not above 0" if is_logged else "unknown"
+    return [("left out", f"{' against '.join(shares)}, whose amount is {why}")] if shares else []
+
+
 def clusters(row: Row) -> list[tuple[str, str]]:
     if row.get("clusters") is None:
         return []
@@ -178,6 +194,8 @@ def coefficients(row: Row, scale: str) -> list[Block]:
 
     caption = f"In {scale}. The errors are the model's own; the group's robust one is "
     caption += f"{terms[0]['robust_error']:.5g}."
+    if any(term["role"] == "withheld" for term in terms):
+        caption += f" Those withheld would give the amount of under {limits.FEWEST_PEOPLE} people."
     if len(terms) > _COEFFICIENTS:
         caption += f" The table coefficients has all {len(terms):,}."
     rows = list(map(cells, terms[:_COEFFICIENTS]))

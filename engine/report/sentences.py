@@ -287,6 +287,8 @@ class Narrator:
         if not row["verdict"]:
             is_untested = self.is_confirmed and not row["planned"]
             return "It was only screened, and so has no verdict." if is_untested else None
+        if row.get("withheld"):
+            return like_for_like.WITHHELD
         if caution := like_for_like.caution(row):
             return self._with_caution(row, caution)
         if not self.judging.level:
@@ -326,7 +328,7 @@ class Narrator:
         if row["caution"] == "separation" and p is not None:
             way = " against the group" if row["verdict"] == "lead" else ""
             return f"{caution} The likelihood-ratio test of a gap{way} gives {p_phrase(p)}."
-        if row["caution"] == "may_hide_gap" and self.is_significant(row):
+        if row["caution"] in ("may_hide_gap", "lopsided") and self.is_significant(row):
             return f"{self._whether(row)} {caution}"
         if row["caution"] not in ("flexible_fit", "skewed"):
             return caution

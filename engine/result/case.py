@@ -24,6 +24,7 @@ from faircube.engine.result.manifest import (
     WORDED,
     Manifest,
     Recount,
+    manifest_checksum,
     wording_checksum,
 )
 from faircube.engine.settings.catalogue import SECTIONS
@@ -140,9 +141,21 @@ class Case:
             now = digest(present[name]) if name in present else None
             if now != sha256 or now is None:
                 yield name, sha256, now
+        has_checksum = self.manifest.checksum or self.manifest.format > 2
         now = wording_checksum(self.stored) if self.manifest.format > 1 else None
         if now and now != self.manifest.wording:
             yield f"the words of {MANIFEST}", self.manifest.wording, now
+        elif has_checksum and (now := manifest_checksum(self.stored)) != self.manifest.checksum:
+            yield MANIFEST, self.manifest.checksum, now
+
+    def warnings(self) -> list[str]:
+        """Say that the case was edited, if it was."""
+        edited = [name for name, _, _ in self.edits()]
+        said = (
+            f"This case was changed after it was saved ({', '.join(edited)}), so its figures may "
+            "not be the audit's. To see how, run: faircube verify"
+        )
+        return [said] if edited else []
 
 
 def csv_rows(findings: pl.LazyFrame, *, is_brief: bool) -> pl.LazyFrame:

@@ -25,6 +25,7 @@ AUDIT_DETAILS = {
     "value": pl.Float64,
     "compared_gap": pl.Float64,
     "share": pl.Float64,
+    "fewest_clusters": pl.Int64,
     "controlled_verdict": pl.String,
     **dict.fromkeys(["gap_shown", "informative", "trusted", "takes_more"], pl.Boolean),
 }
@@ -36,6 +37,7 @@ class ResultData:
     """A result's tables, manifest and SQL. It holds no function and no connection.
 
     Attributes:
+        recount_sql: The SQL less its working queries, which may hold a fit's coefficients.
         guarded: The files that no output may replace.
         stamps: For saving, each input's size and time of change.
         paths: For saving, the settings that are paths, made absolute.
@@ -46,6 +48,7 @@ class ResultData:
     manifest: Manifest
     tables: Mapping[str, pl.LazyFrame]
     sql: str
+    recount_sql: str = ""
     guarded: tuple[Path, ...] = ()
     stamps: Mapping[Path, tuple[int, int]] = field(default_factory=dict)
     paths: Mapping[str, str] = field(default_factory=dict)

@@ -14,7 +14,7 @@ from faircube.engine.settings.urls import is_url
 from faircube.engine.version import VERSION
 from faircube.sql import quoting
 
-FORMAT = 2
+FORMAT = 3
 KIND = "faircube case"
 # What is English, and so may be worded otherwise by another release.
 WORDED = {
@@ -190,7 +190,7 @@ class SubAudit:
 
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
-    """How a result was made, and its totals. The last five fields are filled in by saving."""
+    """How a result was made, and its totals. The last six fields are filled in by saving."""
 
     format: int = FORMAT
     kind: str = KIND
@@ -216,6 +216,7 @@ class Manifest:
     files: dict[str, str] = field(default_factory=dict)
     brief_csv: bool = False
     wording: str = ""
+    checksum: str = ""
 
     def section(self, kind: type[Section]) -> Section:
         """One section of the settings, such as Judging."""
@@ -275,3 +276,9 @@ def wording_checksum(stored: dict[str, Any]) -> str:
     for audit in stored.get("audits", {}).values():
         words += [audit["about"].get(key) for key in WORDED["about"]]
     return hashlib.sha256(json.dumps(words, sort_keys=True).encode()).hexdigest()
+
+
+def manifest_checksum(stored: dict[str, Any]) -> str:
+    """Hash all of a manifest but its checksums, however its JSON is laid out."""
+    rest = {key: value for key, value in stored.items() if key not in ("checksum", "files")}
+    return hashlib.sha256(json.dumps(rest, sort_keys=True).encode()).hexdigest()

@@ -35,6 +35,33 @@ _AMOUNT = (
     "age|income|salary|pay|wage|amount|price|cost|value|score|balance|limit|size|total|sales"
     "|tenure|hours|days|months|years|rate|count|population|per|n|number of|num of|no of|in|at|by"
 )
+_PAY = r"pay|salar\w*|wages?|earnings|comp|compensation|remuneration|\w*gehalt|\w*lohn|lön|loon"
+_BASIS = (
+    r"currenc\w*|ccy|curr?|fx|w(ä|ae)hrung|devise|moneda|valuta|basis|base|type|period\w*|freq\w*"
+    r"|units?|per|rate|class|flsa|hourly|salaried|interval|schedule|country|pay\w*|\w*lohn\w*"
+)
+# A name that says that its numbers are in one currency, or are no money.
+_IN_ONE_UNIT = (
+    r"converted|common|normali[sz]ed|global|ppp|ratio|compa|percent\w*|pct|apr|interest|spread"
+    r"|bps|score|rating|rank|grade|level|hours|days|weeks|months|years|age|tenure|count|term|fte"
+)
+CURRENCY = (
+    "AED|ARS|AUD|BDT|BGN|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|GHS|HKD|HUF|IDR|ILS|INR|ISK"
+    "|JPY|KES|KRW|KWD|KZT|LKR|MAD|MXN|MYR|NGN|NOK|NZD|PEN|PHP|PKR|PLN|QAR|RMB|RON|RSD|RUB|SAR|SEK"
+    r"|SGD|THB|TRY|TWD|UAH|USD|VND|ZAR|\w{0,2}[$€£¥₹]|kr\.?|zł|(\w+ )?(euro|dollar|pound|franc"
+    r"|kron[aeo]r?|yen|yuan|rupee|peso|z[lł]oty)s?( sterling)?"
+)
+# The working hours in each period. A salary is for a month at least.
+_HOURS = {
+    r"bi ?weekly|fortnight\w*": 80,
+    "semi ?monthly": 87,
+    r"hour\w*|hrl?y?|h|stunde\w*|horaire": 1,
+    r"daily|day|diem|d": 8,
+    r"week\w*|wk|w": 40,
+    r"month\w*|mo|mth|m|monat\w*|mensuel": 173,
+    r"annu\w*|year\w*|yr|y|a|j(ä|a)hr\w*": 2080,
+    "salary|salaried|s": 173,
+}
 _DECLINED = re.compile(
     r"(i )?(declined?|declines|refused?|prefers? not|chooses? not|chose not|would rather not"
     r"|(do(es)? not|don.t) (wish|want))\b.*"
@@ -76,6 +103,28 @@ def dates_a_decision(name: str) -> bool:
 
 def is_amount(name: str) -> bool:
     return mentions(_AMOUNT, name)
+
+
+def is_pay(name: str) -> bool:
+    return mentions(_PAY, name)
+
+
+def is_local_money(name: str) -> bool:
+    """Could its numbers be in each record's own currency? Those of `salary_usd` could not."""
+    is_rate = mentions("rate", name) and not mentions(f"{_PAY}|hourly|daily|day", name)
+    return not (is_rate or mentions(f"{CURRENCY}|{_IN_ONE_UNIT}", name) or set(name) & set("$€£%"))
+
+
+def may_name_basis(name: str) -> bool:
+    """Is it named like `currency` or `pay_type`?"""
+    return mentions(_BASIS, name)
+
+
+def hours_in(value: str) -> int | None:
+    """Give the working hours in the period that a value such as "Per annum" names."""
+    # A single letter counts only as the whole value.
+    said = value if len(value.strip()) == 1 else re.sub(r"\b\w\b", " ", value)
+    return next((hours for words, hours in _HOURS.items() if mentions(words, said)), None)
 
 
 def _ends_in(nouns: str, name: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from faircube.engine.backends.database import Database
+from faircube.engine.settings.role_hints import may_name_basis
 from faircube.engine.settings.settings import Settings
 from faircube.engine.sources.names import listed_names, may_mention
 from faircube.engine.sources.table import Table
@@ -50,6 +51,8 @@ def needed_columns(names: list[str], settings: Settings) -> set[str]:
     if any(map(_UNNAMED.search, used)):
         return set(names)
     needed = {name for name in names if any(may_mention(each, name) for each in used)}
+    if settings.roles.outcome:
+        needed |= set(filter(may_name_basis, names))
     if "context" in settings.accepted and not settings.search.context:
         every = names + [entry.partition("=")[0].strip() for entry in settings.source.define]
         needed |= set(names) - set(listed_names(settings.search.ignore, every, "--ignore"))

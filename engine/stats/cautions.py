@@ -7,8 +7,11 @@ from enum import IntEnum
 
 import numpy as np
 
-from faircube.engine.stats.tables import Bools, Floats, Ints
+from faircube.engine.stats.tables import Bools, Floats, Ints, divide
 from faircube.engine.stats.verdicts import Verdict
+
+# The shares left out must differ by this much, and by more than chance at 1%.
+_LOPSIDED_SHARE, _LOPSIDED_Z = 0.05, 2.576
 
 
 class Caution(IntEnum):
@@ -24,7 +27,9 @@ class Caution(IntEnum):
     FLEXIBLE_FIT = 7
     SKEWED = 8
     MAY_HIDE_GAP = 9
-    NONE = 10
+    LOPSIDED = 10
+    MIXED_BASES = 11
+    NONE = 12
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,22 @@ class Judged:
             self.verdicts,
         )
         return replace(self, verdicts=verdicts, gap_shown=self.gap_shown & ~is_weak)
+
+    def lopsided(self, used: Floats, left_out: Floats) -> Judged:
+        """Settle no verdict where the two sides lost unlike shares. Both are [side, comparison]."""
+        size = used + left_out
+        shares, pooled = divide(left_out, size), divide(left_out.sum(axis=0), size.sum(axis=0))
+        chance = _LOPSIDED_Z * np.sqrt(
+            pooled * (1 - pooled) * divide(size * 0 + 1, size).sum(axis=0)
+        )
+        is_so = np.abs(shares[0] - shares[1]) >= np.maximum(chance, _LOPSIDED_SHARE)
+        caution = np.minimum(self.caution, Caution.LOPSIDED)
+        doubted = replace(self, caution=caution).capped().verdicts
+        return replace(
+            self,
+            verdicts=np.where(is_so, doubted, self.verdicts),
+            caution=np.where(is_so, caution, self.caution),
+        )
 
     def checked_by(self, flexible: Judged) -> Judged:
         """A misjudged control can hide a gap as well as make one, so `within` must hold too."""

@@ -73,7 +73,10 @@ class AmountNarrator(Narrator):
 
     def figures(self, row: Row) -> Figures:
         like = self._estimate(row, "controlled_gap") if row["like"] else "-"
-        return Figures(" v ".join(self._means(row)[:2]), self._estimate(row, "gap"), like)
+        means = " v ".join(self._means(row)[:2])
+        if shares := like_for_like.left_out_shares(row):
+            means += f" (left out: {' v '.join(shares)})"
+        return Figures(means, self._estimate(row, "gap"), like)
 
     def method(self) -> list[str]:
         method = [f"A gap in means {flag_rule(self.judging, 'a t-test')}"]
@@ -108,7 +111,9 @@ class AmountNarrator(Narrator):
         ]
         if more := told.height - shown.height:
             blocks.append(f"The findings have {more:,} more in full{hint(' (--output)', full)}.")
-        small = rows.filter(pl.col("verdict").is_null())
+        small = rows.filter(pl.col("verdict").is_null(), pl.col("caution").is_null())
+        mixed = rows.filter(pl.col("verdict").is_null()).drop_nulls("caution").head(1)
+        blocks += filter(None, map(like_for_like.caution, mixed.iter_rows(named=True)))
         return [*blocks, *too_small(self, small, with_context=not is_overall)]
 
     def categories(self, strata: pl.DataFrame, full: bool) -> Section:
@@ -123,7 +128,7 @@ class AmountNarrator(Narrator):
             size = (
                 pl.col("mean_gap_percent") if is_percentage else pl.col("mean1") - pl.col("mean2")
             )
-            shown = past.sort(-size.abs(), maintain_order=True).head(most)
+            shown = past.sort(-size.abs(), maintain_order=True, nulls_last=True).head(most)
         cells = [
             [self._subject(row), *(f"{row[n]:,}" for n in ("n1", "n2")), *self._means(row)]
             for row in shown.iter_rows(named=True)
@@ -144,8 +149,15 @@ class AmountNarrator(Narrator):
         self, row: Row, *, full: bool, named: bool, leads: bool = True, number: int | None = None
     ) -> Card:
         row = self.read(row)
-        blocks: list[Block | None] = ["There are too few records to judge."]
-        if row["verdict"]:
+        blocks: list[Block | None] = [
+            like_for_like.caution(row) or "There are too few records to judge."
+        ]
+        if row.get("withheld"):
+            blocks = [
+                Facts([("records", f"{row['n1']:,} against {row['n2']:,}")]),
+                self.reading(row),
+            ]
+        elif row["verdict"]:
             lead = self.lead(row) if leads else None
             blocks = [
                 *(like_for_like.emphasised(lead, full) if lead else ()),
@@ -180,6 +192,8 @@ class AmountNarrator(Narrator):
         return f"{gap} ({lower} to {upper})" if self.judging.level and None not in limits else gap
 
     def _means(self, row: Row, name: str = "mean") -> list[str]:
+        if row.get("withheld"):
+            return ["withheld"] * 3
         one, other, share = row[f"{name}1"], row[f"{name}2"], row[f"{name}_gap_percent"]
         gap = in_units(row, one - other, "+") if share is None else f"{share:+.1f}%"
         return [in_units(row, one), in_units(row, other), gap]
@@ -198,6 +212,7 @@ class AmountNarrator(Narrator):
         share = percent(row["n1"] / (row["n1"] + row["n2"]))
         entries = [
             ("records", f"{row['n1']:,} against {row['n2']:,}"),
+            *like_for_like.unused_amounts(row, is_logged=self.roles.log),
             *((x, "{} against {} ({})".format(*self._means(row, x))) for x in ("mean", "median")),
             ("raw gap", "; ".join(raw)),
             ("quarters", f"from lowest to highest, the group is {quarters}; overall {share}"),
@@ -239,13 +254,15 @@ class AmountNarrator(Narrator):
 
     def table(self, rows: pl.DataFrame, full: bool) -> list[Block]:
         judged = "controlled_gap" if self.about.controls else "gap"
-        cells = []
+        cells, has_left_out = [], any(x.sum() for x in rows.select(pl.col("^left_out[12]$")))
         for row in map(self.read, (rows.head(_LISTED) if full else rows).iter_rows(named=True)):
             gaps = [self._means(row)[2], self.gap(row, row[judged])]
-            cells.append([self._subject(row), f"{row['n1']:,}", *gaps, self.marked(row)])
+            lost = [" v ".join(like_for_like.left_out_shares(row)) or "-"] * has_left_out
+            cells.append([self._subject(row), f"{row['n1']:,}", *lost, *gaps, self.marked(row)])
         header = [
             "group" if self.has_many_groups else "context" if self.about.search else "category",
             "size",
+            *["left out"] * has_left_out,
             "mean gap",
             ("like for like" if self.about.controls else "gap")
             + ("" if self.roles.log else " (amount)"),

@@ -70,8 +70,8 @@ def view(data: ResultData, full: bool) -> View:
         sections += [*search.contexts(searched.lazy(), headlines), search.extent(groups)]
     if full:
         charted = [
-            rows.drop_nulls("verdict").head(CHARTED - min(headlines.height, CHARTED // 2)),
-            headlines,
+            rows.drop_nulls("gap").head(CHARTED - min(headlines.height, CHARTED // 2)),
+            headlines.drop_nulls("gap"),
         ]
         drawn = [
             *amount_charts.gaps(amounts, pl.concat(charted)),

@@ -124,7 +124,7 @@ def _compared(narrator: Narrator, row: Row) -> str:
 
 def _verdict(narrator: Narrator, row: Row) -> str:
     if not row["verdict"]:
-        return "none" if row.get("measure") else "too few"
+        return "none" if row.get("measure") or row.get("caution") else "too few"
     is_strongest = row["id"] in narrator.about.strongest
     return narrator.marked(row) + "†" * is_strongest + "‡" * bool(row.get("caution"))
 

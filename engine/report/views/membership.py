@@ -158,7 +158,7 @@ class _Estimates(Narrator):
         )
 
     def _reading(self, row: Row) -> str | None:
-        if row["caution"] == "group_given_away":
+        if row["caution"] == "group_given_away" and not row.get("withheld"):
             return _FLAT.format(", beside the controls," if row["gap"] is not None else "")
         return self.reading(row)
 
@@ -167,6 +167,7 @@ class _Estimates(Narrator):
         if row["gap"] is None:
             return entries
         if self.about.outcome:
+            entries += like_for_like.unused_amounts(row, is_logged=self.roles.log)
             entries.append(("mean", " against ".join(in_units(row, row[f"mean{x}"]) for x in "12")))
         else:
             entries.append(("adverse rate", f"{percent(row['p1'])} against {percent(row['p2'])}"))

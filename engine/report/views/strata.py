@@ -37,6 +37,7 @@ _WITHHELD = {
     "too_few_strata": "under two of them can inform a test",
     "too_few_records": "they hold too few records",
     "separation": "in each the odds ratio is 0, or in each it is infinite",
+    "mixed_bases": "their amounts are on different bases",
     "reference_varies": "under --reference best each has its own reference",
 }
 
