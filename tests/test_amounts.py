@@ -200,7 +200,9 @@ def test_unusable_amounts_are_set_aside_in_the_ledger():
         "unknown_outcome": 2,
         "not_positive": 2,
     }
-    assert result.findings.equals(faircube.measure(frame[4:], **PAY, log=True).findings)
+    lost, others = ["left_out1", "left_out2"], faircube.measure(frame[4:], **PAY, log=True).findings
+    assert result.findings.drop(lost).equals(others.drop(lost))
+    assert sum(result.findings[lost].row(0)) == 4
 
 
 @pytest.mark.parametrize(
