@@ -89,10 +89,10 @@ def tables_sql(
 
 
 def probability_sql(
-    relation: str, column: Column, band: str, adverse: str, weight: str | None
+    relation: str, column: Column, whole: int, band: str, adverse: str, weight: str | None
 ) -> str:
     """For each band of a probability: its records, and its expected members of the group."""
-    x = column.sql
+    x = column.sql if whole == 1 else f"(CAST({column.sql} AS DOUBLE) / {whole})"
     # In decimals, whose sum does not depend on the order of the rows.
     members = f"CAST(LEAST(GREATEST({x}, 0), 1) AS DECIMAL(19, 15)) * {weight or 1}"
     return f"""\

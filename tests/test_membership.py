@@ -125,6 +125,35 @@ def test_impossible_probabilities_are_refused_by_row(tmp_path, value, said):
         faircube.measure(tmp_path / "book.csv", **DENIED)
 
 
+@pytest.mark.parametrize(
+    ("places", "whole", "sign"), [(2, 1, ""), (0, 100, "%"), slow(0, 100, ""), slow(1, 1, "")]
+)
+def test_rounded_probabilities_may_pass_one(tmp_path, places, whole, sign):
+    chances = np.random.default_rng(0).dirichlet([1, 1, 1], 600)
+    rounded = np.round(chances * whole, places)
+    assert rounded.sum(axis=1).max() > 1.009 * whole
+    denied = np.random.default_rng(1).random(600) < 0.2 + 0.3 * chances[:, 0]
+
+    def saved():
+        frame = pl.DataFrame(rounded, ["b", "h", "w"], orient="row").select(
+            pl.all().cast(str) + sign
+        )
+        frame.with_columns(denied=denied).write_csv(tmp_path / "book.csv")
+        return tmp_path / "book.csv"
+
+    roles = {"adverse": "denied=true", "probability": ["B=b", "H=h", "W=w"], "reference": "W"}
+    found = faircube.measure(saved(), **roles).findings.sort("group")
+    terms = np.column_stack([np.ones(600), rounded[:, :2] / whole])
+    np.testing.assert_allclose(found["gap"], np.linalg.lstsq(terms, denied * 1.0)[0][1:])
+    if sign:
+        bounded = faircube.indirect(saved(), adverse="denied=true", probability="B=b").findings
+        [estimate] = bounded.filter(context="TRUE")["p1_estimate"]
+        assert estimate == pytest.approx(np.average(denied, weights=rounded[:, 0]))
+    rounded[41] = np.round(np.array([0.5, 0.5, 0.2 if places == 1 else 0.02]) * whole, places)
+    with pytest.raises(faircube.InputError, match=r"Row 42 .* add up to at most"):
+        faircube.measure(saved(), **roles)
+
+
 def test_a_reference_must_have_some_probability():
     records = book(rows=300).with_columns(p_other=1 - pl.col("p_black"))
     with pytest.raises(

@@ -51,7 +51,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
     with open_schema(settings, progress, narrow=True, in_order=True) as schema:
         population = Population.of(schema, settings)
         probabilities = Probabilities.read(schema, settings.knowledge.probability, roles.reference)
-        probabilities.check(population)
+        probabilities = probabilities.checked(population)
         decision, amount = decision_of(roles, schema), amount_of(roles, schema)
         known = {"unknown_share": probabilities.known}
         records = prepare(population, decision, amount=amount, further=known)

@@ -10,14 +10,14 @@ from faircube.engine.indirect.areas import Areas, from_areas
 from faircube.engine.indirect.proxy_bounds import ProxyBounds
 from faircube.engine.progress import Progress
 from faircube.engine.records.binning import BinnedColumn
-from faircube.engine.records.probabilities import probability_column
+from faircube.engine.records.probabilities import probability_column, whole_of
 from faircube.engine.records.records import Records
 from faircube.engine.settings.settings import Settings
 from faircube.sql.items import band_items, coding_of
 from faircube.sql.records import probability_sql
 
 # Records of about the same probability are an area, whose share is their mean probability.
-_EDGES = tuple(f"{step / 20:g}" for step in range(1, 20))
+_BANDS = 20
 
 
 def from_probability(
@@ -25,16 +25,19 @@ def from_probability(
 ) -> ProxyBounds:
     group, _, name = entry.rpartition("=")
     column = probability_column(records.schema, name)
-    coding = coding_of(band_items(column, _EDGES))
+    whole = whole_of(column, records.schema)
+    edges = tuple(f"{whole * step / _BANDS:g}" for step in range(1, _BANDS))
+    coding = coding_of(band_items(column, edges))
     bands = records.db.frame(
         probability_sql(
-            records.relation, column, coding.sql, records.adverse_sql, records.weight_sql
+            records.relation, column, whole, coding.sql, records.adverse_sql, records.weight_sql
         ),
         shown=True,
     )
     if bands.is_empty() or bands["improper"].sum():
         raise InputError(
-            f"--probability: {column.name} must be from 0 to 1. Scale it with --define."
+            f"--probability: {column.name} must be from 0 to 1, or to 100%. Scale it with "
+            f"--define, as in 'p={column.sql} / 100'."
         )
     n, adverse, members, adverse_members = (
         bands[each].cast(pl.Float64).to_numpy() for each in ("n", "a", "k", "ak")

@@ -47,7 +47,7 @@ class Schema:
         self.scan = self.visible(table.scan) if table.originals else table.scan
         self.recipe = table.recipe
         self._doubts, self._case_sensitive = table.doubts, table.case_sensitive
-        self._remarks = table.remarks
+        self._remarks, self.percentages = table.remarks, table.percentages
         self._made_from: dict[str, frozenset[str]] = {}
         # The SQL of each derived column, and the columns that it reads.
         self.derived: dict[str, tuple[str, tuple[Column, ...]]] = {}
