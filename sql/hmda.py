@@ -1,10 +1,10 @@
-"""HMDA's derived race, ethnicity and sex, from the codes of the applicant and the co-applicant.
+"""The SQL for HMDA's files: race, ethnicity and sex from their codes, and what copies lose.
 
-Each function takes the file's own name for each column. What is not available is NULL.
+Each derivation takes the file's own name for each column. What is not available is NULL.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from faircube.sql import quoting
 
@@ -63,3 +63,45 @@ def _sex(names: Mapping[str, str]) -> str:
 
 
 DERIVED = {"derived_race": _race, "derived_ethnicity": _ethnicity, "derived_sex": _sex}
+
+
+def _is_blank(cell: str) -> str:
+    return f"COALESCE(TRIM(CAST({cell} AS VARCHAR)), '') IN ('', 'nan', 'NaN')"
+
+
+def _is_loan(action: str) -> str:
+    return f"TRY_CAST({action} AS DOUBLE) IN (1, 6)"
+
+
+def zero_if_blank(cell: str, zero: str, action: str | None, cost: str | None) -> str:
+    """A blank is 0 on a loan that was made or bought, and whose closing costs are reported."""
+    tests = [_is_blank(cell)]
+    if action:
+        tests.append(_is_loan(action))
+    if cost:
+        first = f"SUBSTRING(TRIM(CAST({cost} AS VARCHAR)), 1, 1)"
+        tests.append(f"({first} BETWEEN '0' AND '9' OR {first} = '$')")
+        tests.append(f"TRY_CAST({cost} AS DOUBLE) IS DISTINCT FROM 1111")
+    return f"CASE WHEN {quoting.all_of(tests)} THEN {zero} ELSE {cell} END"
+
+
+def lost_na_sql(select: str, cells: Sequence[str], action: str) -> str:
+    """For each cell: is it never NA, and blank where no loan was made, as NA should be?"""
+    tests = (
+        f"{quoting.total(None, f'{_is_blank(x)} AND NOT {_is_loan(action)}')} > 0 AND "
+        + quoting.total(None, f"UPPER(TRIM(CAST({x} AS VARCHAR))) = 'NA'")
+        + " = 0"
+        for x in cells
+    )
+    return f"SELECT {', '.join(tests)} FROM ({select}) AS raw"
+
+
+def contents_sql(select: str, cells: Sequence[str]) -> str:
+    """The rows; then each cell's least number, and whether it has any fraction, and any word."""
+    numbers = (f"{x} AS v{n}, TRY_CAST({x} AS DOUBLE) AS x{n}" for n, x in enumerate(cells))
+    figures = (
+        f"MIN(x{n}), MAX(x{n} - FLOOR(x{n})) > 0, COUNT(v{n}) > COUNT(x{n})"
+        for n in range(len(cells))
+    )
+    rows = f"SELECT {', '.join(numbers)} FROM ({select})"
+    return f"SELECT COUNT(*), {', '.join(figures)} FROM ({rows})"

@@ -238,6 +238,9 @@ def test_the_hmda_preset_runs_there(server, data):
     load_postgres(server, "hmda", frame)
     found = faircube.measure(server.url(), table="hmda", preset="hmda")
     assert_same(found, faircube.measure(frame, preset="hmda"))
+    prices = {"preset": "hmda", "outcome": "discount_points", "worse": "higher"}
+    found = faircube.measure(server.url(), table="hmda", **prices)
+    assert_same(found, faircube.measure(frame, **prices))
 
 
 @pytest.mark.parametrize("copies", [1, 12])

@@ -16,6 +16,7 @@ from faircube.engine.discovery.question import FunnelStep, Question
 from faircube.engine.errors import InputError, listed
 from faircube.engine.progress import Progress
 from faircube.engine.records.attributes import Grouping
+from faircube.engine.records.conditions import read_condition
 from faircube.engine.records.decision import Weight
 from faircube.engine.records.records import Population, Records, prepare
 from faircube.engine.records.repeats import cluster_of, repeated_people
@@ -91,6 +92,9 @@ def _collapsed(everyone: Records, settings: Settings, suspect: Column | None) ->
     schema, roles, db = everyone.schema, settings.roles, everyone.db
     used = [*schema.several(roles.by, "--by"), *schema.several(roles.control, "--control")]
     used += filter(None, [cluster_of(schema, roles.cluster), suspect])
+    # A preset names references for columns that are not audited too.
+    references = (read_condition(x, "--reference", schema) for x in roles.reference if "=" in x)
+    used += [column for each in references for column in each.columns]
     weighted_by = {everyone.weight.column.name} if everyone.weight else set()
     names = sorted({column.name for column in used} | (everyone.in_roles - weighted_by))
     weight = schema.unused_name("times")

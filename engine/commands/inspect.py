@@ -18,6 +18,7 @@ from faircube.engine.settings.settings import Settings
 from faircube.engine.settings.urls import is_stored
 from faircube.engine.sources.connection import is_remote
 from faircube.engine.sources.hmda import is_hmda
+from faircube.engine.sources.hmda_values import with_public_types
 from faircube.engine.sources.readers import read_source
 
 
@@ -30,6 +31,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
             if is_remote(settings.data, settings.source) or is_stored(settings.data):
                 return run(settings, progress)
             table = read_source(db.local, settings.data, settings.source)
+            table = with_public_types(db, table, settings.source, set)
         schema = derive(Schema(db, table), settings.source.define)
         return _inspected(schema, settings, dict(suggested), progress)
 

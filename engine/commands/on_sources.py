@@ -6,7 +6,7 @@ from faircube.engine.progress import Step
 READING = (
     *("preset", "table", "query", "spark", "dialect", "connect", "pull", "where", "define"),
     *("missing", "sheet", "encoding", "delimiter", "header_names", "header_row", "decimal"),
-    *("dash_is_zero", "dates", "latest_year", "verbatim", "skip_ragged", "summary_rows"),
+    *("layout", "dash_is_zero", "dates", "latest_year", "verbatim", "skip_ragged", "summary_rows"),
 )
 MODEL = (
     *("model", "model_column", "model_inputs", "model_frame", "labels", "max_calls"),

@@ -117,7 +117,8 @@ def _alike(
 ) -> tuple[Population, list[str]]:
     """Filter and weigh the labelled records as the audited ones are, where their columns allow."""
     where, caveats, names = [], [], list(schema.columns)
-    for source, condition in zip(sources, records.population.where, strict=True):
+    # The user's own conditions come first.
+    for source, condition in zip(sources, records.population.where, strict=False):
         if all(find_name(column.name, names) for column in condition.columns):
             where.append(source)
         else:

@@ -7,6 +7,7 @@ REASONS = {
     "ragged_row": "in ragged rows",
     "summary_row": "in totals or footnotes",
     "outside_where": "outside --where",
+    "purchased": "purchased from another lender",
     "unknown_decision": "with an unknown decision",
     "other_decision": "with neither decision",
     "unknown_outcome": "with an unknown outcome",

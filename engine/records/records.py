@@ -11,6 +11,7 @@ from faircube.engine.backends.database import Database
 from faircube.engine.errors import InputError
 from faircube.engine.files import check_destination, scratch_file, written_whole
 from faircube.engine.records.amount import Amount, amount_of
+from faircube.engine.records.applications import not_purchased
 from faircube.engine.records.attributes import Grouping, ProtectedAttribute, draft_attributes
 from faircube.engine.records.binning import Binner, Bins, read_bins
 from faircube.engine.records.conditions import Condition, read_condition
@@ -44,7 +45,8 @@ class Population:
 
     @classmethod
     def of(cls, schema: Schema, settings: Settings) -> Population:
-        return cls.read(schema, settings.source.where, settings.roles.weight, settings.roles.bins)
+        own = cls.read(schema, settings.source.where, settings.roles.weight, settings.roles.bins)
+        return replace(own, where=(*own.where, *not_purchased(schema, settings)))
 
     @classmethod
     def read(

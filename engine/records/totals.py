@@ -9,6 +9,7 @@ import polars as pl
 
 from faircube.engine import limits
 from faircube.engine.errors import InputError, NothingToCompare, in_no_item, listed
+from faircube.engine.records import applications
 from faircube.engine.records.attributes import Draft, ProtectedAttribute
 from faircube.engine.records.conditions import Condition, check_values
 from faircube.engine.records.decision import WEIGHT_FAULTS, Decision, Weight
@@ -85,7 +86,8 @@ def count_totals(
     placed = [pl.col(f"position{index}").is_not_null() for index in range(len(drafts))]
     decided = pl.col("adverse") | pl.col("favourable")
     tests = {
-        "outside_where": pl.col("included"),
+        "outside_where": pl.col("asked" if "asked" in keys else "included"),
+        **({"purchased": pl.col("included")} if "asked" in keys else {}),
         "unknown_decision": (decided | pl.col("stated")) & pl.col("both_known"),
         "other_decision": decided,
         **{reason: pl.col(reason) for reason in further},
@@ -132,6 +134,8 @@ def _keys(
         "favourable": decision.favourable.sql if decision else "TRUE",
         "stated": quoting.all_of(each.known for each in (decision.conditions if decision else ())),
     }
+    if len(asked := [x.holds.sql for x in where if x.option != applications.OPTION]) < len(where):
+        truths["asked"] = quoting.all_of(asked)
     truths["both_known"] = (decision and decision.also_known) or "TRUE"
     if decision and decision.truth:
         truths |= {"truth_known": decision.truth.condition.known, "base": decision.truth.base.sql}

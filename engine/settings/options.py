@@ -24,6 +24,13 @@ class Source:
         "Settings to start from: hmda, or the path of an audit.toml.",
         see="settings.md#audittoml",
     )
+    layout: str | None = option(
+        None,
+        parsers.choice("hmda"),
+        "NAME",
+        "hmda reads blanks, codes and purchased loans by HMDA's rules. Its preset sets it.",
+        see="lending.md#from-an-hmda-file",
+    )
     table: str | None = option(
         None, parsers.text, "NAME", "The table to read from a database that has several."
     )

@@ -13,6 +13,7 @@ from faircube.engine.run_log import RunLog
 from faircube.engine.settings.bundled import bundled_notes
 from faircube.engine.settings.options import Running, Source
 from faircube.engine.settings.urls import is_stored, is_url
+from faircube.engine.sources.hmda_values import with_public_types
 from faircube.engine.sources.paths import find_files
 from faircube.engine.sources.pull import pulled
 from faircube.engine.sources.readers import declared_files, read_source
@@ -86,7 +87,7 @@ def open_source(
         if not db.rows(f"SELECT 1 FROM ({table.scan}) LIMIT 1"):
             raise InputError("There is nothing to audit: the source has no records.")
         db.log.will_read(table.files)
-        yield db, table
+        yield db, with_public_types(db, table, options, needed)
 
 
 def _with_originals(table: Table) -> Table:

@@ -5,7 +5,8 @@ CERTAIN = ("$", "€", "£", "¥", "₹", "US$", "R$", "USD", "EUR", "GBP", "CHF
 SYMBOLS = "$€£¥₹\uffe5\uffe1\uff04₩₽₺₴₪₫₦₱₡₲₵₸₼₾₭₮₨฿৳"
 _WITH_SYMBOLS = "A$ AU$ C$ CA$ Can$ HK$ MX$ NZ$ NT$ RD$ S$ SG$ AR$ CN¥ JP¥ E£ GH₵ S/"
 _WORDS = """
-    kr Kr KR Dkr Nkr Skr dkr nkr skr zł Zł Kč Ft lei Lei лв \u0440\u0443\u0431 грн ден дин din kn KM TL Fr SFr sFr
+    kr Kr KR Dkr Nkr Skr dkr nkr skr zł Zł Kč Ft lei Lei лв \u0440\u0443\u0431 грн ден дин
+    din kn KM TL Fr SFr sFr
     Euro euro Euros euros eur Eur usd Rs Rp RM R KSh Ksh đ บาท RMB NIS NTD 円 元 원
 """
 # ISO 4217, less its funds and metals.

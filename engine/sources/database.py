@@ -8,7 +8,8 @@ from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import InputError, listed
 from faircube.engine.settings.options import Source
 from faircube.engine.sources.archives import File
-from faircube.engine.sources.table import Table
+from faircube.engine.sources.hmda_values import with_zeros
+from faircube.engine.sources.table import Part, Table
 from faircube.engine.sources.typed import typed_table
 from faircube.sql import quoting
 
@@ -17,9 +18,10 @@ def read_database(db: DuckDB, file: File, options: Source, query: str | None) ->
     attach = attach_sql(file.path)
     db.run(attach)
     select = query or f"SELECT * FROM {CATALOG}.{_table(db, file.name, options.table)}"
-    return replace(
-        typed_table(db, select, options.missing, portable=file.origin == file.path), setup=(attach,)
-    )
+    names = tuple(name for name, _ in db.types(select))
+    part = with_zeros(db, Part(scan=select, names=names, header=names), options)
+    table = typed_table(db, part.scan, options.missing, portable=file.origin == file.path)
+    return replace(table, setup=(attach,), doubts=part.doubts, remarks=part.remarks)
 
 
 def attach_sql(path: Path) -> str:

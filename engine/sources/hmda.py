@@ -44,12 +44,19 @@ _MODIFIED_LAR = f"""
 
 
 def is_hmda(names: Sequence[str]) -> bool:
-    plain = set(map(_plain, names))
-    return "action_taken" in plain and (plain >= hmda.DERIVED.keys() or plain >= _CODES)
+    own = set(map(plain, names))
+    return "action_taken" in own and (own >= hmda.DERIVED.keys() or own >= _CODES)
+
+
+def is_field(name: str) -> bool:
+    """Is it a field that lenders report, or a figure of the place that the public file adds?"""
+    name = plain(name)
+    is_reported = name in _MODIFIED_LAR or any(name in each for each in _SYNONYMS)
+    return is_reported or name.startswith(("tract_", "ffiec_", "derived_msa"))
 
 
 def has_group_codes(names: Sequence[str]) -> bool:
-    return set(map(_plain, names)) >= _CODES
+    return set(map(plain, names)) >= _CODES
 
 
 def unwritten_header(row: Sequence[str]) -> tuple[str, ...] | None:
@@ -60,15 +67,15 @@ def unwritten_header(row: Sequence[str]) -> tuple[str, ...] | None:
 
 def other_name(name: str, names: Sequence[str]) -> str | None:
     """What this layout calls a column that another layout calls `name`."""
-    same = next((each for each in _SYNONYMS if _plain(name) in each), None)
+    same = next((each for each in _SYNONYMS if plain(name) in each), None)
     if same is None or not is_hmda(names):
         return None
-    return next((each for each in names if _plain(each) in same), None)
+    return next((each for each in names if plain(each) in same), None)
 
 
 def with_derived_groups(table: Table, definitions: Sequence[str]) -> Table:
     """The modified LAR has only codes. Add the derived columns that a definition reads."""
-    names = {_plain(column.name): column.name for column in table.columns}
+    names = {plain(column.name): column.name for column in table.columns}
     if not has_group_codes(list(names)):
         return table
     defined = {entry.partition("=")[0].strip() for entry in definitions}
@@ -84,5 +91,5 @@ def with_derived_groups(table: Table, definitions: Sequence[str]) -> Table:
     return table
 
 
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
     return name.lower().replace("-", "_")

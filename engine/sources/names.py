@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from faircube.engine.errors import InputError, listed, nearest
 from faircube.engine.settings.parsers import Lenient, split_row
@@ -119,6 +120,7 @@ def without_controls(name: str) -> str:
     return _CONTROLS.sub("", name)
 
 
+@lru_cache(maxsize=10_000)
 def _loose(name: str) -> str:
     folded = unicodedata.normalize("NFC", without_controls(name)).lower()
     return re.sub(r" *[\r\n]+ *|[-\s]", "_", folded)

@@ -48,6 +48,7 @@ def needed_columns(names: list[str], settings: Settings) -> set[str]:
         if key not in ("ignore", "source", "query", "table")
         for x in (value if isinstance(value, list) else [value])
     ]
+    used += ["action_taken"] if settings.source.layout else []
     if any(map(_UNNAMED.search, used)):
         return set(names)
     needed = {name for name in names if any(may_mention(each, name) for each in used)}

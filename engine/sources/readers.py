@@ -19,6 +19,7 @@ from faircube.engine.sources.checksums import digest
 from faircube.engine.sources.database import read_database
 from faircube.engine.sources.frames import read_arrow, read_frame
 from faircube.engine.sources.hmda import with_derived_groups
+from faircube.engine.sources.hmda_values import with_zeros
 from faircube.engine.sources.names import check_same_columns
 from faircube.engine.sources.narrowing import Needed
 from faircube.engine.sources.parquet import read_parquet
@@ -112,9 +113,10 @@ def _read_files(db: DuckDB, packed: Sequence[File], options: Source, *, partitio
     if kind in _UNTYPED:
         from faircube.engine.sources.cleaning import clean
 
-        return _queried(db, clean(db, _joined(parts, files), options), options)
+        part = with_zeros(db, _joined(parts, files), options)
+        return _queried(db, clean(db, part, options), options)
     part = as_one_part(db, parts, files)
-    return typed(db, part, options.missing) if kind == "SQLite" else as_table(db, part, options)
+    return _typed(db, part, options) if kind == "SQLite" else as_table(db, part, options)
 
 
 def as_one_part(db: DuckDB, parts: Sequence[Part], files: Sequence[File]) -> Part:
@@ -126,7 +128,11 @@ def as_one_part(db: DuckDB, parts: Sequence[Part], files: Sequence[File]) -> Par
 
 
 def as_table(db: DuckDB, part: Part, options: Source) -> Table:
-    return _queried(db, typed(db, part, options.missing), options)
+    return _queried(db, _typed(db, part, options), options)
+
+
+def _typed(db: DuckDB, part: Part, options: Source) -> Table:
+    return typed(db, with_zeros(db, part, options), options.missing)
 
 
 def read_lake_table(

@@ -15,10 +15,11 @@ from faircube.engine.errors import InputError
 from faircube.engine.settings.options import Source
 from faircube.engine.settings.urls import scheme_of, without_secrets
 from faircube.engine.sources.header import check_width, column_names
+from faircube.engine.sources.hmda_values import with_zeros
 from faircube.engine.sources.names import doubts_of_repeats, missing_markers
 from faircube.engine.sources.readers import check_options
 from faircube.engine.sources.spark_files import read_with_spark
-from faircube.engine.sources.table import Table
+from faircube.engine.sources.table import Part, Table
 from faircube.engine.sources.typed import cleaned_sql, empty_strings, kind_of
 from faircube.sql import quoting
 from faircube.sql.columns import Column
@@ -38,7 +39,7 @@ def open_remote(
         shadow.confine(())
         select, files = _given(runner, data, url, options, confined)
         db = Warehouse(runner, local, shadow)
-        table = _attached(db, runner, select, options.missing)
+        table = _attached(db, runner, select, options)
         origin = {
             "database": without_secrets(url or runner.dialect.title),
             "query": options.query
@@ -102,7 +103,7 @@ def _given(
     return select or "", files
 
 
-def _attached(db: Warehouse, runner: Runner, select: str, missing: tuple[str, ...]) -> Table:
+def _attached(db: Warehouse, runner: Runner, select: str, options: Source) -> Table:
     described = [warehouse_column(each, runner.dialect) for each in runner.described(select)]
     check_width(len(described))
     header = [each.name for each in described]
@@ -110,18 +111,21 @@ def _attached(db: Warehouse, runner: Runner, select: str, missing: tuple[str, ..
         raise InputError("There is nothing to audit: the source has no columns.")
     columns = dict(zip(column_names(header), described, strict=True))
     db.attach(select, columns)
-    markers = missing_markers(missing, list(columns))
+    markers = missing_markers(options.missing, list(columns))
+    whole = Part(scan=f"SELECT * FROM {SOURCE}", names=tuple(columns), header=tuple(header))
+    part = with_zeros(db, whole, options)
+    rows = SOURCE if part is whole else f"({part.scan})"
     cleaned = [
         f"{cleaned_sql(quoting.name(n), c.type, markers[n])} AS {quoting.name(n)}"
         for n, c in columns.items()
     ]
-    scan = f"SELECT{quoting.lines(cleaned)}\nFROM {SOURCE}"
+    scan = f"SELECT{quoting.lines(cleaned)}\nFROM {rows}"
 
     def with_originals() -> Table:
         texts = {c.name: c.sql for c in table.columns if c.is_text and "" not in markers[c.name]}
         originals, added = empty_strings(texts)
         every = [*cleaned, *(f"{sql} AS {quoting.name(n)}" for n, sql in added.items())]
-        return replace(table, scan=f"SELECT {', '.join(every)} FROM {SOURCE}", originals=originals)
+        return replace(table, scan=f"SELECT {', '.join(every)} FROM {rows}", originals=originals)
 
     table = Table(
         scan=scan,
@@ -131,6 +135,7 @@ def _attached(db: Warehouse, runner: Runner, select: str, missing: tuple[str, ..
             Column(n, "nested" if c.is_nested else kind_of(c.type), is_narrow=c.type == "FLOAT")
             for n, c in columns.items()
         ),
-        doubts=doubts_of_repeats(header),
+        doubts={**part.doubts, **doubts_of_repeats(header)},
+        remarks=part.remarks,
     )
     return table

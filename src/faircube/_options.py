@@ -36,6 +36,7 @@ class Inspect(TypedDict, total=False):
     header_names: str | Sequence[str] | None
     header_row: int | None
     decimal: str | None
+    layout: str | None
     dash_is_zero: bool | None
     dates: str | None
     latest_year: int | None
@@ -116,6 +117,7 @@ class Measure(TypedDict, total=False):
     header_names: str | Sequence[str] | None
     header_row: int | None
     decimal: str | None
+    layout: str | None
     dash_is_zero: bool | None
     dates: str | None
     latest_year: int | None
@@ -200,6 +202,7 @@ class Discover(TypedDict, total=False):
     header_names: str | Sequence[str] | None
     header_row: int | None
     decimal: str | None
+    layout: str | None
     dash_is_zero: bool | None
     dates: str | None
     latest_year: int | None
@@ -258,6 +261,7 @@ class Count(TypedDict, total=False):
     header_names: str | Sequence[str] | None
     header_row: int | None
     decimal: str | None
+    layout: str | None
     dash_is_zero: bool | None
     dates: str | None
     latest_year: int | None
@@ -335,6 +339,7 @@ class Indirect(TypedDict, total=False):
     header_names: str | Sequence[str] | None
     header_row: int | None
     decimal: str | None
+    layout: str | None
     dash_is_zero: bool | None
     dates: str | None
     latest_year: int | None
@@ -377,6 +382,7 @@ class Proxies(TypedDict, total=False):
     header_names: str | Sequence[str] | None
     header_row: int | None
     decimal: str | None
+    layout: str | None
     dash_is_zero: bool | None
     dates: str | None
     latest_year: int | None
@@ -446,6 +452,7 @@ class Probe(TypedDict, total=False):
     header_names: str | Sequence[str] | None
     header_row: int | None
     decimal: str | None
+    layout: str | None
     dash_is_zero: bool | None
     dates: str | None
     latest_year: int | None
@@ -507,6 +514,7 @@ class Ll144(TypedDict, total=False):
     header_names: str | Sequence[str] | None
     header_row: int | None
     decimal: str | None
+    layout: str | None
     dash_is_zero: bool | None
     dates: str | None
     latest_year: int | None
@@ -570,6 +578,7 @@ class Scorecard(TypedDict, total=False):
     header_names: str | Sequence[str] | None
     header_row: int | None
     decimal: str | None
+    layout: str | None
     dash_is_zero: bool | None
     dates: str | None
     latest_year: int | None
@@ -613,6 +622,7 @@ class Train(TypedDict, total=False):
     header_names: str | Sequence[str] | None
     header_row: int | None
     decimal: str | None
+    layout: str | None
     dash_is_zero: bool | None
     dates: str | None
     latest_year: int | None
@@ -649,6 +659,7 @@ class Show(TypedDict, total=False):
     header_names: str | Sequence[str] | None
     header_row: int | None
     decimal: str | None
+    layout: str | None
     dash_is_zero: bool | None
     dates: str | None
     latest_year: int | None
@@ -712,6 +723,7 @@ class Correct(TypedDict, total=False):
     header_names: str | Sequence[str] | None
     header_row: int | None
     decimal: str | None
+    layout: str | None
     dash_is_zero: bool | None
     dates: str | None
     latest_year: int | None
@@ -770,6 +782,7 @@ class Query(TypedDict, total=False):
     header_names: str | Sequence[str] | None
     header_row: int | None
     decimal: str | None
+    layout: str | None
     dash_is_zero: bool | None
     dates: str | None
     latest_year: int | None
