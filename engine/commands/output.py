@@ -26,6 +26,7 @@ from faircube.engine.progress import Progress, Step, numbered, silent
 from faircube.engine.report import labels
 from faircube.engine.report.blocks import WIDTH, Charts, Line, Section, Table, View
 from faircube.engine.report.markdown import markdown_of
+from faircube.engine.report.provenance import by_names
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.formats import DATA_FORMATS, format_for, write_document
 from faircube.engine.settings.options import Heading
@@ -104,7 +105,8 @@ def view_of(data: ResultData, *, full: bool) -> View:
     view, manifest = COMMANDS[data.manifest.command].load().view, data.manifest
     if not full:
         return view(replace(data, manifest=replace(manifest, heading=Heading())), False)
-    drawn, words = (view(labels.labelled(data), True), labels.key(manifest))
+    drawn: View = by_names(view(labels.labelled(data), True), data)
+    words = labels.key(manifest)
     key = [Table(["words", "what they stand for"], words, left=2)] if words else []
     return replace(
         drawn,
@@ -138,7 +140,7 @@ def fragment(data: ResultData, afterwords: list[str]) -> str:
     """For a notebook."""
     from faircube.engine.report.html import fragment_of
 
-    return fragment_of(view_of(data, full=True), afterwords)
+    return fragment_of(view_of(data, full=True), by_names(afterwords, data))
 
 
 @_quietly

@@ -3,18 +3,30 @@
 import glob
 import json
 import os
-from pathlib import PurePath
+import re
+from dataclasses import fields, is_dataclass, replace
+from pathlib import Path, PurePath
+from typing import Any
 
-from faircube.engine.report.blocks import Block, Code, Facts
+from faircube.engine.report.blocks import Block, Charts, Code, Facts
+from faircube.engine.result.data import ResultData
 from faircube.engine.result.manifest import Input, Manifest
+from faircube.engine.settings.settings_file import is_path_setting
+from faircube.engine.settings.urls import is_url
 from faircube.sql import quoting
 
 _FILES, _LONGEST_SQL = 20, 8000
+# The folder of a file that a user's own SQL reads.
+_IN_SQL = re.compile(
+    r"""(?<=['"])(?:~|\.\.|[A-Za-z]:)?[/\\][^'"\n]*[/\\]"""
+    r"""(?=[^'"/\\\n]+\.(?:[ct]sv|txt|parquet|(?:nd)?jsonl?|gz|zst|xlsx)\\?['"])""",
+    re.IGNORECASE,
+)
 
 
 def provenance(manifest: Manifest) -> list[Block]:
     settings = (
-        f"{name} = {json.dumps(_shown(value), ensure_ascii=False)[:400]}"
+        f"{name} = {_IN_SQL.sub('', json.dumps(_shown(value), ensure_ascii=False))[:400]}"
         for name, value in (manifest.settings | manifest.versions).items()
         if value not in (None, [], {}, False) or name in ("seed", "level")
     )
@@ -57,7 +69,35 @@ def without_folders(text: str, manifest: Manifest) -> str:
         if PurePath(folder).is_absolute():
             for spelled in (glob.escape(folder), folder):
                 text = text.replace(quoting.string(spelled)[1:-1], "").replace(spelled, "")
-    return text
+    return _IN_SQL.sub("", text)
+
+
+def by_names(drawn: Any, data: ResultData) -> Any:
+    """A view or any part of one, with each path that the result knows of cut to its last name."""
+    paths = {*data.paths.values(), *map(str, (*data.stamps, *data.guarded))}
+    for manifest in filter(None, (data.manifest, data.subject)):
+        paths |= {each.path for each in manifest.inputs if each.path}
+        paths |= {x for name, x in manifest.settings.items() if _is_path(name, x)}
+    paths |= {str(Path(os.path.expanduser(x)).absolute()) for x in paths}
+    names = {x: PurePath(x).name for x in paths if len(PurePath(x).parts) > 1}
+    known = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)")
+
+    def cut(part: Any) -> Any:
+        if isinstance(part, str):
+            return _IN_SQL.sub("", known.sub(lambda found: names[found[0]], part))
+        if type(part) in (list, tuple):
+            return type(part)(map(cut, part))
+        if is_dataclass(part) and not isinstance(part, (type, Charts)):
+            return replace(part, **{x.name: cut(getattr(part, x.name)) for x in fields(part)})
+        return part
+
+    return cut(drawn)
+
+
+def _is_path(name: str, value: object) -> bool:
+    if not isinstance(value, str) or value.startswith("<") or is_url(value):
+        return False
+    return name in ("old", "new") or is_path_setting(name, value)
 
 
 def _is_local(setting: object) -> bool:

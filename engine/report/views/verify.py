@@ -1,6 +1,7 @@
 """The view of `verify`."""
 
 from collections.abc import Mapping
+from pathlib import PurePath
 
 import polars as pl
 
@@ -41,7 +42,8 @@ def view(data: ResultData, full: bool) -> View:
         rows = differences.filter(kind=kind)
         things = rows.group_by("what", maintain_order=True).agg(pl.struct("column", "saved", "now"))
         lines = [
-            f"{what}: {'; '.join(map(_told, cells[:3]))}"
+            f"{PurePath(what).name if full and PurePath(what).is_absolute() else what}: "
+            f"{'; '.join(map(_told, cells[:3]))}"
             + (f"; and {len(cells) - 3} more" if cells[3:] else "")
             for what, cells in things.head(most).iter_rows()
         ]
