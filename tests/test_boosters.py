@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 import pytest
-from helpers import counts_of, slow
+from helpers import as_keywords, counts_of, one_in, slow
 from polars.testing import assert_frame_equal
 
 import faircube
@@ -368,3 +368,32 @@ def test_rules_that_mention_a_learner_are_still_rules(tmp_path):
     frame = pl.DataFrame({"sex": ["F", "F", "M"], "learner": [1, 2, 3]})
     result = faircube.count(frame, model=tmp_path / "m.json", **ROLES | {"adverse": "prediction=1"})
     assert counts_of(result) == (1, 2, 1, 1)
+
+
+FILES = [("lightgbm", ".txt", name) for name in ("m.lgb", "M.MODEL", "m.bst")]
+FILES += [("xgboost", form, name) for form in (".ubj", ".json") for name in ("m.xgb", "M.BST")]
+FILES += [("xgboost", ".ubj", "m.json"), ("xgboost", ".json", "m.UBJ")]
+
+
+@pytest.mark.parametrize("case", one_in(9, FILES), ids=str)
+def test_a_file_is_told_by_its_content(case, answers, tmp_path):
+    library, form, name = case
+    booster, predict = fitted(library)
+    file, frame = saved(booster, tmp_path / f"first{form}").rename(tmp_path / name), training()[0]
+    np.testing.assert_array_equal(answers(records_of(frame), file)[0], predict(frame))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("compress", [0, 3, ("gzip", 3), ("xz", 3)], ids=str)
+def test_a_pickle_that_is_named_like_a_booster_needs_trust(compress, answers, tmp_path):
+    import joblib
+
+    (booster, predict), frame = fitted("xgboost"), training()[0]
+    joblib.dump(booster, file := tmp_path / "m.model", compress=compress)
+    with pytest.raises(faircube.InputError, match=as_keywords("--trust-pickle")):
+        answers(records_of(frame), file)
+    found, _ = answers(records_of(frame), file, trust_pickle=True)
+    np.testing.assert_array_equal(found, predict(frame))
+    file.write_bytes(b"binf" + bytes(200))
+    with pytest.raises(faircube.InputError, match="old binary format"):
+        answers(records_of(frame), file, trust_pickle=True)

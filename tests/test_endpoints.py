@@ -4,7 +4,11 @@ import base64
 import itertools
 import json
 import re
+import signal
+import subprocess
+import sys
 import threading
+import time
 from contextlib import contextmanager
 from datetime import date, datetime
 from decimal import Decimal
@@ -298,3 +302,84 @@ def test_a_refusal_is_quoted_briefly_inertly_and_without_secrets(header, monkeyp
     assert message.isprintable() and "and so on" in message and len(message) < 500
     login = base64.b64encode(b"ann:pa55word").decode()
     assert not re.search(f"t0ken|b3arer|pa55word|s1gned|va1ue|{login}", message)
+
+
+def _zipped(p):
+    return [{"0": 1 - x, "1": x} for x in p]
+
+
+# What MLflow's scoring server writes for a model's mapping, Series and frame.
+MLFLOW = {
+    "mapping": lambda y, p: {"label": y},
+    "mapping of matrices": lambda y, p: {"dense": [[x] for x in y]},
+    "onnx": lambda y, p: {"probabilities": [[1 - x, x] for x in p], "label": y},
+    "onnx with maps": lambda y, p: {"output_label": y, "output_probability": _zipped(p)},
+    "series": lambda y, p: [{"0": x} for x in y],
+    "frame": lambda y, p: [
+        {"output_label": a, "output_probability": b} for a, b in zip(y, _zipped(p), strict=True)
+    ],
+    "squeezed": lambda y, p: y if y[1:] else y[0],
+}
+
+
+@pytest.mark.parametrize("shape", one_in(7, MLFLOW))
+def test_each_shape_that_mlflow_writes(shape):
+    def reply(body, _):
+        p = risk(*columns_of("mlflow", body))
+        return http({"predictions": MLFLOW[shape]((p > 0.5).astype(int).tolist(), p.tolist())})
+
+    chance = ["prediction_probability > 0.5"] * (shape.startswith("onnx") or shape == "frame")
+    with serving(reply) as url:
+        for adverse in ("prediction=1", *chance):
+            roles = ROLES | {"adverse": adverse}
+            result = faircube.count(PEOPLE, batch_size=13, **speaking("mlflow", url), **roles)
+            assert counts_of(result) == expected_counts()
+
+
+@contextmanager
+def trickling(start):
+    """A server whose reply never ends, and an event that is set once it has begun."""
+    begun, over = threading.Event(), threading.Event()
+
+    def reply(*_):
+        yield start
+        begun.set()
+        while not over.wait(0.1):
+            yield b" "
+
+    with serving(reply) as url:
+        try:
+            yield url, begun
+        finally:
+            over.set()
+
+
+STARTS = [b"HTTP/1.0 200 X\r\n\r\n", b"HTTP/1.0 200 X\r\nSlow:", b"HTTP/1.0 500 X\r\n\r\n"]
+
+
+@pytest.mark.parametrize("start", one_in(3, STARTS))
+def test_the_time_limit_is_for_the_whole_reply(start):
+    with trickling(start) as (url, _):
+        began = time.monotonic()
+        with pytest.raises(faircube.InputError, match=r"no answer in 0\.4 s"):
+            faircube.count(PEOPLE, model=url, model_timeout=0.4, **ROLES)
+        assert time.monotonic() - began < 15
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("start", "sent", "limit"), [(STARTS[0], signal.SIGINT, "0"), (STARTS[1], signal.SIGTERM, "99")]
+)
+def test_a_signal_ends_the_wait_for_a_slow_server(start, sent, limit, tmp_path):
+    PEOPLE.write_csv(file := tmp_path / "a.csv")
+    with trickling(start) as (url, begun):
+        options = ["--model", url, "--model-timeout", limit, "--adverse", "prediction=1"]
+        command = [sys.executable, "-m", "faircube", "count", file, "--protected", "sex", *options]
+        # A shell's background job inherits an ignored SIGINT.
+        run = subprocess.Popen(command, preexec_fn=lambda: signal.signal(sent, signal.SIG_DFL))
+        try:
+            assert begun.wait(60)
+            run.send_signal(sent)
+            assert run.wait(10) == 130
+        finally:
+            run.kill()

@@ -116,7 +116,7 @@ def rich(frame):
 
 
 @pytest.mark.slow
-def test_a_busy_or_slow_endpoint_is_asked_again(monkeypatch):
+def test_a_busy_endpoint_is_asked_again(monkeypatch):
     monkeypatch.setenv("FAIRCUBE_MODEL_HEADERS", "Authorization: Bearer s3cret\nX-Team: audit")
     times = []
 
@@ -125,12 +125,11 @@ def test_a_busy_or_slow_endpoint_is_asked_again(monkeypatch):
         times.append(time.monotonic())
         if len(times) == 1:
             return 429, {"Retry-After": "1"}, {}
-        time.sleep(1.5 * (len(times) == 2))
         return 200, {}, {"predictions": rich(frame).to_list()}
 
     with serving(reply) as url:
-        result = faircube.measure(people(), model=f"{url}?key=s3cret", model_timeout=1, **ROLES)
-    assert len(times) >= 3 and times[1] - times[0] >= 1
+        result = faircube.measure(people(), model=f"{url}?key=s3cret", model_timeout=9, **ROLES)
+    assert len(times) >= 2 and times[1] - times[0] >= 1
     assert_frame_equal(result.findings, faircube.measure(people(), model=rich, **ROLES).findings)
     assert "s3cret" not in json.dumps(result.settings)
 
@@ -145,7 +144,8 @@ def test_a_busy_or_slow_endpoint_is_asked_again(monkeypatch):
         ((503, {}, {}), "HTTP 503, in each of 4 tries"),
         ((401, {}, {}), "FAIRCUBE_MODEL_HEADERS"),
         ((307, {"Location": "/elsewhere"}, {}), "HTTP 307"),
-        (None, "no answer in 0.05 s, in 4 tries"),
+        (None, "no answer in 0.05 s"),
+        ((503, {"Retry-After": "60"}, {}), "HTTP 503.* for another try"),
     ],
 )
 def test_an_endpoint_that_fails_stops_the_run(reply, message):

@@ -14,7 +14,7 @@ import polars as pl
 
 from faircube.engine.errors import InputError
 from faircube.engine.lookahead import looking_ahead
-from faircube.engine.models.model import Model, ModelFault
+from faircube.engine.models.model import Model, ModelFault, too_slow
 from faircube.engine.models.validation import Labels, read_answers
 from faircube.engine.models.worker import Worker
 from faircube.engine.progress import Progress
@@ -118,10 +118,7 @@ class Asker:
     def _awaited(self, batch: _Batch) -> pl.DataFrame:
         try:
             if not self._worker.ends_in_time(batch.answers):
-                raise ModelFault(
-                    f"gave no answer in {self._model.patience:g} s. Raise --model-timeout, or "
-                    "lower --batch-size"
-                )
+                raise too_slow(self._model.patience)
             return batch.answers.result()
         except ModelFault as fault:
             raise InputError(

@@ -1,13 +1,13 @@
 """An HTTP endpoint as a model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
-from faircube.engine.errors import InputError
+from faircube.engine.errors import InputError, listed
 from faircube.engine.models.http_client import Client
 from faircube.engine.models.model import Model, ModelFault, likeliest_class, second_class
 from faircube.engine.models.protocols import PROTOCOLS, records_answers, records_request
@@ -16,10 +16,13 @@ from faircube.engine.settings.model_options import Modelling
 Read = TypeVar("Read")
 
 _BATCH = 1_000
+# What ONNX's converters and H2O call their outputs, which MLflow passes on.
+_LABELS = ("label", "output_label", "predict")
+_CHANCES = ("probabilities", "output_probability")
 
 
 def endpoint_model(url: str, options: Modelling, columns: list[str]) -> Model:
-    client = Client(url, options.model_timeout)
+    client = Client(url, patience := options.model_timeout)
 
     def asked(body: str, read: Callable[[Any], Read], example: str) -> Read:
         try:
@@ -31,27 +34,37 @@ def endpoint_model(url: str, options: Modelling, columns: list[str]) -> Model:
 
     if options.model_protocol == "faircube":
         answer = partial(asked, read=records_answers, example='{"predictions": [...]}')
-        return Model(answer=answer, convert=records_request, patience=client.patience, batch=_BATCH)
+        return Model(answer=answer, convert=records_request, patience=patience, batch=_BATCH)
     if not options.model_inputs:
         raise InputError(
             f"--model-protocol {options.model_protocol} needs --model-inputs: the model's columns, "
             "in the order of its training. A server may read them by their order."
         )
-    protocol = PROTOCOLS[options.model_protocol]
+    protocol, labels = PROTOCOLS[options.model_protocol], (options.model_column, *_LABELS)
 
-    def output(body: str) -> Any:
-        return asked(
-            body, lambda reply: protocol.output(reply, options.model_column), protocol.reply
-        )
+    def output(body: str, wanted: Sequence[str]) -> Any:
+        def read(reply: Any) -> Any:
+            outputs = protocol.outputs(reply)
+            return outputs[_chosen(list(outputs), wanted)]
+
+        return asked(body, read, protocol.reply)
 
     return Model(
-        answer=lambda body: _answers(output(body)),
-        chances=lambda body: _probability(output(body), options.model_column),
+        answer=lambda body: _answers(output(body, labels)),
+        chances=lambda body: _probability(output(body, (*_CHANCES, *labels)), options.model_column),
         convert=protocol.request,
         numbers=columns if protocol.takes_numbers else (),
-        patience=client.patience,
+        patience=patience,
         batch=_BATCH,
     )
+
+
+def _chosen(names: list[str], wanted: Sequence[str]) -> str:
+    if found := next((name for name in wanted if name in names), None):
+        return found
+    if len(names) > 1:
+        raise ModelFault(f"gave the outputs {listed(names)}. Name one with --model-column")
+    return names[0]
 
 
 def _answers(output: Any) -> object:

@@ -1,6 +1,7 @@
 """Posts JSON to a model's server, and tries again after a failure that may pass."""
 
 import json
+import math
 import os
 import re
 import time
@@ -14,7 +15,7 @@ from urllib3.util import Retry
 from faircube.engine import limits
 from faircube.engine.errors import InputError
 from faircube.engine.models.excerpts import excerpt
-from faircube.engine.models.model import ModelFault
+from faircube.engine.models.model import ModelFault, too_slow
 
 HEADERS = "FAIRCUBE_MODEL_HEADERS"
 # The seconds before each further try, unless the server names its own.
@@ -22,7 +23,8 @@ _WAITS = (0, 0.5, 1)
 _TRIES = len(_WAITS) + 1
 _PASSING = (408, 429, 500, 502, 503, 504)
 _EXPLAINED = (400, 404, 415, 422, 500)
-_CUT_OFF = f"broke off its reply, in each of {_TRIES} tries. A lower --batch-size may help"
+_EACH = f", in each of {_TRIES} tries"
+_CUT_OFF = f"broke off its reply{_EACH}. A lower --batch-size may help"
 
 
 class _Passing(ModelFault):
@@ -32,10 +34,12 @@ class _Passing(ModelFault):
 
 
 class Client:
-    """One server. `patience` is the most seconds that all the tries of a request can take."""
+    """One server. `timeout` is the seconds for all the tries of a request, or 0 for no limit.
+
+    A socket's own limit is for each read, so a caller must give up on a reply that trickles.
+    """
 
     def __init__(self, url: str, timeout: float) -> None:
-        self.patience = timeout and _TRIES * (timeout + limits.RETRY_SECONDS)
         self._url, self._timeout, self._headers = url, timeout, _headers()
         self._session = requests.Session()
         self._session.headers.update({"Content-Type": "application/json", **self._headers})
@@ -46,21 +50,25 @@ class Client:
 
     def post(self, body: str) -> Any:
         """The reply's JSON. Raises ValueError if it has none."""
-        for wait in _WAITS:
+        deadline = time.monotonic() + (self._timeout or math.inf)
+        for usual in _WAITS:
             try:
-                return self._tried(body)
+                return self._tried(body, deadline)
             except _Passing as fault:
-                time.sleep(fault.wait or wait)
-        return self._tried(body)
+                if time.monotonic() + (wait := fault.wait or usual) >= deadline:
+                    said = str(fault).replace(_EACH, "", 1)
+                    raise ModelFault(f"{said}. Raise --model-timeout for another try") from None
+                time.sleep(wait)
+        return self._tried(body, deadline)
 
-    def _tried(self, body: str) -> Any:
+    def _tried(self, body: str, deadline: float) -> Any:
         reply = None
         try:
             # A redirect could carry the records and the headers to another host.
             reply = self._session.post(
                 self._url,
                 body.encode(),
-                timeout=self._timeout or None,
+                timeout=max(deadline - time.monotonic(), 0.001) if self._timeout else None,
                 allow_redirects=False,
                 stream=True,
             )
@@ -69,23 +77,17 @@ class Client:
                     raise self._refusal(reply)
                 return _parsed(reply)
         except requests.RequestException as error:
+            if time.monotonic() >= deadline:
+                raise too_slow(self._timeout) from None
             # The library's own message holds the whole URL, with any token in it.
-            raise _Passing(self._why(error, has_replied=reply is not None)) from None
-
-    def _why(self, error: requests.RequestException, *, has_replied: bool) -> str:
-        if "timed out" in str(error):
-            return (
-                f"gave no answer in {self._timeout:g} s, in {_TRIES} tries. Raise --model-timeout"
-            )
-        if has_replied:
-            return _CUT_OFF
-        return f"cannot be reached, or broke off its reply ({type(error).__name__})"
+            lost = f"cannot be reached, or broke off its reply ({type(error).__name__})"
+            raise _Passing(lost if reply is None else _CUT_OFF) from None
 
     def _refusal(self, reply: requests.Response) -> ModelFault:
         status = reply.status_code
         said = f"answered HTTP {status}"
         if status in _PASSING:
-            said += f", in each of {_TRIES} tries"
+            said += _EACH
         if status in _EXPLAINED and (start := self._start_of(reply)):
             said += f", and said {start}"
         if status in (400, 415, 422):

@@ -1,5 +1,6 @@
 """From a --model to a Model."""
 
+import re
 import runpy
 import sys
 from collections.abc import Iterator
@@ -27,6 +28,11 @@ from faircube.engine.settings.model_specs import described, kind_of_model, names
 from faircube.engine.settings.settings import Settings
 from faircube.engine.sources.frame_types import index_columns
 from faircube.engine.sources.names import is_row_label
+
+# As pickle writes it, or joblib with zlib, gzip, bzip2, xz, LZMA or LZ4.
+_PICKLED = re.compile(
+    rb'\x80[\x02-\x05]|ccopy_?reg\n|x[\x01^\x9c\xda]|\x1f\x8b|BZh|\xfd7zX|]\0\0|\x04"M'
+)
 
 
 def load_model(settings: Settings, schema: Schema) -> Model:
@@ -97,11 +103,16 @@ def _named(spec: str, settings: Settings, schema: Schema) -> Model:
 def _from_file(kind: str, file: Path, name: str, settings: Settings, schema: Schema) -> Model:
     trusted = settings.modelling.trust_pickle
     with file.open("rb") as opened:
-        start = opened.read(256) if kind == "rules" else b""
-    if kind == "xgboost" or is_xgboost(start):
+        start = opened.read(256)
+    if is_xgboost(start):
         return python_model(read_xgboost(file), settings, schema)
     if is_lightgbm(start):
         return python_model(read_lightgbm(file), settings, schema)
+    if kind == "booster" and not _PICKLED.match(start):
+        raise InputError(
+            f"--model: {file.name} is not XGBoost's JSON or UBJSON, LightGBM's text, or a pickle. "
+            "If it is in XGBoost's old binary format, load it with XGBoost 2, and save it as .ubj."
+        )
     if kind == "rules":
         return Applied.to(read_rules(file), schema).model
     if kind == "onnx":
@@ -117,7 +128,7 @@ def _from_file(kind: str, file: Path, name: str, settings: Settings, schema: Sch
         return python_model(
             attrgetter(rest)(defined[first]) if rest else defined[first], settings, schema
         )
-    if kind == "pickle":
+    if kind in ("pickle", "booster"):
         if not trusted:
             raise InputError(
                 f"--model: loading {file.name} would run any code that is in it. If you trust "

@@ -16,6 +16,12 @@ class ModelFault(Exception):
     """The message completes "the model ...", and needs no exception's name before it."""
 
 
+def too_slow(seconds: float) -> ModelFault:
+    return ModelFault(
+        f"gave no answer in {seconds:g} s. Raise --model-timeout, or lower --batch-size"
+    )
+
+
 @dataclass(frozen=True, kw_only=True)
 class Model:
     """A classifier of any kind, ready to be asked.

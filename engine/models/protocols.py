@@ -9,20 +9,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from faircube.engine.errors import listed
 from faircube.engine.models.model import ModelFault, as_numbers
+
+# By its name, each output as an array with a row for each record.
+Outputs = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Protocol:
-    """How a batch is written, and how one output is found in the reply.
-
-    `output` takes the reply's JSON and the name to pick among several outputs. It gives an array
-    with a row for each record. `reply` is an example, for messages.
-    """
+    """How a batch is written, and how the reply's JSON is read. `reply` is an example of that."""
 
     request: Callable[[pl.DataFrame], str]
-    output: Callable[[Any, str], Any]
+    outputs: Callable[[Any], Outputs]
     reply: str = '{"predictions": [...]}'
     takes_numbers: bool = False
 
@@ -118,23 +116,26 @@ def _finite(frame: pl.DataFrame) -> pl.DataFrame:
     return frame
 
 
-def _predictions(reply: Any, wanted: str) -> Any:
-    rows = reply["predictions"]
-    if isinstance(rows[0], dict):
-        rows = list(map(itemgetter(_chosen(list(rows[0]), wanted)), rows))
-    return np.array(rows, dtype=object)
+def _predictions(reply: Any) -> Outputs:
+    """MLflow writes a frame as an object for each record, and a mapping as a list for each name."""
+    given = reply["predictions"]
+    if isinstance(given, list) and isinstance(given[0], dict):
+        given = {name: list(map(itemgetter(name), given)) for name in given[0]}
+    named = given if isinstance(given, dict) else {"predictions": given}
+    return {name: _array(rows) for name, rows in named.items()}
 
 
-def _outputs(reply: Any, wanted: str) -> Any:
-    names = [each["name"] for each in reply["outputs"]]
-    tensor = reply["outputs"][names.index(_chosen(names, wanted))]
-    return np.array(tensor["data"], dtype=object).reshape(tensor["shape"])
+def _array(rows: Any) -> Any:
+    # An ONNX classifier gives each record's probabilities as a mapping, unless told not to.
+    if isinstance(rows, list) and isinstance(rows[0], dict):
+        rows = list(map(itemgetter(*rows[0]), rows))
+    return np.array(rows, dtype=object, ndmin=1)
 
 
-def _chosen(names: list[str], wanted: str) -> str:
-    if len(names) > 1 and wanted not in names:
-        raise ModelFault(f"gave the outputs {listed(names)}. Name one with --model-column")
-    return wanted if wanted in names else names[0]
+def _outputs(reply: Any) -> Outputs:
+    return {
+        x["name"]: np.array(x["data"], dtype=object).reshape(x["shape"]) for x in reply["outputs"]
+    }
 
 
 _TENSORS = '{"outputs": [{"name": ..., "shape": [...], "data": [...]}]}'

@@ -29,13 +29,16 @@ _OUTPUTS: dict[str, Output] = {
 
 
 def is_xgboost(start: bytes) -> bool:
-    return re.match(rb'\s*\{\s*("version"\s*:[^\]]*\]\s*,\s*)?"learner"\s*:', start) is not None
+    """Its JSON, or the same in UBJSON, where a key comes after its length."""
+    text = rb'\s*\{\s*("version"\s*:[^\]]*\]\s*,\s*)?"learner"\s*:'
+    return re.match(text + rb"|\{[iUIlL]\0*\x07learner", start) is not None
 
 
 def read_xgboost(file: Path) -> Any:
     xgboost = optional("xgboost", "xgboost")
     try:
-        return xgboost.Booster(model_file=file)
+        # Given a path, it would go by the suffix.
+        return xgboost.Booster(model_file=bytearray(file.read_bytes().lstrip()))
     # Its message is a trace of its own stack, or bytes of the file that are not text.
     except ValueError as error:
         raise InputError(

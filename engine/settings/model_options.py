@@ -48,7 +48,10 @@ class Modelling:
         None, parsers.whole(1), "N", "Records in a batch. Default: 50000, or 1000 over HTTP."
     )
     model_timeout: float = option(
-        120, parsers.number(0, 1e6, "seconds, 0 or more"), "SECONDS", "For a batch; 0 for no limit."
+        120,
+        parsers.number(0, 1e6, "seconds, 0 or more"),
+        "SECONDS",
+        "For a batch, retries included; 0 for no limit.",
     )
     trust_pickle: bool = option(
         False, parsers.flag, "", "Load a file that can run code as it loads.", is_consent=True

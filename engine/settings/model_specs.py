@@ -9,9 +9,9 @@ from faircube.engine.settings.urls import without_secrets
 _FILES = {
     ".skops": "skops",
     ".onnx": "onnx",
-    ".ubj": "xgboost",
+    # Content tells a booster from a pickle, whatever the file is called.
+    **dict.fromkeys([".ubj", ".xgb", ".lgb", ".lgbm", ".bst", ".model"], "booster"),
     **dict.fromkeys([".pkl", ".pickle", ".joblib"], "pickle"),
-    # A booster's .json or .txt is told from these by its content, as it is loaded.
     **dict.fromkeys([".json", ".csv", ".tsv", ".txt", ".xlsx"], "rules"),
 }
 
@@ -23,14 +23,17 @@ def kind_of_model(spec: str) -> str:
         return "http"
     if re.fullmatch(r".+\.py:[\w.]+", spec):
         return "script"
-    if kind := _FILES.get(Path(spec).suffix.lower()):
-        return kind
-    if re.fullmatch(r"[\w.]+:[\w.]+", spec):
+    kind = _FILES.get(Path(spec).suffix.lower())
+    # In app:service.model, that is an attribute.
+    if kind in (None, "booster") and re.fullmatch(r"[\w.]+:[\w.]+", spec):
         return "module"
+    if kind:
+        return kind
     raise InputError(
         f"--model: cannot tell what {without_secrets(spec)!r} is. Give sql:EXPRESSION, "
         "file.py:function, module:function, an http(s) URL, or a file that ends in .skops, .onnx, "
-        ".joblib or .pkl; for XGBoost .json or .ubj; for LightGBM .txt; or for rules .json or .csv."
+        ".joblib or .pkl; for a booster .json, .ubj, .txt, .xgb, .lgb, .bst or .model; or for "
+        "rules .json or .csv."
     )
 
 
