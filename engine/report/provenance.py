@@ -78,7 +78,7 @@ def by_names(drawn: Any, data: ResultData) -> Any:
     for manifest in filter(None, (data.manifest, data.subject)):
         paths |= {each.path for each in manifest.inputs if each.path}
         paths |= {x for name, x in manifest.settings.items() if _is_path(name, x)}
-    paths |= {str(Path(os.path.expanduser(x)).absolute()) for x in paths}
+    paths |= {str(Path(x).absolute()) for x in paths}
     names = {x: PurePath(x).name for x in paths if len(PurePath(x).parts) > 1}
     known = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)")
 
