@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 from fairlearn import metrics as fair
-from helpers import as_keywords, one_in, squeezed
+from helpers import as_keywords, decisions, one_in, squeezed
 from scipy.special import expit
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
@@ -268,3 +268,15 @@ def test_a_scorecard_saves_verifies_and_explains(tmp_path):
 def test_refusals(more, message):
     with pytest.raises(faircube.InputError, match=as_keywords(message)):
         faircube.scorecard(scored(), **ROLES | more)
+
+
+def test_each_rate_allows_for_the_number_of_groups():
+    """Against 50 of 500, 24 of 100 is flagged alone, and is not among twenty groups."""
+    sizes = {"reference": (50, 500), "a": (24, 100)} | {f"o{n}": (10, 100) for n in range(19)}
+    frame = decisions(**sizes).with_columns(risk=pl.col("denied").eq("yes").cast(int))
+    scored = {"score": "risk", "worse": "higher", "cutoff": 1, "reference": "group=reference"}
+    alone, among = (
+        faircube.scorecard(frame, protected=who, **scored).findings.filter(group="group is a")
+        for who in ("group=a", "group")
+    )
+    assert (alone["verdict"][0], among["verdict"][0]) == ("flagged", "lead")

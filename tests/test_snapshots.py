@@ -1,4 +1,4 @@
-"""Every screen, report and script, word for word, so that a change to one is seen in review.
+"""Every table of findings, screen, report and script, so that a change to one is seen in review.
 
 `UPDATE_SNAPSHOTS=1 pytest tests/test_snapshots.py` writes them again.
 """
@@ -11,8 +11,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from helpers import one_in, slow
-from pinned import AUDITS, CASES, TRAINING, WOMEN, run
+from pinned import AUDITS, CASES, FORMAT_2, TRAINING, WOMEN, run
 
 import faircube
 from faircube.engine.settings.bundled import bundled_file
@@ -49,6 +48,8 @@ LATER = {
     "funnel": ("measure", {**PAY, "stages": "grade=1,2,3,4"}),
     "benchmark": ("measure", {**PAY, "benchmark": 0.5}),
     "estimate": ("measure", {**DENIED, **CHANCES, "protected": None, "reference": "A"}),
+    "regression": ("measure", {**DENIED, "control": "score,dti", "by": "channel"}),
+    **{name: FORMAT_2[name] for name in ("clustered", "amount_search", "complete", "home")},
 }
 EXPLAINED = [
     "measure",
@@ -113,8 +114,16 @@ def steady(text):
     return re.sub(r"\b\d{4}-\d\d-\d\d\b", "DATE", text)
 
 
+def figures(findings):
+    """The first findings, to five digits."""
+    return (
+        findings.head(12).with_columns(pl.selectors.float().round(12).round_sig_figs(5)).write_csv()
+    )
+
+
 def assert_snapshots(name, result, page=None):
     texts = {
+        f"{name}.findings.csv": figures(result.findings) if page else "",
         f"{name}.screen.txt": str(result) + "".join(f"Note: {note}\n" for note in result.notes),
         f"{name}.report.txt": str(VisibleText(page or "")),
         f"{name}.sql": result.sql,
@@ -132,7 +141,9 @@ def assert_snapshots(name, result, page=None):
 
 @pytest.fixture(scope="module")
 def copies(tmp_path_factory):
-    return shutil.copytree(CASES, tmp_path_factory.mktemp("snapshots") / "cases")
+    folder = shutil.copytree(CASES, tmp_path_factory.mktemp("snapshots") / "cases")
+    shutil.copytree(CASES.with_name("cases_2") / "car", folder / "car")
+    return folder
 
 
 @pytest.fixture(autouse=True)
@@ -141,7 +152,7 @@ def beside_the_sources(copies, monkeypatch):
     monkeypatch.chdir(copies)
 
 
-@pytest.mark.parametrize("name", [*one_in(3, AUDITS), *map(slow, LATER)])
+@pytest.mark.parametrize("name", AUDITS | LATER)
 def test_an_audit(name, tmp_path):
     result = run(*(AUDITS | LATER)[name])
     result.save(tmp_path / "case")

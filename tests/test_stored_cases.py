@@ -38,7 +38,7 @@ def test_every_stored_case_is_listed_under_its_format():
     assert formats == set(NAMES)
 
 
-@pytest.mark.parametrize("case", one_in(6, NAMES), indirect=True)
+@pytest.mark.parametrize("case", NAMES, indirect=True)
 def test_it_verifies(case):
     assert faircube.verify(case, run_model=True).findings.rows() == []
 
