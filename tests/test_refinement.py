@@ -13,8 +13,8 @@ from scenarios import NO_BIAS, POCKETS
 from scipy.special import expit, logsumexp
 
 import faircube
-from faircube.engine.discovery.moves import Moves
 from faircube.engine.records.fine_bands import FineColumn
+from faircube.engine.search.moves import Moves
 from faircube.engine.stats import budget
 from faircube.sql.columns import Column
 

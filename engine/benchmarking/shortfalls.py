@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from faircube.engine import limits
+from faircube.engine.audit.findings import VERDICTS, identify
 from faircube.engine.benchmarking.tallies import Benchmark, part_names, tallied
 from faircube.engine.counting.contexts import Counts
-from faircube.engine.discovery.findings import VERDICTS, identify
 from faircube.engine.errors import InputError
 from faircube.engine.records.groups import crossings
 from faircube.engine.records.records import Records

@@ -6,6 +6,10 @@ from dataclasses import replace
 
 import polars as pl
 
+from faircube.engine.audit import planned, recorded
+from faircube.engine.audit.amounts import amount_findings
+from faircube.engine.audit.criteria import criteria_of
+from faircube.engine.audit.question import Question
 from faircube.engine.commands.audit_result import Audited, audited, depth_taken
 from faircube.engine.commands.baseline import population_of
 from faircube.engine.commands.both_errors import both_errors
@@ -14,12 +18,6 @@ from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.gate import check_gate
 from faircube.engine.commands.source import open_schema
 from faircube.engine.commands.unjudged import of_one_kind
-from faircube.engine.discovery import planned, recorded
-from faircube.engine.discovery.amounts import amount_findings
-from faircube.engine.discovery.criteria import criteria_of
-from faircube.engine.discovery.question import Question
-from faircube.engine.discovery.screened import Screened, screen_contexts
-from faircube.engine.discovery.searched import SearchResult, judge_contexts, shown
 from faircube.engine.errors import InputError
 from faircube.engine.progress import Progress, silent
 from faircube.engine.records.attributes import Grouping
@@ -33,6 +31,8 @@ from faircube.engine.report.views import both_errors as both_view
 from faircube.engine.report.wording import Row, repeats_warning
 from faircube.engine.result.data import CHANGES, ResultData
 from faircube.engine.result.manifest import About, Manifest
+from faircube.engine.search.screened import Screened, screen_contexts
+from faircube.engine.search.searched import SearchResult, judge_contexts, shown
 from faircube.engine.settings.settings import Settings
 from faircube.sql.columns import Column
 

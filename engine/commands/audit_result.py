@@ -5,17 +5,17 @@ from typing import Any
 
 import polars as pl
 
+from faircube.engine.audit import amounts, findings, planned, recorded
+from faircube.engine.audit.estimator import CONTROLLED
+from faircube.engine.audit.mantel_haenszel import MH_COLUMNS
+from faircube.engine.audit.question import Question
 from faircube.engine.commands.baseline import about_planned
 from faircube.engine.commands.results import finish
 from faircube.engine.commands.unjudged import fewer_favours, left_open, unjudged_rows
-from faircube.engine.discovery import amounts, findings, planned, recorded
-from faircube.engine.discovery.estimator import CONTROLLED
-from faircube.engine.discovery.mantel_haenszel import MH_COLUMNS
-from faircube.engine.discovery.question import Question
-from faircube.engine.discovery.searched import SearchResult, shortfall_once
 from faircube.engine.records.records import Records
 from faircube.engine.result.data import AUDIT_DETAILS, PARTS, ResultData
 from faircube.engine.result.manifest import About
+from faircube.engine.search.searched import SearchResult, shortfall_once
 from faircube.engine.settings.options import AUTO_DEPTH, Search
 from faircube.engine.settings.settings import Settings
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import polars as pl
 
+from faircube.engine.audit.question import Question
+from faircube.engine.audit.timeline import timeline
 from faircube.engine.backends.confinement import check_select
 from faircube.engine.backends.database import QueryError
-from faircube.engine.discovery.question import Question
-from faircube.engine.discovery.timeline import timeline
 from faircube.engine.errors import InputError
 from faircube.engine.files import local_path
 from faircube.engine.records.binning import Bins, bins_entry, parse_bins

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from faircube.engine.audit.findings import worst_of
 from faircube.engine.benchmarking.file import of_file
 from faircube.engine.benchmarking.shortfalls import COLUMNS, Shortfalls
 from faircube.engine.benchmarking.tallies import of_peers, of_share
@@ -12,7 +13,6 @@ from faircube.engine.commands.results import MOST_RECOUNTED, finish
 from faircube.engine.commands.source import open_schema
 from faircube.engine.commands.unjudged import undecided
 from faircube.engine.counting.strata import count_planned, reported_apart
-from faircube.engine.discovery.findings import worst_of
 from faircube.engine.errors import InputError
 from faircube.engine.progress import Progress
 from faircube.engine.records.attributes import Grouping

@@ -3,6 +3,9 @@
 from dataclasses import replace
 from functools import partial
 
+from faircube.engine.audit.criteria import criteria_of
+from faircube.engine.audit.gap_shares import with_gap_shares
+from faircube.engine.audit.question import FunnelStep, Question
 from faircube.engine.commands.audit import answered
 from faircube.engine.commands.audit_result import Audited
 from faircube.engine.commands.checks import require_groups
@@ -10,9 +13,6 @@ from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.gate import check_gate
 from faircube.engine.commands.source import open_schema
 from faircube.engine.commands.sub_audits import SubAudits
-from faircube.engine.discovery.criteria import criteria_of
-from faircube.engine.discovery.gap_shares import with_gap_shares
-from faircube.engine.discovery.question import FunnelStep, Question
 from faircube.engine.errors import InputError, listed
 from faircube.engine.progress import Progress
 from faircube.engine.records.attributes import Grouping

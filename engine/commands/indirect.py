@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import polars as pl
 
+from faircube.engine.audit.criteria import criteria_of
+from faircube.engine.audit.findings import identify
 from faircube.engine.commands.checks import require_decision
 from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.gate import check_gate
 from faircube.engine.commands.results import finish
 from faircube.engine.commands.source import open_schema
 from faircube.engine.commands.unjudged import undecided
-from faircube.engine.discovery.criteria import criteria_of
-from faircube.engine.discovery.findings import identify
 from faircube.engine.errors import InputError
 from faircube.engine.indirect.findings import COLUMNS, gather_bounds, judge_bounds
 from faircube.engine.indirect.proxy_bounds import ProxyBounds

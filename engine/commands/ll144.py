@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
+from faircube.engine.audit.findings import identify
 from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.results import finish
 from faircube.engine.commands.source import open_schema
 from faircube.engine.counting.strata import count_planned, reported_apart
-from faircube.engine.discovery.findings import identify
 from faircube.engine.errors import InputError
 from faircube.engine.ll144.tables import COLUMNS, above_median, category_columns, rate_rows
 from faircube.engine.progress import Progress

@@ -3,6 +3,9 @@
 import numpy as np
 import polars as pl
 
+from faircube.engine.audit.criteria import criteria_of
+from faircube.engine.audit.estimated import Estimated
+from faircube.engine.audit.findings import VERDICTS, identify, worst_of
 from faircube.engine.commands.checks import require_decision
 from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.gate import check_gate
@@ -11,9 +14,6 @@ from faircube.engine.commands.source import open_schema
 from faircube.engine.commands.unjudged import left_open, unjudged_rows
 from faircube.engine.counting.contexts import Contexts
 from faircube.engine.counting.strata import count_planned, reported_apart, stratum_sql
-from faircube.engine.discovery.criteria import criteria_of
-from faircube.engine.discovery.estimated import Estimated
-from faircube.engine.discovery.findings import VERDICTS, identify, worst_of
 from faircube.engine.errors import InputError, NothingToCompare
 from faircube.engine.progress import Progress
 from faircube.engine.records.amount import amount_of

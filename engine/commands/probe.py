@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import polars as pl
 
+from faircube.engine.audit.findings import identify
 from faircube.engine.commands.checks import require_roles
 from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.results import finish
 from faircube.engine.commands.source import open_table
-from faircube.engine.discovery.findings import identify
 from faircube.engine.errors import InputError
 from faircube.engine.models.gower import column_weights
 from faircube.engine.models.loader import load_model

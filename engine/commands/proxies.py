@@ -4,12 +4,12 @@ from faircube.engine.commands.checks import require_groups
 from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.results import finish
 from faircube.engine.commands.source import open_schema
-from faircube.engine.discovery.proxies import find_proxies
 from faircube.engine.progress import Progress
 from faircube.engine.records.records import records_of
 from faircube.engine.report.views import proxies
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.manifest import About
+from faircube.engine.search.proxies import find_proxies
 from faircube.engine.settings.settings import Settings
 
 

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
+from faircube.engine.audit.criteria import criteria_of
 from faircube.engine.commands.checks import require_groups
 from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.gate import check_gate
 from faircube.engine.commands.results import finish
 from faircube.engine.commands.source import open_locally
 from faircube.engine.commands.unjudged import left_open, unjudged_rows
-from faircube.engine.discovery.criteria import criteria_of
 from faircube.engine.errors import InputError
 from faircube.engine.models.applied_rules import Applied
 from faircube.engine.models.ruleset import RuleSet

@@ -5,12 +5,12 @@ from dataclasses import replace
 import polars as pl
 
 from faircube.engine import limits
+from faircube.engine.audit.criteria import criteria_of
+from faircube.engine.audit.findings import identify
 from faircube.engine.commands.checks import require_groups
 from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.results import finish
 from faircube.engine.commands.source import open_schema
-from faircube.engine.discovery.criteria import criteria_of
-from faircube.engine.discovery.findings import identify
 from faircube.engine.errors import InputError
 from faircube.engine.progress import Progress
 from faircube.engine.records.amount_sizes import sizes_of

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from faircube.engine.audit.findings import identify
 from faircube.engine.commands.audit_result import Audited
 from faircube.engine.commands.results import (
     MOST_RECOUNTED,
@@ -13,7 +14,6 @@ from faircube.engine.commands.results import (
     finish,
     with_roles,
 )
-from faircube.engine.discovery.findings import identify
 from faircube.engine.errors import InputError, NothingToCompare
 from faircube.engine.records.records import Records
 from faircube.engine.report.wording import repeats_warning

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import polars as pl
 
-from faircube.engine.discovery.summary import SearchSummary
 from faircube.engine.records.attributes import Grouping
 from faircube.engine.records.decision import KINDS, decision_of
 from faircube.engine.records.records import Records, prepare
 from faircube.engine.report.wording import FEWER_FAVOURS, Row, counted, versus
 from faircube.engine.result.manifest import About
+from faircube.engine.search.summary import SearchSummary
 from faircube.engine.settings.settings import Settings
 
 # Under these a gap of any size could not be flagged, so "not flagged" says nothing of it.

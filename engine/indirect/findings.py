@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from faircube.engine.discovery.findings import VERDICTS
+from faircube.engine.audit.findings import VERDICTS
 from faircube.engine.errors import InputError
 from faircube.engine.indirect.background import from_background
 from faircube.engine.indirect.labelled import from_labelled

@@ -5,9 +5,9 @@ import polars as pl
 
 from faircube.engine.counting.comparisons import REST, groups_of
 from faircube.engine.counting.strata import count_everyone
-from faircube.engine.discovery.proxies import giving_away
 from faircube.engine.probing.sample import Draw
 from faircube.engine.records.records import Records
+from faircube.engine.search.proxies import giving_away
 from faircube.engine.stats import fisher, measures
 from faircube.engine.stats.intervals import interval
 from faircube.engine.stats.tables import Bools, ContingencyTables, Floats

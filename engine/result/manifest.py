@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
-from faircube.engine.discovery.summary import SearchSummary
 from faircube.engine.records.ledger import Ledger
+from faircube.engine.search.summary import SearchSummary
 from faircube.engine.settings.catalogue import OPTIONS, variant_of
 from faircube.engine.settings.options import Heading
 from faircube.engine.settings.urls import is_url

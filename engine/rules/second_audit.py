@@ -5,17 +5,17 @@ from typing import Any
 
 import polars as pl
 
+from faircube.engine.audit.planned import planned_findings
+from faircube.engine.audit.question import Question
 from faircube.engine.counting.columns import context_columns
-from faircube.engine.discovery.planned import planned_findings
-from faircube.engine.discovery.question import Question
-from faircube.engine.discovery.screened import screen_contexts
-from faircube.engine.discovery.searched import judge_contexts
 from faircube.engine.models.ruleset import RuleSet
 from faircube.engine.progress import Progress
 from faircube.engine.records.attributes import Grouping
 from faircube.engine.records.records import Population, Records, prepare
 from faircube.engine.rules.labels import accuracy, predicted
 from faircube.engine.rules.sides import Sides
+from faircube.engine.search.screened import screen_contexts
+from faircube.engine.search.searched import judge_contexts
 from faircube.engine.settings.settings import Settings
 from faircube.engine.stats.verdicts import Verdict
 

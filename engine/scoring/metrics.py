@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from faircube.engine.discovery.findings import VERDICTS
-from faircube.engine.discovery.rows import reach
+from faircube.engine.audit.findings import VERDICTS
+from faircube.engine.audit.rows import reach
 from faircube.engine.records.records import Records
 from faircube.engine.scoring.distribution import Distribution
 from faircube.engine.settings.options import Judging

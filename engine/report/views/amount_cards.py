@@ -5,8 +5,8 @@ from functools import cached_property
 
 import polars as pl
 
-from faircube.engine.discovery.criteria import amount_threshold
-from faircube.engine.discovery.estimator import flag_rule
+from faircube.engine.audit.criteria import amount_threshold
+from faircube.engine.audit.estimator import flag_rule
 from faircube.engine.report import like_for_like
 from faircube.engine.report.blocks import Block, Card, Facts, Section, Table
 from faircube.engine.report.sentences import Narrator

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from faircube.engine.discovery.criteria import amount_threshold
+from faircube.engine.audit.criteria import amount_threshold
 from faircube.engine.report import charts
 from faircube.engine.report.charts import Boxes, Chart, Intervals
 from faircube.engine.report.views.amount_cards import AmountNarrator

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from faircube.engine.discovery.question import ESTIMATORS
+from faircube.engine.audit.question import ESTIMATORS
 from faircube.engine.report import like_for_like
 from faircube.engine.report.blocks import Block, Bullets, Card, Line, Section, Table, View
 from faircube.engine.report.closing import audit_view

@@ -6,7 +6,7 @@ from functools import partial
 
 import polars as pl
 
-from faircube.engine.discovery.estimator import flag_rule
+from faircube.engine.audit.estimator import flag_rule
 from faircube.engine.report import charts, like_for_like
 from faircube.engine.report.blocks import (
     Block,

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from faircube.engine import limits
-from faircube.engine.discovery.summary import SearchSummary
 from faircube.engine.report.blocks import Block, Card, Charts, Section
 from faircube.engine.report.sentences import Narrator
 from faircube.engine.report.views.surroundings import surroundings
 from faircube.engine.report.wording import Row, counted, hint
 from faircube.engine.result.data import ResultData
+from faircube.engine.search.summary import SearchSummary
 from faircube.engine.settings.options import AUTO_DEPTH, Output
 
 _HEADLINES, _CARDS = 5, 20

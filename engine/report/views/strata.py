@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from faircube.engine.discovery.heterogeneity import LEAST_SIDE
+from faircube.engine.audit.heterogeneity import LEAST_SIDE
 from faircube.engine.report import charts
 from faircube.engine.report.blocks import Block, Card, Charts, Section
 from faircube.engine.report.sentences import Narrator

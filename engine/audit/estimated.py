@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from faircube.engine.discovery.amounts import weigh_amount
-from faircube.engine.discovery.estimator import cluster_columns, verdict_columns
-from faircube.engine.discovery.findings import is_significant
-from faircube.engine.discovery.regression import flexible_cautions
+from faircube.engine.audit.amounts import weigh_amount
+from faircube.engine.audit.estimator import cluster_columns, verdict_columns
+from faircube.engine.audit.findings import is_significant
+from faircube.engine.audit.regression import flexible_cautions
 from faircube.engine.records.amount import Amount
 from faircube.engine.records.probabilities import Probabilities
 from faircube.engine.regression.analysis import Analysis, Finding

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from faircube.engine.discovery.estimator import (
+from faircube.engine.audit.estimator import (
     Estimator,
     Family,
     cluster_columns,

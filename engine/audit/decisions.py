@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from faircube.engine.discovery.estimator import Family
-from faircube.engine.discovery.mantel_haenszel import MantelHaenszel
-from faircube.engine.discovery.question import Question
-from faircube.engine.discovery.raw_rates import RawRates
+from faircube.engine.audit.estimator import Family
+from faircube.engine.audit.mantel_haenszel import MantelHaenszel
+from faircube.engine.audit.question import Question
+from faircube.engine.audit.raw_rates import RawRates
 
 
 def decision_rows(question: Question, family: Family) -> pl.DataFrame:

@@ -7,16 +7,16 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
+from faircube.engine.audit.question import Question
+from faircube.engine.audit.rows import reach
 from faircube.engine.counting.comparisons import Group
 from faircube.engine.counting.parts import Parts, Pocket, fine_codes
 from faircube.engine.counting.search import Searched, count_columns, search_columns
-from faircube.engine.discovery.question import Question
-from faircube.engine.discovery.refinement import Refinement
-from faircube.engine.discovery.rows import reach
-from faircube.engine.discovery.screening import Screening, screening_of
 from faircube.engine.progress import Progress, Step
 from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.fine_bands import fine_columns
+from faircube.engine.search.refinement import Refinement
+from faircube.engine.search.screening import Screening, screening_of
 from faircube.engine.settings.options import Search
 
 

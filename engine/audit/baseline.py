@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from faircube.engine.audit import findings
+from faircube.engine.audit.estimator import Family
+from faircube.engine.audit.question import Question
+from faircube.engine.audit.rows import Rows, reach
 from faircube.engine.counting.comparisons import Group
 from faircube.engine.counting.contexts import Contexts
 from faircube.engine.counting.listed import count_listed
-from faircube.engine.discovery import findings
-from faircube.engine.discovery.estimator import Family
-from faircube.engine.discovery.question import Question
-from faircube.engine.discovery.rows import Rows, reach
 from faircube.engine.records.inherited import Headline
 from faircube.engine.stats.evidence import CandidateReferences
 from faircube.engine.stats.tables import Bools

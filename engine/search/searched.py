@@ -6,16 +6,16 @@ from functools import partial
 
 import polars as pl
 
+from faircube.engine.audit import findings
 from faircube.engine.counting.contexts import Contexts
 from faircube.engine.counting.parts import Pocket
-from faircube.engine.discovery import findings
-from faircube.engine.discovery.family import family_of
-from faircube.engine.discovery.profiles import profiles
-from faircube.engine.discovery.screened import Screened
-from faircube.engine.discovery.search_verdicts import SearchJudge
-from faircube.engine.discovery.summary import SearchSummary
 from faircube.engine.progress import Progress, Step
 from faircube.engine.records.records import Records
+from faircube.engine.search.family import family_of
+from faircube.engine.search.profiles import profiles
+from faircube.engine.search.screened import Screened
+from faircube.engine.search.search_verdicts import SearchJudge
+from faircube.engine.search.summary import SearchSummary
 from faircube.engine.stats.verdicts import Verdict
 from faircube.sql.records import excess_sql
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from faircube.engine import limits
-from faircube.engine.discovery.family import SearchFamily
-from faircube.engine.discovery.headlines import HeadlineRule, candidates_of
-from faircube.engine.discovery.question import Question
+from faircube.engine.audit.question import Question
+from faircube.engine.search.family import SearchFamily
+from faircube.engine.search.headlines import HeadlineRule, candidates_of
 from faircube.engine.stats.contrast import critical_z
 from faircube.engine.stats.tables import Bools, Ints
 

@@ -14,8 +14,8 @@ import numpy as np
 from faircube.engine.counting.comparisons import Group
 from faircube.engine.counting.contexts import NO_PARENT, Contexts
 from faircube.engine.counting.parts import PartCounts, Parts, Pocket
-from faircube.engine.discovery.moves import Moves
-from faircube.engine.discovery.screening import Screening
+from faircube.engine.search.moves import Moves
+from faircube.engine.search.screening import Screening
 from faircube.engine.stats.budget import column_shares, score
 from faircube.engine.stats.screens import turned
 from faircube.engine.stats.tables import Bools, Floats, Ints

@@ -7,22 +7,22 @@ import numpy as np
 import polars as pl
 
 from faircube.engine import limits
-from faircube.engine.counting.comparisons import Group
-from faircube.engine.counting.contexts import Counts, Tally
-from faircube.engine.counting.strata import stratum_sql
-from faircube.engine.discovery import findings
-from faircube.engine.discovery.baseline import with_baseline
-from faircube.engine.discovery.criteria import amount_threshold
-from faircube.engine.discovery.estimator import (
+from faircube.engine.audit import findings
+from faircube.engine.audit.baseline import with_baseline
+from faircube.engine.audit.criteria import amount_threshold
+from faircube.engine.audit.estimator import (
     Family,
     cluster_columns,
     estimate_columns,
     verdict_columns,
 )
-from faircube.engine.discovery.heterogeneity import with_heterogeneity
-from faircube.engine.discovery.question import Question
-from faircube.engine.discovery.regression import cautions, flexible_cautions
-from faircube.engine.discovery.rows import Rows
+from faircube.engine.audit.heterogeneity import with_heterogeneity
+from faircube.engine.audit.question import Question
+from faircube.engine.audit.regression import cautions, flexible_cautions
+from faircube.engine.audit.rows import Rows
+from faircube.engine.counting.comparisons import Group
+from faircube.engine.counting.contexts import Counts, Tally
+from faircube.engine.counting.strata import stratum_sql
 from faircube.engine.records.amount import Amount
 from faircube.engine.records.left_out import count_left_out, has_left_out
 from faircube.engine.regression.analysis import Finding

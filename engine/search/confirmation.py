@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 from scipy.special import ndtri
 
+from faircube.engine.audit.amounts import amount_rows
+from faircube.engine.audit.decisions import decision_rows
+from faircube.engine.audit.findings import VERDICTS
+from faircube.engine.audit.question import Question
 from faircube.engine.counting.strata import count_within_strata
-from faircube.engine.discovery.amounts import amount_rows
-from faircube.engine.discovery.decisions import decision_rows
-from faircube.engine.discovery.family import SearchFamily
-from faircube.engine.discovery.findings import VERDICTS
-from faircube.engine.discovery.question import Question
+from faircube.engine.search.family import SearchFamily
 from faircube.engine.stats.multiplicity import adjusted
 from faircube.engine.stats.tables import Bools, Floats, Ints
 from faircube.engine.stats.verdicts import Verdict

@@ -5,7 +5,7 @@ from dataclasses import asdict
 import numpy as np
 import polars as pl
 
-from faircube.engine.discovery.question import Question
+from faircube.engine.audit.question import Question
 from faircube.engine.stats.heterogeneity import Heterogeneity, of_counts, of_estimates
 from faircube.engine.stats.multiplicity import adjusted
 from faircube.engine.stats.tables import ContingencyTables

@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from faircube.engine.audit.baseline import is_inherited
+from faircube.engine.audit.question import Question
+from faircube.engine.audit.rows import Rows, reach
 from faircube.engine.counting.comparisons import Group
 from faircube.engine.counting.contexts import Contexts
 from faircube.engine.counting.parts import Pocket
 from faircube.engine.counting.refined import with_pockets
 from faircube.engine.counting.search import Searched
-from faircube.engine.discovery.baseline import is_inherited
-from faircube.engine.discovery.question import Question
-from faircube.engine.discovery.rows import Rows, reach
-from faircube.engine.discovery.screened import Screened, testable_groups
+from faircube.engine.search.screened import Screened, testable_groups
 from faircube.engine.stats.budget import complete_shares
 from faircube.engine.stats.tables import Bools, Floats
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import polars as pl
 
+from faircube.engine.audit.rows import Rows
 from faircube.engine.backends.database import Database
 from faircube.engine.counting.comparisons import NOBODY, REST, Group
 from faircube.engine.counting.contexts import Contexts
-from faircube.engine.discovery.rows import Rows
 from faircube.engine.measures import MEASURES, PLAIN
 from faircube.engine.stats import measures
 from faircube.engine.stats.tables import divide

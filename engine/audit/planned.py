@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from faircube.engine.audit import findings
+from faircube.engine.audit.baseline import with_baseline
+from faircube.engine.audit.decisions import decision_rows
+from faircube.engine.audit.estimator import Family
+from faircube.engine.audit.heterogeneity import with_heterogeneity
+from faircube.engine.audit.mantel_haenszel import steps_of
+from faircube.engine.audit.question import Question
+from faircube.engine.audit.raw_rates import clustered_rates
+from faircube.engine.audit.rows import Rows
 from faircube.engine.counting.comparisons import Group
-from faircube.engine.discovery import findings
-from faircube.engine.discovery.baseline import with_baseline
-from faircube.engine.discovery.decisions import decision_rows
-from faircube.engine.discovery.estimator import Family
-from faircube.engine.discovery.heterogeneity import with_heterogeneity
-from faircube.engine.discovery.mantel_haenszel import steps_of
-from faircube.engine.discovery.question import Question
-from faircube.engine.discovery.raw_rates import clustered_rates
-from faircube.engine.discovery.rows import Rows
 from faircube.engine.stats import sensitivity
 from faircube.engine.stats.evidence import CandidateReferences, Criterion, gap_p, weigh
 from faircube.engine.stats.tables import ContingencyTables, Floats, Ints, divide

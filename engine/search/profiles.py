@@ -11,8 +11,8 @@ import polars as pl
 
 from faircube.engine.counting.across import count_across
 from faircube.engine.counting.contexts import Contexts
-from faircube.engine.discovery.screened import Screened
 from faircube.engine.records.fine_bands import FineColumn
+from faircube.engine.search.screened import Screened
 from faircube.engine.stats.tables import Bools, Floats, Ints, divide
 from faircube.sql.quoting import Predicate
 

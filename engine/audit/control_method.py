@@ -8,13 +8,13 @@ from math import prod
 import numpy as np
 
 from faircube.engine import limits
+from faircube.engine.audit.estimator import Estimator
+from faircube.engine.audit.mantel_haenszel import MantelHaenszel, strata_of
+from faircube.engine.audit.regression import Regression
+from faircube.engine.audit.rows import Rows, reach
 from faircube.engine.counting.comparisons import groups_of
 from faircube.engine.counting.contexts import Counts
 from faircube.engine.counting.strata import Stratified, count_planned, stratifying
-from faircube.engine.discovery.estimator import Estimator
-from faircube.engine.discovery.mantel_haenszel import MantelHaenszel, strata_of
-from faircube.engine.discovery.regression import Regression
-from faircube.engine.discovery.rows import Rows, reach
 from faircube.engine.errors import InputError
 from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.records import Records

@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from faircube.engine.audit import amounts
+from faircube.engine.audit.estimator import Family
+from faircube.engine.audit.raw_rates import RawRates
 from faircube.engine.counting.strata import count_within_strata
-from faircube.engine.discovery import amounts
-from faircube.engine.discovery.confirmation import against_overall, confirm
-from faircube.engine.discovery.estimator import Family
-from faircube.engine.discovery.family import SearchFamily
-from faircube.engine.discovery.headlines import MOST_CANDIDATES, HeadlineRule, candidates_of
-from faircube.engine.discovery.raw_rates import RawRates
-from faircube.engine.discovery.screened import Screened
-from faircube.engine.discovery.shortlist import Picked, pick
-from faircube.engine.discovery.summary import SearchSummary
 from faircube.engine.progress import Progress, Step
+from faircube.engine.search.confirmation import against_overall, confirm
+from faircube.engine.search.family import SearchFamily
+from faircube.engine.search.headlines import MOST_CANDIDATES, HeadlineRule, candidates_of
+from faircube.engine.search.screened import Screened
+from faircube.engine.search.shortlist import Picked, pick
+from faircube.engine.search.summary import SearchSummary
 from faircube.engine.stats.contrast import critical_z
 from faircube.engine.stats.evidence import value_past
 from faircube.engine.stats.tables import Bools, Ints

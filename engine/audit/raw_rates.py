@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from faircube.engine.discovery import findings
-from faircube.engine.discovery.estimator import (
+from faircube.engine.audit import findings
+from faircube.engine.audit.estimator import (
     Estimator,
     Family,
     cluster_columns,

@@ -6,16 +6,16 @@ import numpy as np
 import polars as pl
 from scipy.special import ndtr
 
-from faircube.engine.counting.comparisons import Group, Split
-from faircube.engine.counting.strata import Stratified
-from faircube.engine.discovery.estimator import (
+from faircube.engine.audit.estimator import (
     Estimator,
     Family,
     estimate_columns,
     flag_rule,
     verdict_columns,
 )
-from faircube.engine.discovery.rows import Rows
+from faircube.engine.audit.rows import Rows
+from faircube.engine.counting.comparisons import Group, Split
+from faircube.engine.counting.strata import Stratified
 from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.regression.regress import as_lists, steps_table
 from faircube.engine.settings.options import Judging

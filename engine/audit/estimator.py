@@ -8,10 +8,10 @@ from typing import ClassVar
 import numpy as np
 import polars as pl
 
+from faircube.engine.audit.findings import VERDICTS
+from faircube.engine.audit.rows import Rows
 from faircube.engine.counting.comparisons import Group
 from faircube.engine.counting.strata import Stratified
-from faircube.engine.discovery.findings import VERDICTS
-from faircube.engine.discovery.rows import Rows
 from faircube.engine.regression.analysis import Finding
 from faircube.engine.regression.samples import Compared
 from faircube.engine.regression.terms import Control

@@ -14,9 +14,9 @@ from faircube.engine.counting.comparisons import Group
 from faircube.engine.counting.contexts import NO_PARENT, Contexts
 from faircube.engine.counting.overlaps import Overlaps
 from faircube.engine.counting.parts import Parts
-from faircube.engine.discovery.family import SearchFamily
-from faircube.engine.discovery.screening import Screening
-from faircube.engine.discovery.surroundings import stratified_contrast
+from faircube.engine.search.family import SearchFamily
+from faircube.engine.search.screening import Screening
+from faircube.engine.search.surroundings import stratified_contrast
 from faircube.engine.stats.budget import score
 from faircube.engine.stats.contrast import critical_z
 from faircube.engine.stats.screens import RateScreen, turned

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
+from faircube.engine.audit.criteria import amount_threshold
+from faircube.engine.audit.question import Question
 from faircube.engine.counting.contexts import Tally
-from faircube.engine.discovery.criteria import amount_threshold
-from faircube.engine.discovery.question import Question
 from faircube.engine.records.amount import Amount
 from faircube.engine.regression.samples import working_columns
 from faircube.engine.stats.screens import AmountScreen, ControlledScreen, RateScreen, Screen, turned

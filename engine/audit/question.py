@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from faircube.engine.audit.control_method import Controlling, controlling
+from faircube.engine.audit.criteria import criteria_of
+from faircube.engine.audit.estimator import Estimator, Family
+from faircube.engine.audit.mantel_haenszel import MantelHaenszel
+from faircube.engine.audit.raw_rates import RawRates
+from faircube.engine.audit.regression import Regression
+from faircube.engine.audit.rows import Rows, reach
 from faircube.engine.counting.comparisons import REST, Group, groups_of
 from faircube.engine.counting.contexts import Counts
 from faircube.engine.counting.strata import Stratified, count_everyone, reported_apart
-from faircube.engine.discovery.control_method import Controlling, controlling
-from faircube.engine.discovery.criteria import criteria_of
-from faircube.engine.discovery.estimator import Estimator, Family
-from faircube.engine.discovery.mantel_haenszel import MantelHaenszel
-from faircube.engine.discovery.raw_rates import RawRates
-from faircube.engine.discovery.regression import Regression
-from faircube.engine.discovery.rows import Rows, reach
 from faircube.engine.errors import NothingToCompare
 from faircube.engine.progress import Progress, silent
 from faircube.engine.records.bases import check_amount

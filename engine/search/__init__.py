@@ -1,0 +1,1 @@
+"""The search for contexts: screen, refine, confirm, and choose headlines."""
