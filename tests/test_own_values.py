@@ -1,6 +1,8 @@
 """A model gets the source's own values. The oracle is its own answer on the training frame."""
 
 import json
+import sqlite3
+from contextlib import closing
 from functools import cache
 
 import numpy as np
@@ -49,6 +51,9 @@ def booster_of(library, frame, columns=("sex", "job", "grade", "income")):
 def written(frame, path):
     if path.suffix == ".xlsx":
         frame.to_pandas().to_excel(path, index=False)
+    elif path.suffix == ".db":
+        with closing(sqlite3.connect(path)) as connection:
+            frame.to_pandas().to_sql("people", connection, index=False)
     else:
         getattr(frame, f"write_{path.suffix[1:]}")(path)
     return path
@@ -64,7 +69,9 @@ def answers(tmp_path):
     return run
 
 
-@pytest.mark.parametrize("form", one_in(6, ["csv", "xlsx", "ndjson", "parquet", "ipc", "pandas"]))
+@pytest.mark.parametrize(
+    "form", one_in(7, ["csv", "xlsx", "ndjson", "parquet", "ipc", "pandas", "db"])
+)
 def test_a_function_gets_each_text_as_the_source_has_it(form, answers, tmp_path):
     frame, seen = people(*([] if form in ("csv", "xlsx") else [""])), []
     source = frame.to_pandas() if form == "pandas" else written(frame, tmp_path / f"a.{form}")

@@ -24,8 +24,8 @@ def with_own_values(model: Model, schema: Schema) -> Model:
         if lost := _differing(schema, relation or "", columns):
             raise InputError(
                 f"--model needs the source's own values of {listed(lost)}, and this --query keeps "
-                "only the cleaned ones, since it may merge rows. Save the query's result as a "
-                "file, and audit that. Or, for a text file, name those columns in --verbatim."
+                "only the cleaned ones, since it may merge rows. Take any GROUP BY, DISTINCT, "
+                "UNION or COLUMNS out of it; or, for a text file, name those columns in --verbatim."
             )
     own = {name: kept[name][1] for name in _differing(schema, schema.whole, kept)}
     if unsure := [name for name in own if name not in model.categories]:
@@ -39,7 +39,7 @@ def with_own_values(model: Model, schema: Schema) -> Model:
             f"The model knows the empty string in {listed(blank)}, so it is given that for a "
             "blank cell. If some blanks are unknown values, give the records as Parquet."
         )
-    return replace(model, own_columns={name: schema.hidden(sql) for name, sql in own.items()})
+    return replace(model, own_columns=schema.hidden(own))
 
 
 def _asked(column: Column, original: Original, trained: Collection[str] | None) -> str | None:

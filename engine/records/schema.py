@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
+from itertools import count
 from typing import TYPE_CHECKING
 
 from faircube.engine import limits
@@ -19,7 +20,7 @@ from faircube.sql import profile, quoting
 from faircube.sql.cleaning import NIL
 from faircube.sql.columns import Column
 from faircube.sql.quoting import string
-from faircube.sql.records import with_column
+from faircube.sql.records import with_column, with_columns
 from faircube.sql.value_labels import ValueLabels
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ class Schema:
         self.db, self.notes, self.skipped = db, db.log.notes, table.skipped
         self.notes.extend(table.notes)
         self.columns = {column.name: column for column in table.columns}
-        self.whole, self.originals, self._hidden = table.scan, dict(table.originals), 0
+        self.whole, self.originals, self._hidden = table.scan, dict(table.originals), count()
         self.scan = self.visible(table.scan) if table.originals else table.scan
         self.recipe = table.recipe
         self._doubts, self._case_sensitive = table.doubts, table.case_sensitive
@@ -126,11 +127,11 @@ class Schema:
         """Some rows of `whole`, without its hidden columns."""
         return f"SELECT {quoting.names(self.columns)} FROM ({select})"
 
-    def hidden(self, sql: str) -> str:
-        """Add a column to `whole` alone, and give its name."""
-        self._hidden += 1
-        self.whole = with_column(self.whole, name := f"faircube_own_{self._hidden}", sql)
-        return name
+    def hidden(self, expressions: Mapping[str, str]) -> dict[str, str]:
+        """Add columns to `whole` alone, and give the name of each."""
+        named = {key: f"faircube_own_{next(self._hidden)}" for key in expressions}
+        self.whole = with_columns(self.whole, {named[key]: x for key, x in expressions.items()})
+        return named
 
     def over(self, scan: str, weight: str) -> Schema:
         """The same columns and a weight, in a working table."""
@@ -172,7 +173,8 @@ class Schema:
         if original := self.originals.get(next(copied, "")):
             self.originals[name] = original
         elif self.originals and column.is_text:
-            self.originals[name] = Original(self.hidden(f"CAST({expression.sql} AS VARCHAR)"))
+            own = self.hidden({name: f"CAST({expression.sql} AS VARCHAR)"})
+            self.originals[name] = Original(own[name])
         self.scan, self.whole = (with_column(x, name, cleaned) for x in (self.scan, self.whole))
         self.recipe = self.recipe and with_column(self.recipe, name, cleaned)
         self.columns[name] = column

@@ -59,11 +59,7 @@ def clean(db: DuckDB, part: Part, options: Source) -> Table:
     for name, clashes in surveyor.spellings(spelled).items():
         spellings = cleaner.spelled_one_way(surveyed[name], clashes)
         readings[name] = readings[name]._replace(spellings=spellings)
-    scan = _scan(filtered(part.scan, odd.kept), readings, surveyed)
-    if rows * len(readings) <= _STORED_CELLS:
-        # A cell that cannot be converted is an error only if its column is used.
-        with suppress(QueryError), db.keeping_order():
-            scan = f"SELECT * FROM {db.new_table('cleaned', scan)}"
+    kept, cells = filtered(part.scan, odd.kept), rows * len(readings)
 
     def with_originals() -> Table:
         originals, added = {}, {}
@@ -72,11 +68,11 @@ def clean(db: DuckDB, part: Part, options: Source) -> Table:
             originals[name] = own = Original(f"faircube_cell_{at}", part.is_sheet, has_text)
             cell = quoting.name(name)
             added[own.name] = cleaning.as_written(cell, named.get(name, ()), part.is_sheet)
-        rows = with_columns(filtered(part.scan, odd.kept), added)
-        return replace(table, scan=_scan(rows, readings, surveyed, [*added]), originals=originals)
+        scan = _scan(with_columns(kept, added), readings, surveyed, [*added])
+        return replace(table, scan=_stored(db, scan, 2 * cells), originals=originals)
 
     table = Table(
-        scan=scan,
+        scan=_stored(db, _scan(kept, readings, surveyed), cells),
         with_originals=with_originals,
         recipe=part.recipe and _recipe(filtered(part.recipe, odd.kept), readings, surveyed),
         columns=tuple(Column(name, reading.kind) for name, reading in readings.items()),
@@ -91,6 +87,14 @@ def clean(db: DuckDB, part: Part, options: Source) -> Table:
         notes=(*part.notes, *odd.notes),
     )
     return table
+
+
+def _stored(db: DuckDB, scan: str, cells: int) -> str:
+    if cells <= _STORED_CELLS:
+        # A cell that cannot be converted is an error only if its column is used.
+        with suppress(QueryError), db.keeping_order():
+            return f"SELECT * FROM {db.new_table('cleaned', scan)}"
+    return scan
 
 
 class _Reading(NamedTuple):

@@ -42,6 +42,7 @@ def read_sqlite(db: DuckDB, file: File, options: Source) -> Part:
     remarks = {}
     for place, kind in enumerate(declared):
         column = frame.to_series(place)
+        column = column.replace("", None) if column.dtype == pl.String else column
         if re.match("DATE|TIMESTAMP", kind, re.IGNORECASE) and column.count():
             frame.replace_column(place, dates := _dates(column.alias("")).alias(column.name))
             if not dates.dtype.is_temporal():
@@ -100,7 +101,8 @@ def _fetched(
             )
         elif len(classes) > 1:
             mixed.add(name)
-        selected.append(f"CAST(NULLIF({cell}, '') AS {declared})")
+        value = cell if declared == "TEXT" else f"NULLIF({cell}, '')"
+        selected.append(f"CAST({value} AS {declared})")
     cursor = connection.execute(f"{rows} SELECT {', '.join(selected)} FROM faircube_rows")
     batches = [pl.DataFrame(schema=schema)]
     while batch := cursor.fetchmany(_BATCH):
