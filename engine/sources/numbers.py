@@ -14,6 +14,7 @@ _DASH, _GAP = f"[{DASHES}]", f"[{GAPS}]*"
 # As in 1.234,- and 52'000.- and 500:- and 500/-.
 _NO_CENTS = f"[.,:/]{_DASH}{{1,2}}"
 _PLAIN = re.compile(r"[-+]?[\d.]+([eE][-+]?\d+)?", re.ASCII)
+_EVERYDAY = re.compile(r"-?(?:0|[1-9]\d{0,17})(\.\d\d?)?", re.ASCII)
 # A leading zero marks a code, such as a postcode, and so do more digits than a number can hold.
 _CODE = re.compile(r"0\d+|\d{19,}", re.ASCII)
 _DIGIT, _CENTLESS = re.compile("[0-9]"), re.compile(_NO_CENTS)
@@ -123,12 +124,17 @@ class Numbers:
     @cached_property
     def _readings(self) -> dict[str, tuple[str, ...]]:
         """For each example that can be a number, the decimal marks under which it is one."""
-        forms = _compiled(self._notation)[0].items()
-        found = {
-            example: points
-            for example in self.examples
-            if (points := tuple(point for point, form in forms if form.fullmatch(example)))
-        }
+        forms = _compiled(self._notation)[0]
+        found: dict[str, tuple[str, ...]] = {}
+        may_start_with_letter = bool(self._notation.currencies)
+        for each in self.examples:
+            # Plain numbers and plain words are spared the long patterns.
+            if everyday := _EVERYDAY.fullmatch(each):
+                found[each] = (".",) if everyday[1] else (".", ",")
+            elif (may_start_with_letter or not each[:1].isalpha()) and (
+                points := tuple(point for point, form in forms.items() if form.fullmatch(each))
+            ):
+                found[each] = points
         return found and found | dict.fromkeys(self.zeros, (".", ","))
 
     @cached_property
@@ -220,7 +226,7 @@ class Numbers:
         marks.append(f"[%){'.' if point == ',' else ','}{GAPS}{_APOSTROPHES}]")
         plain = f"REGEXP_REPLACE({cell}, {quoting.string('|'.join(marks))}, '', 'g')"
         plain = f"TRANSLATE({plain}, '({DASHES[1:]},', '{'-' * len(DASHES)}.')"
-        if re.search(rf"\d[^eE\n]*{notation.minus_after}", text):
+        if re.search(rf"\d(?![eE]-)[^\d\n]*{notation.minus_after}", text):
             moved = quoting.string(f"^(.+){notation.minus_after}$")
             plain = rf"REGEXP_REPLACE({plain}, {moved}, '-\1')"
         branches = []
