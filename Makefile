@@ -7,8 +7,10 @@ RUN := $(BIN)/python
 PYTEST := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(RUN) -m pytest -q -n 2 --dist loadgroup
 
 BENCH := benchmarks/work/venv
+OLDEST := .venv-oldest
+EXTRAS := delta iceberg lightgbm models postgres sqlalchemy storage trino xgboost
 
-.PHONY: demo test test-slow test-all coverage lint generate lock bench pockets reproduce
+.PHONY: demo test test-slow test-all test-oldest coverage lint generate lock bench pockets reproduce
 
 demo: .venv/product
 	$(BIN)/faircube demo
@@ -20,6 +22,9 @@ test-slow: .venv/spark
 	$(PYTEST) -m slow
 
 test-all: test test-slow
+
+test-oldest: $(OLDEST)/installed
+	$(MAKE) test BIN=$(OLDEST)/bin --old-file=.venv/installed
 
 coverage: .venv/spark
 	$(BIN)/coverage erase
@@ -39,8 +44,7 @@ generate: .venv/installed
 	$(BIN)/python tools/generate_options_page.py
 
 # Keeps the versions that still fit pyproject.toml. UPGRADE=1 takes the newest.
-lock: $(BIN)/pip
-	test -x $(BIN)/uv || $(INSTALL) uv
+lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-annotate --custom-compile-command "make lock" --output-file constraints.txt \
 		$(if $(UPGRADE),--upgrade)
@@ -65,6 +69,18 @@ $(BENCH)/installed: pyproject.toml benchmarks/requirements.txt
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
+
+$(BIN)/uv: | $(BIN)/pip
+	$(INSTALL) uv
+
+# Each library at its lower bound, so bounds that clash fail too. The tests' own tools fit round them.
+$(OLDEST)/installed: pyproject.toml | $(BIN)/uv
+	$(PYTHON) -m venv --clear --without-pip $(OLDEST)
+	$(BIN)/uv pip compile --quiet --python $(OLDEST) pyproject.toml $(EXTRAS:%=--extra %) \
+		--resolution lowest-direct --no-deps --no-annotate --output-file $(OLDEST)/bounds.txt
+	$(BIN)/uv pip install --quiet --python $(OLDEST) --compile-bytecode \
+		--constraint $(OLDEST)/bounds.txt --editable ".[dev]"
+	touch $@
 
 # One environment, which grows as a target needs more. Most modules are never imported, so
 # compiling them all would only delay the demo.
