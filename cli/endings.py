@@ -4,6 +4,7 @@ import errno
 import os
 import signal
 import sys
+import threading
 import time
 import traceback
 from collections.abc import Callable
@@ -21,7 +22,7 @@ from faircube.engine.full_disks import not_written
 from faircube.engine.version import VERSION
 
 _FAILED, _INTERRUPTED = 2, 130
-_CLEANING_SECONDS = 5
+_CLEANING_SECONDS, _EXIT_SECONDS = 5, 0.3
 _OF_WRITING = (None, errno.EPIPE, errno.EBADF, errno.EIO, errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -58,6 +59,12 @@ def run_to_the_end(work: Callable[[], object]) -> NoReturn:
             traceback.print_exc()
         print(f"Error: {escape_controls(_message(error))}", file=sys.stderr)
         sys.exit(_FAILED)
+    finally:
+        if signals:
+            # Our own cleaning is done. A driver's, at exit, may wait long for its server.
+            leaving = threading.Timer(_EXIT_SECONDS, os._exit, [_INTERRUPTED])
+            leaving.daemon = True
+            leaving.start()
     sys.exit(status)
 
 

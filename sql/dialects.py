@@ -40,9 +40,15 @@ class Dialect:
     name_bytes: int = 255
     # How its driver wants a % to be written, even with no parameters.
     percent: str = "%"
+    # Stops the session's other queries, where the driver cannot.
+    cancel: str = ""
     # Lists, bit operations on whole words, and cheap semi-joins.
     is_vectorised: bool = False
     materializes: bool = False
+    # Whether a value of any type can be cast to text.
+    has_text_for_all: bool = False
+    # Whether its driver describes an array as it would one of the elements.
+    hides_arrays: bool = False
     # If not, its integers are decimals with no fraction.
     has_integers: bool = True
     # Whether % takes doubles, and whether GREATEST and LEAST pass over a NULL.
@@ -148,6 +154,7 @@ POSTGRES = Dialect(
     cube_columns=12,
     grouping_sets=4_096,
     name_bytes=63,
+    has_text_for_all=True,
     materializes=True,
     has_float_remainder=False,
     fence=" OFFSET 0",
@@ -204,6 +211,7 @@ SNOWFLAKE = Dialect(
     cube_columns=7,
     grouping_sets=128,
     has_integers=False,
+    cancel="SELECT SYSTEM$CANCEL_ALL_QUERIES(CURRENT_SESSION()::NUMBER)",
     forms={
         **_BY_LETTER,
         "spaces": f"'{_SPACES}'",
@@ -217,7 +225,7 @@ SNOWFLAKE = Dialect(
     },
     type_names={
         **{0: "decimal", 1: "double", 3: "date", 4: "timestamp", 8: "timestamp", 13: "boolean"},
-        **dict.fromkeys([6, 7], "timestamptz"),
+        **{2: "text", 6: "timestamptz", 7: "timestamptz", 12: "time"},
         **dict.fromkeys([5, 9, 10, 11, 14, 15, 16, 17], "array"),
     },
 )
@@ -244,6 +252,7 @@ BIGQUERY = Dialect(
     },
     types={"timestamp": "TIMESTAMPTZ", "numeric": "DECIMAL(38,9)"},
     percent="%%",
+    hides_arrays=True,
 )
 TRINO = Dialect(
     name="trino",
@@ -290,3 +299,24 @@ DATABRICKS = replace(
 )
 
 WAREHOUSES = {each.name: each for each in (POSTGRES, SPARK, SNOWFLAKE, DATABRICKS, BIGQUERY, TRINO)}
+# SQLAlchemy's names, where sqlglot's differ.
+_ALSO_CALLED = {
+    "postgresql": "postgres",
+    "mssql": "tsql",
+    "mariadb": "mysql",
+    "awsathena": "athena",
+}
+
+
+def dialect_of(database: str) -> Dialect:
+    """One of WAREHOUSES, or else a dialect that serves only to read --table and --query."""
+    import sqlglot
+
+    name = _ALSO_CALLED.get(database, database)
+    return WAREHOUSES.get(name) or Dialect(
+        name=name if sqlglot.Dialect.get(name) else "",
+        title=database,
+        costs=_CLUSTER,
+        cube_columns=0,
+        grouping_sets=0,
+    )

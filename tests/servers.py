@@ -4,9 +4,11 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -40,6 +42,53 @@ def wait_until(holds):
     while not holds():
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+@contextmanager
+def slowing(port, mark=b"dawdle"):
+    """A relay to a server. From the first request with the mark, it sends a byte every 3 s."""
+    is_slow, is_over = threading.Event(), threading.Event()
+
+    def relay(source, sink, is_reply):
+        with source, suppress(OSError):
+            while data := source.recv(65536):
+                if mark in data and not is_reply:
+                    is_slow.set()
+                while data and is_reply and is_slow.is_set() and not is_over.wait(3):
+                    data = data[sink.send(data[:1]) :]
+                sink.sendall(data)
+            sink.shutdown(socket.SHUT_WR)
+
+    def serve():
+        with suppress(OSError):
+            while True:
+                ends = listener.accept()[0], socket.create_connection(("127.0.0.1", port))
+                for way in ((*ends, False), (*ends[::-1], True)):
+                    threading.Thread(target=relay, args=way, daemon=True).start()
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, daemon=True).start()
+        try:
+            yield listener.getsockname()[1], is_slow
+        finally:
+            is_over.set()
+            listener.shutdown(socket.SHUT_RDWR)
+
+
+def assert_stops_when_slow(url, port, table, number, *more, mark=b"dawdle", env=None):
+    """The command is sent a signal while it waits for a server that has become slow."""
+    with slowing(port, mark) as (relayed, is_slow):
+        command = [sys.executable, "-m", "faircube", "count", url.replace(str(port), str(relayed))]
+        command += ["--query", f"SELECT sex, denied, 'dawdle' AS x FROM {table}", *more]
+        with subprocess.Popen(command, stdout=-1, stderr=-1, text=True, env=env) as process:
+            try:
+                assert is_slow.wait(60)
+                time.sleep(0.3)
+                process.send_signal(number)
+                out, err = process.communicate(timeout=4)
+                assert (process.returncode, out) == (130, "") and "Traceback" not in err
+            finally:
+                process.kill()
 
 
 def installed(name):

@@ -57,6 +57,9 @@ def received(saved, settings):
     [
         *({"source": f"{scheme}://ann@HOST/bank"} for scheme in ("postgresql", "POSTGRES", "sc")),
         *({"source": f"{scheme}://HOST/bank"} for scheme in ("trino", "mysql+pymysql", "new")),
+        {"source": "snowflake://ann@HOST/bank/loans?warehouse=small&role=auditor"},
+        {"source": "databricks://token:hush@HOST?http_path=/sql/1.0/warehouses/a"},
+        {"source": "bigquery://HOST/bank?location=EU"},
         {"source": "http://HOST/loans.parquet"},
         {"source": "hdfs://HOST/loans", "spark": "local[1]"},
         {"source": "loans.parquet", "spark": "spark://HOST"},
@@ -119,6 +122,13 @@ def test_the_refusal_shows_a_second_host_and_no_password(saved):
         "postgresql://HOST/bank?sslkeylog%66ile=FILE",
         "postgresql://localhost;,HOST/bank",
         "postgresql://ann:x@HOST?@localhost/bank",
+        "snowflake://ann:hu/sh@HOST/bank",
+        "snowflake://ann@HOST/bank?authenticator=https://HOST",
+        "bigquery://HOST/bank?destination=a.b.c&write_disposition=WRITE_TRUNCATE",
+        "mysql://HOST/bank?init%5Fcommand=SET+a%3D1",
+        "mssql+pyodbc:///?odbc_connect=Server%3DHOST",
+        "mssql+pyodbc://HOST/bank?driver=FILE",
+        "trino://HOST/bank?verify=false",
     ],
 )
 def test_consent_is_only_to_the_place_that_is_shown(url, saved, listener, tmp_path):

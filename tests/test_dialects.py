@@ -7,6 +7,7 @@ import os
 import re
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 import sqlglot
 from engines import ROLES, load_postgres, loans
@@ -16,7 +17,9 @@ from sqlglot import exp
 import faircube
 from faircube.sql.dialects import WAREHOUSES
 from faircube.sql.translation import Translator
+from faircube.sql.user_sql import UnreadableSQLError
 from faircube.sql.warehouse_columns import warehouse_column
+from faircube.sql.warehouse_queries import table_sql
 
 SNAPSHOTS = Path(__file__).parent / "snapshots/dialects"
 # As each driver describes a column: a name for its type, or a code.
@@ -104,3 +107,37 @@ def test_translated_sql_parses_and_keeps_to_the_documented_limits(queries, name)
         for sets in tree.find_all(exp.GroupingSets):
             assert len(sets.expressions) <= dialect.grouping_sets
     assert cubes
+
+
+@pytest.mark.parametrize("name", WAREHOUSES)
+def test_a_table_is_only_a_name(name):
+    for clause in [
+        *("AT(TIMESTAMP => '2024-01-01')", "BEFORE(STATEMENT => 'a')", "FOR VERSION AS OF 3"),
+        *("VERSION AS OF 3", "FOR SYSTEM_TIME AS OF '2024-01-01'", "TABLESAMPLE (10 PERCENT)"),
+        *("JOIN people USING (id)", "a JOIN b ON a.id = b.id", ", people", "WHERE year = 2024"),
+        *("LIMIT 5", "UNION ALL SELECT * FROM more", "PIVOT(SUM(a) FOR b IN (1))"),
+    ]:
+        with pytest.raises(UnreadableSQLError, match="any clause in --query"):
+            table_sql(f"loans {clause}", WAREHOUSES[name])
+    with pytest.raises(UnreadableSQLError, match="any clause in --query"):
+        table_sql("loans@v3", WAREHOUSES["databricks"])
+    assert table_sql("a.b.loans", WAREHOUSES[name]) == "SELECT * FROM a.b.loans"
+    for whole in ("home loans", "loans (2024)", "loans--2024", "2024 loans"):
+        assert table_sql(whole, WAREHOUSES[name])[15:-1] == whole
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "kind"),
+    [
+        *(("bigquery", "GEOGRAPHY", None), ("bigquery", "RANGE", None), ("snowflake", 18, None)),
+        *(("databricks", "geometry", None), ("trino", "NUMBER", None)),
+        *(("spark", "INT_TYPE", "BIGINT"), ("bigquery", "TIME", "VARCHAR")),
+        ("snowflake", pa.decimal128(10, 2), "DECIMAL(10,2)"),
+        ("trino", pa.dictionary(pa.int8(), pa.large_string()), "VARCHAR"),
+        *(("spark", pa.float32(), "FLOAT"), ("spark", pa.uint16(), "BIGINT")),
+    ],
+    ids=str,
+)
+def test_a_type_is_known_or_is_not_read(name, code, kind):
+    column = warehouse_column(("c", code, *[None] * 4), WAREHOUSES[name])
+    assert (None if column.unreadable else column.type) == kind

@@ -1,20 +1,22 @@
 import json
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import takewhile
 
 import numpy as np
 import polars as pl
 import psycopg
 import pytest
+from adbc_driver_postgresql import dbapi as adbc
 from engines import ROLES, assert_same, load_postgres, loans
 from expressions import TABLE, evaluated
 from helpers import as_keywords
-from servers import PASSWORD, free_port, postgres_server, wait_until
+from servers import PASSWORD, assert_stops_when_slow, free_port, postgres_server, wait_until
 
 import faircube
 from faircube.engine.backends.postgres import Postgres
@@ -89,6 +91,11 @@ def test_ctrl_c_cancels_the_query_on_the_server(server):
     assert (process.returncode, out) == (130, "") and "Traceback" not in err
 
 
+@pytest.mark.parametrize("mark", [b"dawdle", b"faircube"], ids=["query", "login"])
+def test_a_slow_server_does_not_delay_the_end(server, mark):
+    assert_stops_when_slow(server.url(), server.port, "loans", signal.SIGINT, mark=mark)
+
+
 @pytest.mark.slow
 def test_a_server_stopped_mid_audit_gives_one_message_and_no_result():
     with postgres_server() as server:
@@ -115,6 +122,7 @@ def test_failures_name_their_cause_and_never_the_password(server):
         (url, {"table": "lones"}, 'relation "lones" does not exist'),
         (url, {"table": "loans; DROP TABLE loans"}, "does not exist"),
         (url, {}, "--table"),
+        (url, {"table": "loans TABLESAMPLE SYSTEM (10)"}, "any clause in --query"),
         (f"{url}?options=-c%20statement_timeout%3D300", slow, "statement timeout"),
         (url, {"query": "DELETE FROM loans RETURNING *"}, "not a single SELECT"),
         (url, writes, "Add --pull"),
@@ -157,6 +165,27 @@ def test_types_of_postgres_own(server):
     expected = faircube.count(plain, context="age", **ROLES).findings
     assert found.findings.join(expected, expected.columns).height == expected.height
     assert "extra (nested values)" in found.notes[0]
+
+
+def test_types_over_adbc(server):
+    query = "SELECT *, ARRAY[id] AS ids, '{}'::jsonb AS extra, POINT(1, 2) AS place FROM loans"
+    options = {"where": "age > n * 10", "depth": 1, "ignore": "fee", **ROLES}
+    with adbc.connect(server.url()) as connection:
+        source = {"dialect": "postgres", "query": query}
+        found = faircube.count(connection, **source, **options)
+        assert found.findings.equals(faircube.count(loans(), **options).findings)
+        amount = {"outcome": "fee", "worse": "higher", "protected": "sex=F", "control": "age"}
+        assert_same(
+            faircube.measure(connection, **source, **amount), faircube.measure(loans(), **amount)
+        )
+
+
+def test_a_driver_with_unknown_type_codes_is_refused():
+    with (
+        closing(sqlite3.connect(":memory:")) as connection,
+        pytest.raises(faircube.InputError, match=r"column's type as None.*own driver"),
+    ):
+        faircube.count(connection, dialect="postgres", query="SELECT 1 AS a")
 
 
 def test_expressions_mean_the_same(server):

@@ -10,7 +10,7 @@ import pytest
 from engines import ROLES, assert_same, loans
 from expressions import TABLE, evaluated
 from helpers import COUNTS
-from servers import SPARK_SETTINGS, free_port, need_spark
+from servers import SPARK_SETTINGS, assert_stops_when_slow, free_port, need_spark
 
 import faircube
 
@@ -49,6 +49,26 @@ def test_a_dataframe_stays_in_its_session_and_keeps_its_own_cache(spark, tmp_pat
     assert sum(sizes) < loans().height / 10 and found.sql.count("CACHE TABLE") == 1
     assert frame.storageLevel.useMemory and spark._jsc.getPersistentRDDs().size() == 1
     frame.unpersist(blocking=True)
+
+
+@pytest.mark.xdist_group("spark")
+def test_a_session_that_refuses_what_serverless_does(spark, tmp_path, monkeypatch):
+    def refusing(code):
+        def refuse(*_):
+            raise RuntimeError(f"[{code}] It is not supported on serverless compute.")
+
+        return refuse
+
+    loans().write_parquet(path := tmp_path / "loans.parquet")
+    frame = spark.read.parquet(str(path))
+    for name in ("cache", "persist", "unpersist"):
+        monkeypatch.setattr(type(frame), name, refusing("NOT_SUPPORTED_WITH_SERVERLESS"))
+    monkeypatch.setattr(type(spark.conf), "set", refusing("CONFIG_NOT_AVAILABLE"))
+    found = faircube.count(frame, **SEARCH)
+    assert_same(found, faircube.count(loans(), **SEARCH))
+    assert "CACHE" not in found.sql and spark.catalog.listTables() == []
+    with pytest.raises(faircube.InputError, match=r"Give the DataFrame of spark\.read"):
+        faircube.count(path, spark="local", **SEARCH)
 
 
 @pytest.mark.xdist_group("spark")
@@ -119,6 +139,8 @@ def test_spark_connect_and_a_server_that_is_lost(tmp_path):
             assert recounted.rows() == [found.findings[COUNTS].row(1)]
             with pytest.raises(faircube.InputError, match="`lones` cannot be found"):
                 faircube.measure(url, table="lones", **ROLES)
+
+            assert_stops_when_slow(url, port, "global_temp.loans", signal.SIGTERM)
 
             endless = "SELECT l.* FROM global_temp.loans l, range(100000000000) r WHERE r.id > -age"
             threading.Timer(2, kill).start()

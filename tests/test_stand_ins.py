@@ -107,6 +107,29 @@ def test_a_remainder_of_doubles_is_right_or_refused(connection):
             remainders()
 
 
+def test_arrays_and_places_stop_only_their_own_use(connection, monkeypatch):
+    """As BigQuery's driver describes them. Neither stand-in has a type for places."""
+    execute, codes = connection.execute, {"ids": "INTEGER", "place": "GEOGRAPHY"}
+
+    def described_so(sql):
+        execute(sql)
+        if connection.dialect == "bigquery":
+            connection.description = [
+                (name, codes.get(name, code), *rest) for name, code, *rest in connection.description
+            ]
+
+    monkeypatch.setattr(connection, "execute", described_so)
+    options = connection.options("loans")
+    many = "[1]" if connection.dialect == "bigquery" else "PARSE_JSON('[1]')"
+    options["query"] = options["query"].replace(" FROM", f", {many} AS ids, {many} AS place FROM")
+    found = faircube.count(connection, **options, depth=1, **ROLES)
+    assert (
+        found.findings.height == faircube.count(TABLES["loans"], depth=1, **ROLES).findings.height
+    )
+    with pytest.raises(faircube.InputError, match=r"(?i)place has the type geography|holds nested"):
+        faircube.measure(connection, **options, by="place", **ROLES)
+
+
 def test_count_with_every_type(connection):
     options = {"depth": 1, "weight": "n", "ignore": "chance", **ROLES}
     found = faircube.count(connection, **connection.options("loans"), **options)

@@ -1,17 +1,22 @@
 import json
 import os
 import signal
+import ssl
 import subprocess
 import sys
+import threading
 from contextlib import closing
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import polars as pl
 import pytest
+import requests
+import trustme
 from engines import ROLES, assert_same, loans
 from expressions import TABLE, evaluated
 from helpers import as_keywords
-from servers import PASSWORD, free_port, wait_until
+from servers import PASSWORD, assert_stops_when_slow, free_port, wait_until
 
 import faircube
 
@@ -82,6 +87,79 @@ def test_ctrl_c_cancels_the_query_on_the_server(server):
             process.kill()
     assert (process.returncode, out) == (130, "") and "Traceback" not in err
     wait_until(lambda: states() == [("FAILED", "USER_CANCELED")])
+
+
+def test_a_slow_server_does_not_delay_the_end(server):
+    assert_stops_when_slow(server.url(), server.port, "loans", signal.SIGTERM)
+
+
+def test_a_token_from_the_environment(server, trusting, monkeypatch):
+    url = f"trino://127.0.0.1:{server.secure_port}/memory/default"
+    monkeypatch.setenv("TRINO_TOKEN", f"{server.token}\n")
+    assert_same(faircube.measure(url, table="loans", **ROLES), faircube.measure(loans(), **ROLES))
+    monkeypatch.setenv("TRINO_TOKEN", f"{server.token[:-4]}AAAA")
+    with pytest.raises(faircube.InputError, match=r"login was refused.*TRINO_TOKEN"):
+        faircube.measure(url, table="loans", **ROLES)
+    assert faircube.measure(server.url(PASSWORD), table="loans", **ROLES).findings.height
+
+
+def test_the_clients_own_settings_in_a_url(server, monkeypatch):
+    for name in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
+        monkeypatch.delenv(name, raising=False)
+    url = f'{server.url(PASSWORD)}?verify="{server.certificate}"&client_tags=["audit"]'
+    assert faircube.measure(url, table="loans", **ROLES).findings.height
+    with pytest.raises(faircube.InputError, match="no_such_thing does not exist"):
+        faircube.measure(f'{url}&session_properties={{"no_such_thing":1}}', table="loans", **ROLES)
+
+
+def test_a_login_in_the_browser(server, cli, tmp_path):
+    class Gateway(BaseHTTPRequestHandler):
+        """Asks for a login as Trino does with OAuth 2, and passes on a query that has one."""
+
+        def do_POST(self):
+            sql = self.rfile.read(int(self.headers["Content-Length"]))
+            if self.headers["Authorization"] != f"Bearer {PASSWORD}":
+                pages = f'x_redirect_server="{home}/login", x_token_server="{home}/token"'
+                return self.reply(401, b"", f"Bearer {pages}")
+            sent = {k: v for k, v in self.headers.items() if k.startswith("X-Trino")}
+            passed = requests.post(f"http://127.0.0.1:{server.port}{self.path}", sql, headers=sent)
+            return self.reply(200, passed.content)
+
+        def do_GET(self):
+            self.reply(200, json.dumps({"token": PASSWORD}).encode())
+
+        def reply(self, status, body, challenge=""):
+            self.send_response(status)
+            self.send_header("WWW-Authenticate", challenge)
+            self.end_headers()
+            self.wfile.write(body)
+
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "authority")
+    env = os.environ | {"REQUESTS_CA_BUNDLE": str(tmp_path / "authority"), "BROWSER": "true"}
+    with HTTPServer(("127.0.0.1", 0), Gateway) as gateway:
+        gateway.socket = context.wrap_socket(gateway.socket, server_side=True)
+        threading.Thread(target=gateway.serve_forever, daemon=True).start()
+        home = f"https://127.0.0.1:{gateway.server_port}"
+        url = f"{home.replace('https://', 'trino://owner@')}/memory/default"
+        asked = [f"{url}?externalAuthentication=true", "--table", "loans", *FLAGS]
+        done = cli("measure", *asked, "--format", "json", "--save", "case", env=env)
+        cli("verify", "case", "--connect", env=env)
+        gateway.shutdown()
+    assert f"open {home}/login" in done.stderr and json.loads(done.stdout)
+    assert not [f for f in tmp_path.rglob("*.*") if PASSWORD.encode() in f.read_bytes()]
+
+
+def test_a_column_that_cannot_be_read_stops_only_its_own_use(server):
+    query = """SELECT sex, denied, age, ARRAY[X'00'] AS scans, ARRAY[id] AS ids,
+      (SELECT APPROX_SET(1)) AS sketch FROM loans"""
+    found = faircube.count(server.url(), query=query, **ROLES)
+    assert found.findings.equals(faircube.count(loans(), context="age", **ROLES).findings)
+    assert faircube.inspect(server.url(), query=query, **ROLES).findings.height == 6
+    for name in ("scans", "sketch"):
+        with pytest.raises(faircube.InputError, match=f"{name} has .* cannot be read. Convert"):
+            faircube.measure(server.url(), query=query, where=f"{name} <> 'a'", **ROLES)
 
 
 def test_failures_name_their_cause_and_never_the_password(server, trusting, monkeypatch):

@@ -1,6 +1,8 @@
-"""A real Trino on loopback. Over HTTPS it asks for a password."""
+"""A real Trino on loopback. Over HTTPS it asks for a password or a token."""
 
+import base64
 import hashlib
+import hmac
 import json
 import subprocess
 import tempfile
@@ -39,10 +41,12 @@ _SETTINGS = {
     "http-server.https.enabled": "true",
     "http-server.https.keystore.path": "keys.p12",
     "http-server.https.keystore.key": PASSWORD,
-    "http-server.authentication.type": "PASSWORD",
+    "http-server.authentication.type": "PASSWORD,JWT",
+    "http-server.authentication.jwt.key-file": "signing",
     "http-server.authentication.allow-insecure-over-http": "true",
     "password-authenticator.config-files": "login.properties",
 }
+_SIGNING_KEY = b"k" * 32
 _TYPES = {
     **{pl.String: "varchar", pl.Int64: "bigint", pl.Boolean: "boolean", pl.Date: "date"},
     **{pl.Float64: "double", pl.Float32: "real", pl.Decimal: "decimal(8, 2)"},
@@ -65,6 +69,14 @@ class TrinoServer:
     @property
     def certificate(self):
         return self.folder / "certificate.pem"
+
+    @property
+    def token(self):
+        def encoded(part):
+            return base64.urlsafe_b64encode(part).rstrip(b"=")
+
+        signed = b".".join(map(encoded, [b'{"alg":"HS256"}', b'{"sub":"owner"}']))
+        return (signed + b"." + encoded(hmac.digest(_SIGNING_KEY, signed, "sha256"))).decode()
 
     def connect(self):
         place = {"catalog": "memory", "schema": "default", "timezone": "Asia/Tokyo"}
@@ -101,6 +113,7 @@ def _configure(server, home):
     write(
         "login.properties", {"password-authenticator.name": "file", "file.password-file": "users"}
     )
+    (server.folder / "signing").write_bytes(base64.b64encode(_SIGNING_KEY))
     hashed = hashlib.pbkdf2_hmac("sha1", PASSWORD.encode(), b"salt", 1000, 64)
     (server.folder / "users").write_text(f"owner:1000:{b'salt'.hex()}:{hashed.hex()}\n")
     for job in (

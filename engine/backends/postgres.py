@@ -21,9 +21,9 @@ _CONNECT_SECONDS = 20
 class Postgres(Runner):
     """Everything runs under a read-only savepoint, but for making an empty temporary table."""
 
-    def __init__(self, connection: Any, url: str, memory: str | None) -> None:
-        super().__init__(connection, POSTGRES)
-        self._url, self._tables = url, 0
+    _tables, _may_keep = 0, False
+
+    def begin(self, memory: str | None) -> None:
         self._run("BEGIN ISOLATION LEVEL REPEATABLE READ")
         size = (memory or _WORK_MEMORY).upper().replace("I", "").replace("KB", "kB")
         for name, value in {**_SETTINGS, "work_mem": size}.items():
@@ -54,7 +54,7 @@ class Postgres(Runner):
         said = getattr(diagnosis, "message_primary", None) or str(error)
         hint = _HINTS.get(getattr(error, "sqlstate", None) or "", "")
         lost = "the connection was lost: " if self.connection.closed else ""
-        return scrubbed(f"{lost}{said}{hint}", self._url)
+        return f"{lost}{said}{hint}"
 
     def _guard(self) -> None:
         self._run("SAVEPOINT guarded")
@@ -66,7 +66,7 @@ class Postgres(Runner):
 
     @contextmanager
     def _executed(self, sql: str, *, is_large: bool = False) -> Iterator[Any]:
-        # On Ctrl-C psycopg cancels the query on the server. In binary it takes only one statement.
+        # In binary psycopg takes only one statement.
         with (
             self.failing(sql),
             self.connection.cursor("fetched" if is_large else "", binary=True) as cursor,
@@ -103,10 +103,13 @@ def postgres(url: str, memory: str | None) -> Iterator[Postgres]:
             f"Cannot connect to {without_secrets(url)}: {said.rstrip('.')}. Check the address, and "
             "give a password in PGPASSWORD or ~/.pgpass."
         ) from None
-    try:
-        yield Postgres(connection, url, memory)
-    finally:
+
+    def close() -> None:
         # Rolling back drops the temporary tables, and so does the end of the session.
         with suppress(psycopg.Error):
             connection.rollback()
         connection.close()
+
+    with Postgres(connection, POSTGRES, url).held(close) as runner:
+        runner.waited(lambda: runner.begin(memory))
+        yield runner

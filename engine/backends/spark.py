@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any
@@ -34,8 +34,8 @@ class Spark(Runner):
     overlap = 4
 
     def __init__(self, session: Any, url: str = "") -> None:
-        super().__init__(session, SPARK)
-        self._url, self._tag = url, f"faircube_{os.urandom(4).hex()}"
+        super().__init__(session, SPARK, url)
+        self._may_keep, self._tag = True, f"faircube_{os.urandom(4).hex()}"
         self._views: dict[str, Any] = {}
         # PySpark logs each error before it raises it.
         for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
@@ -57,27 +57,28 @@ class Spark(Runner):
             for each in fields
         ]
 
-    def batches(self, select: str, *, is_large: bool = False) -> Iterator[Sequence[Any]]:
+    def batches(self, select: str, *, is_large: bool = False) -> Generator[Sequence[Any]]:
         with self.failing(select):
+            # A tag belongs to a thread, and this one ends with the query.
             self.connection.addTag(self._tag)
-            try:
-                frame = self.connection.sql(select)
-                frame = frame.toDF(*(f"c{index}" for index in range(len(frame.columns))))
-                if not is_large:
-                    yield pl.DataFrame(frame.toArrow()).get_columns()
-                    return
-                rows = frame.toLocalIterator(prefetchPartitions=True)
-                while batch := list(islice(rows, BATCH)):
-                    yield list(zip(*batch, strict=True))
-            except KeyboardInterrupt:
-                self.cancel()
-                raise
-            finally:
-                self.connection.removeTag(self._tag)
+            frame = self.connection.sql(select)
+            frame = frame.toDF(*(f"c{index}" for index in range(len(frame.columns))))
+            if not is_large:
+                yield pl.DataFrame(frame.toArrow()).get_columns()
+                return
+            rows = frame.toLocalIterator(prefetchPartitions=True)
+            while batch := list(islice(rows, BATCH)):
+                yield list(zip(*batch, strict=True))
 
-    def keep(self, name: str, select: str, order: Sequence[str]) -> tuple[str, list[str]]:
-        with self.failing(select):
+    def keep(self, name: str, select: str, order: Sequence[str]) -> tuple[str, list[str]] | None:
+        if not self._may_keep:
+            return None
+        try:
             frame = self.connection.sql(select).cache()
+        except Exception:
+            # Databricks serverless has no cache. Any other fault comes again with the next query.
+            self._may_keep = False
+            return None
         view = self.named(frame, name)
         self._views[view] = frame
         # Filled now, or the queries that overlap would each fill it.
@@ -85,8 +86,7 @@ class Spark(Runner):
         return view, [f"CACHE TABLE {view} AS\n{select}"]
 
     def cancel(self) -> None:
-        with suppress(Exception):
-            self.connection.interruptTag(self._tag)
+        self.connection.interruptTag(self._tag)
 
     def release(self) -> None:
         with suppress(Exception):
@@ -104,18 +104,26 @@ class Spark(Runner):
             said,
         ):
             return "the connection failed or was lost. Check that the server is up"
-        return scrubbed(
-            re.split(r"\n\s*(?:at |JVM stacktrace|== SQL)|SQLSTATE", said)[0], self._url
-        )
+        if re.search(r"CONFIG_NOT_AVAILABLE|CANNOT_MODIFY_CONFIG|JVM_ATTRIBUTE_NOT_SUPP", said):
+            return (
+                "this session may not change its settings or list files, as --spark must. Give "
+                "the DataFrame of spark.read.parquet(...) as the source, without --spark"
+            )
+        return re.split(r"\n\s*(?:at |JVM stacktrace|== SQL)|SQLSTATE", said)[0]
 
 
 @contextmanager
-def on_session(session: Any, url: str = "") -> Iterator[Spark]:
+def on_session(
+    session: Any, url: str = "", stop: Callable[[], object] = lambda: None
+) -> Iterator[Spark]:
     runner = Spark(session, url)
-    try:
-        yield runner
-    finally:
+
+    def close() -> None:
         runner.release()
+        stop()
+
+    with runner.held(close):
+        yield runner
 
 
 @contextmanager
@@ -129,12 +137,8 @@ def connected(url: str) -> Iterator[Spark]:
         raise InputError(
             f"Cannot connect to {without_secrets(url)}: {scrubbed(str(error), url)[:300]}"
         ) from None
-    try:
-        with on_session(session, url) as runner:
-            yield runner
-    finally:
-        with suppress(Exception):
-            session.stop()
+    with on_session(session, url, session.stop) as runner:
+        yield runner
 
 
 @contextmanager

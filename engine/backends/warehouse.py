@@ -4,15 +4,15 @@ An empty DuckDB holds the same tables and views. It checks each query, and says 
 types its result has, so that results are alike whatever the engine and its driver.
 """
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain
+from functools import partial
 from typing import Any
 
 import polars as pl
 
+from faircube.engine.backends.aside import awaited
 from faircube.engine.backends.database import Database, Job
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.backends.runner import Runner
@@ -74,10 +74,8 @@ class Warehouse(Database):
         """Where nothing may be kept, each query that reads the table works it out again."""
         self._shadow.store(table, select, shown=False)
         native = self.printed(select)
-        self._relations[table], statements = self._runner.keep(table, native, order) or (
-            f"({native})",
-            [],
-        )
+        kept = self._runner.waited(lambda: self._runner.keep(table, native, order))
+        self._relations[table], statements = kept or (f"({native})", [])
         if shown:
             self.log.statements.extend(statements)
 
@@ -111,32 +109,23 @@ class Warehouse(Database):
 
     def frame(self, sql: str, *, shown: bool = False) -> pl.DataFrame:
         query = self._prepared(sql, shown)
-        return self._finished(query, self._run(query))
+        return self._finished(query, self._runner.waited(lambda: self._run(query)))
 
     def frames(
         self, jobs: Iterable[Job], sql_of: Callable[[Job], str], *, shown: bool = True
     ) -> Iterator[tuple[Job, pl.DataFrame]]:
         if self._runner.overlap == 1:
-            # In this thread, where Ctrl-C arrives and where a connection may have to stay.
             yield from ((job, self.frame(sql_of(job), shown=shown)) for job in jobs)
             return
-        pool = ThreadPoolExecutor(self._runner.overlap)
         queries = ((job, self._prepared(sql_of(job), shown)) for job in jobs)
-        started = ((job, query, pool.submit(self._run, query)) for job, query in queries)
-        try:
-            for job, query, future in looking_ahead(started, self._runner.overlap):
-                yield job, self._finished(query, future.result())
-        except BaseException:
-            self._runner.cancel()
-            raise
-        finally:
-            pool.shutdown(cancel_futures=True)
+        started = ((job, x, self._runner.started(partial(self._run, x))) for job, x in queries)
+        for job, query, future in looking_ahead(started, self._runner.overlap - 1):
+            yield job, self._finished(query, awaited(future))
 
     def fetched(self, select: str) -> str:
         query = self._prepared(select, False)
-        with closing(self._batches(query, is_large=True)) as batches:
-            every = chain([pl.DataFrame(schema=query.fetched)], batches)
-            return self._local.spilled(self._finished(query, batch) for batch in every) or ""
+        batches = _as_frames(query, self._runner.streamed(query.native))
+        return self._local.spilled(self._finished(query, batch) for batch in batches) or ""
 
     def _prepared(self, sql: str, shown: bool) -> _Query:
         names = [name for name, _ in self._shadow.types(sql)]
@@ -150,12 +139,7 @@ class Warehouse(Database):
         return _Query(native, fetched, names, were_cast)
 
     def _run(self, query: _Query) -> pl.DataFrame:
-        return pl.concat([pl.DataFrame(schema=query.fetched), *self._batches(query)])
-
-    def _batches(self, query: _Query, *, is_large: bool = False) -> Generator[pl.DataFrame]:
-        for columns in self._runner.batches(query.native, is_large=is_large):
-            typed = zip(query.fetched.items(), columns, strict=True)
-            yield pl.DataFrame([_typed(name, values, kind) for (name, kind), values in typed])
+        return pl.concat(_as_frames(query, self._runner.batches(query.native)))
 
     def _finished(self, query: _Query, rows: pl.DataFrame) -> pl.DataFrame:
         cast = [name for name, was in zip(rows.columns, query.were_cast, strict=False) if was]
@@ -169,6 +153,13 @@ class Warehouse(Database):
             name if names.index(name) == at else f"{name}_{at}" for at, name in enumerate(names)
         ]
         return rows.rename(dict(zip(rows.columns, distinct, strict=True)))
+
+
+def _as_frames(query: _Query, batches: Iterable[Sequence[Any]]) -> Iterator[pl.DataFrame]:
+    yield pl.DataFrame(schema=query.fetched)
+    for columns in batches:
+        typed = zip(query.fetched.items(), columns, strict=True)
+        yield pl.DataFrame([_typed(name, values, kind) for (name, kind), values in typed])
 
 
 def _typed(name: str, values: Sequence[Any], kind: pl.DataType) -> pl.Series:

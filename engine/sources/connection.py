@@ -1,5 +1,6 @@
 """Opens a source, wherever it is, with a database that can count it."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -12,7 +13,7 @@ from faircube.engine.progress import Progress
 from faircube.engine.run_log import RunLog
 from faircube.engine.settings.bundled import bundled_notes
 from faircube.engine.settings.options import Running, Source
-from faircube.engine.settings.urls import is_stored, is_url
+from faircube.engine.settings.urls import is_alchemy, is_stored, is_url
 from faircube.engine.sources.hmda_values import with_public_types
 from faircube.engine.sources.paths import find_files
 from faircube.engine.sources.pull import pulled
@@ -21,11 +22,14 @@ from faircube.engine.sources.table import Table
 from faircube.engine.stamps import check_unchanged
 from faircube.sql.dialects import Dialect
 
+# SQLAlchemy's URLs for files that have readers of their own.
+_DATABASE_FILE = re.compile(r"(?:sqlite(?:\+\w+)?|duckdb):///(?!:memory:)([^?]+)", re.I)
+
 
 def is_remote(data: object, options: Source) -> bool:
     """Are the records held by another engine than DuckDB?"""
     is_database = isinstance(data, str) and is_url(data) and not is_stored(data)
-    if options.spark or options.dialect or is_database:
+    if options.spark or options.dialect or is_database or is_alchemy(data):
         return True
     return any(hasattr(type(data), name) for name in ("sparkSession", "cursor"))
 
@@ -47,6 +51,8 @@ def open_source(
     `needed` picks the columns that are copied from a warehouse, a bucket or a web server.
     A table that is `for_model` has its `originals`.
     """
+    if in_file := isinstance(data, str) and _DATABASE_FILE.fullmatch(data):
+        data, options = Path(in_file[1]).absolute(), replace(options, pull=False)
     with ExitStack() as stack:
         local = stack.enter_context(connect(running.threads, running.memory_limit))
         if in_order:
@@ -67,13 +73,12 @@ def open_source(
             opening = open_remote(local, data, options, running.memory_limit, confined=confined)
             if options.pull:
                 progress("Copying the records")
-                with opening as (warehouse, table):
-                    written_for = warehouse.dialect
-                    table = _with_originals(table) if for_model else table
-                    table = pulled(warehouse, table, needed([c.name for c in table.columns]))
+                with opening as (holder, table, written_for):
+                    if holder is not local:
+                        table = _with_originals(table) if for_model else table
+                        table = pulled(holder, table, needed([c.name for c in table.columns]))
             else:
-                db, table = stack.enter_context(opening)
-                written_for = db.dialect
+                db, table, written_for = stack.enter_context(opening)
         elif is_stored(data):
             from faircube.engine.sources.stored import read_stored
 

@@ -1,4 +1,4 @@
-"""Sources that stay where they are: PostgreSQL, Spark, Trino, and any DB-API connection."""
+"""Sources that stay where they are: PostgreSQL, Spark, Trino, SQLAlchemy's, and DB-API's."""
 
 import os
 from collections.abc import Iterator
@@ -6,14 +6,15 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from faircube.engine.backends import postgres, spark, trino
-from faircube.engine.backends.database import Database
+from faircube.engine.backends import alchemy, postgres, spark, trino
+from faircube.engine.backends.database import Database, QueryError
 from faircube.engine.backends.duckdb import DuckDB, connect
 from faircube.engine.backends.runner import Runner
 from faircube.engine.backends.warehouse import SOURCE, Warehouse
 from faircube.engine.errors import InputError
 from faircube.engine.settings.options import Source
-from faircube.engine.settings.urls import scheme_of, without_secrets
+from faircube.engine.settings.urls import is_alchemy, scheme_of, without_secrets
+from faircube.engine.sources.copied import read_copied
 from faircube.engine.sources.header import check_width, column_names
 from faircube.engine.sources.hmda_values import with_zeros
 from faircube.engine.sources.names import doubts_of_repeats, missing_markers
@@ -23,39 +24,46 @@ from faircube.engine.sources.table import Part, Table
 from faircube.engine.sources.typed import cleaned_sql, empty_strings, kind_of
 from faircube.sql import quoting
 from faircube.sql.columns import Column
-from faircube.sql.dialects import WAREHOUSES
+from faircube.sql.dialects import WAREHOUSES, Dialect
 from faircube.sql.user_sql import UnreadableSQLError
-from faircube.sql.warehouse_columns import warehouse_column
+from faircube.sql.warehouse_columns import WarehouseColumn, unreadable_column, warehouse_column
 from faircube.sql.warehouse_queries import checked_query, table_sql
 
 
 @contextmanager
 def open_remote(
     local: DuckDB, data: object, options: Source, memory_limit: str | None, *, confined: bool
-) -> Iterator[tuple[Database, Table]]:
+) -> Iterator[tuple[Database, Table, Dialect]]:
+    """The database that holds the records now, their table, and the dialect of --query."""
     url = os.fspath(data) if isinstance(data, (str, os.PathLike)) else ""
     with _runner(data, url, options, memory_limit) as runner, connect(threads=1) as shadow:
         # Whatever the settings' origin, SQL for a warehouse has no business with files here.
         shadow.confine(())
         select, files = _given(runner, data, url, options, confined)
-        db = Warehouse(runner, local, shadow)
-        table = _attached(db, runner, select, options)
+        db: Database = local
+        if runner.dialect in WAREHOUSES.values():
+            db = warehouse = Warehouse(runner, local, shadow)
+            table = _attached(warehouse, runner, select, options)
+        else:
+            table = read_copied(local, runner, select, options)
         origin = {
             "database": without_secrets(url or runner.dialect.title),
             "query": options.query
             or (table_sql(options.table, runner.dialect) if options.table else "a DataFrame"),
         }
-        yield db, replace(table, files=files, origin=None if files else origin)
+        yield db, replace(table, files=files, origin=None if files else origin), runner.dialect
 
 
 def _runner(
     data: object, url: str, options: Source, memory_limit: str | None
 ) -> AbstractContextManager[Runner]:
     scheme = scheme_of(url)
+    if is_alchemy(data) and not options.spark:
+        return alchemy.alchemy(data, options.dialect, may_copy=options.pull)
     if options.dialect and (url or not hasattr(data, "cursor")):
         raise InputError("dialect is for a DB-API connection.")
     if options.spark:
-        if scheme in ("sc", "postgres", "postgresql", "trino") or not url:
+        if scheme in ("sc", "postgresql", *WAREHOUSES) or not url:
             raise InputError("--spark is for Parquet files, and this source is not one.")
         return spark.started(options.spark)
     if scheme in ("postgres", "postgresql"):
@@ -65,11 +73,7 @@ def _runner(
     if scheme == "sc":
         return spark.connected(url)
     if url:
-        raise InputError(
-            f"Cannot read {url.partition('://')[0]}://. A URL starts postgresql://, trino://, "
-            "sc://, s3://, gs://, az:// or https://. For Parquet in a cluster's own storage, add "
-            "--spark MASTER."
-        )
+        return alchemy.alchemy(url, None, may_copy=options.pull)
     if options.dialect:
         return nullcontext(Runner(data, WAREHOUSES[options.dialect]))
     if hasattr(data, "cursor"):
@@ -98,13 +102,13 @@ def _given(
             f"--{'query' if options.query else 'table'} cannot be read: {error}."
         ) from error
     if frame is not None and isinstance(runner, spark.Spark):
-        whole = f"SELECT * FROM {runner.named(frame, 'source')}"
+        whole = f"SELECT * FROM {runner.waited(lambda: runner.named(frame, 'source'))}"
         select = f"WITH source AS ({whole}) SELECT * FROM ({select}) AS query" if select else whole
     return select or "", files
 
 
 def _attached(db: Warehouse, runner: Runner, select: str, options: Source) -> Table:
-    described = [warehouse_column(each, runner.dialect) for each in runner.described(select)]
+    described = runner.waited(lambda: _columns(runner, select))
     check_width(len(described))
     header = [each.name for each in described]
     if not header:
@@ -135,7 +139,43 @@ def _attached(db: Warehouse, runner: Runner, select: str, options: Source) -> Ta
             Column(n, "nested" if c.is_nested else kind_of(c.type), is_narrow=c.type == "FLOAT")
             for n, c in columns.items()
         ),
-        doubts={**part.doubts, **doubts_of_repeats(header)},
         remarks=part.remarks,
+        doubts={
+            **part.doubts,
+            **doubts_of_repeats(header),
+            **{
+                n.lower(): f"{n} has {c.unreadable}, which cannot be read. Convert it in --query."
+                for n, c in columns.items()
+                if c.unreadable
+            },
+        },
     )
     return table
+
+
+def _columns(runner: Runner, select: str) -> list[WarehouseColumn]:
+    """One that the engine cannot convert is set aside, so that it stops only its own use."""
+    dialect = runner.dialect
+    try:
+        columns = [warehouse_column(each, dialect) for each in runner.described(select)]
+    except UnreadableSQLError as error:
+        raise InputError(
+            f"This driver cannot be used, since {error}. Connect with {dialect.title}'s own "
+            "driver, or with ADBC and PyArrow; or fetch the records, and give a frame."
+        ) from None
+
+    def refused(tried: list[WarehouseColumn]) -> list[WarehouseColumn]:
+        texts = (f"{dialect.form('text', x.sql)} AS c{at}" for at, x in enumerate(tried))
+        try:
+            if tried:
+                runner.described(f"SELECT {', '.join(texts)} FROM ({select}) AS given")
+        except QueryError:
+            half = len(tried) // 2
+            return [*refused(tried[:half]), *refused(tried[half:])] if half else tried
+        return []
+
+    doubtful = [x for x in columns if not x.unreadable and (x.is_nested or dialect.hides_arrays)]
+    aside = [] if dialect.has_text_for_all else refused(doubtful)
+    return [
+        unreadable_column(x.name, "a nested type", dialect) if x in aside else x for x in columns
+    ]
