@@ -80,8 +80,8 @@ def engine(request, file, monkeypatch):
 
 
 def named_again(source, options):
-    """A case cannot hold a connection, and does not reach Trino on its own word."""
-    return {"source": source} if "dialect" in options or str(source).startswith("trino") else {}
+    """A case cannot hold a connection, and reaches no server on its own word."""
+    return {"source": source} if "dialect" in options or "://" in str(source) else {}
 
 
 def both(command, engine, file, **options):

@@ -108,7 +108,7 @@ def test_the_clients_own_settings_in_a_url(server, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     url = f'{server.url(PASSWORD)}?verify="{server.certificate}"&client_tags=["audit"]'
     assert faircube.measure(url, table="loans", **ROLES).findings.height
-    with pytest.raises(faircube.InputError, match="no_such_thing does not exist"):
+    with pytest.raises(faircube.InputError, match="Unknown session property no_such_thing"):
         faircube.measure(f'{url}&session_properties={{"no_such_thing":1}}', table="loans", **ROLES)
 
 
