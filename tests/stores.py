@@ -12,7 +12,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from html import escape
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -150,13 +150,17 @@ def s3(minio, monkeypatch):
     return minio.new_bucket()
 
 
+def google_settings(endpoint):
+    key = dict.fromkeys(["private_key", "private_key_id", "client_email"], "")
+    key |= {"gcs_base_url": endpoint, "disable_oauth": True}
+    settings = {"GOOGLE_SKIP_SIGNATURE": "true", "GOOGLE_ALLOW_HTTP": "true"}
+    return {"GOOGLE_SERVICE_ACCOUNT_KEY": json.dumps(key), **settings}
+
+
 @pytest.fixture
 def gs(minio, monkeypatch):
     """A stand-in, not an emulator: Google's XML API follows S3's, which MinIO speaks."""
-    key = dict.fromkeys(["private_key", "private_key_id", "client_email"], "")
-    key |= {"gcs_base_url": minio.endpoint, "disable_oauth": True}
-    settings = {"GOOGLE_SKIP_SIGNATURE": "true", "GOOGLE_ALLOW_HTTP": "true"}
-    use_only(monkeypatch, {"GOOGLE_SERVICE_ACCOUNT_KEY": json.dumps(key), **settings})
+    use_only(monkeypatch, google_settings(minio.endpoint))
     minio.make_public(bucket := minio.new_bucket("gs"))
     return bucket
 
@@ -165,7 +169,8 @@ def gs(minio, monkeypatch):
 class Site(Bucket):
     """A web server's files, its habits, and what it was asked and has sent.
 
-    `before` is called with each request's range.
+    `before` is called with each request's range. `fault` is called with its number, and may give
+    a status, or one of: drop, cut, slow head, slow body, steady.
     """
 
     files: dict = field(default_factory=dict)
@@ -175,6 +180,7 @@ class Site(Bucket):
     heeds_if_match: bool = True
     cuts_off: bool = False
     before: Callable = bool
+    fault: Callable = lambda _: None
     asked: list = field(default_factory=list)
     sent: list = field(default_factory=list)
 
@@ -184,6 +190,11 @@ class _Handler(BaseHTTPRequestHandler):
         site, url = self.server.site, urlsplit(self.path)
         site.asked.append(url.path)
         site.before(self.headers["Range"])
+        fault = site.fault(len(site.asked))
+        if isinstance(fault, int):
+            return self.send_error(fault)
+        if fault in ("drop", "slow head"):
+            return fault == "drop" or self.trickle(b"HTTP/1.1 200 OK\r\nX: " + b"x" * 999, 1)
         if site.signature and site.signature not in url.query.split("&"):
             return self.send_error(403)
         if (content := self.content(url)) is None:
@@ -202,8 +213,17 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         if self.command == "GET":
             site.sent.append(len(content))
-            self.wfile.write(content[: (len(content) + 1) // 2] if site.cuts_off else content)
+            if fault in ("slow body", "steady"):
+                return self.trickle(content, 2**16 if fault == "steady" else 1)
+            is_cut = site.cuts_off or fault == "cut"
+            self.wfile.write(content[: (len(content) + 1) // 2] if is_cut else content)
         return None
+
+    def trickle(self, content, size):
+        with suppress(OSError):
+            for at in range(0, len(content), size):
+                self.wfile.write(content[at : at + size])
+                time.sleep(0.1)
 
     do_HEAD = do_GET
 
@@ -238,6 +258,8 @@ class _Container(_Handler):
 @contextmanager
 def serving(handler, tls=None):
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        # With the usual queue of five, a sixth request at once waits a second.
+        server.socket.listen(64)
         if tls:
             server.socket = tls.wrap_socket(server.socket, server_side=True)
         url, files = f"http{'s' if tls else ''}://127.0.0.1:{server.server_port}", {}
@@ -268,4 +290,17 @@ def az(monkeypatch):
         settings |= {"AZURE_STORAGE_ENDPOINT": site.url, "AZURE_ALLOW_HTTP": "true"}
         use_only(monkeypatch, settings)
         site.url = "az://bank"
+        yield site
+
+
+@pytest.fixture
+def unsteady(request, monkeypatch):
+    """A server whose faults can be chosen, for any scheme. Only Azure's can list its files."""
+    if request.param in ("web", "az"):
+        yield request.getfixturevalue(request.param)
+        return
+    with serving(_Container) as site:
+        settings = {"s3": Minio(site.url, None).settings, "gs": google_settings(site.url)}
+        use_only(monkeypatch, settings[request.param])
+        site.url = f"{request.param}://bank"
         yield site

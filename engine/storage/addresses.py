@@ -34,4 +34,5 @@ def open_store(url: str, scratch: Path) -> Iterator[tuple[Store, str]]:
     else:
         from faircube.engine.storage.blobs import Blobs
 
-        yield Blobs(scheme, bucket), key
+        with closing(Blobs(scheme, bucket)) as blobs:
+            yield blobs, key

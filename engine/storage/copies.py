@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from faircube.engine.backends.duckdb import connect
 from faircube.engine.errors import InputError
+from faircube.engine.storage.patience import Reply
 from faircube.engine.storage.store import Store, StoredObject
 from faircube.sql.files import paths_sql
 
@@ -50,7 +51,7 @@ def copy_footers(store: Store, copies: Copies) -> dict[Path, int]:
         return min(footer, start)
 
     _create(store, copies)
-    return dict(zip(copies, _in_parallel(copy, copies), strict=True))
+    return dict(zip(copies, in_parallel(copy, copies), strict=True))
 
 
 def copy_columns(
@@ -121,7 +122,7 @@ def _create(store: Store, copies: Copies) -> None:
 
 def _fill(store: Store, copies: Copies, spans: Mapping[Path, Iterable[Span]]) -> None:
     pieces = [(path, piece) for path, own in spans.items() for piece in _pieces(own)]
-    _in_parallel(lambda task: len(_copy(store, copies[task[0]], *task)), pieces)
+    in_parallel(lambda task: len(_copy(store, copies[task[0]], *task)), pieces)
 
 
 def _pieces(spans: Iterable[Span]) -> Iterator[Span]:
@@ -131,8 +132,6 @@ def _pieces(spans: Iterable[Span]) -> Iterator[Span]:
 
 def _copy(store: Store, stored: StoredObject, path: Path, span: Span) -> bytes:
     content = store.read(stored, *span)
-    if len(content) != span[1] - span[0]:
-        raise store.failed(stored.key, "the reply was cut off")
     try:
         with path.open("r+b") as stream:
             stream.seek(span[0])
@@ -142,12 +141,13 @@ def _copy(store: Store, stored: StoredObject, path: Path, span: Span) -> bytes:
     return content
 
 
-def _in_parallel(work: Callable[[Task], int], tasks: Iterable[Task]) -> list[int]:
+def in_parallel(work: Callable[[Task], Reply], tasks: Iterable[Task]) -> list[Reply]:
     pool = ThreadPoolExecutor(_THREADS)
     try:
         return list(pool.map(work, tasks))
     finally:
-        pool.shutdown(cancel_futures=True)
+        # Those under way end when the store is closed.
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _no_room(store: Store, stored: StoredObject, error: OSError) -> InputError:

@@ -4,18 +4,25 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
+from urllib3.exceptions import SSLError
+
 from faircube.engine.errors import InputError
 from faircube.engine.extras import optional
+from faircube.engine.storage.patience import CHUNK, Arrived
 from faircube.engine.storage.store import Denied, Store, StoredObject
 
 
 class S3(Store):
+    """The library asks again after a busy or a lost reply, but not for a body that is cut off."""
+
     can_list = True
 
     def __init__(self, bucket: str) -> None:
-        self.root, self._bucket = f"s3://{bucket}", bucket
+        super().__init__(f"s3://{bucket}")
+        self._bucket = bucket
         botocore = optional("botocore", "storage")
         self._errors = optional("botocore.exceptions", "storage")
+        self._garbled = optional("botocore.parsers", "storage").ResponseParserError
         try:
             session = optional("botocore.session", "storage").Session()
             self._is_signed = session.get_credentials() is not None
@@ -26,9 +33,10 @@ class S3(Store):
             raise InputError(f"AWS's settings cannot be used: {error}. Check them.") from error
 
     def close(self) -> None:
+        super().close()
         self._client.close()
 
-    def find(self, key: str) -> StoredObject | None:
+    def _find(self, key: str, arrived: Arrived) -> StoredObject | None:
         with self._asking(key):
             try:
                 head = self._client.head_object(Bucket=self._bucket, Key=key)
@@ -39,16 +47,16 @@ class S3(Store):
                 raise
         return StoredObject(key, head["ContentLength"], head["ETag"].strip('"'))
 
-    def listed(self, folder: str) -> list[StoredObject]:
+    def _listed(self, folder: str) -> Iterator[StoredObject]:
         with self._asking(folder):
             pages = self._client.get_paginator("list_objects_v2").paginate(
                 Bucket=self._bucket, Prefix=folder and f"{folder}/"
             )
-            found = [each for page in pages for each in page.get("Contents", ())]
-        objects = (StoredObject(x["Key"], x["Size"], x["ETag"].strip('"')) for x in found)
-        return sorted(each for each in objects if not each.key.endswith("/"))
+            for each in (each for page in pages for each in page.get("Contents", ())):
+                if not each["Key"].endswith("/"):
+                    yield StoredObject(each["Key"], each["Size"], each["ETag"].strip('"'))
 
-    def read(self, stored: StoredObject, start: int, end: int) -> bytes:
+    def _read(self, stored: StoredObject, start: int, end: int) -> Iterator[bytes]:
         etag = f'"{stored.etag}"'
         with self._asking(stored.key, is_known=True):
             reply = self._client.get_object(
@@ -57,7 +65,7 @@ class S3(Store):
             with closing(reply["Body"]) as body:
                 if reply["ETag"].strip('"') != stored.etag:
                     raise self.changed(stored.key)
-                return bytes(body.read())
+                yield from body.iter_chunks(CHUNK)
 
     def _is_folder(self, key: str) -> bool:
         page = self._client.list_objects_v2(Bucket=self._bucket, Prefix=f"{key}/", MaxKeys=1)
@@ -78,8 +86,10 @@ class S3(Store):
                     "listing and reading it."
                 ) from None
             raise self.failed(key, f"the store answered {status} ({code})") from None
-        except (self._errors.IncompleteReadError, self._errors.ResponseStreamingError):
-            raise self.failed(key, "the reply was cut off") from None
+        except (self._errors.IncompleteReadError, self._errors.ResponseStreamingError, SSLError):
+            raise self.cut_off(key) from None
+        except self._garbled:
+            raise self.failed(key, "the reply is not one of S3's") from None
         except self._errors.BotoCoreError as error:
             raise self.failed(key, " ".join(str(error).split())[:300]) from None
 
