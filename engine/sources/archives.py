@@ -12,6 +12,7 @@ from typing import IO
 from faircube.engine import limits
 from faircube.engine.errors import InputError
 from faircube.engine.files import scratch_file
+from faircube.engine.sources.kept_rows import among, check_plain
 
 STANDARD_INPUT = "-"
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
@@ -73,6 +74,8 @@ def _members(file: File, folder: Path) -> list[File]:
             _check_size(size, file, limits.WORKBOOK_GB)
             return [File(file.path, file.name, None, is_workbook=True)]
         _check_size(size, file, limits.UNPACKED_GB)
+        names = [f"{file.name}/{name}" for name in archive.namelist()]
+        check_plain(names, among(names))
         members = []
         for member in sorted(archive.infolist(), key=lambda member: member.filename):
             parts = PurePosixPath(member.filename).parts

@@ -1,11 +1,12 @@
 """Shows pyiceberg the files of one folder, whatever places and settings its metadata holds."""
 
+import gzip
 import re
 from collections.abc import Collection, Iterator
 
 from pyiceberg.expressions import AlwaysTrue
 from pyiceberg.io.pyarrow import ArrowScan, PyArrowFile, PyArrowFileIO, _read_all_delete_files
-from pyiceberg.serializers import FromInputFile
+from pyiceberg.serializers import FromByteStream
 from pyiceberg.table import DataScan
 
 from faircube.engine.storage.folders import Folder
@@ -18,8 +19,15 @@ class Snapshot:
         self._folder, self._name = folder, name
         [path] = folder.fetch([name])
         folder.record([name])
-        self._metadata = FromInputFile.table_metadata(PyArrowFileIO().new_input(str(path)))
-        self._files = _Files(folder, self._metadata.location)
+        # The library knows only one of the two ways in which a packed file is named.
+        with (gzip.open if name.endswith((".gz", ".gz.metadata.json")) else open)(
+            path, "rb"
+        ) as stream:
+            self._metadata = FromByteStream.table_metadata(stream)
+        location = self._metadata.location.rstrip("/")
+        # The table's location may be the hidden folder itself.
+        location = location.removesuffix("/_iceberg") if name.startswith("_iceberg/") else location
+        self._files = _Files(folder, location)
         self._ids = {field.name: field.field_id for field in self._metadata.schema().fields}
         self.columns = list(self._ids)
 

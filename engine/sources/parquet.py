@@ -1,33 +1,34 @@
 """Parquet: a file, several files, or a partitioned folder."""
 
-import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.sources.archives import File
 from faircube.engine.sources.names import check_same_columns
+from faircube.engine.sources.partitions import UNKNOWN, Folders, Partition, partitions
 from faircube.engine.sources.table import Part
 from faircube.sql import quoting
 from faircube.sql.files import WITH_NANS, paths_sql
 
-_WHOLE = re.compile(r"-?(0|[1-9]\d{0,17})|NULL|__HIVE_DEFAULT_PARTITION__", re.ASCII)
+_FILE = "faircube_file"
 
 
-def read_parquet(db: DuckDB, files: Sequence[File], *, partitioned: bool) -> dict[File, Part]:
+def read_parquet(db: DuckDB, files: Sequence[File], folders: Folders) -> dict[File, Part]:
     """A part for each set of files that agree on their types, under the first of them."""
     in_place = all(file.origin == file.path for file in files)
-    kinds = partition_types([file.path for file in files]) if partitioned and in_place else {}
     layouts = _layouts(db, [file.path for file in files])
     check_same_columns({path: [name for name, _ in own] for path, own in layouts.items()})
+    own = (name for name, _ in layouts[str(files[0].path)])
+    added = partitions(folders, own) if in_place else []
     alike: defaultdict[frozenset[tuple[str, str]], list[File]] = defaultdict(list)
     for file in files:
         alike[frozenset(layouts[str(file.path)])].append(file)
     parts = {}
     for group in alike.values():
         layout = layouts[str(group[0].path)]
-        select = _select([file.path for file in group], kinds)
+        select = _select([file.path for file in group], added)
         if halves := [quoting.name(name) for name, kind in layout if "Float16" in kind]:
             widened = ", ".join(f"{_widened(x)} AS {x}" for x in halves)
             select = f"SELECT * REPLACE ({widened}) FROM ({select})"
@@ -66,23 +67,20 @@ def _widened(half: str) -> str:
     return f"CASE WHEN NOT ISFINITE({x}) THEN {x} {cases} ELSE {x} END"
 
 
-def partition_types(files: Sequence[Path]) -> dict[str, str]:
-    """Left to guess, an engine reads the partition zip=02134 as the number 2134."""
-    partitions: defaultdict[str, set[str]] = defaultdict(set)
-    for folder in {file.parent for file in files}:
-        for key, equals, value in (part.partition("=") for part in folder.parts):
-            if equals:
-                partitions[key].add(value)
-    return {
-        key: "BIGINT" if all(map(_WHOLE.fullmatch, values)) else "VARCHAR"
-        for key, values in sorted(partitions.items())
-    }
-
-
-def _select(files: Sequence[Path], kinds: Mapping[str, str]) -> str:
-    types = ", ".join(f"{quoting.string(key)}: {kind}" for key, kind in kinds.items())
-    options = [f"hive_types = {{{types}}}" if types else "hive_partitioning = false", WITH_NANS]
+def _select(files: Sequence[Path], added: Sequence[Partition]) -> str:
+    # DuckDB's own partitions take in every folder of a path, and replace the files' columns.
+    columns, options = ["*"], ["hive_partitioning = false", WITH_NANS]
     if len(files) > 1:
         # Their columns may be in any order.
         options.append("union_by_name = true")
-    return f"SELECT * FROM read_parquet({paths_sql(files)}, {', '.join(options)})"
+    if added:
+        options.append(f"filename = '{_FILE}'")
+        columns = [f"* EXCLUDE ({_FILE})", *map(_value, added)]
+    source = f"read_parquet({paths_sql(files)}, {', '.join(options)})"
+    return f"SELECT {', '.join(columns)} FROM {source}"
+
+
+def _value(partition: Partition) -> str:
+    text = f"REGEXP_EXTRACT({_FILE}, {quoting.string(partition.pattern)}, 1)"
+    whole, other = f"TRY_CAST({text} AS BIGINT)", f"URL_DECODE(NULLIF({text}, '{UNKNOWN}'))"
+    return f"{whole if partition.is_whole else other} AS {quoting.name(partition.name)}"

@@ -20,11 +20,13 @@ from faircube.engine.sources.database import read_database
 from faircube.engine.sources.frames import read_arrow, read_frame
 from faircube.engine.sources.hmda import with_derived_groups
 from faircube.engine.sources.hmda_values import with_zeros
+from faircube.engine.sources.kept_rows import ICEBERG, iceberg_metadata
 from faircube.engine.sources.names import check_same_columns
 from faircube.engine.sources.narrowing import Needed
 from faircube.engine.sources.parquet import read_parquet
+from faircube.engine.sources.partitions import Folders
 from faircube.engine.sources.parts import of_one_type
-from faircube.engine.sources.paths import find_files, table_format
+from faircube.engine.sources.paths import find_files, partition_folders, table_format
 from faircube.engine.sources.table import Part, Table
 from faircube.engine.sources.typed import queried, typed
 from faircube.engine.storage.folders import Folder, LocalFolder
@@ -68,17 +70,17 @@ def read_source(db: DuckDB, data: object, options: Source) -> Table:
         if source == STANDARD_INPUT or Path(source).is_fifo() or Path(source).is_char_device():
             piped = spooled(source, db.folder)
             origin = {"bytes": piped.path.stat().st_size, "sha256": digest(piped.path)}
-            return replace(_read_files(db, [piped], options, partitioned=False), origin=origin)
+            return replace(_read_files(db, [piped], options, ()), origin=origin)
         if kind := table_format(source):
             check_options(kind, options)
             path = Path(source).expanduser().absolute()
-            metadata = f"metadata/{path.name}" if path.is_file() else None
-            folder = LocalFolder(path.parent.parent if metadata else path, db.log)
+            metadata = iceberg_metadata(path.as_posix()) if path.is_file() else None
+            folder = LocalFolder(path.parents[metadata.count("/")] if metadata else path, db.log)
             return as_table(db, read_lake_table(db, folder, kind, metadata, set), options)
         paths = find_files(source)
         db.log.will_read(paths)
         files = [File(path, path.name, path) for path in paths]
-        table = _read_files(db, files, options, partitioned=not Path(source).expanduser().is_file())
+        table = _read_files(db, files, options, partition_folders(source, paths))
         return replace(table, files=paths)
     except OSError as error:
         raise InputError(f"Cannot read {source}: {error.strerror or error}.") from error
@@ -92,7 +94,7 @@ def declared_files(sources: Iterable[object]) -> list[Path]:
     return [file for path in plain for file in find_files(path)]
 
 
-def _read_files(db: DuckDB, packed: Sequence[File], options: Source, *, partitioned: bool) -> Table:
+def _read_files(db: DuckDB, packed: Sequence[File], options: Source, folders: Folders) -> Table:
     files = [file for each in packed for file in unpacked(each, db.folder)]
     formats = {_format(file): file.name for file in files}
     kind = next(iter(formats))
@@ -106,7 +108,7 @@ def _read_files(db: DuckDB, packed: Sequence[File], options: Source, *, partitio
     if kind == "DuckDB":
         return read_database(db, files[0], options, _query(db, options, CATALOG))
     if kind == "Parquet":
-        read = read_parquet(db, files, partitioned=partitioned)
+        read = read_parquet(db, files, folders)
         files, parts = list(read), list(read.values())
     else:
         parts = [_reader(kind)(db, file, options) for file in files]
@@ -139,7 +141,7 @@ def read_lake_table(
     db: DuckDB, folder: Folder, kind: str, metadata: str | None, needed: Needed
 ) -> Part:
     """`metadata` is the file by which an Iceberg table was named, if it was."""
-    if kind == "Iceberg":
+    if kind == ICEBERG:
         from faircube.engine.sources.iceberg import read_iceberg
 
         return read_iceberg(db, folder, metadata, needed)
