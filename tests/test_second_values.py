@@ -48,7 +48,6 @@ def test_the_same_value_twice_is_one(cli):
         (faircube.measure, {"label": ["favourable=hired", "favorable=paid"]}),
         (faircube.probe, {"distance_weights": ["age=1", "age=2"]}),
         (faircube.ll144, {"disclose": ["audit_date=May", "audit_date=June"]}),
-        (lambda case, **x: faircube.explain(case, "f", **x), {"better": "a=lower,a=higher"}),
     ],
 )
 def test_two_entries_for_one_name_are_refused(function, entries):

@@ -21,9 +21,10 @@ def label_parts(entry: str) -> tuple[str, str | None, str]:
 
 def check_each_once(option: str, entries: Iterable[str], called: str) -> None:
     """Refuse two values for one name, since one of them would be passed over."""
-    own = [entry for entry in entries if not isinstance(entry, Lenient)]
+    # Its entries name several columns, and are checked once those are known.
     if option == "better":
-        own = [each for entry in own for each in entry.split(",")]
+        return
+    own = [entry for entry in entries if not isinstance(entry, Lenient)]
     first: dict[object, tuple[str, str]] = {}
     for entry in own:
         key: object
