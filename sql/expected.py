@@ -1,13 +1,27 @@
 """What a regression expects of each record, in plain SQL from its table of coefficients."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
+from typing import TypedDict
 
 from faircube.sql import quoting
 from faircube.sql.regression import added
 
-Terms = Sequence[Mapping[str, Any]]
+
+class Term(TypedDict):
+    """A row of the table of coefficients."""
+
+    control: str
+    term: str
+    role: str
+    sql: str | None
+    records: int | None
+    estimate: float | None
+    error: float | None
+    robust_error: float | None
+
+
+Terms = Sequence[Term]
 
 
 def is_fitted(terms: Terms | None) -> bool:

@@ -55,7 +55,7 @@ def test_only_the_contexts_that_were_tested_in_full_have_a_verdict(masked):
     rows = result.findings.filter(pl.col("depth") > 0)
     is_tested = rows["controlled_method"].is_not_null()
     assert 0 < is_tested.sum() < rows.height
-    for column in ("verdict", "p_value", "p_adjusted", "mh_verdict"):
+    for column in ("verdict", "p_value", "p_adjusted"):
         assert rows[column].is_not_null().equals(is_tested)
     assert rows["raw_verdict"].null_count() == 0
     assert (rows.filter(verdict="flagged")["p_adjusted"] <= 0.05).all()

@@ -117,7 +117,7 @@ def test_the_risk_ratios_interval():
     ],
 )
 def test_degenerate_strata_give_a_result(strata, verdict, lost):
-    result = stratified(strata)
+    result = stratified(strata, control_method="strata")
     row = first(result)
     assert (row["verdict"], row["records_lost"]) == (verdict, lost)
     assert 0 <= row["cmh_p"] <= 1 and row["mh_slift_lower"] <= row["mh_slift_upper"]

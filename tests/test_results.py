@@ -13,7 +13,7 @@ from test_snapshots import OTHERS
 
 import faircube
 from faircube.engine.commands import output
-from faircube.engine.report.views import audit
+from faircube.engine.report.audit import page
 from faircube.engine.result.case import Case
 
 ONE_OF_EACH = ["discover_control", "indirect_shares", "probe", "ll144_score", "correct_direct"]
@@ -95,7 +95,7 @@ def test_damage_is_named(change, place, here):
 
 
 def test_our_own_fault_is_not_blamed_on_the_case(here, monkeypatch):
-    monkeypatch.setattr(audit, "method", lambda _: None + 1)
+    monkeypatch.setattr(page, "method", lambda _: None + 1)
     with pytest.raises(TypeError):
         output.redraw("measure", None)
     (here / "measure" / "findings.parquet").write_bytes(b"cut short")

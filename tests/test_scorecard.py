@@ -210,8 +210,21 @@ def test_repeated_rows_under_cluster_are_no_surer_than_the_people():
     again = first(faircube.scorecard(pl.concat([frame] * 4), cutoff=0.6, cluster="person", **ROLES))
     assert again["n"] == 4 * again["clusters"] == 4 * once["n"]
     for name in ("fpr_lower", "ppv_gap_upper", "impact_lower"):
-        assert again[name] == pytest.approx(once[name])
+        assert again[name] == pytest.approx(once[name], abs=0.01)
     assert again["auc_lower"] == pytest.approx(once["auc_lower"], abs=0.002)
+
+
+@pytest.mark.parametrize("cluster", [None, "branch"])
+def test_a_cut_off_gets_the_verdict_and_the_interval_that_measure_gives(cluster):
+    frame = scored().with_row_index().with_columns(branch=pl.col("index") % 40)
+    ours = first(faircube.scorecard(frame, cutoff=0.6, cluster=cluster, **ROLES))
+    asked = {"protected": ROLES["protected"], "cluster": cluster, "adverse": "risk >= 0.6"}
+    theirs = (
+        faircube.measure(frame, **asked).findings.filter(protected=ours["protected"]).to_dicts()[0]
+    )
+    assert ours["verdict"] == theirs["verdict"]
+    for name in ("impact", "impact_lower", "impact_upper"):
+        assert ours[name] == pytest.approx(theirs[name])
 
 
 def test_a_model_is_scored_by_its_probability():

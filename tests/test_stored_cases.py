@@ -40,7 +40,11 @@ def test_every_stored_case_is_listed_under_its_format():
 
 @pytest.mark.parametrize("case", NAMES, indirect=True)
 def test_it_verifies(case):
-    assert faircube.verify(case, run_model=True).findings.rows() == []
+    result = faircube.verify(case, run_model=True)
+    # A complete search's flags were raw, and are now like for like.
+    is_rejudged = case.name in ("discover_control", "complete")
+    assert set(result.findings["kind"]) == ({"method"} if is_rejudged else set())
+    assert result.figures["verified"]
 
 
 @pytest.mark.parametrize("case", one_in(6, AUDITS), indirect=True)

@@ -223,7 +223,7 @@ def test_a_gap_is_not_said_to_be_removed_on_a_few_of_the_records(tmp_path):
 
 def test_no_test_is_reported_where_the_controls_leave_nothing_to_compare():
     frame = tallies([(1, "a", 90, 200), (2, "b", 40, 200)], "x")
-    result = faircube.measure(frame, weight="n", control="x", **ROLES)
+    result = faircube.measure(frame, weight="n", control="x", control_method="strata", **ROLES)
     assert result.findings["records_lost"].to_list() == [400]
     assert "do not show a gap" not in squeezed(result)
     assert "statistically significant" not in squeezed(result)

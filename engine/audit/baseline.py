@@ -1,15 +1,13 @@
 """--baseline: an earlier case's headlines, as a family of planned comparisons."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
-from faircube.engine.audit import findings
-from faircube.engine.audit.estimator import Family
+from faircube.engine.audit.comparisons import Comparisons
 from faircube.engine.audit.question import Question
-from faircube.engine.audit.rows import Rows, reach
+from faircube.engine.audit.rows import Rows
 from faircube.engine.counting.comparisons import Group
 from faircube.engine.counting.contexts import Contexts
 from faircube.engine.counting.listed import count_listed
@@ -17,18 +15,14 @@ from faircube.engine.records.inherited import Headline
 from faircube.engine.stats.evidence import CandidateReferences
 from faircube.engine.stats.tables import Bools
 
-# From a family, and its rows that are too small to test, to their findings.
-Judge = Callable[[Family, Rows], pl.DataFrame]
 
-
-def with_baseline(question: Question, planned: pl.DataFrame, judge: Judge) -> pl.DataFrame:
-    """A headline that is a stratum of --by has been tested as that."""
-    known = set(planned["id"])
-    wanted = [x for x in question.records.population.inherited.headlines if x.id not in known]
+def inherited_comparisons(question: Question, tested: Collection[str]) -> Comparisons | None:
+    """Count the baseline's headlines, but for those whose ids were `tested` as strata of --by."""
+    wanted = [x for x in question.records.population.inherited.headlines if x.id not in tested]
     if not wanted:
-        return planned
+        return None
     contexts = list(dict.fromkeys(each.context for each in wanted))
-    listed = count_listed(question.records, contexts, question.controls)
+    listed = count_listed(question.records, contexts, question.controls.strata)
     groups, parts = question.groups(listed.counts), []
     for each in wanted:
         if sides := _sides(groups, each):
@@ -39,24 +33,13 @@ def with_baseline(question: Question, planned: pl.DataFrame, judge: Judge) -> pl
                 f"two groups: {each.words}."
             )
     if not parts:
-        return planned
-    rows = Rows.joined(parts)
-    large = reach(rows.tables, question.judging.min_group)
-    family = replace(question, records=listed.records).family(
-        listed.counts, groups, rows[large], listed.stratified
-    )
-    frame = findings.named_planned(
-        [judge(family, rows[~large])], groups, listed.counts.contexts, question.records.db
-    )
-    depths = {each.context.sql: len(each.items) for each in wanted}
-    frame = frame.with_columns(
-        depth=pl.col("context").replace_strict(depths, return_dtype=pl.Int64), inherited=True
-    )
-    return pl.concat([planned, frame], how="diagonal_relaxed")
+        return None
+    comparisons = question.comparisons(listed.counts, groups, Rows.joined(parts))
+    return replace(comparisons, records=listed.records, stratified=listed.stratified)
 
 
 def is_inherited(question: Question, contexts: Contexts, group: Group, rows: Rows) -> Bools:
-    """Which of a group's comparisons in a search are the baseline's, and so already tested."""
+    """Mark a group's comparisons in a search that are the baseline's, and so already tested."""
     found = np.zeros(len(rows), dtype=bool)
     for each in question.records.population.inherited.headlines:
         if sides := _sides([group], each):
@@ -71,7 +54,7 @@ def is_inherited(question: Question, contexts: Contexts, group: Group, rows: Row
 
 
 def _sides(groups: Sequence[Group], headline: Headline) -> tuple[int, int] | None:
-    """The places of its group and of its reference, if this audit has them."""
+    """Find the places of its group and of its reference, if this audit has them."""
     for index, group in enumerate(groups):
         if group.predicate.sql == headline.protected:
             fixed, parts = group.fixed_reference, group.split.partition.parts

@@ -8,9 +8,7 @@ from math import prod
 import numpy as np
 
 from faircube.engine import limits
-from faircube.engine.audit.estimator import Estimator
-from faircube.engine.audit.mantel_haenszel import MantelHaenszel, strata_of
-from faircube.engine.audit.regression import Regression
+from faircube.engine.audit.estimators.strata import strata_of
 from faircube.engine.audit.rows import Rows, reach
 from faircube.engine.counting.comparisons import groups_of
 from faircube.engine.counting.contexts import Counts
@@ -24,57 +22,58 @@ from faircube.engine.stats.tables import divide
 from faircube.sql.columns import Column
 
 _LEAST_COVERED = 0.8
-# Beside a regression, the strata's own columns are filled in if they are few or the records are.
+# Beside a regression, a search keeps the strata too if they are few or the records are.
 _FEW_STRATA, _FEW_RECORDS = 20_000, 200_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Controlling:
-    """The planned counts, and the method for any controls.
+class Controls:
+    """The controls, the method that holds them constant, and the planned counts.
 
     Attributes:
-        names: The controls, in the order given.
+        names: In the order given.
+        method, why: "strata" or "regression"; and in words why, if it was not named.
         strata, stratified: The controls as items, and the counts within them.
         terms: The controls as a regression's terms.
     """
 
     counts: Counts
     names: list[str] = field(default_factory=list)
-    estimator: Estimator | None = None
+    method: str | None = None
     why: str | None = None
     strata: list[BinnedColumn] = field(default_factory=list)
     stratified: Stratified | None = None
     terms: list[Control] = field(default_factory=list)
 
 
-def controlling(
+def control_columns(records: Records, settings: Settings) -> list[Column]:
+    columns = records.schema.several(settings.roles.control, "--control")
+    if nested := [column.name for column in columns if column.kind == "nested"]:
+        raise InputError(f"--control: {nested[0]} holds nested values.")
+    records.binner.keep_labels(columns)
+    return columns
+
+
+def choose_method(
     records: Records,
+    columns: list[Column],
     by: list[BinnedColumn],
     settings: Settings,
     cluster: Column | None,
-    method: str | None = None,
-) -> Controlling:
-    """`method` stands in for --control-method."""
-    roles = settings.roles
-    columns = records.schema.several(roles.control, "--control")
+    method: str,
+) -> Controls:
+    """Choose strata or regression, unless `method` names one, and count the planned contexts."""
     if not columns:
-        return Controlling(counts=count_planned(records, by, ())[0])
-    if nested := [column.name for column in columns if column.kind == "nested"]:
-        raise InputError(f"--control: {nested[0]} holds nested values.")
-    method = method or (roles.control_method if "control_method" in settings.accepted else "strata")
-    # A complete search keeps to strata unless it is told otherwise, or cannot.
-    is_complete = "search" in settings.accepted and not settings.refined_depth
-    method = "strata" if method == "auto" and is_complete and not records.amount else method
+        return Controls(counts=count_planned(records, by, ())[0])
     method = "regression" if cluster and method == "strata" else method
     numbers = {} if method == "strata" else numbers_among(records, columns)
     why = None if method == "strata" else _needs_regression(records, columns, numbers, cluster)
-    strata = []
-    if method == "strata" or not (records.amount or _are_many(records, columns, numbers)):
-        strata = stratifying(records, roles.control, "--control")
-    else:
-        why = why or "the strata would be too many"
+    strata, is_open = [], method == "auto" and not why
+    may_help = not records.amount and (is_open or "search" in settings.accepted)
+    if method == "strata" or (may_help and not _are_many(records, columns, numbers)):
+        strata = stratifying(records, settings.roles.control, "--control")
     counts, stratified = count_planned(records, by, strata)
-    if method == "auto" and stratified and not why:
+    if is_open and stratified:
         covered = _covered(records, counts, stratified, settings)
         why = f"strata that hold both sides cover {'only ' if covered < _LEAST_COVERED else ''}"
         why += (
@@ -85,14 +84,17 @@ def controlling(
     try:
         terms = [] if method == "strata" else controls_of(records, columns, numbers)
     except TooManyTerms:
-        if method != "auto" or cluster or not stratified:
+        if method != "auto" or cluster or records.amount or _are_many(records, columns, numbers):
             raise
+        strata = stratifying(records, settings.roles.control, "--control")
+        counts, stratified = count_planned(records, by, strata)
         terms, why = [], "a regression would have too many terms"
-    return Controlling(
+    why = why or "the strata would be too many"
+    return Controls(
         counts=counts,
         names=[column.name for column in columns],
-        estimator=Regression() if terms else MantelHaenszel(),
-        why=why if roles.control_method == "auto" else None,
+        method="regression" if terms else "strata",
+        why=why if settings.roles.control_method == "auto" else None,
         strata=strata,
         stratified=stratified,
         terms=terms,
@@ -113,20 +115,17 @@ def _needs_regression(
 
 
 def _are_many(records: Records, columns: list[Column], numbers: dict[str, Control]) -> bool:
-    """Too many strata to count; or to count merely for the mh_ columns beside a regression."""
+    """Are there too many strata to count; or, with numbers in bands, to be worth counting?"""
     others = [column for column in columns if column.name not in numbers]
     records.binner.count(others, 1, limits.STRATA)
     sizes = [records.binner.items_of(column, 1, limits.STRATA).values for column in others]
-    is_slow = numbers and records.ledger.used > _FEW_RECORDS
-    is_many = prod([*sizes, 4 ** len(numbers)]) > _FEW_STRATA if is_slow else False
-    if is_many or prod([*(size + 1 for size in sizes), 6 ** len(numbers)]) >= 2**62:
-        records.notes.append("There are too many strata to fill the mh_ columns as well.")
-        return True
-    return False
+    is_slow = bool(numbers) and records.ledger.used > _FEW_RECORDS
+    is_many = is_slow and prod([*sizes, 4 ** len(numbers)]) > _FEW_STRATA
+    return is_many or prod([*(size + 1 for size in sizes), 6 ** len(numbers)]) >= 2**62
 
 
 def _covered(records: Records, counts: Counts, stratified: Stratified, settings: Settings) -> float:
-    """The least share of any group that is in strata with some of its reference."""
+    """Give the least share of any group that is in strata with some of its reference."""
     least, everyone = settings.judging.min_group, np.zeros(1, dtype=np.int64)
     best = least if "best" in settings.roles.reference else None
     groups = list(groups_of(counts, records.partitions, best))

@@ -2,38 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from faircube.engine.audit.control_method import Controlling, controlling
+from faircube.engine.audit.comparisons import Comparisons
+from faircube.engine.audit.control_method import Controls, choose_method, control_columns
 from faircube.engine.audit.criteria import criteria_of
-from faircube.engine.audit.estimator import Estimator, Family
-from faircube.engine.audit.mantel_haenszel import MantelHaenszel
-from faircube.engine.audit.raw_rates import RawRates
-from faircube.engine.audit.regression import Regression
+from faircube.engine.audit.estimates import Assessment, Judgement
+from faircube.engine.audit.estimators import ESTIMATORS
+from faircube.engine.audit.judge import Allowance
 from faircube.engine.audit.rows import Rows, reach
 from faircube.engine.counting.comparisons import REST, Group, groups_of
 from faircube.engine.counting.contexts import Counts
-from faircube.engine.counting.strata import Stratified, count_everyone, reported_apart
+from faircube.engine.counting.strata import count_everyone, reported_apart
 from faircube.engine.errors import NothingToCompare
 from faircube.engine.progress import Progress, silent
 from faircube.engine.records.bases import check_amount
 from faircube.engine.records.binning import BinnedColumn, Bins, read_bins
 from faircube.engine.records.records import Records
 from faircube.engine.records.repeats import cluster_of
-from faircube.engine.regression.regress import unadjusted
-from faircube.engine.regression.samples import Compared
 from faircube.engine.settings.options import Judging
 from faircube.engine.settings.parsers import Kept
 from faircube.engine.settings.settings import Settings
 from faircube.engine.stats.evidence import Criterion
 from faircube.engine.stats.tables import ContingencyTables
 from faircube.sql.columns import Column
-from faircube.sql.encoded import Layout
-
-ESTIMATORS = {each.name: each for each in (RawRates(), MantelHaenszel(), Regression())}
 
 
 @dataclass(frozen=True)
@@ -49,7 +44,6 @@ class Question:
     """What an audit asks of its records. A numeric outcome has no `criteria`.
 
     Attributes:
-        least_share: A like-for-like verdict needs this share of the group to be compared.
         refined_depth: The most items in a refined context. None if a search is complete.
         given_bins: The user's own, which refinement keeps to.
         mixes_bases: The amounts are on one basis only within each stratum of `by`.
@@ -61,8 +55,7 @@ class Question:
     is_best: bool
     by: list[BinnedColumn]
     cluster: Column | None
-    controlling: Controlling
-    least_share: float
+    controls: Controls
     refined_depth: int | None
     given_bins: dict[str, Bins]
     mixes_bases: bool
@@ -78,13 +71,13 @@ class Question:
         cluster: Column | None = None,
         step: FunnelStep | None = None,
     ) -> Question:
-        """`cluster` stands in for --cluster."""
+        """Check the question against the records. `cluster` stands in for --cluster."""
         _check_comparable(records, needs_both_decisions=not (records.amount or step))
         if cluster := cluster_of(records.schema, settings.roles.cluster) or cluster:
             records = replace(records, population=records.population.ignoring([cluster.name]))
         own_bins = [entry for entry in settings.roles.bins if not isinstance(entry, Kept)]
-        controls = records.schema.several(settings.roles.control, "--control")
-        records.binner.keep_labels(controls)
+        controls = control_columns(records, settings)
+        method = (step and step.method) or settings.roles.control_method
         by = reported_apart(records, settings.roles.by)
         is_planned = not ("search" in settings.accepted or settings.roles.baseline)
         return cls(
@@ -96,78 +89,38 @@ class Question:
             by=by,
             cluster=cluster,
             progress=progress,
-            controlling=controlling(records, by, settings, cluster, step.method if step else None),
+            controls=choose_method(records, controls, by, settings, cluster, method),
             step=step,
-            least_share=0 if settings.case and settings.case.format == 1 else 0.5,
             refined_depth=settings.refined_depth,
             given_bins=read_bins(own_bins, records.schema),
         )
 
     @property
-    def controls(self) -> list[BinnedColumn]:
-        return self.controlling.strata
-
-    @property
-    def controlled(self) -> Estimator | None:
-        """The like-for-like method, if there are controls."""
-        return self.controlling.estimator
-
-    @property
     def confirms(self) -> bool:
         """Does a context need a costly test before it has a verdict?"""
-        is_costly = self.records.amount or self.cluster or self.controlling.terms
-        return bool(is_costly or (self.controlled and self.refined_depth))
+        return bool(self.records.amount or self.cluster or self.controls.method)
 
     @property
     def by_clift(self) -> bool:
         return any(criterion.kind.picks_reference for criterion in self.criteria)
 
-    def families(self, counts: Counts, groups: list[Group]) -> Iterator[tuple[Family, Rows]]:
-        """Everyone, and then the strata of --by; each with its rows that are too small to test."""
-        for places in (np.zeros(1, dtype=np.int64), np.arange(1, len(counts.contexts))):
-            if not places.size:
-                continue
-            each = [Rows.of(i, g, places, by_clift=self.by_clift) for i, g in enumerate(groups)]
-            rows = Rows.joined(each)
-            large = reach(rows.tables, self.judging.min_group)
-            large &= ~(self.mixes_bases & (rows.context == 0))
-            yield (
-                self.family(counts, groups, rows[large], self.controlling.stratified),
-                rows[~large],
-            )
-
-    def family(
-        self,
-        counts: Counts,
-        groups: list[Group],
-        rows: Rows,
-        stratified: Stratified | None,
-        layout: Layout | None = None,
-    ) -> Family:
-        """Comparisons to test in full. With a search's `layout`, each of them is tested alone."""
-        compared = Compared(
+    def comparisons(
+        self, counts: Counts, groups: list[Group], rows: Rows, by: Sequence[BinnedColumn] = ()
+    ) -> Comparisons:
+        return Comparisons(
             records=self.records,
             counts=counts,
             groups=groups,
-            group=rows.group,
-            context=rows.context,
-            reference=rows.reference,
-            size=(rows.tables.n1 + rows.tables.n2).astype(np.int64),
-            cluster=self.cluster,
-            progress=self.progress,
-            layout=layout,
-        )
-        is_clustered = self.cluster and len(rows) and not self.records.amount
-        return Family(
             rows=rows,
-            groups=groups,
-            size=1 if layout else len(rows) * (self.step.steps if self.step else 1),
-            is_planned=True,
-            stratified=stratified,
-            compared=compared,
-            least_share=self.least_share,
-            controls=self.controlling.terms,
-            clustered=unadjusted(compared) if is_clustered else None,
+            criteria=self.criteria,
+            judging=self.judging,
+            cluster=self.cluster,
+            by=by,
+            controls=self.controls.names,
+            terms=self.controls.terms,
+            strata=self.controls.strata,
+            stratified=self.controls.stratified,
+            progress=self.progress,
         )
 
     def groups(self, counts: Counts) -> list[Group]:
@@ -177,6 +130,16 @@ class Question:
         ]
         best = self.judging.min_group if self.is_best else None
         return list(groups_of(counts, partitions, best))
+
+
+def assess(comparisons: Comparisons, method: str | None, allowance: Allowance) -> Assessment:
+    """Estimate and judge the raw gaps, and the like-for-like ones if there is a `method`."""
+    outcome = "amount" if comparisons.records.amount else "decision"
+
+    def judged(by: str | None) -> Judgement:
+        return Judgement.of(ESTIMATORS[outcome, by].estimate(comparisons), allowance)
+
+    return Assessment(comparisons, allowance, judged(None), judged(method) if method else None)
 
 
 def _check_comparable(records: Records, *, needs_both_decisions: bool) -> None:

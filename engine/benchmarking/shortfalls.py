@@ -7,17 +7,17 @@ import numpy as np
 import polars as pl
 
 from faircube.engine import limits
-from faircube.engine.audit.findings import VERDICTS, identify
+from faircube.engine.audit.columns import identify, spread_over, verdicts_of
+from faircube.engine.audit.judge import Allowance, Tests, judge
 from faircube.engine.benchmarking.tallies import Benchmark, part_names, tallied
 from faircube.engine.counting.contexts import Counts
 from faircube.engine.errors import InputError
 from faircube.engine.records.groups import crossings
 from faircube.engine.records.records import Records
 from faircube.engine.settings.options import Judging
-from faircube.engine.stats.multiplicity import adjusted
+from faircube.engine.stats.evidence import Evidence
 from faircube.engine.stats.outside_share import Benchmarked, share_interval
 from faircube.engine.stats.tables import divide
-from faircube.engine.stats.verdicts import Verdict
 from faircube.sql import quoting
 
 COLUMNS = (
@@ -153,8 +153,8 @@ class Shortfalls:
         return pl.concat(parts, how="diagonal_relaxed")
 
     def _judged(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """These rows are one family."""
-        level, alpha = self.judging.level, 1 - self.judging.level
+        """Judge these rows as one family."""
+        level = self.judging.level
         observed, n, expected, score, variance, at_most, at_least = (
             rows.select("observed", "n", "expected", "score", "variance", *_TAILS)
             .cast(pl.Float64)
@@ -163,34 +163,34 @@ class Shortfalls:
         )
         is_judged = ~np.isnan(expected) & (n >= self.judging.min_group)
         against, towards = (at_least, at_most) if self.harm > 0 else (at_most, at_least)
-        p_gap, allowed = np.minimum(2 * np.minimum(at_most, at_least), 1), np.full(len(n), np.nan)
-        allowed[is_judged] = adjusted(
-            p_gap[is_judged], self.judging.multiplicity, int(is_judged.sum())
-        )
+        p_gap = np.minimum(2 * np.minimum(at_most, at_least), 1)
         # Strata of unlike sizes can turn a sum's test against its plain shortfall.
         is_worse = (self.harm * (observed - expected) > 1e-9 * n) & (against <= towards)
-        is_shown = is_worse & (allowed <= alpha)
-        rank = np.select(
-            [
-                ~is_judged,
-                is_shown,
-                is_worse & (p_gap <= alpha),
-                (towards < against) & (p_gap <= alpha),
-            ],
-            [Verdict.NONE, Verdict.FLAGGED, Verdict.LEAD, Verdict.WITHIN],
-            Verdict.INCONCLUSIVE,
-        )
         lower, upper = share_interval(observed, n, level)
+        evidence = Evidence(
+            criterion=np.zeros(len(n), int),
+            value=observed / n,
+            lower=lower,
+            upper=upper,
+            p_value=p_gap,
+            value_past=is_worse,
+            past=is_worse & (p_gap <= 1 - level),
+            safe=(towards < against) & (p_gap <= 1 - level),
+            defined=is_judged,
+        )
+        allowance = Allowance(self.judging, int(is_judged.sum()), "stepwise")
+        tests = Tests(
+            evidence=evidence[is_judged], two_sided=p_gap[is_judged], is_against=is_worse[is_judged]
+        )
+        judged = judge(tests, allowance)
+        verdicts = verdicts_of(judged).with_columns(p_adjusted=judged.p_adjusted)
         columns = {
             **{"share": observed / n, "lower": lower, "upper": upper, "benchmark": expected / n},
             **{"shortfall": expected - observed, "ratio": divide(observed, expected)},
             **{"z": divide(score, np.sqrt(variance)), "p_exact": against, "p_gap": p_gap},
-            **{"p_adjusted": allowed, "rank": rank, "verdict": VERDICTS.gather(rank)},
         }
-        significant = pl.when(pl.Series(is_judged & bool(level))).then(pl.Series(is_shown))
-        return rows.with_columns(pl.DataFrame(columns, nan_to_null=True)).with_columns(
-            significant=significant
-        )
+        rows = rows.with_columns(pl.DataFrame(columns, nan_to_null=True))
+        return rows.hstack(spread_over(verdicts, is_judged))
 
 
 def _total(rows: pl.DataFrame, keys: list[str], name: str) -> pl.DataFrame:

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from faircube.engine.result.data import ResultData
-from faircube.engine.stats.cautions import Caution
 from faircube.engine.stats.change import Quantity, from_interval, rate
 from faircube.engine.stats.multiplicity import adjusted
 from faircube.engine.stats.tables import Floats
+from faircube.engine.stats.verdicts import Caution
 
 # Each family's part of alpha. They add up to 1, so that alpha bounds any false change at all.
 BUDGET = {"planned": 0.8, "searched": 0.1, "shares": 0.1}

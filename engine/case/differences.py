@@ -3,15 +3,16 @@
 import hashlib
 import io
 from collections.abc import Iterator, Mapping
+from math import isclose
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from faircube.engine.backends.database import Database
 from faircube.engine.backends.duckdb import connect
 from faircube.engine.case.recount import moved_files, relocated
 from faircube.engine.errors import listed
-from faircube.engine.result import format_1
 from faircube.engine.result.case import Case, csv_rows
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.formats import Document, write_document
@@ -25,6 +26,12 @@ Difference = tuple[str, str, str | None, str | None, str | None]
 
 SCHEMA = dict.fromkeys(["kind", "what", "column", "saved", "now"], pl.String)
 _RECOUNTED = ("kept", "adverse", "weight", "amount", "among")
+# A finding's predicates, counts and sums, which no change of method can move.
+COUNTED = (
+    *("id", "protected", "reference", "context", "proxy", "a1", "n1", "a2", "n2", "mean1", "mean2"),
+    *("b1", "m1", "b2", "m2", "observed", "n", "peers_observed", "peers", "applicants", "selected"),
+    *("tp", "fp", "fn", "tn", "recorded_a1", "recorded_a2", "k", "favourable", "records"),
+)
 # The columns of text that are English, which another release may word otherwise.
 _WORDED = (
     "term",
@@ -99,11 +106,36 @@ def of_summaries(case: Case, again: ResultData) -> Iterator[Difference]:
             yield "summary", key, None, str(value), None if key not in now else str(now[key])
 
 
+def miscounted(finding: Mapping[str, Any], counting: str, db: Database) -> Iterator[Difference]:
+    """Count one finding again by its own SQL, and give each figure that differs."""
+    db.check(counting)
+    for name, now in db.frame(counting).row(0, named=True).items():
+        saved = finding.get(name)
+        is_close = isinstance(saved, float) and isclose(saved, now or 0, rel_tol=1e-9, abs_tol=1e-6)
+        if not (saved is None or saved == now or is_close):
+            yield "finding", finding["id"], name, str(saved), str(now)
+
+
+def allowing_for_methods(differences: pl.DataFrame) -> pl.DataFrame:
+    """Put the differences down to a change of method, unless one is in a count, a sum or a hash."""
+    kind, what, column = pl.col("kind"), pl.col("what"), pl.col("column")
+    is_counted = (kind == "finding") & ~what.str.contains(" ") & column.is_in(COUNTED)
+    is_ledger = (kind == "summary") & what.str.contains(r"^(audits\.[^.]*\.)?(records|recount)\.")
+    is_hashed = kind.is_in(["data", "case"]) & (what != "recount")
+    if not differences.filter(is_counted | is_ledger | is_hashed).is_empty():
+        return differences
+    # A figure that is no longer worked out contradicts nothing. Verdicts matter most.
+    is_verdict = column.is_in(["verdict", "significant", "headline", "row"]).fill_null(False)
+    told = differences.filter(is_verdict | pl.col("now").is_not_null())
+    return told.sort(~is_verdict, maintain_order=True).with_columns(kind=pl.lit("method"))
+
+
 def unchecked(case: Case, again: ResultData) -> Iterator[str]:
     """What may differ from one release to the next, and so is told without failing the case."""
     held, given = (data.tables["findings"].collect_schema() for data in (case.data, again))
-    is_old = case.manifest.format == 1
-    if lacking := [x for x in given if x not in held and not (is_old and format_1.is_later(x))]:
+    if not case.has_todays_methods:
+        return
+    if lacking := [x for x in given if x not in held]:
         yield f"The case's findings lack {listed(lacking)}, which this run gives."
     saved, now = _words(case.data), _words(again)
     if others := [(then, now[key]) for key, then in saved.items() if now.get(key, then) != then]:

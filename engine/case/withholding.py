@@ -55,7 +55,7 @@ def _of_amounts(tables: Tables) -> Tables:
     is_few = _is_few("^(n[12]|fewest_clusters|records_compared)$")
     few = findings.hstack(details).select(is_few & pl.col("verdict").is_not_null()).to_series()
     is_of_few = pl.col("id").is_in(findings["id"].filter(few).implode())
-    details = _blanked(details, few, cs.float() | cs.by_name("gap_shown"))
+    details = _blanked(details, few, cs.float() | cs.by_name("gap_shown", "shows_gap"))
     kept = {
         "findings": _blanked(findings, few, _FIGURES),
         "details": details.with_columns(withheld=few),

@@ -6,16 +6,15 @@ from dataclasses import replace
 
 import polars as pl
 
-from faircube.engine.audit import planned, recorded
-from faircube.engine.audit.amounts import amount_findings
+from faircube.engine.audit import recorded
 from faircube.engine.audit.criteria import criteria_of
+from faircube.engine.audit.planned import Planned, planned_findings
 from faircube.engine.audit.question import Question
 from faircube.engine.commands.audit_result import Audited, audited, depth_taken
 from faircube.engine.commands.baseline import population_of
 from faircube.engine.commands.both_errors import both_errors
 from faircube.engine.commands.checks import require_roles
 from faircube.engine.commands.command import Implementation
-from faircube.engine.commands.gate import check_gate
 from faircube.engine.commands.source import open_schema
 from faircube.engine.commands.unjudged import of_one_kind
 from faircube.engine.errors import InputError
@@ -24,13 +23,12 @@ from faircube.engine.records.attributes import Grouping
 from faircube.engine.records.decision import decision_of
 from faircube.engine.records.records import Population, Records, prepare, records_of
 from faircube.engine.records.repeats import repeated_people
-from faircube.engine.report.blocks import Card, View
-from faircube.engine.report.views import amount_cards, audit, comparison
-from faircube.engine.report.views import amounts as amounts_view
-from faircube.engine.report.views import both_errors as both_view
-from faircube.engine.report.wording import Row, repeats_warning
+from faircube.engine.report.audit import both_errors as both_view
+from faircube.engine.report.audit import page
+from faircube.engine.report.blocks import View
+from faircube.engine.report.wording import repeats_warning
 from faircube.engine.result.data import CHANGES, ResultData
-from faircube.engine.result.manifest import About, Manifest
+from faircube.engine.result.manifest import About
 from faircube.engine.search.screened import Screened, screen_contexts
 from faircube.engine.search.searched import SearchResult, judge_contexts, shown
 from faircube.engine.settings.settings import Settings
@@ -40,7 +38,8 @@ _CHANGED_CONTEXTS = 3
 
 
 def run(settings: Settings, progress: Progress) -> ResultData:
-    _check(settings)
+    require_roles(settings)
+    criteria_of(settings)
     # A baseline's SQL may read any column.
     with open_schema(settings, progress, narrow=not settings.roles.baseline) as schema:
         population = population_of(schema, settings)
@@ -66,20 +65,8 @@ def answered(
     return audited(settings, question, overall, search, About(repeated=repeated))
 
 
-def _check(settings: Settings) -> None:
-    require_roles(settings)
-    if settings.modelling.compare and settings.modelling.model is None:
-        raise InputError("--compare sets recorded decisions beside a model's, so it needs --model.")
-    if settings.modelling.compare and (settings.roles.truth or "best" in settings.roles.reference):
-        raise InputError("--compare cannot go with --truth or --reference best.")
-    criteria_of(settings)
-    check_gate(settings)
-
-
-def _planned(question: Question, settings: Settings) -> pl.DataFrame:
-    if amount := question.records.amount:
-        return amount_findings(question, amount)
-    return planned.planned_findings(question, in_full="search" not in settings.accepted)
+def _planned(question: Question, settings: Settings) -> Planned:
+    return planned_findings(question, in_full="search" not in settings.accepted)
 
 
 def _audit(
@@ -87,9 +74,9 @@ def _audit(
 ) -> tuple[pl.DataFrame, SearchResult | None]:
     overall, output = _planned(question, settings), settings.output
     if "search" not in settings.accepted:
-        return overall, None
+        return overall.rows, None
     screened = screen_contexts(question, overall, settings.search, progress)
-    return overall, judge_contexts(screened, progress, show=output.show, top=output.top)
+    return overall.rows, judge_contexts(screened, progress, show=output.show, top=output.top)
 
 
 def _repeated(
@@ -134,16 +121,16 @@ def _compared(population: Population, settings: Settings, progress: Progress) ->
     assert ours
     ours = replace(ours, also_known=condition.known)
     question = Question.of(prepare(population, ours, grouping), settings, progress)
-    overall, search, tally = _planned(question, settings), None, {}
+    planned, search, tally = _planned(question, settings), None, {}
     with schema.db.log.muted():
         theirs, binner = replace(theirs, also_known=ours.kept[0]), question.records.binner
         again = prepare(population, theirs, grouping, name="recorded", binned_as=binner)
         asked = Question.of(again, settings)
         before = _planned(asked, settings)
     if "search" in settings.accepted:
-        screened = screen_contexts(question, overall, settings.search, progress)
+        screened = screen_contexts(question, planned, settings.search, progress)
         search, searched_before = _searched_beside(screened, asked, before, progress)
-    overall = recorded.beside(overall, before)
+    overall = recorded.beside(planned.rows, before.rows)
     changes = [overall.filter(pl.col("measure").is_not_null())]
     if search:
         rows = recorded.beside(search.rows, searched_before.rows)
@@ -157,7 +144,7 @@ def _compared(population: Population, settings: Settings, progress: Progress) ->
 
 
 def _searched_beside(
-    ours: Screened, question: Question, planned: pl.DataFrame, progress: Progress
+    ours: Screened, question: Question, planned: Planned, progress: Progress
 ) -> tuple[SearchResult, SearchResult]:
     """Our search, and the same for another decision. Each judges the other's pockets too."""
     ours, searched, wanted = ours.set_aside(), ours.searched, None
@@ -174,17 +161,7 @@ def _searched_beside(
 
 
 def _view(data: ResultData, full: bool) -> View:
-    if data.manifest.audits:
-        return both_view.view(data, full, audit.view)
-    return (amounts_view.view if data.manifest.about.outcome else audit.view)(data, full)
+    return (both_view.view if data.manifest.audits else page.view)(data, full)
 
 
-def _recount(manifest: Manifest, row: Row) -> str:
-    return (amount_cards.recount if manifest.about.outcome else comparison.recount)(manifest, row)
-
-
-def _card(manifest: Manifest, row: Row) -> Card:
-    return (amounts_view.card if manifest.about.outcome else comparison.card)(manifest, row)
-
-
-IMPLEMENTATION = Implementation(run, _view, _recount, _card)
+IMPLEMENTATION = Implementation(run, _view, page.recount, page.card)

@@ -5,22 +5,17 @@ from typing import Any
 
 import polars as pl
 
-from faircube.engine.audit import amounts, findings, planned, recorded
-from faircube.engine.audit.estimator import CONTROLLED
-from faircube.engine.audit.mantel_haenszel import MH_COLUMNS
+from faircube.engine.audit import columns, recorded
 from faircube.engine.audit.question import Question
 from faircube.engine.commands.baseline import about_planned
 from faircube.engine.commands.results import finish
 from faircube.engine.commands.unjudged import fewer_favours, left_open, unjudged_rows
 from faircube.engine.records.records import Records
-from faircube.engine.result.data import AUDIT_DETAILS, PARTS, ResultData
+from faircube.engine.result.data import PARTS, ResultData
 from faircube.engine.result.manifest import About
 from faircube.engine.search.searched import SearchResult, shortfall_once
 from faircube.engine.settings.options import AUTO_DEPTH, Search
 from faircube.engine.settings.settings import Settings
-
-_CLUSTERS = {"clusters": pl.Int64, "design_effect": pl.Float64}
-_SEARCHED_AMOUNTS = {"p_value": pl.Float64, "p_adjusted": pl.Float64, "headline": pl.Boolean}
 
 
 def depth_taken(search: Search, columns: int, depth: int) -> int | str:
@@ -62,14 +57,14 @@ def audited(
     about: About | None = None,
     **tables: pl.DataFrame,
 ) -> Audited:
-    columns = _columns(settings, question, is_search=search is not None)
-    # A column that no row has still needs its type.
-    blank = pl.DataFrame(schema={**AUDIT_DETAILS, **{k: x for k, x in columns.items() if x}})
-    frame = pl.concat([blank, overall, *([search.rows] if search else [])], how="diagonal_relaxed")
+    more = recorded.COLUMNS if settings.modelling.compare else ()
+    public = columns.public_columns(question, is_search=search is not None, more=more)
+    frame = pl.concat([overall, *([search.rows] if search else [])], how="diagonal_relaxed")
+    findings = columns.selected(frame, public)
     for name in (name for name in PARTS if name in frame.columns):
         tables[name] = frame["id", name].drop_nulls().explode(name).unnest(name)
     if "tenth1" in frame:
-        tables["distributions"] = amounts.distributions(frame)
+        tables["distributions"] = columns.distributions(frame)
     figures: dict[str, float] = {}
     derived: dict[str, Any] = {"thresholds": {c.measure: c.threshold for c in question.criteria}}
     if search:
@@ -89,8 +84,8 @@ def audited(
     return Audited(
         records=question.records,
         tables={
-            "findings": frame.select(list(columns)),
-            "details": frame.select(list(AUDIT_DETAILS)),
+            "findings": findings,
+            "details": columns.selected(frame, columns.DETAILS),
             **tables,
         },
         about=about_planned(_about(about or About(), question, frame, search), question, overall),
@@ -101,32 +96,8 @@ def audited(
     )
 
 
-def _columns(settings: Settings, question: Question, *, is_search: bool) -> dict[str, Any]:
-    """Those of the findings, in order. Each that may have no value has its type."""
-    controlled, clusters = question.controlled, _CLUSTERS if question.cluster else {}
-    if question.records.amount:
-        found = _SEARCHED_AMOUNTS if is_search else {}
-        return {
-            **amounts.COLUMNS,
-            **(amounts.CONTROLLED if controlled else {}),
-            **clusters,
-            **found,
-            **dict.fromkeys(findings.LABELS, pl.String),
-        }
-    return {
-        **dict.fromkeys([*findings.COLUMNS, *(() if is_search else planned.COLUMNS)]),
-        **(MH_COLUMNS if controlled else {}),
-        **dict.fromkeys(recorded.COLUMNS if settings.modelling.compare else ()),
-        "significant": pl.Boolean,
-        **(CONTROLLED if controlled else {}),
-        **({"caution": pl.String} if controlled or clusters else {}),
-        **clusters,
-        **dict.fromkeys(findings.LABELS, pl.String),
-    }
-
-
 def _numbers(question: Question) -> list[str]:
-    return [each.column.name for each in question.controlling.terms if each.number]
+    return [each.column.name for each in question.controls.terms if each.number]
 
 
 def _about(
@@ -138,7 +109,7 @@ def _about(
     phrases = {item.sql: item.words for item in items}
     for side in ("reference", "protected"):
         phrases |= dict(frame[side, f"{side}_words"].unique().sort(side).rows())
-    controls = [name for name in records.schema.columns if name in question.controlling.names]
+    controls = [name for name in records.schema.columns if name in question.controls.names]
     # Two records are alike by the columns that were searched or controlled, or else by all.
     chosen = {*controls, *(x.column.name for x in (search.contexts.columns if search else ()))}
     free = [name for name in records.schema.columns if name not in records.in_roles]
@@ -154,14 +125,14 @@ def _about(
         refined=[x.sql for c in (search.contexts.columns if search else ()) for x, _ in c.refined],
         planned=overall["context"].unique(maintain_order=True).to_list(),
         controls=controls,
-        estimator=question.controlled.name if question.controlled else None,
-        why=question.controlling.why,
+        estimator=question.controls.method,
+        why=question.controls.why,
         numbers=_numbers(question),
         outcome=records.amount.column.name if records.amount else None,
         compared=[name for name in free if name in chosen or not chosen],
         strongest=frame.filter(strength=float("-inf"))["id"].to_list() if search else [],
         search=search.summary if search else None,
-        worst=findings.worst_of(ranks),
+        worst=columns.worst_of(ranks),
         significant=int(overall["significant"].sum()) + len(harmed),
         unjudged=[*harmed, *unjudged_rows(overall, question.judging.min_group)],
         caveats=left_open(overall, search.summary if search else None),

@@ -2,25 +2,24 @@
 
 import polars as pl
 
-from faircube.engine.audit.findings import worst_of
+from faircube.engine.audit.columns import worst_of
 from faircube.engine.benchmarking.file import of_file
 from faircube.engine.benchmarking.shortfalls import COLUMNS, Shortfalls
 from faircube.engine.benchmarking.tallies import of_peers, of_share
 from faircube.engine.commands.checks import require_groups
 from faircube.engine.commands.command import Implementation
-from faircube.engine.commands.gate import check_gate
 from faircube.engine.commands.results import MOST_RECOUNTED, finish
 from faircube.engine.commands.source import open_schema
 from faircube.engine.commands.unjudged import undecided
 from faircube.engine.counting.strata import count_planned, reported_apart
-from faircube.engine.errors import InputError
 from faircube.engine.progress import Progress
 from faircube.engine.records.attributes import Grouping
 from faircube.engine.records.conditions import read_condition
 from faircube.engine.records.decision import Decision
 from faircube.engine.records.records import Population, Records, prepare
-from faircube.engine.report.views import benchmark as view
+from faircube.engine.report.audit import page, presence
 from faircube.engine.result.data import ResultData
+from faircube.engine.result.finding import Finding
 from faircube.engine.result.manifest import About
 from faircube.engine.settings.parsers import names_a_table, share_in
 from faircube.engine.settings.settings import Settings
@@ -29,10 +28,7 @@ from faircube.sql.quoting import Predicate
 
 def run(settings: Settings, progress: Progress) -> ResultData:
     require_groups(settings)
-    check_gate(settings)
     roles, given = settings.roles, str(settings.roles.benchmark)
-    if set(roles.reference) != {"rest"}:
-        raise InputError("--benchmark is the reference. Leave out --reference.")
     share, is_file = share_in(given), names_a_table(given)
     with open_schema(settings, progress, narrow=True) as schema:
         peers = None if share or is_file else given
@@ -56,7 +52,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         ).findings()
         side = records.adverse_sql if peers else None
         for row in frame.head(MOST_RECOUNTED).iter_rows(named=True):
-            query = view.counting_sql(row, side, records.weight_sql)
+            query = presence.counting_sql(Finding.of(row, About()), side, records.weight_sql)
             schema.db.log.statements.append(schema.db.printed(query))
         left_out = pl.col("left_out") if "left_out" in frame else pl.lit(0)
         details = frame.select("among", left_out=left_out.fill_null(0).cast(pl.Int64))
@@ -89,11 +85,11 @@ def _about(frame: pl.DataFrame, least: int) -> About:
         worst=worst_of(frame["rank"]),
         significant=int(frame["significant"].sum()),
         unjudged=[
-            view.why_unjudged(about, row, least)
+            presence.why_unjudged(about, Finding.of(row, about), least)
             for row in frame.filter(pl.col("verdict").is_null()).iter_rows(named=True)
         ],
         caveats=undecided(frame.filter(verdict="inconclusive").height, "planned comparison"),
     )
 
 
-IMPLEMENTATION = Implementation(run, view.view, view.recount, view.card)
+IMPLEMENTATION = Implementation(run, page.view, page.recount, page.card)

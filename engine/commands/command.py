@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from faircube.engine.errors import InputError
 from faircube.engine.progress import Progress, Step
 from faircube.engine.settings.catalogue import OPTIONS, Option
-from faircube.engine.settings.settings import MadeBy, Settings, make_settings
+from faircube.engine.settings.settings import Settings, make_settings
+from faircube.engine.settings.support import check_support
 
 if TYPE_CHECKING:
     from faircube.engine.report.blocks import Card, View
@@ -71,17 +71,14 @@ class Command:
         }
 
     def settings(
-        self,
-        data: object,
-        keywords: Mapping[str, object],
-        *,
-        is_confined: bool = False,
-        case: MadeBy | None = None,
+        self, data: object, keywords: Mapping[str, object], *, is_of_case: bool = False
     ) -> Settings:
-        settings = make_settings(self.name, self.options, data, keywords, is_confined, case)
-        if settings.search.depth == "auto" != self.defaults.get("depth"):
-            raise InputError(f"--depth auto is for discover. Give {self.name} a number, or all.")
-        return settings
+        return make_settings(self.name, self.options, data, keywords, is_of_case=is_of_case)
+
+    def run(self, settings: Settings, progress: Progress) -> ResultData:
+        """Check that the options work together, and run it."""
+        idle = check_support(settings)
+        return replace(self.load().run(settings, progress), idle=idle)
 
 
 def command(

@@ -1,8 +1,6 @@
 """`explain`: one finding of a case, in full."""
 
-import math
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +9,7 @@ import polars as pl
 from faircube.engine.backends.duckdb import connect
 from faircube.engine.case.attribution import relatives
 from faircube.engine.case.comparators import FindingRecords
-from faircube.engine.case.differences import of_tables
+from faircube.engine.case.differences import miscounted, of_tables
 from faircube.engine.case.pairs import comparators
 from faircube.engine.case.recount import moved_files, stand_alone_sql
 from faircube.engine.case.withholding import is_withheld, withheld
@@ -28,19 +26,13 @@ from faircube.engine.report.wording import counted
 from faircube.engine.result.case import Case
 from faircube.engine.result.data import PARTS, ResultData
 from faircube.engine.result.formats import write_table
-from faircube.engine.result.sub_audits import sub_audit
 from faircube.engine.settings.settings import Settings
 
 
 def run(asked: Settings, progress: Progress) -> ResultData:
-    if asked.reopening.better and not asked.reopening.comparators:
-        raise InputError("--better chooses among pairs. Add --comparators FILE.")
     with open_case(asked.data) as (whole, command):
-        finding, notes, case = _finding(whole, asked.reopening.id or ""), [], whole
-        if whole.manifest.audits:
-            case = replace(
-                whole, data=sub_audit(whole.data, finding[whole.manifest.audit_column][0])
-            )
+        finding, notes = _finding(whole, asked.reopening.id or ""), []
+        case = whole.of_finding(finding)
         finding = case.data.with_parts(finding)
         if is_withheld(finding.row(0, named=True)):
             try:
@@ -98,7 +90,7 @@ def _refitted(
     case: Case, command: Command, wanted: str, asked: Settings, progress: Progress
 ) -> pl.DataFrame:
     """Get a finding from the source again, with the figures that its case withholds."""
-    again = command.load().run(settings_of(case, command, asked), progress)
+    again = command.run(settings_of(case, command, asked), progress)
     saved, now = (x.table().filter(id=wanted) for x in (case.data, withheld(again)))
     is_changed = any(now for _, _, now in case.changes(again.checksums()))
     if is_changed or of_tables("findings", saved, now, of_sums=True).height:
@@ -153,9 +145,7 @@ def _write_records(
             "each record has its expected value and its residual."
         )
     with reopened(case, command, asked, progress) as (schema, is_changed):
-        schema.db.check(counting)
-        counts = schema.db.frame(counting).row(0, named=True)
-        if is_changed or any(_differs(row.get(name, x), x) for name, x in counts.items()):
+        if is_changed or any(miscounted(row, counting, schema.db)):
             raise _changed(case)
         schema.db.log.files.extend(case.guarded())
         behind, guarded = FindingRecords(case, row, schema), schema.db.log.files
@@ -169,12 +159,6 @@ def _write_records(
             write_table(pairs.lazy(), Path(options.comparators), guarded)
             notes += said
     return notes
-
-
-def _differs(saved: Any, now: Any) -> bool:
-    if isinstance(saved, float) and now is not None:
-        return not math.isclose(saved, now, rel_tol=1e-9, abs_tol=1e-6)
-    return saved is not None and saved != now
 
 
 IMPLEMENTATION = Implementation(run, _view)

@@ -10,7 +10,6 @@ from faircube.engine.commands.audit import answered
 from faircube.engine.commands.audit_result import Audited
 from faircube.engine.commands.checks import require_groups
 from faircube.engine.commands.command import Implementation
-from faircube.engine.commands.gate import check_gate
 from faircube.engine.commands.source import open_schema
 from faircube.engine.commands.sub_audits import SubAudits
 from faircube.engine.errors import InputError, listed
@@ -21,7 +20,7 @@ from faircube.engine.records.decision import Weight
 from faircube.engine.records.records import Population, Records, prepare
 from faircube.engine.records.repeats import cluster_of, repeated_people
 from faircube.engine.records.stages import OVERALL, Stages, Step
-from faircube.engine.report.views import comparison, funnel
+from faircube.engine.report.audit import funnel, page
 from faircube.engine.result.data import ResultData
 from faircube.engine.settings.settings import Settings
 from faircube.sql import profile, quoting
@@ -34,7 +33,6 @@ _NAMED = 8
 def run(settings: Settings, progress: Progress) -> ResultData:
     require_groups(settings)
     criteria_of(settings)
-    check_gate(settings)
     roles, grouping = settings.roles, Grouping.of(settings.roles)
     with open_schema(settings, progress, narrow=True) as schema:
         stages = Stages.read(schema, str(roles.stages), roles.withdrew)
@@ -57,7 +55,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         overall = asked(whole, everyone)
         # Its counts are of a working table, which the printed SQL does not make.
         del schema.db.log.statements[printed:]
-        among = FunnelStep(len(steps), overall.controlled.name if overall.controlled else None)
+        among = FunnelStep(len(steps), overall.controls.method)
 
         def audit(step: Step) -> Audited:
             question = overall if step is whole else asked(step, overall.records, among)
@@ -120,4 +118,4 @@ def _as_overall(everyone: Records, overall: Records) -> Records:
     )
 
 
-IMPLEMENTATION = Implementation(run, funnel.view, comparison.recount, funnel.card)
+IMPLEMENTATION = Implementation(run, funnel.view, page.recount, page.card)

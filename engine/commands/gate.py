@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from faircube.engine.errors import InputError
 from faircube.engine.report.wording import counted
 from faircube.engine.result.manifest import Manifest
-from faircube.engine.settings.settings import Settings
 
 _TOLD = 20
 
@@ -33,19 +32,6 @@ class Gate:
 
     def __str__(self) -> str:
         return "\n".join(told(self))
-
-
-def check_gate(settings: Settings, *, tests_gaps: bool = True) -> None:
-    """Before any work, refuse a word that this run could never meet."""
-    if "significant" not in settings.output.fail_on:
-        return
-    if not tests_gaps:
-        raise InputError(
-            f"--fail-on significant is not for {settings.command}, which reports no test of "
-            "whether there is a gap at all. Use flagged, lead or unjudged."
-        )
-    if not settings.judging.level:
-        raise InputError("--fail-on significant needs a test, and --level 0 makes none.")
 
 
 def gate_of(manifest: Manifest) -> Gate | None:

@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import polars as pl
 
+from faircube.engine.audit.columns import identify
 from faircube.engine.audit.criteria import criteria_of
-from faircube.engine.audit.findings import identify
 from faircube.engine.commands.checks import require_decision
 from faircube.engine.commands.command import Implementation
-from faircube.engine.commands.gate import check_gate
 from faircube.engine.commands.results import finish
 from faircube.engine.commands.source import open_schema
 from faircube.engine.commands.unjudged import undecided
@@ -64,7 +63,6 @@ def run(settings: Settings, progress: Progress) -> ResultData:
 
 def _check(settings: Settings) -> None:
     require_decision(settings)
-    check_gate(settings, tests_gaps=False)
     known = settings.knowledge
     if not (known.background or known.shares or known.labelled or known.probability):
         raise InputError(
@@ -75,8 +73,6 @@ def _check(settings: Settings) -> None:
         raise InputError(
             "--labelled needs --protected: the group, as the labelled records name it."
         )
-    if known.bounds == "paper" and not (known.background or known.labelled):
-        raise InputError("--bounds paper is for one proxy at a time: --background or --labelled.")
 
 
 def _unjudged(frame: pl.DataFrame, about: About) -> list[str]:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from faircube.engine.audit.findings import identify
+from faircube.engine.audit.columns import identify
 from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.results import finish
 from faircube.engine.commands.source import open_schema

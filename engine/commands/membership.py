@@ -1,14 +1,17 @@
 """`measure --probability`: estimates for groups that are known only by their probabilities."""
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 
+from faircube.engine.audit.columns import VERDICTS, identify, selected, worst_of
+from faircube.engine.audit.control_method import control_columns
 from faircube.engine.audit.criteria import criteria_of
-from faircube.engine.audit.estimated import Estimated
-from faircube.engine.audit.findings import VERDICTS, identify, worst_of
+from faircube.engine.audit.estimators.probabilities import ProbableGroup
+from faircube.engine.audit.probable import probable_findings
 from faircube.engine.commands.checks import require_decision
 from faircube.engine.commands.command import Implementation
-from faircube.engine.commands.gate import check_gate
 from faircube.engine.commands.results import MOST_RECOUNTED, finish
 from faircube.engine.commands.source import open_schema
 from faircube.engine.commands.unjudged import left_open, unjudged_rows
@@ -26,11 +29,12 @@ from faircube.engine.records.repeats import cluster_of
 from faircube.engine.regression.membership import Memberships
 from faircube.engine.regression.samples import strata_of
 from faircube.engine.regression.terms import Control, controls_of, numbers_among
-from faircube.engine.report.views import membership as view
+from faircube.engine.report.audit import page
+from faircube.engine.report.audit.probabilities import counting_sql
 from faircube.engine.result.data import ResultData
+from faircube.engine.result.finding import Finding
 from faircube.engine.result.manifest import About
 from faircube.engine.settings.settings import Settings
-from faircube.engine.stats.evidence import Criterion
 from faircube.engine.stats.tables import Floats
 
 _KEYS = ("id", "group", "reference", "context", "depth", "basis", "n1", "n2")
@@ -43,11 +47,12 @@ _COLUMNS = (
     *(f"controlled_{name}" for name in (*_SIZES, *_RATIOS, "p")),
     *("records_compared", "significant", "verdict", "caution", "left_out1", "left_out2"),
 )
-_DETAILS = ("gap_shown", "fewest_clusters", "group_sql", "reference_sql")
+_DETAILS = ("gap_shown", "shows_gap", "fewest_clusters", "group_sql", "reference_sql")
 
 
 def run(settings: Settings, progress: Progress) -> ResultData:
-    criteria, roles = _checked(settings), settings.roles
+    require_decision(settings)
+    criteria, roles = criteria_of(settings), settings.roles
     with open_schema(settings, progress, narrow=True, in_order=True) as schema:
         population = Population.of(schema, settings)
         probabilities = Probabilities.read(schema, settings.knowledge.probability, roles.reference)
@@ -60,33 +65,31 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         controls, cluster = _controls(records, settings), cluster_of(schema, roles.cluster)
         contexts = count_planned(records, reported_apart(records, roles.by), ())[0].contexts
         progress("Fitting regressions")
+        every = Memberships.of(records, probabilities.sql, contexts, controls, cluster)
         families = [
-            Estimated(
-                memberships=each,
-                probabilities=probabilities,
-                amount=amount,
-                criteria=criteria,
-                judging=settings.judging,
-                left_out=_left_out(records, probabilities.sql, contexts, is_overall=not place),
-            ).findings()
-            for place, each in enumerate(
-                Memberships.of(records, probabilities.sql, contexts, controls, cluster)
+            probable_findings(
+                each,
+                probabilities,
+                _left_out(records, probabilities.sql, contexts, is_overall=each is every[0]),
+                partial(ProbableGroup, amount=amount, criteria=criteria, judging=settings.judging),
+                settings.judging,
             )
+            for each in every
         ]
         frame = _named(families, contexts, probabilities, records)
+        about = _about(frame, records, controls, settings.judging.min_group)
         for row in frame.head(MOST_RECOUNTED).iter_rows(named=True):
-            query = view.counting_sql(row, records.outcome_sql, records.weight_sql)
+            query = counting_sql(Finding.of(row, about), records.outcome_sql, records.weight_sql)
             schema.db.log.statements.append(schema.db.printed(query))
-        columns = [name for name in _COLUMNS if name in frame]
+        columns = [name for name in _COLUMNS if name in frame or name == "significant"]
         tables = {
-            "findings": frame.select(*columns, *(("clusters", "design_effect") if cluster else ())),
+            "findings": selected(frame, columns + ["clusters", "design_effect"] * bool(cluster)),
             "details": frame.select(_DETAILS),
             "coefficients": frame["id", "coefficients"]
             .drop_nulls()
             .explode("coefficients")
             .unnest("coefficients"),
         }
-        about = _about(frame, records, controls, settings.judging.min_group)
         thresholds = {each.measure: each.threshold for each in criteria}
         return finish(
             settings,
@@ -98,23 +101,9 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         )
 
 
-def _checked(settings: Settings) -> list[Criterion]:
-    require_decision(settings)
-    check_gate(settings)
-    if settings.roles.control_method == "strata":
-        raise InputError("--probability needs a regression. Leave out --control-method.")
-    criteria = criteria_of(settings)
-    if any(each.kind.against_everyone or each.kind.picks_reference for each in criteria):
-        raise InputError("--probability has one reference, so not elift or clift. Use slift.")
-    return criteria
-
-
 def _controls(records: Records, settings: Settings) -> list[Control]:
-    columns = records.schema.several(settings.roles.control, "--control")
-    if nested := [column.name for column in columns if column.kind == "nested"]:
-        raise InputError(f"--control: {nested[0]} holds nested values.")
+    columns = control_columns(records, settings)
     check_amount(records, columns)
-    records.binner.keep_labels(columns)
     return controls_of(records, columns, numbers_among(records, columns))
 
 
@@ -172,10 +161,10 @@ def _about(frame: pl.DataFrame, records: Records, controls: list[Control], least
         numbers=[each.column.name for each in controls if each.number],
         outcome=records.amount.column.name if records.amount else None,
         worst=worst_of(frame["rank"]),
-        significant=int(frame["significant"].sum()),
+        significant=int(selected(frame, ["significant"]).to_series().sum()),
         unjudged=unjudged_rows(rounded, least),
         caveats=left_open(frame),
     )
 
 
-IMPLEMENTATION = Implementation(run, view.view, view.recount, view.card)
+IMPLEMENTATION = Implementation(run, page.view, page.recount, page.card)

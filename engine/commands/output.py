@@ -52,7 +52,7 @@ def run(settings: Settings, progress: Progress = silent) -> ResultData:
     if command.steps:
         progress = numbered(progress, [*command.steps, *([Step.SAVING] if output.save else [])])
     with written_together():
-        data = command.load().run(settings, progress)
+        data = command.run(settings, progress)
         data = _headed(data, data.manifest.heading)
         if output.show_sql:
             _check_printable(data.sql)
@@ -117,7 +117,7 @@ def view_of(data: ResultData, *, full: bool) -> View:
 
 
 def notes_of(data: ResultData) -> list[str]:
-    return [*data.manifest.notes, *labels.unused(data.manifest)]
+    return [*data.idle, *data.manifest.notes, *labels.unused(data.manifest)]
 
 
 @_quietly

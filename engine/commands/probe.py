@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from faircube.engine.audit.findings import identify
+from faircube.engine.audit.columns import identify
 from faircube.engine.commands.checks import require_roles
 from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.results import finish
@@ -90,8 +90,6 @@ def _check(settings: Settings) -> None:
     if settings.modelling.model is None:
         raise InputError("Name the classifier with --model, as in --model model.py:predict.")
     require_roles(settings)
-    if not settings.judging.level:
-        raise InputError("probe gives intervals, so --level must be above 0.")
 
 
 def _distance_weights(population: Records, drawn: Draw, settings: Settings) -> dict[str, float]:

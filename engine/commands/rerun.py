@@ -18,9 +18,8 @@ from faircube.engine.result.case import Case, DamagedCase, is_case
 from faircube.engine.settings.bundled import is_bundled
 from faircube.engine.settings.consent import check_consent
 from faircube.engine.settings.options import Source
-from faircube.engine.settings.parsers import Kept, Lenient
-from faircube.engine.settings.role_hints import is_code
-from faircube.engine.settings.settings import MadeBy, Settings
+from faircube.engine.settings.parsers import Kept, KeptDepth, Lenient
+from faircube.engine.settings.settings import Settings
 from faircube.engine.settings.settings_file import is_path_setting
 from faircube.engine.settings.urls import is_url
 from faircube.engine.sources.checksums import digests
@@ -59,7 +58,7 @@ def settings_of(case: Case, command: Command, asked: Settings, **more: object) -
     if case.is_comparison:
         return command.settings(_pair_of(case, asked), {})
     options: dict[str, Any] = {}
-    about, made_in = case.manifest.about, case.manifest.format
+    about = case.manifest.about
     for name, option in command.options.items():
         value = case.manifest.settings.get(name)
         if not option.is_setting or name == "preset" or value in (None, []):
@@ -73,8 +72,8 @@ def settings_of(case: Case, command: Command, asked: Settings, **more: object) -
         elif is_path_setting(name, value):
             value = case.located(value)
         options[name] = value
-    if "search" in command.options:
-        options.setdefault("search", "complete")
+    if case.manifest.settings.get("depth_is_auto") and isinstance(options.get("depth"), int):
+        options["depth"] = KeptDepth(options["depth"])
     if about.estimator and "control_method" in command.options:
         options["control_method"] = about.estimator
     named = options | {"source": case.manifest.settings["source"]}
@@ -85,15 +84,10 @@ def settings_of(case: Case, command: Command, asked: Settings, **more: object) -
         bands = (each for each in case.manifest.bands.items() if each[0] not in about.numbers)
         cuts = (Kept(bins_entry(name, cut)) for name, cut in bands if cut)
         options["bins"] = [*options.get("bins", ()), *cuts]
-    elif made_in == 1:
-        # That release cut codes into quartiles too.
-        codes = (Lenient(f"{name}=4") for name in case.manifest.bands if is_code(name))
-        options["bins"] = [*codes, *options.get("bins", ())]
     options |= {
         n: asked.given[n] for n in _FROM_THE_USER if n in asked.given and n in command.options
     }
-    made = MadeBy(made_in, about.search.refined_depth if about.search else None)
-    return command.settings(_source_of(case, asked), options | more, is_confined=True, case=made)
+    return command.settings(_source_of(case, asked), options | more, is_of_case=True)
 
 
 def _pair_of(case: Case, asked: Settings) -> tuple[str, ...]:
@@ -130,7 +124,7 @@ def reopened(
             settings = settings_of(case, command, asked, save_records=drawn)
             # It is read at once, so it cannot wait for the command's own outputs.
             with written_together():
-                again = command.load().run(settings, progress)
+                again = command.run(settings, progress)
             opening = open_source(drawn, Source(), asked.running, progress, confined_to=())
             schema, kept, read = Schema(*stack.enter_context(opening)), [], again.checksums()
         else:

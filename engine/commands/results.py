@@ -14,6 +14,7 @@ from faircube.engine.result.manifest import About, Input, Manifest, Recount
 from faircube.engine.settings.parsers import Lenient
 from faircube.engine.settings.settings import Settings
 from faircube.engine.settings.settings_file import is_path_setting
+from faircube.engine.version import METHODS
 from faircube.sql import amounts
 from faircube.sql.files import plain_parquet_sql
 from faircube.sql.records import recount_sql, view_sql
@@ -37,6 +38,7 @@ def packaged(
 ) -> ResultData:
     """A result that counted no records of its own."""
     manifest = Manifest(
+        methods=METHODS,
         command=settings.command,
         settings=settings.as_dict,
         records=subject.records if subject else None,

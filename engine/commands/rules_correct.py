@@ -5,7 +5,6 @@ from dataclasses import replace
 from faircube.engine.audit.criteria import criteria_of
 from faircube.engine.commands.checks import require_groups
 from faircube.engine.commands.command import Implementation
-from faircube.engine.commands.gate import check_gate
 from faircube.engine.commands.results import finish
 from faircube.engine.commands.source import open_locally
 from faircube.engine.commands.unjudged import left_open, unjudged_rows
@@ -34,7 +33,6 @@ _HELD_OUT = 0.3
 
 
 def run(settings: Settings, progress: Progress) -> ResultData:
-    check_gate(settings, tests_gaps=False)
     ruleset, files = given_rules(settings)
     method, judging, grouping = _method(settings), settings.judging, Grouping.of(settings.roles)
     standard = Standard(criteria_of(settings), judging.level, judging.interval)

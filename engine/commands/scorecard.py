@@ -5,8 +5,8 @@ from dataclasses import replace
 import polars as pl
 
 from faircube.engine import limits
+from faircube.engine.audit.columns import identify
 from faircube.engine.audit.criteria import criteria_of
-from faircube.engine.audit.findings import identify
 from faircube.engine.commands.checks import require_groups
 from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.results import finish
@@ -105,13 +105,7 @@ def _check(settings: Settings) -> None:
         raise InputError(
             "--score needs --worse: higher, as for a risk, or lower, as for a credit score."
         )
-    if "best" in roles.reference or criteria_of(settings)[0].kind.picks_reference:
-        raise InputError(
-            "A scorecard needs one reference for every rate and cut-off, so not --reference best "
-            "or clift. Name it, as in --reference race=White."
-        )
-    if settings.output.fail_on and scoring.cutoff is None:
-        raise InputError("--fail-on judges decisions, so it needs --cutoff.")
+    criteria_of(settings)
 
 
 def _scores(schema: Schema, settings: Settings) -> list[Score]:

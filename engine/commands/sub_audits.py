@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from faircube.engine.audit.findings import identify
+from faircube.engine.audit.columns import identify
 from faircube.engine.commands.audit_result import Audited
 from faircube.engine.commands.results import (
     MOST_RECOUNTED,

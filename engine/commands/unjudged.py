@@ -48,8 +48,8 @@ def fewer_favours(planned: pl.DataFrame, level: float) -> list[str]:
     )
     alpha = (1 - level) / max(judged.height, 1) if level else -1
     return [
-        f"the group where {_who(row)} got {FEWER_FAVOURS} ({versus(row)}), which harms it, "
-        "though only more of them can be flagged"
+        f"the group where {_who(row)} got {FEWER_FAVOURS} ({versus(row['p1'], row['p2'])}), "
+        "which harms it, though only more of them can be flagged"
         for row in uncovered.filter(pl.col(p) <= alpha, pl.col(excess) < 0).iter_rows(named=True)
     ]
 

@@ -1,4 +1,7 @@
-"""`verify`: run a case's audit again, and name whatever differs."""
+"""`verify`: run a case's audit again, and name whatever differs.
+
+If the methods have changed since it was saved, only its hashes, counts and sums must agree.
+"""
 
 from pathlib import Path
 
@@ -6,14 +9,14 @@ import polars as pl
 
 from faircube.engine.case import differences as compare
 from faircube.engine.case.withholding import withheld
-from faircube.engine.commands.command import Implementation
-from faircube.engine.commands.rerun import open_case, settings_of
+from faircube.engine.commands.command import Command, Implementation
+from faircube.engine.commands.rerun import open_case, reopened, settings_of
 from faircube.engine.commands.results import packaged
 from faircube.engine.errors import InputError
 from faircube.engine.progress import Progress
 from faircube.engine.report.views import verify
 from faircube.engine.result.case import MANIFEST, TABLES, Case, DamagedCase, counted_files
-from faircube.engine.result.data import PARTS, PRIVATE, ResultData
+from faircube.engine.result.data import PRIVATE, ResultData
 from faircube.engine.result.manifest import About
 from faircube.engine.settings.settings import Settings
 from faircube.engine.sources.checksums import digest, digests
@@ -35,15 +38,20 @@ def run(asked: Settings, progress: Progress) -> ResultData:
         return packaged(asked, tables, "", guarded=guarded, figures={"verified": False})
     edits, again = _table([("case", name, "sha256", a, b) for name, a, b in case.edits()]), None
     try:
-        again = command.load().run(settings, progress)
+        again = command.run(settings, progress)
     except InputError as error:
         # Data that can no longer be audited is a difference, if it is known to have changed.
-        if not (changed := _changed_input(case, settings)):
+        changed = _changed_input(case, settings)
+        if not changed and (case.has_todays_methods or not command.load().recount):
             raise
-        found = pl.concat([edits, _table([("data", changed, "audit", None, str(error))])])
+        refusal = ("data" if changed else "method", changed or "it", "audit", None, str(error))
+        found = pl.concat([edits, _table([refusal])])
     else:
-        again = withheld(again) if case.manifest.format > 2 else again
         found = _differences(case, stored, edits, again, asked.reopening.source)
+    if not case.has_todays_methods:
+        found = compare.allowing_for_methods(found)
+        if "data" not in found["kind"]:
+            found = pl.concat([found, _recounted(case, command, again, asked, progress)])
     return packaged(
         asked,
         {"findings": found},
@@ -51,7 +59,7 @@ def run(asked: Settings, progress: Progress) -> ResultData:
         guarded=case.guarded(asked.reopening.source),
         notes=list(compare.unchecked(case, again)) if again else (),
         about=About(total=stored["findings"].height),
-        figures={"verified": found.is_empty()},
+        figures={"verified": bool((found["kind"] == "method").all())},
         subject=case.manifest,
     )
 
@@ -69,8 +77,8 @@ def _differences(
         *compare.of_definition(case, again, source, inputs_differ=bool(inputs)),
         *compare.of_csv(case, stored["findings"]),
     ]
-    # Format 1 held no private tables, and no parts of findings.
-    saved = TABLES + PRIVATE if case.manifest.format > 1 else set(TABLES) - set(PARTS)
+    saved = {*TABLES, *PRIVATE} if case.has_todays_methods else stored.keys() - set(PRIVATE)
+    again = withheld(again) if case.manifest.format > 2 else again
     now = {name: again.table(name) for name in again.tables if name in saved}
     about = again.manifest.about
     estimators = {about.estimator, *(x.about.estimator for x in again.manifest.audits.values())}
@@ -80,6 +88,22 @@ def _differences(
         for name, rows in now.items()
     )
     return pl.concat([_table(inputs), edits, _table(others), *tables])
+
+
+def _recounted(
+    case: Case, command: Command, again: ResultData | None, asked: Settings, progress: Progress
+) -> pl.DataFrame:
+    """Count by its own predicates each finding that today's methods do not give."""
+    recount, rows, found = command.load().recount, case.data.detailed, list[compare.Difference]()
+    if recount and again:
+        rows = rows.join(again.tables["findings"].select("id"), on="id", how="anti")
+    if recount and (lost := rows.collect()).height:
+        with reopened(case, command, asked, progress) as (schema, _):
+            for finding in lost.iter_slices(1):
+                row = finding.row(0, named=True)
+                if counting := recount(case.of_finding(finding).manifest, row):
+                    found += compare.miscounted(row, counting, schema.db)
+    return _table(found)
 
 
 def _table(rows: list[compare.Difference]) -> pl.DataFrame:

@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from faircube.engine.audit.findings import VERDICTS
+from faircube.engine.audit.columns import VERDICTS
+from faircube.engine.audit.judge import Allowance, Tests, judge
 from faircube.engine.errors import InputError
 from faircube.engine.indirect.background import from_background
 from faircube.engine.indirect.labelled import from_labelled
@@ -17,9 +18,8 @@ from faircube.engine.settings.settings import Settings
 from faircube.engine.stats.bounded_evidence import beta_needed, weigh_bounds
 from faircube.engine.stats.bounds import Bounds
 from faircube.engine.stats.evidence import CandidateReferences, Criterion, point_value
-from faircube.engine.stats.multiplicity import adjusted
 from faircube.engine.stats.tables import ContingencyTables, Floats, Ints
-from faircube.engine.stats.verdicts import Verdict, verdicts_of
+from faircube.engine.stats.verdicts import Verdict
 
 COLUMNS = (
     *("id", "group", "basis", "proxy", "context", "b1", "m1", "b2", "m2", "beta1", "beta2", "n1"),
@@ -54,10 +54,11 @@ def judge_bounds(
     evidence, lower, upper = weigh_bounds(criteria, bounds, judging.level)
     # The whole-population rows are one family, and the rules another.
     p, whole = np.ones(len(tables)), labels["whole"].to_numpy()
+    verdicts = np.zeros(len(tables), dtype=np.int64)
     for family in (whole, ~whole):
-        p[family] = adjusted(evidence.p_value[family], judging.multiplicity, int(family.sum()))
-    confirmed = (p <= 1 - judging.level) | (judging.multiplicity == "none")
-    verdicts = verdicts_of(evidence, confirmed, lead=evidence.past)
+        allowance = Allowance(judging, int(family.sum()), "stepwise")
+        judged = judge(Tests(evidence=evidence[family]), allowance)
+        p[family], verdicts[family] = judged.p_adjusted, judged.verdicts
     needed = np.full(len(tables), np.nan)
     undecided = (verdicts == Verdict.INCONCLUSIVE) & (tables.n1 > 0) & (tables.n2 > 0)
     needed[undecided] = beta_needed(criteria, tables[undecided])

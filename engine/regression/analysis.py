@@ -13,8 +13,8 @@ from faircube.engine.regression.effects import Effects, effects_of, expected_tot
 from faircube.engine.regression.fit import ROUGH, Fit, fit
 from faircube.engine.regression.overlap import Overlap, outside, overlap_of
 from faircube.engine.regression.terms import BANDS, Control
-from faircube.engine.stats.cautions import Caution
 from faircube.engine.stats.tables import Bools, Columnar, Floats, Ints, divide
+from faircube.engine.stats.verdicts import Caution
 from faircube.sql.regression import INTERCEPT, Factor
 
 # A term needs so many of the rarer decision, or of records. A side needs to expect so many.
@@ -27,7 +27,7 @@ _DIGITS = 8
 
 
 @dataclass(frozen=True, kw_only=True)
-class Finding(Columnar):
+class FitResult(Columnar):
     """What one regression finds, for each comparison. `effects` are NaN where none can be had.
 
     Under separation there is only `p_separated`, by the likelihood ratio, and `direction`.
@@ -53,7 +53,7 @@ class Analysis:
     controls: Sequence[Control]
     overlap: Overlap
     fit: Fit
-    finding: Finding
+    finding: FitResult
     by_cluster: bool
     by_likelihood: bool
 
@@ -220,7 +220,7 @@ def _of_least_squares(found: Fit, overlap: Overlap, is_lost: Bools, effects: Eff
     )
 
 
-def _finding(found: Fit, overlap: Overlap, effects: Effects, by_likelihood: bool) -> Finding:
+def _finding(found: Fit, overlap: Overlap, effects: Effects, by_likelihood: bool) -> FitResult:
     n, n1 = overlap.n, overlap.n1
     is_lost = ~found.equations.kept[:, -1] | (np.minimum(n1, n - n1) == 0)
     if found.design.is_logistic:
@@ -239,7 +239,7 @@ def _finding(found: Fit, overlap: Overlap, effects: Effects, by_likelihood: bool
         Caution.FEW_EVENTS: wrong.is_sparse,
     }
     unknown = np.where(wrong.is_wild, np.nan, 0)
-    return Finding(
+    return FitResult(
         effects=replace(
             effects, **{x: getattr(effects, x) + unknown for x in ("b", "expected", "marginal")}
         ),

@@ -1,38 +1,72 @@
 """Two sides' amounts as they are: their means, spreads, medians and quarters."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
-from faircube.engine.regression.analysis import Finding
+from faircube.engine.regression.analysis import FitResult
 from faircube.engine.regression.design import Design
 from faircube.engine.regression.regress import unadjusted
-from faircube.engine.regression.samples import Compared, samples
-from faircube.sql.amounts import ranks_sql
+from faircube.engine.regression.samples import Pairing, samples
+from faircube.engine.stats.means import welch
+from faircube.engine.stats.tables import Floats
+from faircube.engine.stats.wald import Estimate
+from faircube.sql.amounts import PERCENTILES, QUARTERS, ranks_sql
 
 _SIDES = ("g", "(1 - g)")
 
 
-def describe(compared: Compared) -> tuple[pl.DataFrame, Finding]:
-    """A row for each comparison, and their gaps. `centre` and `squares` are on the gap's scale."""
-    parts = []
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    """The amounts of some comparisons. An array for both sides is [side, comparison].
+
+    Attributes:
+        centres, squares: The means on the gap's scale, and the sums of squares about them.
+        quarters: The group's share of each quarter of both sides, lowest first.
+        gap, standardised: By Welch's method, and in pooled standard deviations.
+        fit: The same gap as a regression, which allows for any clusters.
+    """
+
+    means: Floats
+    centres: Floats
+    squares: Floats
+    percentiles: dict[str, Floats]
+    quarters: Floats
+    gap: Estimate
+    standardised: Floats
+    fit: FitResult
+
+
+def describe(pairing: Pairing) -> Description:
+    sums, ranked = [], []
 
     def batches() -> Iterator[Design]:
-        for rows in samples(compared, (), is_logistic=False):
-            parts.append(_described(rows))
+        for rows in samples(pairing, (), is_logistic=False):
+            sums.append(_moments(rows))
+            ranked.append(rows.db.frame(ranks_sql(rows.relation, rows.weight)).sort("fit"))
             yield rows
 
-    found = unadjusted(compared, batches())
-    return pl.concat(parts), found
+    fit = unadjusted(pairing, batches())
+    (n, means, centres, squares), ranks = np.concatenate(sums, axis=2), pl.concat(ranked)
+    gap, standardised = welch(*n, *centres, *squares)
+    return Description(
+        means=means,
+        centres=centres,
+        squares=squares,
+        percentiles={name: ranks[f"{name}1", f"{name}2"].to_numpy().T for name in PERCENTILES},
+        quarters=ranks.select(f"quarter{at + 1}" for at in range(QUARTERS)).to_numpy().T,
+        gap=gap,
+        standardised=standardised,
+        fit=fit,
+    )
 
 
-def _described(rows: Design) -> pl.DataFrame:
-    sums = rows.sums([f"{side} * {value}" for value in ("1", "x", "y") for side in _SIDES]).whole
-    n = sums[:, :2]
-    means, centres = sums[:, 2:4] / n, sums[:, 4:] / n
-    apart = (f"(y - {rows.lookup(centres[:, at])})" for at in range(2))
-    squares = rows.sums([f"{g} * {d} * {d}" for g, d in zip(_SIDES, apart, strict=True)]).whole
-    figures = {"mean": means, "centre": centres, "squares": squares}
-    columns = {f"{name}{at + 1}": x[:, at] for name, x in figures.items() for at in range(2)}
-    ranks = rows.db.frame(ranks_sql(rows.relation, rows.weight)).sort("fit").drop("fit")
-    return ranks.with_columns(**columns)
+def _moments(rows: Design) -> Floats:
+    """Give the records, means, centres and squares, each as [side, fit]."""
+    sums = rows.sums([f"{side} * {value}" for value in ("1", "x", "y") for side in _SIDES]).whole.T
+    n, centres = sums[:2], sums[4:] / sums[:2]
+    apart = (f"(y - {rows.lookup(centre)})" for centre in centres)
+    squares = rows.sums([f"{g} * {d} * {d}" for g, d in zip(_SIDES, apart, strict=True)]).whole.T
+    return np.array([n, sums[2:4] / n, centres, squares])

@@ -6,25 +6,29 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from faircube.engine.regression.analysis import Analysis, Finding
+from faircube.engine.regression.analysis import Analysis, FitResult
 from faircube.engine.regression.coefficients import coefficients_of
 from faircube.engine.regression.design import Design
-from faircube.engine.regression.samples import Compared, samples
+from faircube.engine.regression.samples import Pairing, samples
 from faircube.engine.regression.terms import Control
 
 
 @dataclass(frozen=True)
 class Regressed:
-    """`parts` has a row for each comparison, with lists of its `coefficients` and its `steps`."""
+    """The fits of some comparisons. `parts` are their coefficients and steps, as lists.
 
-    main: Finding
-    flexible: Finding
-    parts: pl.DataFrame
+    `predictor` is the SQL of the largest overall fit that worked, with that fit's number.
+    """
+
+    main: FitResult
+    flexible: FitResult
+    parts: list[pl.Series]
+    predictor: tuple[str, int] | None
 
 
-def regress(compared: Compared, controls: Sequence[Control]) -> Regressed:
-    mains: list[Finding] = []
-    flexibles, parts = [], []
+def regress(compared: Pairing, controls: Sequence[Control]) -> Regressed:
+    mains: list[FitResult] = []
+    flexibles, parts, predictors = [], [], []
 
     def report(share: float) -> None:
         """`share` of the latest batch is done."""
@@ -45,17 +49,23 @@ def regress(compared: Compared, controls: Sequence[Control]) -> Regressed:
         report(0.7)
         part = pl.DataFrame(as_lists("coefficients", coefficients_of(analysis)))
         if not compared.context.any():
-            part = part.with_columns(
-                as_lists("steps", _steps(analysis)), **_predictor(analysis, flexible)
-            )
+            part = part.with_columns(as_lists("steps", _steps(analysis)))
+            predictors += _predictor(analysis, flexible)
         parts.append(part)
-    return Regressed(Finding.joined(mains), Finding.joined(flexibles), pl.concat(parts))
+    return Regressed(
+        FitResult.joined(mains),
+        FitResult.joined(flexibles),
+        pl.concat(parts).get_columns(),
+        max(predictors, key=lambda each: each[0])[1:] if predictors else None,
+    )
 
 
-def unadjusted(compared: Compared, batches: Iterable[Design] | None = None) -> Finding:
+def unadjusted(compared: Pairing, batches: Iterable[Design] | None = None) -> FitResult:
     """The difference of two means, which is a regression with no controls."""
     batches, cluster = batches or samples(compared, (), is_logistic=False), compared.cluster
-    found = Finding.joined([Analysis.of(x, (), by_cluster=bool(cluster)).finding for x in batches])
+    found = FitResult.joined(
+        [Analysis.of(x, (), by_cluster=bool(cluster)).finding for x in batches]
+    )
     if (unplaced := found.effects.unplaced.max()) and cluster and not compared.context.any():
         compared.records.notes.append(
             f"{cluster.name} is unknown for up to {unplaced:,.0f} records in a "
@@ -64,14 +74,13 @@ def unadjusted(compared: Compared, batches: Iterable[Design] | None = None) -> F
     return found
 
 
-def _predictor(main: Analysis, flexible: Analysis) -> dict[str, pl.Series]:
-    """For a search's screen: the SQL of the largest fit that worked, and that fit's number."""
-    fits = np.arange(len(main.finding))
+def _predictor(main: Analysis, flexible: Analysis) -> list[tuple[float, str, int]]:
+    """Give the records, the SQL and the number of the largest fit, if any worked."""
     largest = int(np.argmax(main.finding.n * main.is_fitted))
-    sql = pl.Series([None] * len(fits), dtype=pl.String)
-    if main.is_fitted[largest]:
-        sql[largest] = (flexible if flexible.is_fitted[largest] else main).predictor()
-    return {"predictor": sql, "fit": pl.Series(fits)}
+    if not main.is_fitted[largest]:
+        return []
+    sql = (flexible if flexible.is_fitted[largest] else main).predictor()
+    return [(main.finding.n[largest], sql, largest)]
 
 
 def _steps(analysis: Analysis) -> pl.DataFrame:

@@ -26,7 +26,7 @@ _FITS = 2_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Compared:
+class Pairing:
     """Comparisons: all in everyone, all in strata of --by, or all in contexts of a search.
 
     A search has a `layout`, and its encoded records carry the working columns.
@@ -70,9 +70,9 @@ def working_columns(
 
 
 def samples(
-    compared: Compared, controls: Sequence[Control], *, is_logistic: bool
+    compared: Pairing, controls: Sequence[Control], *, is_logistic: bool
 ) -> Iterator[Design]:
-    """Each replaces the last."""
+    """Yield one working table for each batch, overwriting the one before."""
     records, weight = compared.records, compared.records.weight_sql
     working = working_columns(records, controls, compared.cluster)
     for batch in _batches(compared, controls):
@@ -115,14 +115,14 @@ def cells_of_fit(controls: Sequence[Control], groups: int = 1) -> int:
     return (largest + others) * others
 
 
-def _batches(compared: Compared, controls: Sequence[Control]) -> list[Ints]:
+def _batches(compared: Pairing, controls: Sequence[Control]) -> list[Ints]:
     share = max(cells_of_fit(controls) / limits.REGRESSION_CELLS, 1 / _FITS)
     load = np.maximum(compared.size / max(compared.records.ledger.used, _RECORDS), share)
     batch = np.ceil(np.cumsum(np.minimum(load, 1)) - 1e-9)
     return np.split(np.arange(len(load)), np.flatnonzero(np.diff(batch)) + 1)
 
 
-def _pairing(compared: Compared, batch: Ints) -> Ints:
+def _pairing(compared: Pairing, batch: Ints) -> Ints:
     """Rows of stratum, cell, fit and side."""
     contexts, tally = compared.counts.contexts, compared.counts.tally
     stratum = np.arange(len(contexts)) if compared.layout else strata_of(contexts)

@@ -104,3 +104,9 @@ class View:
     sections: Sequence[Section]
     byline: str = ""
     legend: str = ""
+
+
+def marked_table(header: list[str], lines: list[list[str]]) -> Table:
+    """Make a table whose last column is a verdict, with a key to any star on one."""
+    marks = "* The gap itself is statistically significant. The verdict is about its size."
+    return Table(header, lines, caption=marks if any(line[-1][-1] == "*" for line in lines) else "")

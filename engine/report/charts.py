@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 if TYPE_CHECKING:
     import polars as pl
 
@@ -31,13 +33,9 @@ def series_of(name: str, colour: str, rows: pl.DataFrame, *columns: str) -> Seri
     return Series(name, colour, *(rows[column].cast(float).to_numpy() for column in columns))
 
 
-def gap_series(scaled: pl.DataFrame) -> list[Series]:
-    """The raw gap and any like-for-like one, each with its interval."""
-    series = [series_of("raw", ORANGE, scaled, "gap", "lower", "upper")]
-    if "controlled_gap" in scaled:
-        limits = (f"controlled_gap{end}" for end in ("", "_lower", "_upper"))
-        series.append(series_of("like for like", BLUE, scaled, *limits))
-    return series
+def series(name: str, colour: str, figures: Sequence[Sequence[float]]) -> Series:
+    """Make a series from each row's value, and then any limits."""
+    return Series(name, colour, *np.array(figures, dtype=float).T)
 
 
 @dataclass(frozen=True)

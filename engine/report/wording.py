@@ -21,13 +21,13 @@ def enumerated(names: Iterable[str]) -> str:
 
 
 def percent(rate: float | None) -> str:
-    if rate is None:
+    if rate is None or math.isnan(rate):
         return "-"
     return f"{rate:.2%}" if 0 < min(rate, 1 - rate) < 0.001 else f"{rate:.1%}"
 
 
 def ratio(value: float | None) -> str:
-    if value is None:
+    if value is None or math.isnan(value):
         return "undefined"
     return "inf" if math.isinf(value) else f"{value:,.2f}" if value < 100 else f"{value:,.0f}"
 
@@ -36,9 +36,8 @@ def points(gap: float) -> str:
     return f"{gap * 100:+.1f}"
 
 
-def in_units(row: Row, value: float, sign: str = "") -> str:
-    """An amount, with as many decimals as the size of a finding's means calls for."""
-    size = max(abs(row["mean1"]), abs(row["mean2"]))
+def in_units(value: float, size: float, sign: str = "") -> str:
+    """Write an amount, with as many decimals as amounts of that size call for."""
     if 0 < size < 0.01:
         return f"{value:{sign}.3g}"
     return f"{value:{sign},.{0 if size >= 1000 else 2 if size >= 5 else 3}f}"
@@ -48,12 +47,12 @@ def p_phrase(p: float) -> str:
     return "p < 1e-15" if p < 1e-15 else f"p = {p:.3g}"
 
 
-def versus(row: Row, first: str = "p1", second: str = "p2") -> str:
-    return f"{percent(row[first])} v {percent(row[second])}"
+def versus(rate: float | None, other: float | None) -> str:
+    return f"{percent(rate)} v {percent(other)}"
 
 
 def amount(measure: str, value: float | None) -> str:
-    if MEASURES[measure].is_difference and value is not None:
+    if MEASURES[measure].is_difference and value is not None and not math.isnan(value):
         return points(value)
     return ratio(value)
 

@@ -7,7 +7,7 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Literal
@@ -16,7 +16,7 @@ import polars as pl
 
 from faircube.engine.errors import InputError
 from faircube.engine.measures import MEASURES
-from faircube.engine.result import format_1
+from faircube.engine.result import format_1, format_2
 from faircube.engine.result.data import PARTS, PRIVATE, ResultData
 from faircube.engine.result.manifest import (
     FORMAT,
@@ -27,9 +27,11 @@ from faircube.engine.result.manifest import (
     manifest_checksum,
     wording_checksum,
 )
+from faircube.engine.result.sub_audits import sub_audit
 from faircube.engine.settings.catalogue import SECTIONS
 from faircube.engine.settings.urls import is_url
 from faircube.engine.sources.checksums import digest
+from faircube.engine.version import METHODS
 
 MANIFEST = "manifest.json"
 TABLES = (
@@ -76,7 +78,8 @@ class Case:
             sql=script.read_text("utf-8", "replace") if script.is_file() else "",
         )
         try:
-            return cls(folder, format_1.completed(data) if manifest.format == 1 else data, stored)
+            data = format_1.completed(data) if manifest.format == 1 else data
+            return cls(folder, format_2.completed(data) if manifest.format < 3 else data, stored)
         except pl.exceptions.PolarsError as error:
             raise DamagedCase(folder, "findings.parquet", str(error).splitlines()[0]) from error
 
@@ -88,6 +91,16 @@ class Case:
     def is_comparison(self) -> bool:
         """Is it of two other cases? It then has no records of its own."""
         return self.manifest.command == "compare"
+
+    @property
+    def has_todays_methods(self) -> bool:
+        return self.manifest.methods == METHODS
+
+    def of_finding(self, finding: pl.DataFrame) -> Case:
+        """Narrow the case to the step or the kind of error that a finding is of, if it has any."""
+        if not self.manifest.audits:
+            return self
+        return replace(self, data=sub_audit(self.data, finding[self.manifest.audit_column][0]))
 
     @property
     def recount(self) -> Recount:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,14 +21,6 @@ if TYPE_CHECKING:
 PRIVATE = ("details", "changes", "sets", "surroundings", "distributions")
 # Tables with rows of their own for a finding, which they name by its id.
 PARTS = ("coefficients", "steps", "heterogeneity")
-AUDIT_DETAILS = {
-    "value": pl.Float64,
-    "compared_gap": pl.Float64,
-    "share": pl.Float64,
-    "fewest_clusters": pl.Int64,
-    "controlled_verdict": pl.String,
-    **dict.fromkeys(["gap_shown", "informative", "trusted", "takes_more"], pl.Boolean),
-}
 CHANGES = ("protected", "context", "recorded_p1", "recorded_p2", "p1", "p2", "change")
 
 
@@ -42,6 +34,7 @@ class ResultData:
         stamps: For saving, each input's size and time of change.
         paths: For saving, the settings that are paths, made absolute.
         will_be_saved: --save was given, so its findings' ids are of use on a screen.
+        idle: Notes on options that had no effect. They are no part of a case.
         subject: The manifest of the case that this result is about.
     """
 
@@ -53,6 +46,7 @@ class ResultData:
     stamps: Mapping[Path, tuple[int, int]] = field(default_factory=dict)
     paths: Mapping[str, str] = field(default_factory=dict)
     will_be_saved: bool = False
+    idle: Sequence[str] = ()
     subject: Manifest | None = None
     ruleset: RuleSet | None = None
     audit_file: AuditFile | None = None

@@ -6,18 +6,14 @@ from typing import Any
 import polars as pl
 
 from faircube.engine.measures import MEASURES
-from faircube.engine.result.data import AUDIT_DETAILS, CHANGES, ResultData
-
-# A run gives these columns, and a case of this format never had them.
-_LATER = ("significant", "caution", "marginal_effect", "records_compared", "log_likelihood")
-
-
-def is_later(column: str) -> bool:
-    return column.startswith("controlled_") or column.endswith("_words") or column in _LATER
+from faircube.engine.result.data import CHANGES, ResultData
 
 
 def manifest(stored: dict[str, Any]) -> dict[str, Any]:
-    about = stored.get("about")
+    about, settings = stored.get("about"), stored.get("settings")
+    if stored.get("command") == "discover" and isinstance(settings, dict):
+        # It had no other search.
+        settings.setdefault("search", "complete")
     if isinstance(about, dict):
         if isinstance(about.get("search"), dict):
             about["search"].pop("possible", None)
@@ -77,14 +73,8 @@ def _details(
             "controlled_p": pl.col("cmh_p"),
             "records_compared": pl.col("n1") + pl.col("n2") - pl.col("records_lost"),
         }
-    return (
-        findings.with_columns(
-            pl.lit(None, kind).alias(name) for name, kind in AUDIT_DETAILS.items()
-        )
-        .with_columns(
-            value=pl.coalesce(*values, "value"),
-            gap_shown=pl.when(is_shown | (pl.col("verdict") == "flagged")).then(True),
-        )
-        .with_columns(**implied)
-        .select(list(AUDIT_DETAILS | implied))
+    return findings.select(
+        value=pl.coalesce(*values, pl.lit(None, pl.Float64)),
+        gap_shown=pl.when(is_shown | (pl.col("verdict") == "flagged")).then(True),
+        **implied,
     )

@@ -155,6 +155,10 @@ class About:
     def _items(self) -> frozenset[str]:
         return frozenset(self.items or self.phrases)
 
+    @cached_property
+    def planned_contexts(self) -> frozenset[str]:
+        return frozenset(self.planned)
+
     def items_of(self, predicate: str) -> list[str]:
         """A predicate as the known items that it joins. An item can itself hold an AND."""
         pieces, items = [] if predicate == "TRUE" else predicate.split(" AND "), []
@@ -195,6 +199,7 @@ class Manifest:
     format: int = FORMAT
     kind: str = KIND
     faircube: str = VERSION
+    methods: int = 0
     versions: dict[str, str] = field(default_factory=dict)
     command: str
     settings: dict[str, Any]

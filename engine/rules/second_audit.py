@@ -89,11 +89,11 @@ def audited_again(
         figures |= {f"flagged_{stage}": summary.flagged, f"leads_{stage}": summary.leads}
         figures["comparisons"] = summary.tested
         past = found.rows.filter(pl.col("rank") <= Verdict.LEAD).head(_MOST_CONTEXTS)
-        overall.append(planned.with_columns(stage=pl.lit(stage)))
+        overall.append(planned.rows.with_columns(stage=pl.lit(stage)))
         if past.height:
             contexts.append(past.with_columns(stage=pl.lit(stage)))
         if stage == "after":
-            ranks += [*map(Verdict, planned["rank"].unique()), *found.ranks]
+            ranks += [*map(Verdict, planned.rows["rank"].unique()), *found.ranks]
     assert records
     tables = {"audit": _stacked(overall), "contexts": _stacked(contexts)}
     figures["test_records"] = records.ledger.used

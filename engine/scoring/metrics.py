@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from faircube.engine.audit.findings import VERDICTS
-from faircube.engine.audit.rows import reach
+from faircube.engine.audit.columns import spread_over, verdicts_of
+from faircube.engine.audit.comparisons import Comparisons
+from faircube.engine.audit.estimators.rates import measure_of
+from faircube.engine.audit.judge import Allowance
+from faircube.engine.audit.question import assess
+from faircube.engine.audit.rows import Rows, reach
+from faircube.engine.counting.comparisons import groups_of
+from faircube.engine.counting.strata import count_everyone
+from faircube.engine.records.decision import Decision
 from faircube.engine.records.records import Records
 from faircube.engine.scoring.distribution import Distribution
 from faircube.engine.settings.options import Judging
 from faircube.engine.stats import classification as stats
-from faircube.engine.stats import fisher
 from faircube.engine.stats.clusters import MANY_CLUSTERS
-from faircube.engine.stats.evidence import CandidateReferences, Criterion, gap_p, weigh
-from faircube.engine.stats.intervals import interval
-from faircube.engine.stats.tables import ContingencyTables, Floats, divide
-from faircube.engine.stats.verdicts import Verdict, judge_planned
+from faircube.engine.stats.evidence import CandidateReferences, Criterion
+from faircube.engine.stats.tables import Bools, ContingencyTables, Floats, divide
 from faircube.sql import scores as sql
 from faircube.sql.columns import Column
 
@@ -56,7 +61,7 @@ class Metrics:
         """A row for each of the sides' rows. What cannot be known is null."""
         scores, own = self._scores, self._confusion[self._own]
         has_truth, has_cutoff = self._asked.deserved is not None, self._cutoff is not None
-        columns: dict[str, Floats] = {"n": own.sum(axis=1), "selected": own[:, :2].sum(axis=1)}
+        columns: dict[str, Any] = {"n": own.sum(axis=1), "selected": own[:, :2].sum(axis=1)}
         columns["selected"] *= 1 if has_cutoff else np.nan
         for name in ("tp", "fp", "fn", "tn"):
             columns[name] = own[:, sql.CONFUSION.index(name)] * (
@@ -67,12 +72,12 @@ class Metrics:
             columns |= self._estimates(name, self._rate(name), self._effective(name))
         areas, sizes = self.areas()
         columns |= self._estimates("auc", areas, sizes / self._design_effect(None))
-        columns |= {"brier": self.brier()[self._own]} | self._impact()
-        frame = pl.DataFrame(columns, nan_to_null=True).cast(dict.fromkeys(counts, pl.Int64))
+        columns |= {"brier": self.brier()[self._own]}
         if self._clusters:
-            frame = frame.with_columns(clusters=self._clusters[0][self._own].astype(np.int64))
+            columns["clusters"], counts = self._clusters[0][self._own], [*counts, "clusters"]
         for name, verdict in JUDGED.items():
-            frame = frame.with_columns(self._judged(name, verdict))
+            columns |= self._judged(name, verdict)
+        frame = pl.DataFrame(columns, nan_to_null=True).cast(dict.fromkeys(counts, pl.Int64))
         return scores.sides.rows.hstack(frame).with_columns(
             score=pl.lit(scores.score.column.name),
             cutoff=pl.lit(self._cutoff, pl.Float64),
@@ -129,44 +134,67 @@ class Metrics:
         names = (f"{name}{part}{end}" for part in ("", "_gap") for end in _ENDS)
         return dict(zip(names, (*each[:, self._own], *gaps), strict=True))
 
-    def _tables(self, name: str) -> ContingencyTables:
-        """Of the adverse decision, among a rate's records. Clusters scale the counts down."""
-        n, p = np.ceil(self._effective(name) - 1e-9), self._rate(name)
-        n = np.where(np.isnan(p), 0, n)
-        a = np.rint(np.nan_to_num(p if name == "fpr" else 1 - p) * n)
-        n2 = n[self._other] * self._is_compared
-        return ContingencyTables(
-            a1=a[self._own], n1=n[self._own], a2=np.minimum(a[self._other], n2), n2=n2
-        )
-
-    def _impact(self) -> dict[str, Floats]:
-        rates, tables = self._rate("selection_rate"), self._tables("selection_rate").favourable()
-        each = np.tile(impact(rates[self._own], rates[self._other]), (3, 1))
-        each[:, ~self._is_compared] = np.nan
-        if (known := ~np.isnan(each[0])).any() and (level := self._asked.judging.level):
-            each[1:, known] = interval("slift", tables[known], 1 - level, "auto")
-        return dict(zip((f"impact{end}" for end in _ENDS), each, strict=True))
-
-    def _judged(self, name: str, column: str) -> pl.DataFrame:
-        """Each rate's comparisons are one planned family."""
-        criteria, judging, tables = self._asked.criteria, self._asked.judging, self._tables(name)
-        records = stats.counted(name, self._confusion)[1]
-        is_large = np.minimum(records[self._own], records[self._other]) >= judging.min_group
-        tested = is_large & reach(tables, 1)
-        ranks, significant = np.full(len(tested), Verdict.NONE), np.full(len(tested), np.nan)
-        if tested.any():
-            each = CandidateReferences.single(tables[tested])
-            evidence = weigh(criteria, each, judging.level, "auto")
-            allowance = len(each), judging.level, "holm"
-            _, ranks[tested], shown = judge_planned(evidence, gap_p(criteria, each), *allowance)
-            a1, n1, a2, n2 = each.tables.counts
-            is_gap = (
-                shown & (fisher.two_sided(each.tables) <= 1 - judging.level) & (a1 * n2 > a2 * n1)
+    def _judged(self, name: str, column: str) -> dict[str, pl.Series | Floats]:
+        """Judge a rate as `measure` would judge the adverse decision among that rate's records."""
+        judging, rate, own, other = self._asked.judging, self._rate(name), self._own, self._other
+        n = np.where(np.isnan(rate), 0, stats.counted(name, self._confusion)[1])
+        a = np.rint(np.nan_to_num(rate if name == "fpr" else 1 - rate) * n)
+        tables = ContingencyTables(a1=a[own], n1=n[own], a2=a[other], n2=n[other])
+        is_large = self._is_compared & reach(tables, judging.min_group)
+        found = pl.DataFrame(schema={"rank": pl.Int8, "significant": pl.Boolean})
+        figures = {"impact": np.full((3, len(own)), np.nan)} if name == "selection_rate" else {}
+        if figures:
+            figures["impact"][0] = np.where(
+                self._is_compared, impact(rate[own], rate[other]), np.nan
             )
-            significant[tested] = is_gap if judging.level else np.nan
-        gap = pl.Series(significant, nan_to_null=True).cast(pl.Boolean)
-        return pl.DataFrame(
-            {column: VERDICTS.gather(ranks), column.replace("verdict", "significant"): gap}
+        if is_large.any():
+            comparisons = self._comparisons(name, tables, is_large)
+            assessed = assess(comparisons, None, Allowance(judging, int(is_large.sum())))
+            found, fit = verdicts_of(assessed.raw.judged), assessed.raw.estimates.fit
+            if figures:
+                figures["impact"][1:, is_large] = measure_of("impact", comparisons, fit)[1:]
+            if fit:
+                # The gap's own interval must allow for clusters as its verdict does.
+                gap, ends = self._estimates(name, rate, self._effective(name)), _ENDS
+                figures[f"{name}_gap"] = np.array([gap[f"{name}_gap{end}"] for end in ends])
+                limits = np.array(measure_of("slift_d", comparisons, fit)[1:])
+                figures[f"{name}_gap"][1:, is_large] = limits if name == "fpr" else -limits[::-1]
+        found = spread_over(found, is_large)
+        named = {
+            x + end: y for x, each in figures.items() for end, y in zip(_ENDS, each, strict=True)
+        }
+        significant = column.replace("verdict", "significant")
+        return {**named, column: found["verdict"], significant: found["significant"]}
+
+    def _comparisons(self, name: str, tables: ContingencyTables, kept: Bools) -> Comparisons:
+        asked, records, counts = (
+            self._asked,
+            self._asked.records,
+            count_everyone(self._asked.records),
+        )
+        groups, everyone = list(groups_of(counts, records.partitions, None)), np.zeros(1, int)
+        rows = Rows.joined(
+            [Rows.of(at, x, everyone, by_clift=False) for at, x in enumerate(groups)]
+        )
+        tables = tables[self._is_compared]
+        rows = replace(rows, tables=tables, candidates=CandidateReferences.single(tables))
+        if asked.cluster and self._cutoff is not None:
+            pool = {"fpr": f"NOT ({asked.deserved})", "fnr": asked.deserved}.get(name) or "TRUE"
+            records = replace(
+                records,
+                relation=records.db.new_view(
+                    "pool", f"SELECT * FROM {records.relation} WHERE {pool}"
+                ),
+                decision=Decision(*self._scores.score.sides(self._cutoff), (), None),
+            )
+        return Comparisons(
+            records=records,
+            counts=counts,
+            groups=groups,
+            rows=rows[kept[self._is_compared]],
+            criteria=asked.criteria,
+            judging=asked.judging,
+            cluster=asked.cluster,
         )
 
     def _by_cluster(self, cluster: Column) -> tuple[Floats, Floats]:

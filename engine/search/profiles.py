@@ -92,7 +92,7 @@ def _rows(
     n, is_amount = sums[0], question.records.amount is not None
     total = sums[-1] if is_amount else sums[1]
     residual = np.full_like(n, np.nan)
-    if question.controlled and screened.screening.carried.sums:
+    if question.controls.method and screened.screening.carried.sums:
         summed = sums[2] * screened.screening.step
         residual = summed if is_amount else total - summed
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import polars as pl
 
+from faircube.engine.audit.planned import Planned
 from faircube.engine.audit.question import Question
 from faircube.engine.audit.rows import reach
 from faircube.engine.counting.comparisons import Group
@@ -25,7 +25,7 @@ class Screened:
     """A search that is counted and not yet judged. `pockets` are where refinement ended."""
 
     question: Question
-    planned: pl.DataFrame
+    planned: Planned
     search: Search
     searched: Searched
     groups: list[Group]
@@ -49,7 +49,7 @@ class Screened:
 
 def screen_contexts(
     question: Question,
-    planned: pl.DataFrame,
+    planned: Planned,
     search: Search,
     progress: Progress,
     columns: list[BinnedColumn] | None = None,
@@ -57,14 +57,14 @@ def screen_contexts(
     """It chooses its own columns, unless they are given."""
     records, min_group = question.records, question.judging.min_group
     if columns is None:
-        columns = search_columns(records, search, progress, min_group, question.controls)
-    screening, fine = screening_of(question, planned), []
+        columns = search_columns(records, search, progress, min_group, question.controls.strata)
+    screening, fine = screening_of(question, planned.overall), []
     if question.refined_depth:
         usable = [column for column in columns if column.coding.items]
         fine = fine_columns(records.binner, usable, question.given_bins)
     carried = replace(screening.carried, columns={**fine_codes(fine), **screening.carried.columns})
     searched = count_columns(
-        records, columns, search, progress, min_group, question.controls, carried=carried
+        records, columns, search, progress, min_group, question.controls.strata, carried=carried
     )
     groups, screening = question.groups(searched.counts), screening.counted(searched.counts.tally)
     screened = Screened(

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import polars as pl
 
-from faircube.engine.audit.criteria import amount_threshold
+from faircube.engine.audit.criteria import amount_bar
+from faircube.engine.audit.estimates import Assessment
 from faircube.engine.audit.question import Question
 from faircube.engine.counting.contexts import Tally
 from faircube.engine.records.amount import Amount
@@ -65,19 +65,17 @@ class Screening:
         )
 
 
-def screening_of(question: Question, planned: pl.DataFrame) -> Screening:
-    """Residuals come from the largest planned regression, so nothing is fitted again."""
-    records, terms = question.records, question.controlling.terms
-    overall = planned.filter(depth=0).sort(-pl.col("n1") - pl.col("n2"), "group")
-    carried, effects = NOTHING_CARRIED, {}
+def screening_of(question: Question, overall: Assessment | None) -> Screening:
+    """Choose the screen. Residuals come from the largest overall regression, with no new fit."""
+    records, terms = question.records, question.controls.terms
+    carried, effects, predictor = NOTHING_CARRIED, {}, None
     if terms or records.amount or question.cluster:
         carried = working_columns(records, terms, question.cluster)
-    if question.cluster and "design_effect" in overall:
-        effects = dict(overall["group", "design_effect"].drop_nulls().rows())
-    predictor = None
-    if "predictor" in overall and (fitted := overall.drop_nulls("predictor")).height:
-        predictor, fit = fitted["predictor", "fit"].row(0)
-        carried = replace(carried, layers=[*carried.layers, {"fit": str(fit)}])
+    if overall and question.cluster and (fit := overall.final.estimates.fit):
+        effects = dict(zip(overall.comparisons.rows.group, fit.design_effect, strict=True))
+    if overall and (adjustment := overall.final.estimates.adjustment) and adjustment.predictor:
+        predictor, number = adjustment.predictor
+        carried = replace(carried, layers=[*carried.layers, {"fit": str(number)}])
     scale = 1.0
     if records.amount:
         screen, layers, scale = _of_amounts(question, records.amount, overall, predictor)
@@ -99,28 +97,26 @@ def _of_decisions(question: Question, predictor: str | None) -> tuple[Screen, li
     ratio = float(first.bar) if first.kind.base == "slift" else 1
     if predictor:
         return ControlledScreen(ratio, sql.STEPS), sql.expected_sums(predictor)
-    if question.confirms and question.controls and not question.controlling.terms:
+    if question.controls.method == "strata":
         weight = question.records.encoding.weight_column or "1"
         return ControlledScreen(ratio, sql.STEPS), sql.stratum_sums(weight)
     return RateScreen(ratio), []
 
 
 def _of_amounts(
-    question: Question, amount: Amount, overall: pl.DataFrame, predictor: str | None
+    question: Question, amount: Amount, overall: Assessment | None, predictor: str | None
 ) -> tuple[Screen, list[dict[str, str]], float]:
-    """And the number by which its residuals are multiplied."""
+    """Give an amount's screen, its layers, and the number by which residuals are multiplied."""
     centre, deviation = 0.0, 1.0
-    if "centre2" in overall and (described := overall.drop_nulls("centre2")).height:
-        row = described.row(0, named=True)
-        spread = np.sqrt((row["squares1"] + row["squares2"]) / (row["n1"] + row["n2"]))
+    if overall:
+        amounts, sizes = overall.comparisons.amounts, overall.comparisons.sizes.sum(axis=0)
+        largest = sizes.argmax()
+        spread = np.sqrt(amounts.squares[:, largest].sum() / sizes[largest])
         # Rounded, so that the order in which rows were added up makes no difference.
-        centre = float(f"{row['centre2']:.9g}")
-        deviation = float(f"{max(spread, abs(row['gap'] or 0)):.3g}") or 1
-    size, is_percentage = amount_threshold(question.judging, is_logged=amount.is_logged)
+        centre = float(f"{amounts.centres[1, largest]:.9g}")
+        deviation = float(f"{max(spread, abs(amounts.gap.value[largest])):.3g}") or 1
     # A percentage of each context's own mean is left to the full test.
-    bar = 0 if is_percentage else size
-    if amount.is_logged:
-        bar = amount.harm * np.log1p(amount.harm * size / 100)
+    bar = float(amount_bar(question.judging, amount, 0))
     scale = amount.harm / deviation
     layers = sql.residual_sums(predictor or double(centre), scale)
     return AmountScreen(sql.STEPS, bar / deviation), layers, scale

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from faircube.engine.audit import amounts
-from faircube.engine.audit.estimator import Family
-from faircube.engine.audit.raw_rates import RawRates
-from faircube.engine.counting.strata import count_within_strata
+from faircube.engine.audit import columns
+from faircube.engine.audit.estimates import Assessment
+from faircube.engine.audit.judge import Allowance
+from faircube.engine.audit.question import assess
 from faircube.engine.progress import Progress, Step
 from faircube.engine.search.confirmation import against_overall, confirm
 from faircube.engine.search.family import SearchFamily
@@ -18,10 +18,8 @@ from faircube.engine.search.shortlist import Picked, pick
 from faircube.engine.search.summary import SearchSummary
 from faircube.engine.stats.contrast import critical_z
 from faircube.engine.stats.evidence import value_past
-from faircube.engine.stats.tables import Bools, Ints
-from faircube.engine.stats.verdicts import Verdict
-
-_FLAGGED = pl.col("rank") == Verdict.FLAGGED
+from faircube.engine.stats.tables import Bools, Floats
+from faircube.engine.stats.verdicts import Caution, Verdict
 
 
 class SearchJudge:
@@ -49,23 +47,33 @@ class SearchJudge:
             )
 
     def findings(self, progress: Progress) -> tuple[pl.DataFrame, SearchSummary]:
-        """A row's `position` is its place in the family."""
+        """Write the rows, headlines first. A row's `position` is its place in the family."""
         question, family = self._question, self._family
         progress(Step.JUDGING.at(0.2))
-        frame = self._raw()
-        raw = self._marked(frame.filter(_FLAGGED))
+        verdicts, picked = np.full(len(family.rows), Verdict.NONE, dtype=np.int8), None
+        effects, refitted = np.full((2, len(family.rows)), np.nan)
+        kept, screened = self._raw()
+        if screened:
+            frame, verdicts[kept] = columns.findings_of(screened), screened.raw.judged.verdicts
+        else:
+            frame = columns.untested(family.rows[kept], question.records)
+        frame, raw = frame.with_columns(position=np.flatnonzero(kept)), verdicts == Verdict.FLAGGED
         progress(Step.JUDGING.at(0.4))
-        picked = None
         if question.confirms:
-            picked = self._picked(raw)
-            frame = self._confirmed(frame, picked.rows)
-        flagged = standing = self._marked(frame.filter(_FLAGGED))
-        if question.controlled and not picked and flagged.any():
-            frame = self._beside_strata(frame, flagged)
-            standing = self._marked(frame.filter(controlled_rank=Verdict.FLAGGED))
+            picked, verdicts[:] = self._picked(raw), Verdict.NONE
+            frame = frame.filter(~pl.col("position").is_in(picked.rows.tolist()))
+            frame = columns.only_screened(frame, question)
+        if picked and (own := picked.rows).size:
+            tested = confirm(question, family, own)
+            verdicts[own] = tested.final.judged.verdicts
+            refitted[own] = against_overall(tested, self._screened.planned.overall)
+            if fit := tested.final.estimates.fit:
+                effects[own] = fit.design_effect.round(6)
+            confirmed = columns.findings_of(tested).with_columns(position=own)
+            frame = pl.concat([confirmed, frame], how="diagonal_relaxed")
         progress(Step.JUDGING.at(0.6))
-        strength = self._strengths(frame, standing).gather(frame["position"])
-        leads = self._marked(frame.filter(rank=Verdict.LEAD))
+        flagged, leads = verdicts == Verdict.FLAGGED, verdicts == Verdict.LEAD
+        strength = self._strengths(flagged, effects, refitted).gather(frame["position"])
         # Sums of fractions differ in their last digits from run to run.
         p = pl.col("p_value").round_sig_figs(6) if picked else pl.col("p_value")
         frame = frame.with_columns(
@@ -83,7 +91,7 @@ class SearchJudge:
             tested=family.size,
             repeats=family.repeats,
             flagged=int(flagged.sum()),
-            explained=int((raw & ~standing).sum()),
+            explained=int((raw & ~flagged).sum()),
             leads=int(leads.sum()),
             headlines=strength.count(),
             echoes=self._echoes(leads),
@@ -94,38 +102,28 @@ class SearchJudge:
             left_over=picked.left_over if picked else 0,
         )
 
-    def _marked(self, frame: pl.DataFrame) -> Bools:
-        marked = np.zeros(len(self._family.rows), dtype=bool)
-        marked[frame["position"].to_numpy()] = True
-        return marked
-
-    def _raw(self) -> pl.DataFrame:
-        """A number has no test but the costly one, so it starts with no rows."""
+    def _raw(self) -> tuple[Bools, Assessment | None]:
+        """Test the raw counts of the rows that are kept. An amount has no such quick test."""
         question, family = self._question, self._family
         kept = np.full(len(family.rows), not question.records.amount)
         if question.records.amount:
-            frame = amounts.keys_of(family.rows[kept]).with_columns(p_value=pl.lit(1.0))
-            return frame.with_columns(position=np.flatnonzero(kept))
+            return kept, None
         if self._is_brief:
             past = [value_past(each, family.rows.candidates) for each in question.criteria]
             kept = np.logical_or.reduce(past)
-        tested = Family(
-            rows=family.rows[kept],
-            groups=family.groups,
-            size=family.size,
-            is_planned=False,
-            shares=family.shares[kept] if question.refined_depth else None,
-        )
-        frame = RawRates().test(tested, question.criteria, question.judging)
-        return frame.with_columns(position=np.flatnonzero(kept))
+        every = question.comparisons(family.searched.counts, family.groups, family.rows[kept])
+        shares = family.shares[kept] if question.refined_depth else None
+        allowance = Allowance(question.judging, family.size, "stepwise", shares)
+        return kept, assess(replace(every, cluster=None, is_screened=True), None, allowance)
 
     def _picked(self, raw: Bools) -> Picked:
         if not self._rule:
             return Picked(np.zeros(0, dtype=np.int64), 0)
-        overall, decided = self._screened.planned.filter(depth=0), []
-        if "caution" in overall:
+        decided = []
+        if overall := self._screened.planned.overall:
             # What the controls decide in all the records, they decide in any part of them.
-            decided = overall.filter(caution="controls_decide")["group"].to_list()
+            is_decided = overall.final.judged.caution == Caution.CONTROLS_DECIDE
+            decided = overall.comparisons.rows.group[is_decided].tolist()
         is_open = self._family.has_sums & ~np.isin(self._family.rows.group, decided)
         rows, size, is_wanted = self._family.rows, len(self._rule.contexts), is_open & False
         if self._wanted is not None:
@@ -135,38 +133,12 @@ class SearchJudge:
             self._question, self._family, self._rule, is_open=is_open, raw=raw, is_wanted=is_wanted
         )
 
-    def _confirmed(self, frame: pl.DataFrame, picked: Ints) -> pl.DataFrame:
-        """A row that is not tested in full has no verdict, and no test that ignores clusters."""
-        unknown, none = ["p_value", "p_adjusted"], ["rank"]
-        if self._question.cluster:
-            unknown, none = [*unknown, "lower", "upper", "p_gap"], [*none, "raw_rank"]
-        others = frame.filter(~pl.col("position").is_in(picked.tolist())).with_columns(
-            **dict.fromkeys(unknown, pl.lit(None, pl.Float64)),
-            **dict.fromkeys(none, pl.lit(Verdict.NONE, pl.Int8)),
-        )
-        if self._question.controlled:
-            others = others.with_columns(value_past=pl.lit(None, pl.Boolean))
-        if not picked.size:
-            return others
-        tested = confirm(self._question, self._family, picked).with_columns(position=picked)
-        return pl.concat([tested, others], how="diagonal_relaxed")
-
-    def _beside_strata(self, frame: pl.DataFrame, flagged: Bools) -> pl.DataFrame:
-        """In a complete search the flags are raw, and each is then tested alone by strata."""
-        question, searched, rows = self._question, self._family.searched, self._family.rows[flagged]
-        assert searched.layout and question.controlled
-        contexts, places = searched.counts.contexts, np.unique(rows.context)
-        strata = count_within_strata(question.records, searched.layout, contexts, places)
-        groups = self._family.groups
-        alone = Family(rows=rows, groups=groups, size=1, is_planned=True, stratified=strata)
-        like = question.controlled.test(alone, question.criteria, question.judging)
-        like = like.with_columns(position=np.flatnonzero(flagged))
-        return frame.drop("gap_shown").join(like, on="position", how="left", maintain_order="left")
-
     def _echoes(self, leads: Bools) -> int:
-        """Leads that do not differ from an overall gap that is itself past the threshold."""
-        overall, echoes = self._screened.planned.filter(pl.col("rank") <= Verdict.LEAD, depth=0), 0
-        for index in overall["group"]:
+        """Count the leads that do not differ from an overall gap that is past the threshold."""
+        if not (overall := self._screened.planned.overall):
+            return 0
+        echoes = 0
+        for index in overall.comparisons.rows.group[overall.final.judged.verdicts <= Verdict.LEAD]:
             own = np.flatnonzero(leads & (self._family.rows.group == index))
             if own.size and self._rule:
                 each = candidates_of(self._family, own)
@@ -174,18 +146,10 @@ class SearchJudge:
                 echoes += int((z < critical_z(self._rule.alpha, each.share)).sum())
         return echoes
 
-    def _strengths(self, frame: pl.DataFrame, standing: Bools) -> pl.Series:
-        """How far each headline stands out: -inf if it was not shown to, and null for others."""
+    def _strengths(self, standing: Bools, effects: Floats, refitted: Floats) -> pl.Series:
+        """Say how far each headline stands out: -inf if not shown to, and null for others."""
         family, groups = self._family, self._family.rows.group
-        strength, effects, refitted = np.full((3, len(groups)), np.nan)
-        if self._question.confirms and standing.any():
-            flags = frame.filter(_FLAGGED)
-            refitted[flags["position"]] = against_overall(
-                self._question, flags, self._screened.planned
-            )
-            if self._question.cluster:
-                effects[flags["position"]] = flags["design_effect"].to_numpy().round(6)
-        beyond = set(self._screened.planned.filter(_FLAGGED)["group"])
+        strength = np.full(len(groups), np.nan)
         for index in np.unique(groups[standing]):
             assert self._rule
             own = np.flatnonzero(standing & (groups == index))
@@ -199,7 +163,7 @@ class SearchJudge:
                     f"{family.groups[index].predicate.words}. Headlines come from the strongest "
                     "of them."
                 )
-            if not chosen.rows and index not in beyond:
+            if not chosen.rows and index not in self._screened.planned.flagged:
                 chosen = self._rule.strongest(index, candidates)
             strength[own[chosen.rows]] = chosen.strength
         return pl.Series(strength, nan_to_null=True)

@@ -6,7 +6,7 @@ from functools import partial
 
 import polars as pl
 
-from faircube.engine.audit import findings
+from faircube.engine.audit import columns
 from faircube.engine.counting.contexts import Contexts
 from faircube.engine.counting.parts import Pocket
 from faircube.engine.progress import Progress, Step
@@ -63,7 +63,7 @@ def judge_contexts(
     frame, summary = judge.findings(progress)
     progress(Step.JUDGING.at(0.8))
     contexts, db = family.searched.counts.contexts, question.records.db
-    named = partial(findings.add_predicates, groups=family.groups, contexts=contexts, db=db)
+    named = partial(columns.add_predicates, groups=family.groups, contexts=contexts, db=db)
     rows_shown, headlines = named(shown(frame, show, top)), named(frame.filter("headline"))
     drawn = profiles(screened, contexts, headlines if top is None else headlines.head(top))
     return SearchResult(rows_shown, headlines, contexts, summary, drawn)

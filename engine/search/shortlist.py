@@ -49,7 +49,7 @@ def pick(
         z = rule.screening.past(sums / rule.screening.design_effects.get(index, 1) ** 0.5)
         margin[own] = z - critical_z(rule.alpha, family.shares[own] * is_holm)
     passes = margin >= -_SLACK
-    if not (question.controlled or question.records.amount):
+    if not (question.controls.method or question.records.amount):
         # Clusters only take a flag away.
         passes = raw & is_open
     tier = np.select([passes, raw & is_open, is_open], [2, 3, 4], 5)

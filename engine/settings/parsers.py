@@ -22,6 +22,10 @@ class Kept(Lenient):
     """Bands that a case chose for itself, given back to it when it is run again."""
 
 
+class KeptDepth(int):
+    """The depth that `auto` chose for a case's first step. Its refinement went as deep as ever."""
+
+
 def split_row(text: str) -> list[str]:
     """Split a list as one CSV row, so that quotes protect a comma."""
     try:
@@ -121,7 +125,7 @@ def choices(*each: str) -> Callable[[object], tuple[str, ...]]:
 def or_words(least: int, *words: str) -> Callable[[object], int | str]:
     number = f"a whole number from {least}" if least else "a whole number"
     parse = whole(least, " or ".join([number, *map(repr, words)]))
-    return lambda value: str(value) if value in words else parse(value)
+    return lambda x: x if isinstance(x, KeptDepth) else str(x) if x in words else parse(x)
 
 
 def path_or_object(value: object) -> object:

@@ -17,7 +17,7 @@ from faircube.engine.settings.consent import check_consent
 from faircube.engine.settings.entries import check_each_once
 from faircube.engine.settings.model_options import Correcting, Modelling, Probing, Training
 from faircube.engine.settings.model_specs import described
-from faircube.engine.settings.parsers import Lenient, label_name
+from faircube.engine.settings.parsers import KeptDepth, Lenient, label_name
 from faircube.engine.settings.settings_file import (
     check_local,
     check_writes,
@@ -45,14 +45,6 @@ _REPLACES = {
 _LENIENT = ("missing", "bins", "ignore", "reference", "label")
 
 
-@dataclass(frozen=True)
-class MadeBy:
-    """What a case knows of its methods, beside its options."""
-
-    format: int
-    refined_depth: int | None
-
-
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """What the user asked of one command. Only `make_settings` makes them.
@@ -61,7 +53,7 @@ class Settings:
         accepted: The options that the command takes. The others keep their defaults.
         given: The options that the user set, by flag or in one of `files`.
         is_confined: Someone else's file may have written the SQL in them.
-        case: Of the case that is being run again, whose methods then hold.
+        is_of_case: They are those of a case that is being run again.
     """
 
     command: str
@@ -70,7 +62,7 @@ class Settings:
     given: Mapping[str, Any]
     files: Stamps
     is_confined: bool
-    case: MadeBy | None
+    is_of_case: bool
     source: options.Source
     roles: options.Roles
     search: options.Search
@@ -97,20 +89,23 @@ class Settings:
         is_budgeted = self.judging.level and self.judging.multiplicity == "holm"
         if not ("search" in self.accepted and self.search.search == "refined" and is_budgeted):
             return None
-        deepest = (self.case and self.case.refined_depth) or self.search.deepest(
-            limits.REFINED_ITEMS
-        )
+        is_auto = isinstance(self.search.depth, KeptDepth)
+        deepest = options.AUTO_DEPTH if is_auto else self.search.deepest(limits.REFINED_ITEMS)
         return min(deepest, limits.REFINED_ITEMS) or None
+
+    def value(self, name: str) -> Any:
+        """Get an option that the command accepts, by its name."""
+        sections = (getattr(self, each.name) for each in fields(self))
+        return getattr(next(x for x in sections if type(x) is self.accepted[name].section), name)
 
     @property
     def as_dict(self) -> dict[str, Any]:
         """Every setting that can change a finding, with defaults filled in."""
-        sections = {type(each): each for each in (getattr(self, f.name) for f in fields(self))}
         source = self.path and without_secrets(self.path)
         settings: dict[str, Any] = {"command": self.command, "source": source}
         for name, option in self.accepted.items():
             if option.is_setting and name != "source":
-                value = getattr(sections[option.section], name)
+                value = self.value(name)
                 settings[name] = list(value) if isinstance(value, tuple) else value
         for name in settings.keys() & {"model", "test"}:
             settings[name] = None if settings[name] is None else described(settings[name])
@@ -120,7 +115,7 @@ class Settings:
         """As if these had been given too, where the user gave nothing."""
         keywords = {**defaults, **self.given}
         again = make_settings(
-            self.command, self.accepted, self.data, keywords, self.is_confined, self.case
+            self.command, self.accepted, self.data, keywords, self.is_confined, self.is_of_case
         )
         return replace(again, files={**again.files, **self.files})
 
@@ -131,12 +126,12 @@ def make_settings(
     data: object,
     keywords: Mapping[str, object],
     is_confined: bool = False,
-    case: MadeBy | None = None,
+    is_of_case: bool = False,
 ) -> Settings:
     """Flags replace an audit.toml's values, which replace a preset's. None means not given."""
     given = _from_keywords(command, accepted, keywords)
     # A case's entries are a preset's and then the user's, and so may name a column twice.
-    if case is None:
+    if not is_of_case:
         _check_entries(given, accepted, flag_of)
     files: dict[Path, tuple[int, int]] = {}
     own, folder, source = given, Path(), None
@@ -179,9 +174,10 @@ def make_settings(
         files=files,
         # A baseline's SQL may be someone else's too.
         is_confined=is_confined
+        or is_of_case
         or bool(values.get("baseline"))
         or any(not is_shipped(file) for file in files),
-        case=case,
+        is_of_case=is_of_case,
         source=section(options.Source),
         roles=section(options.Roles),
         search=section(options.Search),

@@ -64,8 +64,7 @@ class ClusteredRates:
     def weigh(
         self, criteria: list[Criterion], candidates: CandidateReferences, level: float, method: str
     ) -> Evidence:
-        every = np.ones(len(candidates), dtype=bool)
-        standing = Standing(comparable=every, trusted=every, choices=candidates.sizes)
+        standing = Standing.where(np.ones(len(candidates), dtype=bool), candidates.sizes)
 
         def wider(criterion: Criterion) -> ThresholdTest:
             exact = evidence.weigh_one(criterion, candidates, level, method)

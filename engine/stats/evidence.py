@@ -87,7 +87,7 @@ class CandidateReferences(Columnar):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evidence:
+class Evidence(Columnar):
     """One entry for each comparison. `value` and the limits are on the measure's own scale."""
 
     criterion: Ints

@@ -1,12 +1,6 @@
-"""Verdicts: evidence, judged within its family of comparisons."""
+"""The verdicts that a comparison can have, and the cautions that weaken one."""
 
 from enum import IntEnum
-
-import numpy as np
-
-from faircube.engine.stats.evidence import Evidence
-from faircube.engine.stats.multiplicity import adjusted
-from faircube.engine.stats.tables import Bools, Floats, Ints
 
 
 class Verdict(IntEnum):
@@ -19,34 +13,19 @@ class Verdict(IntEnum):
     NONE = 4
 
 
-def judge_searched(
-    evidence: Evidence, family: int, level: float, multiplicity: str, shares: Floats | None = None
-) -> tuple[Floats, Ints]:
-    """The adjusted p-values and verdicts of contexts found by search."""
-    p = adjusted(evidence.p_value, multiplicity, family, shares)
-    confirmed = (p <= 1 - level) | (multiplicity == "none")
-    return p, verdicts_of(evidence, confirmed, lead=evidence.past)
+class Caution(IntEnum):
+    """The first three leave a verdict inconclusive. The others cap it at a lead."""
 
-
-def judge_planned(
-    evidence: Evidence, gap_p: Floats, family: int, level: float, multiplicity: str
-) -> tuple[Floats, Ints, Bools]:
-    """The same for planned comparisons, and whether each shows a gap at all.
-
-    Each of a family of G is tested at alpha / G: first for a gap, and then against the threshold.
-    """
-    if multiplicity == "none":
-        verdicts = verdicts_of(evidence, evidence.past, lead=evidence.past)
-        return evidence.p_value, verdicts, gap_p <= 1 - level
-    gap_shown = np.minimum(family * gap_p, 1) <= 1 - level
-    p = np.minimum(family * np.maximum(gap_p, evidence.p_value), 1)
-    lead = evidence.past | (evidence.value_past & gap_shown)
-    return p, verdicts_of(evidence, p <= 1 - level, lead), gap_shown
-
-
-def verdicts_of(evidence: Evidence, confirmed: Bools, lead: Bools) -> Ints:
-    return np.select(
-        [~evidence.defined, evidence.past & confirmed, lead, evidence.safe],
-        [Verdict.NONE, Verdict.FLAGGED, Verdict.LEAD, Verdict.WITHIN],
-        Verdict.INCONCLUSIVE,
-    )
+    TOO_FEW_COMPARABLE = 0
+    CONTROLS_DECIDE = 1
+    GROUP_GIVEN_AWAY = 2
+    TOO_MANY_TERMS = 3
+    SEPARATION = 4
+    FEW_CLUSTERS = 5
+    FEW_EVENTS = 6
+    FLEXIBLE_FIT = 7
+    SKEWED = 8
+    MAY_HIDE_GAP = 9
+    LOPSIDED = 10
+    MIXED_BASES = 11
+    NONE = 12

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,14 @@ from scipy.special import stdtr, stdtrit
 from faircube.engine.measures import MEASURES
 from faircube.engine.stats.evidence import Criterion, Evidence, ThresholdTest, combine
 from faircube.engine.stats.tables import Bools, Columnar, Floats, Ints, divide
+
+
+class Figures(NamedTuple):
+    """A value for each comparison, with the limits of its interval."""
+
+    value: Floats
+    lower: Floats
+    upper: Floats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,11 +57,9 @@ class Estimate:
             np.where(undefined, np.inf, np.maximum(upper, self.value)),
         )
 
-    def columns(self, name: str, level: float) -> dict[str, Floats]:
-        """With its limits, as findings hold it."""
+    def figures(self, level: float) -> Figures:
         limits = self.interval(1 - level) if level else (self.value, self.value)
-        lower, upper = (np.where(np.isnan(self.value), np.nan, limit) for limit in limits)
-        return {name: self.value, f"{name}_lower": lower, f"{name}_upper": upper}
+        return Figures(self.value, *(np.where(np.isnan(self.value), np.nan, x) for x in limits))
 
     def p_value(self, bar: Floats | float) -> Floats:
         """One-sided, of the hypothesis that the value is at most the bar."""
@@ -99,6 +105,11 @@ class RatePair(Columnar):
     def swapped(self) -> RatePair:
         return replace(self, p1=self.p2, p2=self.p1, v1=self.v2, v2=self.v1, share=1 - self.share)
 
+    def ratios(self, level: float) -> dict[str, Figures]:
+        """Give the ratio of the adverse rates, and that of the favourable ones."""
+        sides = {"slift": self, "impact": self.favourable()}
+        return {name: side.estimate("slift").figures(level) for name, side in sides.items()}
+
     def estimate(self, name: str) -> Estimate:
         measure, step = MEASURES[name], 1e-30
 
@@ -135,6 +146,10 @@ class Standing:
     trusted: Bools
     choices: Ints
 
+    @classmethod
+    def where(cls, is_known: Bools, choices: Ints) -> Standing:
+        return cls(comparable=is_known, trusted=is_known, choices=choices)
+
     def allowed(self, p: Floats) -> Floats:
         return np.where(self.trusted, np.minimum(self.choices * p, 1), 1)
 
@@ -147,7 +162,7 @@ def threshold_test(
     *,
     is_tie_past: bool,
 ) -> ThresholdTest:
-    """Of the largest of some estimates."""
+    """Test whether the largest estimate passes the threshold."""
     value = np.fmax.reduce([side.value for side in sides])
     # These are sums of fractions, so a tie with the threshold is judged to within rounding.
     tied = np.abs(value - bar) <= 1e-12 * np.abs(bar)

@@ -14,7 +14,7 @@ WHERE "denied" IS NOT NULL
 SELECT c0, stratum, outcome, COUNT(*) AS n FROM (SELECT
   CAST(COALESCE(ENUM_CODE(TRY_CAST("channel" AS ENUM('retail', 'broker'))), 2) AS TINYINT) AS c0,
   CAST(2 * (1 * CAST(CASE WHEN "group" = 'B' THEN 0 ELSE 1 + COALESCE(ENUM_CODE(TRY_CAST("group" AS ENUM('A'))), 1) END AS INTEGER)) + CASE WHEN "denied" = 1 THEN 1 ELSE 0 END AS TINYINT) AS outcome,
-  1 * CAST(CASE WHEN "dti" <= 27.6 THEN 0 WHEN "dti" > 27.6 AND "dti" <= 35.1 THEN 1 WHEN "dti" > 35.1 AND "dti" <= 42.6 THEN 2 WHEN "dti" > 42.6 THEN 3 ELSE 4 END AS BIGINT) + 5 * CAST(CASE WHEN "score" <= 657 THEN 0 WHEN "score" > 657 AND "score" <= 693 THEN 1 WHEN "score" > 693 AND "score" <= 730 THEN 2 WHEN "score" > 730 THEN 3 ELSE 4 END AS BIGINT) AS stratum
+  0 AS stratum
 FROM records) AS encoded GROUP BY c0, stratum, outcome LIMIT 20000001;
 
 SELECT

@@ -97,7 +97,7 @@ def _before_and_after(audit: pl.DataFrame, figures: Mapping[str, Any]) -> Table:
         for name in ("accuracy", "balanced_accuracy")
     ]
     for group in audit.partition_by("id")[: 2 * _TOLD]:
-        rates = {row["stage"]: versus(row) for row in group.iter_rows(named=True)}
+        rates = {row["stage"]: versus(row["p1"], row["p2"]) for row in group.iter_rows(named=True)}
         label = f"adverse where {group['protected_words'][0]}"
         rows.append([label, *(rates.get(stage, "-") for stage in _STAGES)])
     for name, label in (("flagged", "flagged contexts"), ("leads", "leads")):

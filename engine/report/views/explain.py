@@ -9,6 +9,7 @@ from faircube.engine.report.blocks import Block, Card, Facts, Section, Table, Vi
 from faircube.engine.report.closing import CLOSING
 from faircube.engine.report.wording import Row, versus
 from faircube.engine.result.data import ResultData
+from faircube.engine.result.finding import Finding
 from faircube.engine.result.manifest import About, Manifest
 
 _CHILDREN = 8
@@ -59,8 +60,13 @@ def _contexts(about: About, rows: pl.DataFrame, shared: list[str]) -> Block:
         return f"and {own}" if shared else own or "everyone"
 
     cells = [
-        (label(row["context"]), versus(row), row["verdict"] or "no verdict", row["id"])
-        for row in rows.iter_rows(named=True)
+        (
+            label(x.context),
+            versus(*(side.rate for side in x.sides)),
+            x.verdict or "no verdict",
+            x.id,
+        )
+        for x in (Finding.of(row, about) for row in rows.iter_rows(named=True))
     ]
     header = ["context", "error" if about.truth else "adverse", "verdict", "id"]
     return Table(header, cells) if cells else "The case holds none."

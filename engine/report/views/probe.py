@@ -154,7 +154,7 @@ def _flips(data: ResultData, full: bool) -> Iterator[Section]:
         yield Section("Which column drives it", [Table(["columns", "worst", "gap"], drivers, 2)])
     rates = "rate", "other_rate"
     cells = [
-        [row["words"], f"{row['flipped']:,} of {row['records']:,}", versus(row, *rates)]
+        [row["words"], f"{row['flipped']:,} of {row['records']:,}", versus(*map(row.get, rates))]
         for row in data.table("contexts").head(_LISTED if full else _FEW).iter_rows(named=True)
     ]
     table = Table(["context", "flips", "against the rest"], cells)

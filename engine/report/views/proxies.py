@@ -24,7 +24,7 @@ def view(data: ResultData, full: bool) -> View:
                     f"{about.words(row['proxy'])} -> {row['group']}",
                     f"{row['beta1']:.2f}",
                     f"{row['beta2']:.2f}",
-                    versus(row, "rate", "other_rate"),
+                    versus(row["rate"], row["other_rate"]),
                 ][: len(header)]
                 for row in items.iter_rows(named=True)
             ]

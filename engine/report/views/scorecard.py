@@ -15,11 +15,11 @@ from faircube.engine.report.blocks import (
     Section,
     Table,
     View,
+    marked_table,
 )
 from faircube.engine.report.charts import LINES
 from faircube.engine.report.closing import audit_view
 from faircube.engine.report.labels import Labels
-from faircube.engine.report.views.comparison import marked_table
 from faircube.engine.report.views.scorecard_charts import scorecard_charts
 from faircube.engine.report.wording import (
     Row,

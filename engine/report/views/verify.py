@@ -8,12 +8,14 @@ import polars as pl
 from faircube.engine.report.blocks import Block, Line, Section, View
 from faircube.engine.report.wording import counted
 from faircube.engine.result.data import ResultData
+from faircube.engine.version import METHODS
 
 _TITLES = {
     "data": "The data changed",
     "case": "The case's files were edited",
     "finding": "Findings that differ",
     "summary": "Totals that differ",
+    "method": "What today's methods give differently",
 }
 _SHOWN = 20
 
@@ -23,8 +25,10 @@ def view(data: ResultData, full: bool) -> View:
     kinds, most = set(differences["kind"]), _SHOWN if settings["top"] is None else settings["top"]
     opening: list[Block] = [Line(f"Not verified: {settings['source']}", "warning")]
     is_pair = data.subject is not None and data.subject.command == "compare"
-    if not kinds:
+    is_older = data.subject is not None and data.subject.methods != METHODS
+    if kinds <= {"method"}:
         same = counted(data.manifest.about.total, "finding")
+        same = f"counts for its {same}, which earlier methods judged" if kinds else same
         again = "Comparing its two cases again" if is_pair else "Counting again from the source"
         opening = [
             Line(f"Verified: {settings['source']}", "strong"),
@@ -35,7 +39,12 @@ def view(data: ResultData, full: bool) -> View:
             opening.append("The findings are the same, but the data is not.")
     elif data.subject and not (data.subject.has_checksum or is_pair):
         opening.append("This source has no checksum, so a change in it shows only in counts.")
-    elif data.subject and kinds:
+    elif is_older and "finding" in kinds and not _may_be_edited(differences):
+        opening.append(
+            "The source and the case match their checksums, so nobody edited either. The release "
+            "that saved the case misread the source. Run the audit again, and use that result."
+        )
+    elif data.subject and kinds - {"method"}:
         opening.append("No input file changed.")
     sections = [Section("", opening)]
     for kind, title in _TITLES.items():
@@ -51,6 +60,12 @@ def view(data: ResultData, full: bool) -> View:
             lines.append(f"And {things.height - most:,} more: add --output FILE.")
         sections.append(Section(f"{title} ({things.height:,})", lines))
     return View("Verification", sections)
+
+
+def _may_be_edited(differences: pl.DataFrame) -> bool:
+    """Does a file fail its hash, or the manifest ask for other records than it counted?"""
+    is_edit = (pl.col("kind") == "case") | pl.col("what").str.starts_with("recount.")
+    return not differences.filter(is_edit).is_empty()
 
 
 def _told(cell: Mapping[str, str | None]) -> str:

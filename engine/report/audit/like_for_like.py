@@ -1,15 +1,18 @@
 """What is said of controls and clusters, whether the outcome is a decision or a number."""
 
-import re
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from faircube.engine import limits
 from faircube.engine.regression.effects import LEAST_CLUSTERS
 from faircube.engine.report.blocks import Block, Line, Table
 from faircube.engine.report.labels import Labels
-from faircube.engine.report.wording import Row, counted, enumerated, percent, repeats_warning
+from faircube.engine.report.wording import counted, enumerated, percent, repeats_warning
+from faircube.engine.result.finding import Finding, Step
 from faircube.engine.result.manifest import Manifest
+from faircube.sql.expected import Term
 
 _NAMED, _COEFFICIENTS = 4, 40
 _NOISE = 0.05
@@ -71,66 +74,81 @@ def held_constant(manifest: Manifest) -> list[str]:
     return lines
 
 
-def lead(row: Row, raw: str, like: str) -> str | None:
-    """The whole like-for-like result in one sentence. `raw` and `like` are the two gaps."""
-    if row.get("controlled_gap") is None or row["caution"] == "too_few_comparable":
+@dataclass(frozen=True)
+class Lead:
+    """A whole like-for-like result. This is what gets quoted, so it carries any doubt with it."""
+
+    raw: str
+    gap: str
+    unit: str
+    limits: str
+    rest: Sequence[str]
+
+    def __str__(self) -> str:
+        return "; ".join([self.raw, f"like for like {self.gap}{self.limits}", *self.rest]) + "."
+
+    def blocks(self, full: bool) -> list[Block]:
+        """Set it in bold; or on a page only its controlled figure, as that is the one to quote."""
+        if not full:
+            return [Line(str(self), "strong")]
+        said = f"Like for like, the gap is {self.gap}{self.unit}{self.limits}."
+        return [Line(said, "strong"), "; ".join([self.raw, *self.rest]) + "."]
+
+
+def lead(
+    finding: Finding, write: Callable[[float], str], limits: str, unit: str = ""
+) -> Lead | None:
+    """Sum a finding up. `write` writes a gap, and `limits` are those of the like-for-like one."""
+    like, compared = finding.adjusted, finding.controlled.records_compared
+    if not (like and like.gap) or finding.caution == "too_few_comparable":
         return None
-    n, compared, before = row["n1"] + row["n2"], row["records_compared"], row["compared_gap"]
-    # This sentence is the one that gets quoted, so it carries any doubt with it.
-    doubt = ", not confirmed" if row["caution"] and not row["gap_shown"] else ""
-    parts = [f"Raw gap {raw}", f"like for like {like}{doubt}"]
+    n, before = finding.n, finding.controlled.compared_gap
+    rest = [
+        f"all {n:,} records compared"
+        if compared == n
+        else f"{compared:,} of {n:,} records compared"
+    ]
     # Two gaps that are both noise have no share worth telling.
-    if before and min(row["p_gap"] or 0, row["controlled_p"] or 0) <= _NOISE:
-        share, among = 1 - row["controlled_gap"] / before, "it" if compared == n else "their gap"
+    if abs(before) > 0 and not (finding.raw.p > _NOISE and like.p > _NOISE):
+        share, among = 1 - like.gap.value / before, "it" if compared == n else "their gap"
         effect = f"explain about {share:.0%} of {among}"
         if abs(share) < 0.005:
             effect = f"explain none of {among}"
         elif not 0 < share <= 1:
             effect = f"widen {among}" if share < 0 else f"turn {among} round"
-        parts.insert(2, f"the controls {effect}")
-    records = f"all {n:,} records" if compared == n else f"{compared:,} of {n:,} records"
-    parts.insert(len(parts) if compared == n else 2, f"{records} compared")
-    return f"{'; '.join(parts)}."
+        rest.insert(compared != n, f"the controls {effect}")
+    doubt = ", not confirmed" if finding.caution and not finding.gap_shown else ""
+    raw = f"Raw gap {write(finding.raw.gap.value)}{unit}"
+    return Lead(raw, write(like.gap.value), unit, limits + doubt, rest)
 
 
-def emphasised(sentence: str, full: bool, unit: str = "") -> list[Block]:
-    """A `lead`. On a page only the controlled figure is bold, as that is the one to quote."""
-    if not full:
-        return [Line(sentence, "strong")]
-    raw, like, *rest = sentence.split("; ")
-    gap = re.sub(r"like for like ([^ ,]+)", rf"\1{unit}", like)
-    return [Line(f"Like for like, the gap is {gap}.", "strong"), "; ".join([raw, *rest])]
-
-
-def caution(row: Row) -> str | None:
-    if not row.get("caution"):
-        return None
-    failed = (x["control"] for x in row.get("steps") or () if x["gap"] is None and x["control"])
-    culprit = (
-        next(failed, None) if row.get("steps") and row["steps"][0]["gap"] is not None else None
+def caution(finding: Finding) -> str:
+    """Say why a verdict is weakened, and which control brought that about."""
+    failed = [step.control for step in finding.steps if math.isnan(step.gap)]
+    # The steps of an amount do not show which control made the fit exact.
+    is_exact = finding.caution == "controls_decide" and math.isnan(finding.sides[0].count)
+    is_known = failed and failed[0] and not is_exact
+    return _CAUTIONS[finding.caution or ""].format(
+        f" once {failed[0]} is added" if is_known else ""
     )
-    if row["caution"] == "controls_decide" and "mean1" in row:
-        # The steps of an amount do not show which control made the fit exact.
-        culprit = None
-    return _CAUTIONS[row["caution"]].format(f" once {culprit} is added" if culprit else "")
 
 
-def left_out(row: Row) -> list[str]:
-    """The records and the terms that a regression did without."""
-    terms, n = row.get("coefficients") or [], row["n1"] + row["n2"]
+def left_out(finding: Finding) -> str:
+    """Say which records and which terms a regression did without."""
+    if not finding.adjusted:
+        return ""
+    terms, sentences = finding.coefficients, []
     decided = [term for term in terms if term["role"] == "decides"]
-    sentences = []
-    if lost := n - row["records_compared"]:
-        causes = (
-            ["a control's number is unknown"] if lost > sum(x["records"] for x in decided) else []
-        )
+    if lost := int(finding.n - finding.controlled.records_compared):
+        is_unknown = lost > sum(term["records"] or 0 for term in decided)
+        causes = ["a control's number is unknown"] * is_unknown
         if decided:
             causes.append(f"every case had the same decision where {_some(decided)}")
         sentences.append(
-            f"Like for like leaves out {counted(lost, 'record')} ({percent(lost / n)}), as "
+            f"Like for like leaves out {counted(lost, 'record')} ({percent(lost / finding.n)}), as "
             f"{', or '.join(causes)}."
         )
-    is_fitted = row["controlled_gap"] is not None
+    is_fitted = bool(finding.adjusted.gap)
     if is_fitted and (dropped := [term for term in terms if term["role"] == "collinear"]):
         sentences.append(f"Dropped, as the other terms already hold them: {_some(dropped)}.")
     sizes = Counter(term["control"] for term in terms)
@@ -140,55 +158,54 @@ def left_out(row: Row) -> list[str]:
             f"Nothing is held constant by {enumerated(idle)}: it is the same, or unknown, in every "
             "record compared."
         )
-    return sentences
+    return " ".join(sentences)
 
 
-def _some(terms: Sequence[Row]) -> str:
+def _some(terms: Sequence[Term]) -> str:
     more = [f"{len(terms) - _NAMED:,} more"] if len(terms) > _NAMED else []
     return enumerated([*(term["term"] for term in terms[:_NAMED]), *more])
 
 
-def left_out_shares(row: Row) -> list[str]:
+def left_out_shares(finding: Finding) -> list[str]:
     """Give the share of each side that has no usable amount, unless neither lost any."""
-    counts = [(row.get(f"left_out{side}") or 0, row[f"n{side}"]) for side in "12"]
-    return [percent(lost / (lost + n)) for lost, n in counts] if any(x for x, _ in counts) else []
+    if not any(side.left_out > 0 for side in finding.sides):
+        return []
+    return [
+        percent(side.left_out / ((side.left_out + side.n) or math.nan)) for side in finding.sides
+    ]
 
 
-def unused_amounts(row: Row, *, is_logged: bool) -> list[tuple[str, str]]:
-    shares, why = left_out_shares(row), "unknown, or not above 0" if is_logged else "unknown"
+def unused_amounts(finding: Finding, *, is_logged: bool) -> list[tuple[str, str]]:
+    shares, why = left_out_shares(finding), "unknown, or not above 0" if is_logged else "unknown"
     return [("left out", f"{' against '.join(shares)}, whose amount is {why}")] if shares else []
 
 
-def clusters(row: Row) -> list[tuple[str, str]]:
-    if row.get("clusters") is None:
+def clusters(finding: Finding) -> list[tuple[str, str]]:
+    if finding.clusters is None:
         return []
-    spread = f"they multiply the gap's variance by {row['design_effect']:.1f}"
-    return [("clusters", f"{row['clusters']:,}; {spread}")]
+    spread = f"they multiply the gap's variance by {finding.design_effect:.1f}"
+    return [("clusters", f"{finding.clusters:,}; {spread}")]
 
 
-def steps(row: Row, columns: dict[str, tuple[str, Callable[[float], str]]]) -> list[Block]:
-    """`columns` has the title of each column of the steps, and how to write its values."""
-    if not row.get("steps") or row["controlled_gap"] is None:
+def steps(
+    finding: Finding, titles: Sequence[str], write: Callable[[Step], list[str]]
+) -> list[Block]:
+    """Tabulate the gap as each control is added. `write` gives a step's cells."""
+    if not (finding.steps and finding.final.gap):
         return []
-    cells = [
-        [
-            f"+ {step['control']}" if step["control"] else "none",
-            *("-" if step[x] is None else write(step[x]) for x, (_, write) in columns.items()),
-        ]
-        for step in row["steps"]
-    ]
-    return [Table(["controls, added in turn", *(title for title, _ in columns.values())], cells)]
+    cells = [[f"+ {x.control}" if x.control else "none", *write(x)] for x in finding.steps]
+    return [Table(["controls, added in turn", *titles], cells)]
 
 
-def coefficients(row: Row, scale: str) -> list[Block]:
-    terms = row.get("coefficients") or []
-    if not terms or row["controlled_gap"] is None:
+def coefficients(finding: Finding, scale: str) -> list[Block]:
+    terms = finding.coefficients
+    if not (terms and finding.final.gap):
         return []
 
-    def cells(term: Row) -> list[str]:
-        numbers = (term[name] for name in ("estimate", "error"))
+    def cells(term: Term) -> list[str]:
         estimate, error = (
-            "" if x is None else f"{x:,.0f}" if abs(x) >= 1e4 else f"{x:.5g}" for x in numbers
+            "" if x is None else f"{x:,.0f}" if abs(x) >= 1e4 else f"{x:.5g}"
+            for x in (term["estimate"], term["error"])
         )
         return [term["term"], estimate or term["role"], error]
 

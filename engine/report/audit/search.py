@@ -1,20 +1,21 @@
 """What is said of a search, whether its outcome is a decision or a number."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
 
 from faircube.engine import limits
-from faircube.engine.report.blocks import Block, Card, Charts, Section
-from faircube.engine.report.sentences import Narrator
-from faircube.engine.report.views.surroundings import surroundings
-from faircube.engine.report.wording import Row, counted, hint
-from faircube.engine.result.data import ResultData
+from faircube.engine.report.audit.narrator import Narrator
+from faircube.engine.report.blocks import Block, Charts, Section
+from faircube.engine.report.charts import BLUE, ORANGE, Chart, Profile, series_of
+from faircube.engine.report.wording import counted, hint
+from faircube.engine.result.finding import Finding
+from faircube.engine.result.findings import AuditFindings
 from faircube.engine.search.summary import SearchSummary
 from faircube.engine.settings.options import AUTO_DEPTH, Output
 
-_HEADLINES, _CARDS = 5, 20
+_HEADLINES, _CARDS, _LISTED = 5, 20, 100
 _ALLOWANCES = {"holm": "Holm", "by": "Benjamini-Yekutieli", "bh": "Benjamini-Hochberg"}
 LIMIT = (
     "A headline's boundaries are estimates. It was picked for its gap, so that gap may be somewhat "
@@ -25,40 +26,69 @@ LIMIT = (
 
 @dataclass(frozen=True)
 class SearchView:
-    """A search's sections. `card` tells of a numbered headline, and `listed` of other contexts."""
+    """A search's sections."""
 
     narrator: Narrator
     search: SearchSummary
-    full: bool
-    card: Callable[[Row, int], Card]
-    listed: Callable[[pl.DataFrame], list[Block]]
-    data: ResultData
+    found: AuditFindings
 
-    def contexts(self, searched: pl.LazyFrame, headlines: pl.DataFrame) -> list[Section]:
+    @property
+    def full(self) -> bool:
+        return self.narrator.full
+
+    def contexts(self) -> list[Section]:
         manifest, search, full = self.narrator.manifest, self.search, self.full
-        output = manifest.section(Output)
-        told = headlines.head(_CARDS if full else output.top or _HEADLINES)
-        rows = enumerate(told.iter_rows(named=True), start=1)
-        blocks: list[Block] = [x for number, row in rows for x in self._told(row, number)]
+        output, others = manifest.section(Output), self.found.headlines
+        told, blocks = others[: _CARDS if full else output.top or _HEADLINES], list[Block]()
+        for number, headline in enumerate(told, start=1):
+            drawn = list(self._surroundings(headline)) if full else []
+            blocks += [self.narrator.card(headline, number=number), *[Charts(drawn)] * bool(drawn)]
         # It is of the raw counts, and so is not said beside verdicts that are like for like.
         once = 0 if self._is_like else round(manifest.figures.get("headline_shortfall", 0))
         if search.headlines > 1 and once > 0:
             blocks.append(f"Together: a shortfall of about {once:,}, counting each person once.")
-        if search.headlines > told.height:
-            more = counted(search.headlines - told.height, "more headline")
+        if search.headlines > len(told):
+            more = counted(search.headlines - len(told), "more headline")
             blocks.append(f"{more}{hint(': raise --top', full)}.")
-        if output.show not in ("flagged", "all"):
-            searched = searched.filter("headline" if full else False)
-        elif search.confirmed is not None:
-            searched = searched.drop_nulls("verdict")
+        if output.show in ("flagged", "all"):
+            others = self.found.searched(only_judged=search.confirmed is not None)
+        elif not full:
+            others = told
+        others = others[len(told) :]
+        listed = others[:_LISTED] if full else others
+        table: list[Block] = [self.narrator.table(listed, "context")] if listed else []
+        if len(listed) < len(others):
+            table.append(f"The first {_LISTED} of {len(others):,}; the findings have all.")
         return [
             Section("Headline contexts", [*blocks, *self._others()]),
-            Section("Other contexts", self.listed(searched.slice(told.height).collect())),
+            Section("Other contexts", table),
         ]
 
-    def _told(self, row: Row, number: int) -> list[Block]:
-        drawn = list(surroundings(self.narrator, self.data, row)) if self.full else []
-        return [self.card(row, number), *([Charts(drawn)] if drawn else [])]
+    def _surroundings(self, headline: Finding) -> Iterator[Chart]:
+        """Draw a headline against its surroundings, across each of its items."""
+        if "surroundings" not in self.found.data.tables:
+            return
+        narrator, gaps = self.narrator, pl.col("gap", "residual_gap")
+        about, labels = narrator.about, narrator.labels
+        rows = self.found.data.table("surroundings").filter(id=headline.id)
+        if not about.outcome:
+            rows, axis = rows.with_columns(gaps * 100), f"gap in the {narrator.bad} rate, points"
+        else:
+            rows = rows.with_columns(gaps.exp() * 100 - 100) if narrator.roles.log else rows
+            axis = f"gap in {labels.column(about.outcome)}{', %' if narrator.roles.log else ''}"
+        for own in rows.partition_by("item", maintain_order=True):
+            name, item = labels.column(own["column"][0]), own["item"][0]
+            parts = [
+                labels.phrase(*x).removeprefix(f"{name} is ") for x in own["words", "part"].rows()
+            ]
+            others = [about.words(x) for x in about.items_of(headline.context) if x != item]
+            series = [series_of("raw", ORANGE, own, "gap")]
+            caption = "Each mark is the group less its reference. The marks are not tested."
+            if own["residual_gap"].count():
+                series.append(series_of("after controls", BLUE, own, "residual_gap"))
+                caption += " After controls is rough: it uses one fit to all the records."
+            title = f"Across {name}" + (f", where {' and '.join(others)}" if others else "")
+            yield Profile(title, parts, own["inside"].to_list(), series, axis, caption)
 
     def extent(self, groups: int) -> Section:
         search, judging = self.search, self.narrator.judging
@@ -96,14 +126,15 @@ class SearchView:
             )
         return Section("Search", [" ".join(said)])
 
-    def found(self, headlines: pl.DataFrame) -> str:
+    def outcome(self) -> str:
+        """Say what the search found, in one sentence."""
         search = self.search
         said = f"A search of {counted(search.tested, 'narrower comparison')} found "
         noun = "further headline" if self.narrator.about.baseline else "headline"
         said += counted(search.headlines, noun) if search.headlines else f"no {noun}"
-        for context in headlines["context"].head(1):
+        for first in self.found.headlines[:1]:
             joint = "; the strongest is" if search.headlines > 1 else ":"
-            said += f"{joint} where {self.narrator.about.words(context)}"
+            said += f"{joint} where {self.narrator.about.words(first.context)}"
         return f"{said}."
 
     def method(self) -> list[str]:

@@ -1,13 +1,14 @@
 """The view of --errors both: each kind's own view, under one ledger."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
+from faircube.engine.report.audit import page
+from faircube.engine.report.audit.search import LIMIT
 from faircube.engine.report.blocks import Block, Bullets, Line, Section, View
 from faircube.engine.report.closing import CLOSING, audit_view, records_section
-from faircube.engine.report.views.search import LIMIT
 from faircube.engine.report.wording import FEWER_FAVOURS, counted
 from faircube.engine.result.data import ResultData
+from faircube.engine.result.findings import VERDICTS, AuditFindings
 from faircube.engine.result.sub_audits import sub_audit
 
 _APART = (
@@ -16,7 +17,7 @@ _APART = (
 )
 
 
-def view(data: ResultData, full: bool, of_one: Callable[[ResultData, bool], View]) -> View:
+def view(data: ResultData, full: bool) -> View:
     manifest = data.manifest
     # What every view has is said once, for the whole.
     frame = audit_view(manifest, full, "", [], [])
@@ -35,7 +36,7 @@ def view(data: ResultData, full: bool, of_one: Callable[[ResultData, bool], View
     title, sections, method = "", [], [_APART]
     for errors in manifest.audits:
         own = sub_audit(data, errors)
-        one = of_one(replace(own, manifest=replace(own.manifest, notes=[])), full)
+        one = page.view(replace(own, manifest=replace(own.manifest, notes=[])), full)
         title, name = one.title, f"{errors.capitalize()} errors"
         for section in one.sections:
             blocks = [block for block in section.blocks if block not in repeated]
@@ -52,13 +53,11 @@ def view(data: ResultData, full: bool, of_one: Callable[[ResultData, bool], View
 
 def _tally(data: ResultData, errors: str) -> str:
     own = sub_audit(data, errors)
-    about, rows = own.manifest.about, own.tables["findings"].select("context", "verdict").collect()
-    verdicts = rows.filter(rows["context"].is_in(about.planned))["verdict"].to_list()
-    each = [
-        f"{verdicts.count(verdict):,} {verdict or 'with no verdict'}"
-        for verdict in ("flagged", "lead", "inconclusive", "within", None)
-        if verdict in verdicts
-    ]
-    said = f"{errors.capitalize()} errors: {counted(len(verdicts), 'planned comparison')}"
+    about, planned = own.manifest.about, AuditFindings(own).planned
+    sizes = {x: len(planned.having(x)) for x in VERDICTS} | {
+        "with no verdict": len(planned.unjudged)
+    }
+    each = [f"{n:,} {verdict}" for verdict, n in sizes.items() if n]
+    said = f"{errors.capitalize()} errors: {counted(len(planned), 'planned comparison')}"
     found = f"; {counted(about.search.flagged, 'flag')} in the search" if about.search else ""
     return f"{said} ({', '.join(each)}){found}."

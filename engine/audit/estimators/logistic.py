@@ -1,0 +1,104 @@
+"""Holds the controls constant by a logistic regression."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from faircube.engine.audit.comparisons import Comparisons
+from faircube.engine.audit.estimates import Adjustment, Estimates, flag_rule
+from faircube.engine.audit.estimators.strata import MantelHaenszel
+from faircube.engine.audit.judge import Tests
+from faircube.engine.regression.analysis import FitResult
+from faircube.engine.regression.regress import regress
+from faircube.engine.settings.options import Judging
+from faircube.engine.stats.evidence import Criterion
+from faircube.engine.stats.tables import Ints
+from faircube.engine.stats.verdicts import Caution
+from faircube.engine.stats.wald import Estimate, Standing, weigh_estimates
+
+
+class Logistic:
+    """Fits the log odds of the adverse decision on the group and the controls."""
+
+    def estimate(self, comparisons: Comparisons) -> Estimates:
+        level, found = comparisons.judging.level, regress(comparisons.pairing, comparisons.terms)
+        main, flexible, effects = found.main, found.flexible, found.main.effects
+        rates, caution = effects.rates(main.n1, main.n), cautions(main, comparisons)
+        p = np.fmin(effects.coefficient.two_sided, main.p_separated)
+        p, shortfall = np.minimum(comparisons.choices * p, 1), effects.observed - effects.expected
+        fallback = None
+        if comparisons.layout and comparisons.stratified and not comparisons.cluster:
+            # Where the whole group is denied, the worst of pockets has no estimate. The likelihood
+            # ratio still tests for a gap, and strata test its size.
+            fallback = MantelHaenszel().estimate(comparisons).tests
+            likelihood_p = np.maximum(main.p_likelihood, flexible.p_likelihood)
+            fallback = replace(fallback, gap_p=np.maximum(fallback.gap_p, likelihood_p))
+        tests = replace(
+            _tests(main, comparisons, caution),
+            checks=[(Caution.FLEXIBLE_FIT, _tests(flexible, comparisons, failures(flexible)))],
+            two_sided=p,
+            is_against=shortfall > 0,
+            unsized_p=np.where((caution == Caution.SEPARATION) & (main.direction > 0), p, np.nan),
+            fallback=fallback,
+        )
+        return Estimates(
+            tests=tests,
+            gap=rates.estimate("slift_d").figures(level),
+            ratios={**rates.ratios(level), "olift": _odds(main).figures(level)},
+            effect=_odds(main),
+            fit=effects,
+            adjustment=Adjustment(
+                method="regression",
+                compared=main.n,
+                compared_gap=main.raw_gap,
+                shortfall=shortfall,
+                marginal_effect=effects.marginal,
+                log_likelihood=main.log_likelihood,
+                parts=found.parts,
+                predictor=found.predictor,
+            ),
+        )
+
+    def method(self, judging: Judging) -> str:
+        return (
+            "A like-for-like result comes from a logistic regression on the group and the "
+            "controls, with robust errors. It sets the group's records as they are beside the same "
+            f"records as if of the reference. It {flag_rule(judging, 'a large-sample test')} A "
+            "flag, or a verdict of within, must also hold when each number is cut into bands "
+            "beside its straight line."
+        )
+
+
+def cautions(fit: FitResult, comparisons: Comparisons) -> Ints:
+    """Give a fit's cautions, with that of too few comparable records."""
+    is_thin = np.minimum(fit.shared1, fit.n - fit.n1) < comparisons.judging.min_group
+    is_thin |= comparisons.is_thin(fit.shared1)
+    # These two say more of the cause.
+    is_thin &= ~np.isin(fit.caution, [Caution.CONTROLS_DECIDE, Caution.GROUP_GIVEN_AWAY])
+    return np.where(is_thin, Caution.TOO_FEW_COMPARABLE, fit.caution)
+
+
+def failures(flexible: FitResult) -> Ints:
+    """Give the cautions of a flexible fit. It has many terms by design, so only failure counts."""
+    return np.where(np.isnan(flexible.effects.b), Caution.SEPARATION, Caution.NONE)
+
+
+def _odds(fit: FitResult) -> Estimate:
+    return replace(fit.effects.coefficient, value=np.exp(fit.effects.b), is_ratio=True)
+
+
+def _tests(fit: FitResult, comparisons: Comparisons, caution: Ints) -> Tests:
+    rates, odds, criteria = fit.effects.rates(fit.n1, fit.n), _odds(fit), comparisons.criteria
+    standing = Standing.where(~np.isnan(odds.value), comparisons.choices)
+
+    def sides_of(criterion: Criterion) -> list[Estimate]:
+        if criterion.kind.base == "olift":
+            return [odds, odds.negated()] if criterion.kind.is_max else [odds]
+        return [side.estimate("slift") for side in criterion.sides(rates)]
+
+    gap_p = np.fmax(odds.gap_p(either_way=criteria[0].kind.is_max), fit.p_likelihood)
+    return Tests(
+        evidence=weigh_estimates(criteria, sides_of, comparisons.judging.level, standing),
+        gap_p=standing.allowed(gap_p),
+        caution=caution,
+    )

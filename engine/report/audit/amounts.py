@@ -1,0 +1,242 @@
+"""The words of an amount: in its own units, or under --log as percentages."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import polars as pl
+
+from faircube.engine.audit.criteria import amount_threshold
+from faircube.engine.audit.estimators import ESTIMATORS
+from faircube.engine.report.audit import like_for_like
+from faircube.engine.report.audit.narrator import Figures, Narrator
+from faircube.engine.report.audit.readings import marked
+from faircube.engine.report.blocks import Block, Facts, Table, marked_table
+from faircube.engine.report.charts import ORANGE, Bars, Boxes, Chart, Intervals, series
+from faircube.engine.report.wording import enumerated, p_phrase, percent
+from faircube.engine.result.data import ResultData
+from faircube.engine.result.finding import Finding, Step
+from faircube.engine.result.findings import AuditFindings, Findings
+from faircube.sql.amounts import PERCENTILES, recount_sql
+from faircube.sql.expected import with_expected
+
+_CHARTED = 12
+# On a screen and on a page.
+_CATEGORIES = (30, 100)
+
+
+@dataclass(frozen=True)
+class Amounts(Narrator):
+    """Tells how each side's amounts differ."""
+
+    @property
+    def name(self) -> str:
+        return self.labels.column(self.about.outcome or "")
+
+    @property
+    def title(self) -> str:
+        return f"Audit of {self.name}"
+
+    @property
+    def sides(self) -> str:
+        return "mean"
+
+    @property
+    def _bar(self) -> tuple[float, bool]:
+        return amount_threshold(self.judging, is_logged=self.roles.log)
+
+    @property
+    def _threshold(self) -> str | None:
+        size, is_percentage = self._bar
+        return f"{size:,.12g}{'%' if is_percentage else ''}" if size else None
+
+    def terms(self) -> list[str]:
+        logs = ", in logarithms, so a gap is between geometric means" if self.roles.log else ""
+        return [
+            f"Outcome: {self.name}{logs}; {self.roles.worse} is worse",
+            f"Threshold: {f'a gap of {self._threshold}' if self._threshold else 'any gap'}",
+            *like_for_like.held_constant(self.manifest),
+            *self.in_brackets(),
+        ]
+
+    def introduction(self, planned: Findings) -> list[Block]:
+        return [
+            f"This audit asks whether {self.name} was {self.roles.worse} for some groups than for "
+            f"others, by {enumerated(map(self.labels.column, self.about.axes))}."
+        ]
+
+    def method(self) -> list[str]:
+        method = [ESTIMATORS["amount", None].method(self.judging)]
+        if self.roles.log:
+            method.append("In logarithms, a gap is the percentage between two geometric means.")
+        if self.about.controls:
+            method.append(ESTIMATORS["amount", self.about.estimator].method(self.judging))
+        if self.judging.level:
+            method.append("A gap must also survive Hall's correction for skew.")
+        return method
+
+    def summary(self, planned: Findings) -> list[str | None]:
+        only = planned.tested.first
+        return super().summary(planned) or [str(self.lead(only) or ""), self.reader.reading(only)]
+
+    def recount(self, finding: Finding) -> str:
+        of, sides = self.manifest.recount, (finding.protected, finding.reference)
+        assert of and of.amount
+        means = recount_sql(sides, finding.context, of.amount, of.weight, is_logged=self.roles.log)
+        return with_expected(means, finding.coefficients, sides[0], of.weight, is_logistic=False)
+
+    def lead(self, finding: Finding) -> like_for_like.Lead | None:
+        write = partial(self.gap, finding)
+        return like_for_like.lead(finding, write, self.limits(finding.final.gap, write))
+
+    def told(self, finding: Finding, lead: like_for_like.Lead | None) -> Sequence[Block | None]:
+        reader, (one, other) = self.reader, finding.sides
+        records = ("records", f"{one.n:,} against {other.n:,}")
+        if finding.withheld:
+            return [Facts([records]), reader.reading(finding)]
+        if not finding.verdict:
+            too_few = "There are too few records to judge."
+            return [like_for_like.caution(finding) if finding.caution else too_few]
+        facts = [records, *self._facts(finding)]
+        if self.full and not finding.is_planned:
+            test = f"{p_phrase(finding.p_adjusted)}, adjusted for the search"
+            facts += [("test", test), ("how found", self.origin(finding))]
+        return [
+            *(lead.blocks(self.full) if lead else ()),
+            *(Facts(facts), *self._steps(finding), like_for_like.left_out(finding)),
+            *(reader.raw_verdict(finding), reader.reading(finding), reader.edges(finding)),
+        ]
+
+    def _means(self, finding: Finding, *, of_medians: bool = False) -> list[str]:
+        """Write each side's mean, and the gap between them."""
+        if finding.withheld:
+            return ["withheld"] * 3
+        one, other = (side.median if of_medians else side.mean for side in finding.sides)
+        spread, write = finding.spread, partial(self.amount, finding)
+        share = spread.median_gap_percent if of_medians else spread.mean_gap_percent
+        gap = write(one - other, "+") if math.isnan(share) else f"{share:+.1f}%"
+        return [write(one), write(other), gap]
+
+    def _facts(self, finding: Finding) -> list[tuple[str, str]]:
+        raw, spread = [self.estimate(finding, finding.raw.gap)], finding.spread
+        if not math.isnan(spread.standardised):
+            raw.append(f"effect size {abs(spread.standardised):.2f} (Cohen's d)")
+        if not math.isnan(p := finding.raw.p):
+            raw.append(f"{'clustered' if self.roles.cluster else 'Welch'} {p_phrase(p)}")
+        quarters = ", ".join(map(percent, spread.quarters))
+        share = percent(finding.sides[0].n / finding.n)
+        entries = [
+            *like_for_like.unused_amounts(finding, is_logged=self.roles.log),
+            ("mean", "{} against {} ({})".format(*self._means(finding))),
+            ("median", "{} against {} ({})".format(*self._means(finding, of_medians=True))),
+            ("raw gap", "; ".join(raw)),
+            ("quarters", f"from lowest to highest, the group is {quarters}; overall {share}"),
+            *like_for_like.clusters(finding),
+        ]
+        if abs(spread.cost_to_close) > 0 and finding.caution != "too_few_comparable":
+            which = "like-for-like" if finding.adjusted else "raw"
+            cost = self.amount(finding, spread.cost_to_close)
+            said = f"{cost} of {self.name}, summed over the group, would close the {which} gap"
+            is_shown = finding.significant or finding.verdict == "flagged" or not self.judging.level
+            entries.append(("cost", said if is_shown else f"{said}, if it is real"))
+        return entries
+
+    def _steps(self, finding: Finding) -> list[Block]:
+        whole = finding.controlled.compared_gap
+        has_shares = abs(whole) > 0
+
+        def cells(step: Step) -> list[str]:
+            share = 100 * step.explained / whole if has_shares else math.nan
+            written = "-" if math.isnan(share) else f"{round(share)}%"
+            return [self.gap(finding, step.gap), *[written] * has_shares]
+
+        titles = ["gap", *["share of the raw gap it explains"] * has_shares]
+        blocks = like_for_like.steps(finding, titles, cells)
+        if blocks and has_shares and len(self.about.controls) > 1:
+            blocks.append("Each share is from the fit with every control, whatever their order.")
+        return blocks
+
+    def figures(self, finding: Finding) -> Figures:
+        like = self.estimate(finding, finding.adjusted.gap) if finding.adjusted else "-"
+        means = " v ".join(self._means(finding)[:2])
+        if shares := like_for_like.left_out_shares(finding):
+            means += f" (left out: {' v '.join(shares)})"
+        return Figures(means, self.estimate(finding, finding.raw.gap), like)
+
+    def _named(self, finding: Finding) -> str:
+        is_plain = not (self.has_many_groups or finding.is_overall)
+        return self.about.words(finding.context) if is_plain else self.who_and_where(finding)
+
+    def table(self, rows: Findings, subject: str) -> Table:
+        has_left_out, is_like = rows.leave_amounts_out, bool(self.about.controls)
+
+        def cells(row: Finding) -> list[str]:
+            gap = row.final.gap.value if bool(row.adjusted) == is_like else math.nan
+            lost = [" v ".join(like_for_like.left_out_shares(row)) or "-"] * has_left_out
+            gaps = self._means(row)[2], self.gap(row, gap)
+            return [self._named(row), f"{row.sides[0].n:,}", *lost, *gaps, marked(row)]
+
+        first = "group" if self.has_many_groups else "context" if self.about.search else "category"
+        judged = ("like for like" if is_like else "gap") + ("" if self.roles.log else " (amount)")
+        header = [first, "size", *["left out"] * has_left_out, "mean gap", judged, "verdict"]
+        return marked_table(header, list(map(cells, rows)))
+
+    def of_strata(self, strata: Findings) -> list[tuple[str, list[Block]]]:
+        """List the categories past the threshold either way and with no test, as pay rules ask."""
+        if not self._threshold:
+            return []
+        judged, most = strata.judged, _CATEGORIES[self.full]
+        shown, past = judged.past_threshold(most, in_percent=self._bar[1])
+        cells = [[self._named(x), *(f"{y.n:,}" for y in x.sides), *self._means(x)] for x in shown]
+        said = f"{past:,} of {len(judged):,}, either way, by the plain means with no control "
+        said += "and no test."
+        if small := len(strata) - len(judged):
+            said += f" {small:,} more {'is' if small == 1 else 'are'} under --min-group."
+        if len(shown) < past:
+            said += f" These are the {most} widest; the findings have all."
+        header = ["category", "group", "reference", "mean", "against", "gap"]
+        table = [Table(header, cells)] if cells else []
+        return [(f"Categories whose mean gap is {self._threshold} or more", [*table, said])]
+
+    def chart(self, rows: Findings, title: str, labels: list[str]) -> Chart:
+        axis = f"gap in {self.name}{', %' if self.roles.log else ''}; {self.roles.worse} is worse"
+        size, is_percentage = self._bar
+        # A percentage of each row's own mean is no one place on an axis of amounts.
+        bar = size * (is_percentage == self.roles.log) * (1 if self.roles.worse == "higher" else -1)
+        caption = "A line is an interval."
+        return Intervals(title, labels, self.gap_series(rows), axis, bar or 0, False, caption)
+
+    def charts(self, found: AuditFindings, planned: Findings) -> list[Chart]:
+        room = _CHARTED - min(len(found.headlines), _CHARTED // 2)
+        rows = (planned.estimated[:room] + found.headlines.estimated)[:_CHARTED]
+        if not rows:
+            return self._distribution(found.data)
+        quarters = Bars(
+            f"Each quarter of {self.name}",
+            ["lowest", "second", "third", "highest"],
+            [series("the group", ORANGE, [[x] for x in rows.first.spread.quarters])],
+            f"share where {self.who_and_where(rows.first)}",
+        )
+        title = "Before and after controls" if self.about.controls else "The gaps"
+        gaps = self.chart(rows, title, list(map(self.who_and_where, rows)))
+        return [gaps, quarters, *self._distribution(found.data)]
+
+    def _distribution(self, data: ResultData) -> list[Chart]:
+        if "distributions" not in data.tables or not (rows := data.table("distributions")).height:
+            return []
+        # Under the rest, every group has a reference of its own, and those would crowd it.
+        groups = rows.filter(
+            pl.col("who").is_in([x for xs in self.about.axes.values() for x in xs])
+        )
+        rows = (groups if groups.height > 1 else rows).sort(
+            "n", descending=True, maintain_order=True
+        )
+        rows = rows.head(_CHARTED).sort("who")
+        labels = [f"{self.about.words(who)} ({n:,})" for who, n in rows["who", "n"].rows()]
+        caption = (
+            "With no controls. A box holds the middle half, and its bar is the median. The line "
+            "runs from the 10th percentile to the 90th."
+        )
+        values = rows.select(list(PERCENTILES)).to_numpy()
+        return [Boxes(f"The distribution of {self.name}", labels, values, self.name, caption)]

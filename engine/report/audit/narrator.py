@@ -1,0 +1,267 @@
+"""What every kind of outcome says alike: who is compared, the gap, and the card of a finding."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, NamedTuple
+
+from faircube.engine.records.stages import OVERALL
+from faircube.engine.report.audit import like_for_like, readings
+from faircube.engine.report.blocks import Block, Bullets, Card, Code, Line, Table
+from faircube.engine.report.charts import BLUE, ORANGE, Chart, Series, series
+from faircube.engine.report.labels import Labels
+from faircube.engine.report.wording import counted, in_units, points
+from faircube.engine.result.finding import Figure, Finding
+from faircube.engine.result.findings import AuditFindings, Findings
+from faircube.engine.result.manifest import About, Manifest
+from faircube.engine.settings.options import Judging, Roles
+from faircube.sql.expected import is_fitted
+
+_LONGEST_SQL = 8000
+
+
+class Figures(NamedTuple):
+    """A line of a first page: both sides as they are, and the gap, raw and like for like.
+
+    `measure` names the scale of those two, and `meaning` says how to read it.
+    """
+
+    sides: str = "-"
+    raw: str = "-"
+    like: str = "-"
+    measure: str = ""
+    meaning: str = ""
+
+
+@dataclass(frozen=True)
+class Narrator(ABC):
+    """Tells of one audit's findings. Each kind of outcome has its own, with its own words.
+
+    Attributes:
+        full: It writes a page, and not a screen.
+        shows_ids: They are of use only once there is a case.
+        parts_strata: A few strata each get a section, and not one table together.
+        ranked_by: What orders the strata of one verdict.
+    """
+
+    manifest: Manifest
+    full: bool = True
+    shows_ids: bool = True
+    has_many_groups: bool = True
+    parts_strata: ClassVar[bool] = False
+    ranked_by: ClassVar[str] = "the milder end of each interval"
+
+    @property
+    @abstractmethod
+    def title(self) -> str:
+        """The title of its page."""
+
+    @abstractmethod
+    def terms(self) -> list[str]:
+        """Say what was asked: the outcome, the threshold, and what was held constant."""
+
+    @abstractmethod
+    def introduction(self, planned: Findings) -> list[Block]:
+        """Write what a page says before its terms."""
+
+    @abstractmethod
+    def method(self) -> list[str]:
+        """Say how the findings were estimated and judged."""
+
+    @abstractmethod
+    def told(self, finding: Finding, lead: like_for_like.Lead | None) -> Sequence[Block | None]:
+        """Write the body of a finding's card."""
+
+    @abstractmethod
+    def table(self, rows: Findings, subject: str) -> Table:
+        """Write a line for each finding. Its `subject` is a group, a stratum or a context."""
+
+    @abstractmethod
+    def chart(self, rows: Findings, title: str, labels: list[str]) -> Chart:
+        """Draw these findings, in this order."""
+
+    @abstractmethod
+    def charts(self, found: AuditFindings, planned: Findings) -> list[Chart]:
+        """Draw the pictures of a page."""
+
+    @abstractmethod
+    def recount(self, finding: Finding) -> str:
+        """Write the SQL that counts a finding again."""
+
+    @property
+    def about(self) -> About:
+        return self.manifest.about
+
+    @cached_property
+    def judging(self) -> Judging:
+        return self.manifest.section(Judging)
+
+    @cached_property
+    def roles(self) -> Roles:
+        return self.manifest.section(Roles)
+
+    @cached_property
+    def labels(self) -> Labels:
+        return Labels.of(self.manifest.heading.label)
+
+    @cached_property
+    def reader(self) -> readings.Reader:
+        return readings.Reader(self.about, self.judging, self.roles)
+
+    @property
+    def bad(self) -> str:
+        return "error" if self.about.truth else "adverse"
+
+    @property
+    def sides(self) -> str:
+        """The title of a first page's column for each side. With none, `table` serves there."""
+        return ""
+
+    def figures(self, finding: Finding) -> Figures:
+        """Write a finding for a first page."""
+        return Figures()
+
+    def caveats(self) -> list[Block]:
+        """Write what must be read before any finding."""
+        return []
+
+    def of_strata(self, strata: Findings) -> list[tuple[str, list[Block]]]:
+        """Write any further sections on the strata of --by, each with its title."""
+        return []
+
+    def lead(self, finding: Finding) -> like_for_like.Lead | None:
+        """Give the whole like-for-like result, if it can be said in one sentence."""
+        return None
+
+    def summary(self, planned: Findings) -> list[str | None]:
+        """Write the sentences under a first page's table. Some finding was tested."""
+        return [self.tally(planned)] if len(planned.tested) > 1 else []
+
+    def tally(self, planned: Findings) -> str:
+        flagged, judged = len(planned.having("flagged")), len(planned.judged)
+        among = counted(judged, "planned comparison")
+        among += " large enough to judge" if judged < len(planned) else ""
+        tally = f"{flagged or 'none'} {'are' if flagged > 1 else 'is'} flagged"
+        return f"Of {among}, {tally}{' like for like' if self.about.controls else ''}."
+
+    def where(self, finding: Finding) -> str:
+        return "" if finding.is_overall else f", where {self.about.words(finding.context)}"
+
+    def who(self, finding: Finding) -> str:
+        words = self.about.words
+        return f"{words(finding.protected)}, against {words(finding.reference)}"
+
+    def who_and_where(self, finding: Finding) -> str:
+        return self.about.words(finding.protected) + self.where(finding)
+
+    def subject(self, finding: Finding) -> str:
+        return self.who(finding) + self.where(finding)
+
+    def label(self, finding: Finding) -> str:
+        return readings.label(finding)
+
+    def card(self, finding: Finding, *, number: int | None = None, leads: bool = True) -> Card:
+        """Tell of one finding. Unless it `leads`, its like-for-like sentence was said before."""
+        blocks = [*self.told(finding, self.lead(finding) if leads else None)]
+        if self.full:
+            blocks += like_for_like.coefficients(finding, self.scale)
+            blocks.append(self._recounting(finding))
+        step = "" if finding.step in (None, OVERALL) else f"{finding.step}: "
+        return Card(
+            verdict=finding.verdict or "",
+            label=self.label(finding),
+            subject=step + self.subject(finding),
+            number=number,
+            id=finding.id if self.shows_ids else None,
+            blocks=list(filter(None, blocks)),
+        )
+
+    @property
+    def scale(self) -> str:
+        """The units of a regression's coefficients."""
+        return "logarithms" if self.roles.log else self.labels.column(self.about.outcome or "")
+
+    def _recounting(self, finding: Finding) -> Code:
+        sql = self.recount(finding)
+        if finding.chances[0] or not is_fitted(finding.coefficients):
+            return Code("SQL that recounts it", sql)
+        title = "SQL that recounts it, with the group's total as the coefficients expect it"
+        if len(sql) > _LONGEST_SQL:
+            sql = "-- Too long to show here: run faircube explain with --show-sql."
+        return Code(title, sql, is_on_screen=True)
+
+    def unjudged(self, rows: Findings, *, with_context: bool = True) -> list[Block]:
+        """List those with no verdict. The figures of a handful of people would give them away."""
+        small = [finding for finding in rows if not finding.caution]
+        cautions = {like_for_like.caution(finding) for finding in rows if finding.caution}
+        names = [
+            f"{self.who_and_where(x) if with_context else self.about.words(x.protected)} "
+            f"({x.sides[0].n:,.0f} against {x.sides[1].n:,.0f})"
+            for x in small
+        ]
+        listed: list[Block] = [f"{self.why_unjudged}:", Bullets(names)] if names else []
+        return [*sorted(cautions), *listed]
+
+    @property
+    def why_unjudged(self) -> str:
+        return f"Too small to judge (under {self.judging.min_group} records on a side)"
+
+    def gap(self, finding: Finding, gap: float) -> str:
+        """Write a gap in points, in an amount's units, or under --log as a percentage."""
+        if math.isnan(gap):
+            return "-"
+        if not self.about.outcome:
+            return points(gap)
+        if self.roles.log:
+            return f"{math.expm1(min(gap, 700)):+.1%}"
+        return self.amount(finding, gap, "+")
+
+    def amount(self, finding: Finding, value: float, sign: str = "") -> str:
+        return in_units(value, max(abs(side.mean) for side in finding.sides), sign)
+
+    def limits(self, figure: Figure, write: Callable[[float], str]) -> str:
+        """Write an interval in brackets, if there is one."""
+        if not self.judging.level or any(map(math.isnan, figure[1:])):
+            return ""
+        return f" ({write(figure.lower)} to {write(figure.upper)})"
+
+    def estimate(self, finding: Finding, gap: Figure, unit: str = "") -> str:
+        """Write a gap with its interval."""
+        limits = self.limits(gap, lambda x: self.gap(finding, x))
+        return f"{self.gap(finding, gap.value)}{unit}{limits}" if gap else "-"
+
+    def gap_series(self, rows: Findings) -> list[Series]:
+        """Give the raw gaps and any like-for-like ones, in points, in units or in percent."""
+
+        def scaled(gap: Figure) -> list[float]:
+            if self.roles.log:
+                return [100 * math.expm1(min(x, 700)) for x in gap]
+            return [x * (1 if self.about.outcome else 100) for x in gap]
+
+        drawn = [series("raw", ORANGE, [scaled(x.raw.gap) for x in rows])]
+        if self.about.controls:
+            gaps = [scaled(x.adjusted.gap if x.adjusted else Figure()) for x in rows]
+            drawn.append(series("like for like", BLUE, gaps))
+        return drawn
+
+    def in_brackets(self) -> list[str]:
+        level = self.judging.level
+        return [f"In brackets: {level * 100:g}% intervals"] if level else []
+
+    def origin(self, finding: Finding) -> str:
+        """Say how a finding came to be tested."""
+        if finding.id in self.about.baseline:
+            return "planned, as a headline of the baseline"
+        if finding.is_planned:
+            return "planned, and not picked out by a search"
+        is_allowed = self.judging.multiplicity != "none" and self.judging.level
+        found = f"by a search of {counted(self.manifest.comparisons, 'comparison')}"
+        if finding.share > 0:
+            return f"{found}; its share of the error budget is {finding.share:.2g}"
+        return f"{found}, which the verdict {'allows' if is_allowed else 'does not allow'} for"
+
+
+def strong(text: str) -> Line:
+    return Line(text, "strong")

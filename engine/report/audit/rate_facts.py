@@ -1,0 +1,154 @@
+"""The figures on a decision's card: its adverse-impact table, and what the controls did."""
+
+import math
+
+from faircube.engine.report.audit import like_for_like
+from faircube.engine.report.audit.narrator import Narrator
+from faircube.engine.report.blocks import Block, Facts
+from faircube.engine.report.wording import counted, p_phrase, points, ratio
+from faircube.engine.result.finding import Figure, Finding, Impact, Step
+from faircube.engine.stats import fisher
+from faircube.engine.stats.sensitivity import POWER
+from faircube.engine.stats.tables import ContingencyTables
+
+
+def is_estimated(finding: Finding) -> bool:
+    """Say whether a decision has a like-for-like estimate."""
+    is_compared = finding.adjusted and finding.controlled.records_compared
+    return bool(is_compared) and not math.isnan(finding.final.shortfall)
+
+
+def both(finding: Finding, measure: str) -> tuple[Figure, Figure]:
+    """Give a measure's raw figure, and its like-for-like one."""
+    raw = finding.size if measure == finding.measure else finding.raw.measures[measure]
+    return raw, finding.adjusted.measures[measure] if finding.adjusted else Figure()
+
+
+def _ratio(narrator: Narrator, figure: Figure) -> str:
+    return ratio(figure.value) + narrator.limits(figure, ratio)
+
+
+def raw(narrator: Narrator, finding: Finding, *, is_led: bool) -> list[tuple[str, str]]:
+    """Write the adverse-impact table. A card that `is_led` has a regression's figures apart."""
+    is_like, impact, like = is_estimated(finding), finding.impact, finding.final
+
+    def beside(measure: str) -> str:
+        said = _ratio(narrator, finding.raw.measures[measure])
+        if not is_like:
+            return said
+        said = f"raw {said};" if narrator.full else f"{said:<21}"
+        return f"{said} like for like {_ratio(narrator, like.measures[measure])}"
+
+    entries = [(f"{narrator.bad} ratio", beside("slift")), ("impact ratio", beside("impact"))]
+    gap = [f"{points(finding.raw.gap.value)} points", _test(narrator, finding)]
+    shortfall = [f"{finding.raw.shortfall:,.1f} to the reference's rate"]
+    if impact:
+        gap[1:1] = [] if math.isnan(impact.z) else [f"{abs(impact.z):.2f} standard deviations"]
+        shortfall.append(f"{impact.shortfall_pooled:,.1f} to the pooled rate")
+    if is_like and not is_led:
+        entries.append(("odds ratio", beside("olift")))
+        shortfall.append(f"{like.shortfall:,.1f} like for like")
+    kind = "raw " if finding.adjusted else ""
+    entries += [(f"{kind}gap", "; ".join(gap)), (f"{kind}shortfall", "; ".join(shortfall))]
+    entries += like_for_like.clusters(finding)
+    if is_like and narrator.about.estimator == "strata":
+        tests = finding.controlled
+        strata = f"CMH {tests.cmh:.2f}, {p_phrase(tests.cmh_p)}"
+        if not math.isnan(tests.breslow_day_p):
+            strata += f"; Breslow-Day {tests.breslow_day:.2f}, {p_phrase(tests.breslow_day_p)}"
+        entries.append(("strata", strata))
+    entries += _sensitivity(narrator, finding, impact) if impact else []
+    return entries + (_origin(narrator, finding) if narrator.full else [])
+
+
+def _sensitivity(narrator: Narrator, finding: Finding, impact: Impact) -> list[tuple[str, str]]:
+    entries = []
+    if impact.changes_to_alter is not None:
+        way = {True: f"more {narrator.bad}", False: f"fewer {narrator.bad}", None: "changed"}
+        noun = "" if narrator.about.truth and impact.takes_more is not None else " decision"
+        decisions = counted(impact.changes_to_alter, way[impact.takes_more] + noun)
+        entries.append(("margin", f"{decisions} in this group would alter the verdict"))
+    if finding.verdict == "inconclusive" and not (
+        narrator.about.controls or narrator.roles.cluster
+    ):
+        gap = impact.detectable_gap
+        least = "no gap" if math.isnan(gap) else f"a gap of {gap * 100:.1f} points"
+        entries.append(("power", f"this much data would show {least} with {POWER:.0%} power"))
+    return entries
+
+
+def _test(narrator: Narrator, finding: Finding) -> str:
+    if math.isnan(p := finding.raw.p):
+        return "not tested"
+    if narrator.roles.cluster:
+        return f"{p_phrase(p)}, allowing for clusters"
+    if "best" not in narrator.roles.reference:
+        return f"Fisher {p_phrase(p)}"
+    one, other = finding.sides
+    table = ContingencyTables.of(a1=one.count, n1=one.n, a2=other.count, n2=other.n)
+    alone = p_phrase(fisher.two_sided(table)[0])
+    return f"Fisher {alone} ({p_phrase(p)} adjusted for the choice of reference)"
+
+
+def _origin(narrator: Narrator, finding: Finding) -> list[tuple[str, str]]:
+    controls, entries = narrator.about.controls, []
+    is_confirmed = narrator.reader.is_confirmed and not finding.is_planned
+    if not math.isnan(finding.p_adjusted):
+        is_adjusted = narrator.judging.multiplicity != "none"
+        test = p_phrase(finding.p_adjusted) + ", adjusted for the other comparisons" * is_adjusted
+        entries.append((f"{'raw ' if controls and not is_confirmed else ''}threshold test", test))
+    if not finding.adjusted:
+        why = "only the screen's best are" if is_confirmed else "only flagged contexts are"
+        why = why if controls else "nothing was held constant"
+        entries.append(("like for like", f"not tested, as {why}"))
+    return [*entries, ("how found", narrator.origin(finding))]
+
+
+def controlled(narrator: Narrator, finding: Finding) -> list[Block]:
+    """Write a regression's own figures, and its steps."""
+    like, noun = finding.final, "errors" if narrator.about.truth else "adverse decisions"
+    effect = points(finding.controlled.marginal_effect)
+    entries = [
+        ("odds ratio", f"{_ratio(narrator, like.measures['olift'])} like for like"),
+        ("marginal effect", f"{effect} points, averaged over both sides"),
+        ("excess", f"{like.shortfall:,.1f} {noun} like for like"),
+    ]
+
+    def cells(step: Step) -> list[str]:
+        return [
+            narrator.gap(finding, step.gap),
+            "-" if math.isnan(step.olift) else ratio(step.olift),
+        ]
+
+    return [Facts(entries), *like_for_like.steps(finding, ["gap in points", "odds ratio"], cells)]
+
+
+def effect_of_controls(finding: Finding, alpha: float) -> str | None:
+    """Say whether the controls remove, reverse or reveal a gap."""
+    how, raw, like = finding.controlled, finding.raw, finding.final
+    if is_estimated(finding) and how.informative is False:
+        return (
+            "The controls fix the decision: no stratum holds both. Leave out any control that "
+            "follows from the decision."
+        )
+    if finding.caution:
+        return None
+    if how.trusted is False:
+        return "Too few comparable records remain for the controlled test to confirm a gap."
+    before, after, turned = raw.p <= alpha, like.p <= alpha, raw.shortfall * like.shortfall < 0
+    if before and not (after or finding.gap_shown):
+        # Only the interval, on the verdict's own scale, can say that a gap is gone.
+        if finding.controlled_verdict != "within":
+            return "Like for like no gap is shown, but one past the threshold is not ruled out."
+        if 2 * how.records_compared < finding.n:
+            return "Among the few records compared, no gap is shown."
+        if how.compared_gap / raw.gap.value < 0.5:
+            return (
+                "Among the records compared no gap is shown, but they had under half of the raw "
+                "gap to begin with. Look at those that were left out."
+            )
+        reverses = ", and its direction reverses" if turned else ""
+        return f"The controls remove the gap: none is shown like for like{reverses}."
+    if after and before and turned:
+        return "The controls reverse the gap: like for like it runs the other way."
+    return "The controls reveal a gap that the raw counts hide." if after and not before else None
