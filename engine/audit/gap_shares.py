@@ -13,7 +13,7 @@ _COMPARISON = ("protected", "reference", "context")
 
 
 def with_gap_shares(findings: pl.DataFrame, steps: Sequence[str]) -> pl.DataFrame:
-    """`gap_share` is null unless the whole funnel shows a gap against the group."""
+    """Add each step's `gap_share`, where the whole funnel shows a gap against the group."""
     has_gap = (
         pl.col("significant").fill_null(pl.col("shortfall") > 0) & pl.col("verdict").is_not_null()
     )
@@ -30,7 +30,7 @@ def with_gap_shares(findings: pl.DataFrame, steps: Sequence[str]) -> pl.DataFram
 
 
 def _raw(wanted: pl.DataFrame, findings: pl.DataFrame) -> pl.DataFrame:
-    """Against the reference of the whole funnel, though another may be best at a step."""
+    """Set a step against the whole funnel's reference, though another may be best at that step."""
     rates = pl.concat(
         findings.select("step", "context", who=who, rate=1 - pl.col(p))
         for who, p in (("protected", "p1"), ("reference", "p2"))

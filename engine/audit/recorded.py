@@ -15,7 +15,7 @@ COLUMNS = (*(f"recorded_{name}" for name in _COPIED), "change")
 
 
 def recorded_decision(settings: Settings, schema: Schema) -> tuple[Decision, Condition]:
-    """--compare names the same side of the decision as the model's own condition does."""
+    """Read --compare, which names the same side of the decision as the model's condition does."""
     condition = read_condition(settings.modelling.compare or "", "--compare", schema)
     label = settings.modelling.model_column
     if {label, probability_column(label)} & schema.lineage(condition.columns):
@@ -26,7 +26,7 @@ def recorded_decision(settings: Settings, schema: Schema) -> tuple[Decision, Con
 
 
 def beside(model: pl.DataFrame, recorded: pl.DataFrame) -> pl.DataFrame:
-    """A disparity that only one side flags is `unclear` while the other's value is past too."""
+    """Set both audits' rows side by side. One side's flag is `unclear` if the other is past too."""
     names = (*_COPIED, "rank", "value_past", "headline")
     theirs = recorded.select("id", pl.col(names).name.prefix("recorded_"))
     ranks = pl.col("rank"), pl.col("recorded_rank")

@@ -10,7 +10,7 @@ _YEAR_FIRST = re.compile(r"(19|20)\d\d([-/ ]?(Q\d|H\d|[WM]?\d\d))?")
 
 
 def timeline(by: Sequence[BinnedColumn]) -> list[str]:
-    """Their predicates, with an unknown date last. Empty unless --by is one column of dates."""
+    """List the strata in order, with an unknown date last, if --by is one column of dates."""
     if len(by) != 1:
         return []
     column, values, items = by[0].column, by[0].kept, [x.sql for x in by[0].coding.items]

@@ -6,10 +6,9 @@ a file, the SQL is checked too, as DuckDB's own parser reads it.
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-from faircube.engine.backends.database import Database
 from faircube.engine.errors import InputError
 from faircube.sql import quoting
 
@@ -21,9 +20,11 @@ _WRITING_OPTIONS = ("store_rejects", "rejects_table", "rejects_scan")
 _ACTING = ("json_serialize_plan", "write_log", "sleep_ms", "nextval", "setseed", "getenv")
 
 
-def check_select(db: Database, select: str, readable: Collection[str] = ()) -> None:
-    """Refuse all but one SELECT over tables, or over these paths."""
-    [(serialized,)] = db.rows(f"SELECT json_serialize_sql({quoting.string(select)})")
+def check_select(
+    rows: Callable[[str], list[Any]], select: str, readable: Collection[str] = ()
+) -> None:
+    """Refuse all but one SELECT over tables, or over these paths. `rows` runs SQL in DuckDB."""
+    [(serialized,)] = rows(f"SELECT json_serialize_sql({quoting.string(select)})")
     tree = json.loads(serialized)
     if tree["error"] or len(tree["statements"]) != 1:
         raise _refused("is not a single SELECT")

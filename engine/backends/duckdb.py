@@ -81,7 +81,7 @@ class DuckDB(Database):
 
     def check(self, select: str) -> None:
         if self._is_confined:
-            check_select(self, select)
+            check_select(self.rows, select)
 
     def run(self, sql: str, *, shown: bool = False) -> None:
         with self._running(sql, shown):

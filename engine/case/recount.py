@@ -27,7 +27,7 @@ def stand_alone_sql(case: Case, counting: str, db: DuckDB, moved: Mapping[str, s
         return _for_warehouse(case.recount, counting, db)
     setup, select, readable = relocated(case, moved, db)
     query = f"WITH records AS (\n{select}\n)\n{counting}"
-    check_select(db, query, readable)
+    check_select(db.rows, query, readable)
     if not all(map(quoting.is_plain, query.split())):
         raise InputError("This SQL holds control characters, and so is not printed.")
     return ";\n".join([*setup, query]) + ";\n"
@@ -62,7 +62,7 @@ def relocated(case: Case, moved: Mapping[str, str], db: DuckDB) -> tuple[list[st
     if literals:
         select = re.sub("|".join(map(re.escape, literals)), lambda old: literals[old[0]], select)
     readable = [glob.escape(place) for place in places.values()]
-    check_select(db, select, readable)
+    check_select(db.rows, select, readable)
     return [attach_sql(Path(places[paths[0]]))] if recount.setup else [], select, readable
 
 
@@ -70,7 +70,7 @@ def _for_warehouse(recount: Recount, counting: str, db: DuckDB) -> str:
     """The records never left, so the query is in the warehouse's dialect."""
     if (dialect := WAREHOUSES.get(recount.dialect or "")) is None:
         raise InputError(f"The case is for {recount.dialect!r}, which is not a known engine.")
-    check_select(db, counting)
+    check_select(db.rows, counting)
     views = {"records": f"(\n{recount.records}\n)"}
     try:
         translator = Translator(dialect, recount.types or {}, views)

@@ -1,4 +1,4 @@
-"""`measure` and `discover`: from records to judged findings."""
+"""A plain audit, with or without a search: from records to judged findings."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,7 +14,6 @@ from faircube.engine.commands.audit_result import Audited, audited, depth_taken
 from faircube.engine.commands.baseline import population_of
 from faircube.engine.commands.both_errors import both_errors
 from faircube.engine.commands.checks import require_roles
-from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.source import open_schema
 from faircube.engine.commands.unjudged import of_one_kind
 from faircube.engine.errors import InputError
@@ -23,9 +22,6 @@ from faircube.engine.records.attributes import Grouping
 from faircube.engine.records.decision import decision_of
 from faircube.engine.records.records import Population, Records, prepare, records_of
 from faircube.engine.records.repeats import repeated_people
-from faircube.engine.report.audit import both_errors as both_view
-from faircube.engine.report.audit import page
-from faircube.engine.report.blocks import View
 from faircube.engine.report.wording import repeats_warning
 from faircube.engine.result.data import CHANGES, ResultData
 from faircube.engine.result.manifest import About
@@ -158,10 +154,3 @@ def _searched_beside(
             wanted = judge_contexts(ours, progress, also=theirs.pockets).headlines
         other = judge_contexts(theirs, progress, also=ours.pockets, wanted=wanted, prune=False)
     return judge_contexts(ours, progress, also=theirs.pockets, wanted=other.headlines), other
-
-
-def _view(data: ResultData, full: bool) -> View:
-    return (both_view.view if data.manifest.audits else page.view)(data, full)
-
-
-IMPLEMENTATION = Implementation(run, _view, page.recount, page.card)

@@ -156,7 +156,7 @@ def _checked(case: Case, row: Mapping[str, Any], schema: Schema) -> Headline:
             raise InputError("Its SQL holds control characters.")
         if schema.expression(context, _OPTION)[1] != "BOOLEAN" or context == "TRUE":
             raise InputError("It is not a condition on the records.")
-        check_select(schema.db, select := f"SELECT 1 FROM {schema.relation} WHERE ({context})")
+        check_select(schema.db.rows, select := f"SELECT 1 FROM {schema.relation} WHERE ({context})")
         schema.db.check(select)
         schema.db.types(select)
     except (InputError, QueryError) as error:

@@ -7,7 +7,6 @@ from faircube.engine.benchmarking.file import of_file
 from faircube.engine.benchmarking.shortfalls import COLUMNS, Shortfalls
 from faircube.engine.benchmarking.tallies import of_peers, of_share
 from faircube.engine.commands.checks import require_groups
-from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.results import MOST_RECOUNTED, finish
 from faircube.engine.commands.source import open_schema
 from faircube.engine.commands.unjudged import undecided
@@ -17,7 +16,7 @@ from faircube.engine.records.attributes import Grouping
 from faircube.engine.records.conditions import read_condition
 from faircube.engine.records.decision import Decision
 from faircube.engine.records.records import Population, Records, prepare
-from faircube.engine.report.audit import page, presence
+from faircube.engine.report.audit import presence
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.finding import Finding
 from faircube.engine.result.manifest import About
@@ -90,6 +89,3 @@ def _about(frame: pl.DataFrame, least: int) -> About:
         ],
         caveats=undecided(frame.filter(verdict="inconclusive").height, "planned comparison"),
     )
-
-
-IMPLEMENTATION = Implementation(run, page.view, page.recount, page.card)

@@ -9,7 +9,6 @@ from faircube.engine.audit.question import FunnelStep, Question
 from faircube.engine.commands.audit import answered
 from faircube.engine.commands.audit_result import Audited
 from faircube.engine.commands.checks import require_groups
-from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.source import open_schema
 from faircube.engine.commands.sub_audits import SubAudits
 from faircube.engine.errors import InputError, listed
@@ -20,7 +19,6 @@ from faircube.engine.records.decision import Weight
 from faircube.engine.records.records import Population, Records, prepare
 from faircube.engine.records.repeats import cluster_of, repeated_people
 from faircube.engine.records.stages import OVERALL, Stages, Step
-from faircube.engine.report.audit import funnel, page
 from faircube.engine.result.data import ResultData
 from faircube.engine.settings.settings import Settings
 from faircube.sql import profile, quoting
@@ -116,6 +114,3 @@ def _as_overall(everyone: Records, overall: Records) -> Records:
         ledger=replace(ledger, used=overall.ledger.used, set_aside=set_aside),
         cells=overall.cells,
     )
-
-
-IMPLEMENTATION = Implementation(run, funnel.view, page.recount, page.card)

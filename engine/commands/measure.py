@@ -1,51 +1,29 @@
-"""`measure`: a plain audit or, by its options, a funnel, a benchmark or an estimate."""
+"""`measure` and `discover`: a plain audit, a funnel, a benchmark or an estimate."""
 
-from faircube.engine.commands import audit
+from importlib import import_module
+
 from faircube.engine.commands.command import Implementation
 from faircube.engine.progress import Progress
-from faircube.engine.report.blocks import Card, View
-from faircube.engine.report.wording import Row
+from faircube.engine.report.audit import both_errors, funnel, page
+from faircube.engine.report.blocks import View
 from faircube.engine.result.data import ResultData
-from faircube.engine.result.manifest import Manifest
 from faircube.engine.settings.catalogue import variant_of
 from faircube.engine.settings.settings import Settings
 
-
-def _implementation(variant: str | None) -> Implementation:
-    """Each is imported only when it is needed."""
-    if variant == "stages":
-        from faircube.engine.commands import funnel
-
-        return funnel.IMPLEMENTATION
-    if variant == "benchmark":
-        from faircube.engine.commands import benchmark
-
-        return benchmark.IMPLEMENTATION
-    if variant == "probability":
-        from faircube.engine.commands import membership
-
-        return membership.IMPLEMENTATION
-    return audit.IMPLEMENTATION
+# Each is imported only when it is needed.
+_RUNS = {None: "audit", "stages": "funnel", "benchmark": "benchmark", "probability": "membership"}
 
 
 def run(settings: Settings, progress: Progress) -> ResultData:
-    return _implementation(variant_of(settings.command, settings.as_dict)).run(settings, progress)
+    name = _RUNS[variant_of(settings.command, settings.as_dict)]
+    data: ResultData = import_module(f"{__package__}.{name}").run(settings, progress)
+    return data
 
 
-def _view(data: ResultData, full: bool) -> View:
-    return _implementation(data.manifest.variant).view(data, full)
+def view(data: ResultData, full: bool) -> View:
+    if not data.manifest.audits:
+        return page.view(data, full)
+    return (funnel.view if data.manifest.variant else both_errors.view)(data, full)
 
 
-def _recount(manifest: Manifest, row: Row) -> str | None:
-    recount = _implementation(manifest.variant).recount
-    assert recount
-    return recount(manifest, row)
-
-
-def _card(manifest: Manifest, row: Row) -> Card:
-    card = _implementation(manifest.variant).card
-    assert card
-    return card(manifest, row)
-
-
-IMPLEMENTATION = Implementation(run, _view, _recount, _card)
+IMPLEMENTATION = Implementation(run, view, page.recount, page.card)

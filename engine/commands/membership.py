@@ -11,7 +11,6 @@ from faircube.engine.audit.criteria import criteria_of
 from faircube.engine.audit.estimators.probabilities import ProbableGroup
 from faircube.engine.audit.probable import probable_findings
 from faircube.engine.commands.checks import require_decision
-from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.results import MOST_RECOUNTED, finish
 from faircube.engine.commands.source import open_schema
 from faircube.engine.commands.unjudged import left_open, unjudged_rows
@@ -29,7 +28,6 @@ from faircube.engine.records.repeats import cluster_of
 from faircube.engine.regression.membership import Memberships
 from faircube.engine.regression.samples import strata_of
 from faircube.engine.regression.terms import Control, controls_of, numbers_among
-from faircube.engine.report.audit import page
 from faircube.engine.report.audit.probabilities import counting_sql
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.finding import Finding
@@ -165,6 +163,3 @@ def _about(frame: pl.DataFrame, records: Records, controls: list[Control], least
         unjudged=unjudged_rows(rounded, least),
         caveats=left_open(frame),
     )
-
-
-IMPLEMENTATION = Implementation(run, page.view, page.recount, page.card)

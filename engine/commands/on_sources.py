@@ -50,7 +50,7 @@ def MEASURE() -> Implementation:
 )
 def DISCOVER() -> Implementation:
     """Search every context for a group that was treated worse."""
-    from faircube.engine.commands.audit import IMPLEMENTATION
+    from faircube.engine.commands.measure import IMPLEMENTATION
 
     return IMPLEMENTATION
 

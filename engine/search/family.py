@@ -83,7 +83,7 @@ def family_of(screened: Screened, pockets: Collection[Pocket]) -> SearchFamily:
 
 
 def _comparisons(question: Question, contexts: Contexts, groups: list[Group]) -> tuple[Rows, int]:
-    """Those to test, and the number of repeats."""
+    """List the comparisons to test, and count those that repeat a wider one."""
     everywhere = np.arange(len(contexts))
     min_group, by_clift = question.judging.min_group, question.by_clift
     # The strata of --by are planned comparisons, and so is everyone.

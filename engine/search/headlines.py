@@ -42,7 +42,7 @@ class Candidates(Columnar):
 
 
 def candidates_of(family: SearchFamily, own: Ints) -> Candidates:
-    """At these positions, with nothing known beyond the counts."""
+    """Make candidates of the comparisons at these positions, from their counts alone."""
     unknown = np.full(len(own), np.nan)
     return Candidates(
         context=family.rows.context[own],
@@ -103,7 +103,7 @@ class HeadlineRule:
         return Headlines(best.tolist(), strength[best].tolist(), standing.tolist())
 
     def strongest(self, group: int, candidates: Candidates) -> Headlines:
-        """The one to show when none stands out and the overall gap does not explain them."""
+        """Pick the flag to show when none stands out and the overall gap does not explain them."""
         inside, is_turned = self.inside(group, candidates)
         z = self.screening.screen.past(turned(inside, is_turned))
         if self.parts:
@@ -115,7 +115,7 @@ class HeadlineRule:
         return sums, self.screening.is_turned(sums)
 
     def against(self, group: int, candidates: Candidates, wider: Ints) -> Floats:
-        """The contrast of each with the remainder of a wider context."""
+        """Contrast each candidate with the remainder of a wider context."""
         return self.screening.screen.contrast(*self._sides(group, candidates, wider))
 
     def _sides(self, group: int, candidates: Candidates, wider: Ints) -> tuple[Floats, Floats]:
@@ -156,7 +156,7 @@ class _Overlapping:
         self._sides = [rule.groups[group].sides(cells, each) for each in candidates.reference]
 
     def distinct(self) -> list[int]:
-        """The candidates that stand out by their own records, and not by each other's."""
+        """Keep the candidates that stand out by their own records, and not by each other's."""
         kept: list[int] = []
         for candidate in range(len(self._candidates)):
             if self._stands_out(candidate, kept):

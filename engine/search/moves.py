@@ -29,7 +29,7 @@ class Moves:
     """Each column's ranges, the ends outside each range, and the likeliest sets of its values."""
 
     def __init__(self, fine: Sequence[FineColumn], starts: Ints) -> None:
-        """`starts` has the number of each column's first part."""
+        """List the moves. `starts` has the number of each column's first part."""
         self._fine, self._starts = fine, starts
         ranges, values = [np.zeros((5, 0))], [np.zeros((4, 0))]
         for at, each in enumerate(fine):
@@ -49,7 +49,7 @@ class Moves:
         self._values, self._set_shares = np.hstack(values)[:3].astype(int), np.hstack(values)[3]
 
     def share(self, item: Item) -> float:
-        """Of its column's. A run of whole numbers is a range and a set, and takes the larger."""
+        """Give an item's share of its column's budget: the larger, if it is a range and a set."""
         (column, parts), shares = item, [-np.inf]
         each = self._fine[column]
         count, first, last = each.size - each.first_value, *np.array([parts[:1], parts[-1:]])
@@ -62,7 +62,7 @@ class Moves:
         return float(max(shares))
 
     def tried(self, sums: Floats, stronger: Callable[[Floats], Floats]) -> Tried:
-        """From sums by part. Values join a set in order of how much `stronger` their gap is."""
+        """Sum each item from its parts. Values join a set as their gap is `stronger`."""
         column, first, end, bands = self._ranges
         running, start = _running(sums), self._starts[column]
         in_ranges = running.take(start + end, axis=2) - running.take(start + first, axis=2)
@@ -94,7 +94,7 @@ class Moves:
         )
 
     def _has_idle_end(self, running: Floats, stronger: Callable[[Floats], Floats]) -> Bools:
-        """An end with no gap of its own can raise the pooled one, by whom it holds."""
+        """Say if an end has no gap of its own, and raises the pooled one only by whom it holds."""
         sizes, bands = np.diff(self._starts), [each.bands for each in self._fine]
         low, high = (np.repeat(x, sizes) for x in (self._starts[:-1], self._starts[:-1] + bands))
         under = stronger(running[:, :, :-1] - running.take(low, axis=2))

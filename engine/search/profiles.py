@@ -41,7 +41,7 @@ class _Profile:
 
 
 def profiles(screened: Screened, contexts: Contexts, headlines: pl.DataFrame) -> pl.DataFrame:
-    """One pass serves them all. `residual_gap` is what the controls leave of a gap."""
+    """Count every profile in one pass. `residual_gap` is what the controls leave of a gap."""
     wanted, layout = list(_wanted(screened, contexts, headlines)), screened.searched.layout
     if not (wanted and layout):
         return pl.DataFrame(schema=COLUMNS)
@@ -85,7 +85,7 @@ def _wanted(screened: Screened, contexts: Contexts, headlines: pl.DataFrame) -> 
 def _rows(
     screened: Screened, contexts: Contexts, profile: _Profile, sums: Floats, inside: Bools
 ) -> pl.DataFrame:
-    """`sums` is [kind, side, code]."""
+    """Write one profile's rows from its `sums`, which are [kind, side, code]."""
     column, question = contexts.columns[profile.column], screened.question
     runs = list(_runs(sums[0].sum(axis=0), inside, profile.fine, len(column.coding.items)))
     sums = np.stack([sums[:, :, codes].sum(axis=2) for codes, _ in runs], axis=2)
@@ -129,7 +129,7 @@ def _rows(
 def _runs(
     sizes: Floats, inside: Bools, fine: FineColumn | None, items: int
 ) -> Iterator[tuple[Ints, bool]]:
-    """The codes of each row of the picture, and whether it is a remainder with no name."""
+    """Give the codes of each row of the picture, and whether it is a remainder with no name."""
     held = np.flatnonzero(sizes > 0)
     bands, named = (fine.bands, fine.size) if fine else (0, items)
     if (ordered := held[held < bands]).size:

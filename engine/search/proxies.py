@@ -67,7 +67,7 @@ def find_proxies(
 def giving_away(
     records: Records, columns: Sequence[BinnedColumn], attribute: int, seed: int
 ) -> dict[str, float]:
-    """The share of one protected column that each of these gives away, on held-out records."""
+    """Measure how much of a protected column each of these gives away, on held-out records."""
     columns = [each for each in columns if each.coding.items]
     if not columns:
         return {}
@@ -87,7 +87,7 @@ class _Finder:
     least: int
 
     def ranked(self, depth: int, top: int | None) -> list[_Candidate]:
-        """Single columns, then sets grown from the best. Held-out records only confirm."""
+        """Rank single columns, then sets grown from the best. Held-out records only confirm."""
         every = range(len(self.columns))
         singles = sorted(self.scored([(column,) for column in every]), key=lambda c: -c.score)
         confirmed = [each for each in singles if each.held_out >= _LEAST]
@@ -124,7 +124,7 @@ class _Finder:
             )
 
     def items(self, candidate: _Candidate) -> Iterator[dict[str, Any]]:
-        """The patterns that say most about a group, with their betas and adverse rates."""
+        """Find the patterns that say most about a group, with their betas and adverse rates."""
         attribute, counts = self.records.attributes[self.attribute], candidate.counts
         columns = [self.columns[column] for column in candidate.columns]
         size, terms = counts.sum(axis=1), contributions(counts)

@@ -52,7 +52,7 @@ class Refinement:
         deepest: int,
         min_group: int,
     ) -> None:
-        """`groups` are those that share the budget."""
+        """Prepare the climb for these `groups`, which share the budget."""
         self.parts, self.deepest = parts, min(deepest, len(parts.fine))
         self._groups, self._screening, self._min_group = groups, screening, min_group
         self._moves = Moves(parts.fine, parts.starts)
@@ -64,7 +64,7 @@ class Refinement:
         return float(self._column_shares[len(pocket)] + sum(map(self._moves.share, pocket)))
 
     def pockets(self, contexts: Contexts, depth: int) -> set[Pocket]:
-        """Where the climbs end. Those from the cube start at contexts of up to `depth` items."""
+        """Find where the climbs end. Those from the cube start with up to `depth` items."""
         self._counts |= self.parts.count([()])
         firsts = [
             (s, replace(x, pocket=p)) for x in self._roots for s, p in self._extended(x).values()
@@ -92,7 +92,7 @@ class Refinement:
 
     @cached_property
     def _roots(self) -> list[_Climber]:
-        """Everyone, for the largest groups."""
+        """Start a climb from everyone, for each of the largest groups."""
         sizes = {at: -group.split.n[group.part, 0] for at, group in self._groups.items()}
         ways = (False, True) if self._screening.either_way else (False,)
         return [
@@ -121,7 +121,7 @@ class Refinement:
     def _peaks(
         self, root: _Climber, contexts: Contexts, rows: Ints, shares: Floats
     ) -> Iterator[tuple[float, _Climber, int]]:
-        """The best contexts that score more than each of their parents."""
+        """Pick the best contexts that score more than each of their parents."""
         group = self._groups[root.group]
         references = group.references(_EVERYONE).repeat(len(rows))
         scores = self._scores(root, turned(group.sums(rows, references), root.is_turned), shares)
@@ -139,12 +139,12 @@ class Refinement:
                 yield scores[row], root, int(row)
 
     def _holds(self, pocket: Pocket) -> list[Pocket]:
-        """It less each item in turn, and then itself if it may grow."""
+        """List the pocket less each item in turn, and then itself if it may grow."""
         fewer = [pocket[:at] + pocket[at + 1 :] for at in range(len(pocket))]
         return [*fewer, pocket] if len(pocket) < self.deepest else fewer
 
     def _options(self, climber: _Climber) -> list[tuple[float, Pocket]]:
-        """The best move that keeps to its columns or adds one, and the best that changes one."""
+        """Find the best move that keeps its columns or adds one, and the best that swaps one."""
         nowhere: tuple[float, Pocket] = (-np.inf, ())
         near, far, own = [nowhere], [nowhere], {column for column, _ in climber.pocket}
         for hold in self._holds(climber.pocket):
@@ -168,7 +168,7 @@ class Refinement:
         return float(self._scores(climber, sums, np.array([self.share(climber.pocket)]))[0])
 
     def _best_by_column(self, held: _Climber) -> dict[int, tuple[float, Pocket]]:
-        """The pocket with one more item, the best that each column has."""
+        """Add to the pocket, in turn, the best item that each column has."""
         total, screen = self._total(held), self._screening.screen
         tried = self._moves.tried(
             self._by_part(held), lambda own: screen.strength(own, total - own)
@@ -210,7 +210,7 @@ class Refinement:
         return np.asarray(by_part.sum(axis=2, keepdims=True))
 
     def _summed(self, climber: _Climber) -> Floats:
-        """By part, as a screen takes them."""
+        """Sum the records by part, as a screen takes them."""
         counts, group = self._counts[climber.pocket], self._groups[climber.group]
         sides, size = group.sides(counts.cell, group.references(_EVERYONE)), self.parts.starts[-1]
         sums = [

@@ -40,7 +40,7 @@ class Screened:
         return replace(self.refinement.parts, layout=self.searched.layout)
 
     def set_aside(self) -> Screened:
-        """With a copy of its encoded records, so that another search can be counted meanwhile."""
+        """Copy its encoded records, so that another search can be counted meanwhile."""
         if not (layout := self.searched.layout):
             return self
         self.question.records.db.store(table := "encoded_first", f"SELECT * FROM {layout.table}")
@@ -54,7 +54,7 @@ def screen_contexts(
     progress: Progress,
     columns: list[BinnedColumn] | None = None,
 ) -> Screened:
-    """It chooses its own columns, unless they are given."""
+    """Screen every context and refine the best. It chooses its columns, unless they are given."""
     records, min_group = question.records, question.judging.min_group
     if columns is None:
         columns = search_columns(records, search, progress, min_group, question.controls.strata)
@@ -88,7 +88,7 @@ def screen_contexts(
 
 
 def testable_groups(groups: list[Group], min_group: int) -> dict[int, Group]:
-    """Those that are large enough in all the records. They share the error budget equally."""
+    """List the groups that are large enough to test. They share the error budget equally."""
     everyone = np.zeros(1, dtype=np.int64)
     tables = (group.tables(everyone, group.references(everyone)) for group in groups)
     return {at: groups[at] for at, table in enumerate(tables) if reach(table, min_group).all()}

@@ -23,7 +23,7 @@ _LEAST_VARIANCE = 1e-5
 
 @dataclass(frozen=True, kw_only=True)
 class Screening:
-    """A screen, with what it needs.
+    """A screen, and the sums that the encoded records must carry for it.
 
     Attributes:
         either_way: A group that is treated better is flagged too.
@@ -40,7 +40,7 @@ class Screening:
     def deflated(
         self, group: int, inside: Floats, outside: Floats, own: Floats | None = None
     ) -> tuple[Floats, Floats]:
-        """Related records count as fewer. `own` is the design effect inside, if it is known."""
+        """Count related records as fewer. `own` is the design effect inside, if it is known."""
         if (overall := self.design_effects.get(group)) is None:
             return inside, outside
         return inside / (
@@ -48,14 +48,14 @@ class Screening:
         ), outside / overall
 
     def is_turned(self, sums: Floats) -> Bools:
-        """Which flagged contexts are read backwards, as their group is the better treated."""
+        """Mark the flagged contexts that are read backwards, as their group is better treated."""
         return self.screen.is_turned(sums) & (self.either_way or not self.carried.sums)
 
     def past(self, sums: Floats) -> Floats:
         return self.screen.past(turned(sums, self.screen.is_turned(sums) & self.either_way))
 
     def counted(self, tally: Tally) -> Screening:
-        """With what the counts of everyone tell."""
+        """Complete the screen with what the counts of everyone tell."""
         if not (isinstance(self.screen, AmountScreen) and tally.sums.size):
             return self
         everyone = tally.row == 0

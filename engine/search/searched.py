@@ -32,7 +32,7 @@ class SearchResult:
 
     @property
     def ranks(self) -> list[Verdict]:
-        """The adverse verdicts that occur, whether or not their rows are shown."""
+        """List the adverse verdicts that occur, whether or not their rows are shown."""
         counts = {Verdict.FLAGGED: self.summary.flagged, Verdict.LEAD: self.summary.leads}
         return [verdict for verdict, n in counts.items() if n]
 
@@ -47,7 +47,7 @@ def judge_contexts(
     show: str | None = None,
     top: int | None = None,
 ) -> SearchResult:
-    """`prune` applies the search's minimums.
+    """Judge a screened search. With `prune`, its minimums apply.
 
     `also` has the pockets of another search of the same contexts, and `wanted` those of its rows
     that must have a verdict here too.
@@ -77,7 +77,7 @@ def shown(frame: pl.DataFrame, show: str | None, top: int | None) -> pl.DataFram
 
 
 def shortfall_once(records: Records, headlines: pl.DataFrame) -> float:
-    """A person in several headlines is counted in the first, against its reference's rate."""
+    """Sum the headlines' shortfalls. A person in several is counted in the first."""
     rows = headlines.filter(pl.col("shortfall") > 0)
     if rows.height < 2:
         return float(rows["shortfall"].sum())

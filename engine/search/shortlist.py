@@ -37,7 +37,7 @@ def pick(
     raw: Bools,
     is_wanted: Bools,
 ) -> Picked:
-    """Of those that are open: likely headlines and `is_wanted` first.
+    """Pick among the open contexts: likely headlines and `is_wanted` first.
 
     `raw` marks the flags of the raw counts.
     """

@@ -26,7 +26,7 @@ def stratified_contrast(
     is_turned: Bools,
     design_effects: Floats,
 ) -> Floats:
-    """Each context's least z-score against the remainder of a parent.
+    """Give each context's least z-score against the remainder of a parent.
 
     Both are stratified by the column in which they differ. It is infinite where that cannot be
     done. `design_effects` is [context, inside or outside].
