@@ -1,8 +1,9 @@
 """Reads the SQL that users write, and writes it out again as one self-contained expression."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate
 
 import sqlglot
@@ -90,6 +91,20 @@ def bounds_on(source: str, name: str) -> list[float]:
             literals = (side.name for side in sides if isinstance(side, exp.Literal))
             bounds += [float(text) for text in literals if _is_numeric(text)]
     return bounds
+
+
+@lru_cache(maxsize=4096)
+def texts_by_column(predicate: str) -> Mapping[str, set[str]]:
+    """Each column of a predicate, and the texts that it is tested for being, or for not being."""
+    try:
+        tree = parse_one(predicate)
+    except UnreadableSQLError:
+        return {}
+    texts: dict[str, set[str]] = {column.name: set() for column in tree.find_all(exp.Column)}
+    for test in tree.find_all(*_EQUALITY):
+        if isinstance(test.this, exp.Column):
+            texts[test.this.name] |= {x.name for x in test.iter_expressions() if x.is_string}
+    return texts
 
 
 def read_query(source: str, catalog: str | None) -> str:

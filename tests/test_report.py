@@ -12,6 +12,7 @@ from helpers import one_in, simulated, squeezed
 from pages import loaded, printed
 
 import faircube
+from faircube.engine.report.labels import Labels
 from faircube.engine.settings.bundled import bundled_file
 
 MARKUP = ["<script>alert(1)</script>", '"><img src=x.png>', "$\\frac{$ & </svg><b>中"]
@@ -199,6 +200,43 @@ def test_labels_name_only_what_they_match(tmp_path):
     # The period is that of the records audited, and a birthday is none.
     assert "decided runs from 2024-01-05 to 2024-06-30" in page and "1980" not in page
     assert "race for 40 (25.0%)" in page
+
+
+BOTH = "race is Black or African American or Asian"
+
+
+@pytest.mark.parametrize(
+    ("options", "label", "said"),
+    [
+        ({"protected": "race=Black or African American,Asian"}, "race=Asian", BOTH[:-5] + "X"),
+        (
+            {"protected": "race=Black or African American,Asian"},
+            "race=Black or African American",
+            "race is X or Asian",
+        ),
+        ({"adverse": "end=held and lost,denied"}, "end=denied", "end is held and lost or X"),
+        ({"adverse": "end=held and lost,denied"}, "end=held and lost", "end is X or denied"),
+        ({"adverse": "step=-1,2"}, "step=-1", "step is X or 2"),
+        ({"protected": ["race", "step IN (0, 2)"]}, "race=Asian", "race is X and step IN (0, 2)"),
+        ({"protected": "race=Asian,Other race"}, "race", "X is Asian or Other race"),
+    ],
+)
+def test_a_label_names_one_of_several_listed_values(tmp_path, options, label, said):
+    frame = pl.DataFrame({"race": ["Black or African American", "Asian", "Other race", "White"]})
+    frame = frame.join(pl.DataFrame({"end": ["held and lost", "denied", "made"]}), how="cross")
+    frame = frame.join(pl.DataFrame({"step": [-1, 0, 2] * 10}), how="cross")
+    options = {"protected": "race", "adverse": "end=denied"} | options
+    result = faircube.measure(frame, **options, label={label: "X"})
+    assert said in text_of(result, tmp_path / "case")
+    assert not [note for note in result.notes if note.startswith("--label")]
+
+
+def test_a_label_names_a_whole_value_of_a_set_or_of_what_it_leaves_out():
+    phrase = Labels.of(["race=Black=X", "race=Asian=Y"]).phrase
+    assert phrase(BOTH, "race IN ('Black or African American', 'Asian')") == BOTH[:-5] + "Y"
+    rest = "race IN ('Black', 'White')"
+    said = "race is anything but Black or African American, South Asian or "
+    assert phrase(f"{said}Asian", rest) == f"{said}Y"
 
 
 def test_a_files_words_for_its_decision_do_not_name_another(tmp_path):

@@ -13,13 +13,10 @@ from faircube.engine.result.manifest import About, Manifest
 from faircube.engine.settings.entries import TERMS, label_parts
 from faircube.engine.settings.options import Heading
 from faircube.engine.settings.parsers import Lenient, label_name
-from faircube.sql import quoting
+from faircube.sql.user_sql import texts_by_column
 
-# What can come between "COLUMN is" and a list of values, and between two of those.
-_START = re.compile("not |either |one of |anything but |")
-_BETWEEN_ITEMS = re.compile(" and (?=(?:(?! and ).)+ is )")
-_SQL_WORD = re.compile(r"""'[^']*'|"[^"]*"|\w+\b(?!\()""")
-_BETWEEN = re.compile("(, | or )")
+# A value in a list: after "not", "either", "one of", "anything but", a comma or an "or".
+_LISTED = r"(^(?:not |either |one of |anything but )??|, | or )({})(?=, | or |$)"
 
 
 @dataclass(frozen=True)
@@ -49,25 +46,28 @@ class Labels:
         return self.columns.get(name, name)
 
     def phrase(self, words: str, sql: str = "") -> str:
-        """A predicate in words. Its SQL tells a list of values from one value with an "or"."""
-        items = _BETWEEN_ITEMS.split(words) if " AND " in sql else [words]
-        return " and ".join(self._item(each, sql) for each in items)
-
-    def _item(self, words: str, sql: str) -> str:
-        if (other := words.removeprefix("any other ")) != words and other in self.columns:
-            return f"any other {self.columns[other]}"
-        for name in sorted({*self.columns, *self.values}, key=len, reverse=True):
-            if words.startswith(f"{name} is "):
-                said = _values(words.removeprefix(f"{name} is "), self.values.get(name, {}), sql)
-                return f"{self.column(name)} is {said}"
-        if " is " in words:
+        """Label a predicate's words. Its SQL says what in them is a column, and what one value."""
+        if not any(name in words for name in (*self.columns, *self.values)):
             return words
-        # It is the user's own SQL, whose names can be labelled, though not its values.
-        return _SQL_WORD.sub(lambda x: self.columns.get(x[0].strip('"'), x[0]), words)
+        held = texts_by_column(sql)
+        names = _any_of([*held, *self.columns, *self.values])
+        values = _any_of(x for each in (*held.values(), *self.values.values()) for x in each)
 
-    def about(self, about: About) -> About:
-        adverse = about.adverse and self.terms.get("adverse", self.phrase(about.adverse))
-        good = about.favourable and self.terms.get("favourable", self.phrase(about.favourable))
+        def swap(found: re.Match[str]) -> str:
+            if name := found["name"]:
+                said = _values(found["said"], self.values.get(name, {}), held.get(name, set()))
+                return f"{self.column(name)} is {said}"
+            # In the user's own SQL names can be labelled, though not values.
+            return self.columns.get(found[0].strip('"'), found[0])
+
+        clause = rf"(?P<name>{names}|(?:(?! and ).)+?) is (?P<said>(?>{values}|.)+?)(?= and |\Z)"
+        word = rf"""'[^']*'|"[^"]*"|(?<!\w)(?:{names})(?![\w(])"""
+        return re.sub(rf"(?s)(?:^|(?<= and )){clause}|{word}", swap, words)
+
+    def about(self, about: About, sql: str) -> About:
+        """Label all its words. `sql` is that of the decision."""
+        adverse = about.adverse and self.terms.get("adverse", self.phrase(about.adverse, sql))
+        good = about.favourable and self.terms.get("favourable", self.phrase(about.favourable, sql))
         return replace(
             about,
             adverse=adverse,
@@ -81,18 +81,14 @@ class Labels:
         )
 
 
-def _values(said: str, labels: Mapping[str, str], sql: str) -> str:
-    if said in labels:
-        return labels[said]
-    if " is " in said:
-        # It runs on to another column, whose codes mean something else.
-        return said
-    start = found[0] if (found := _START.match(said)) else ""
-    pieces = _BETWEEN.split(said.removeprefix(start))
-    return start + "".join(
-        labels[x] if x in labels and (quoting.string(x) in sql or x.isdigit()) else x
-        for x in pieces
-    )
+def _any_of(texts: Iterable[str]) -> str:
+    return "|".join(map(re.escape, sorted(filter(None, texts), key=len, reverse=True))) or "(?!)"
+
+
+def _values(said: str, labels: Mapping[str, str], held: set[str]) -> str:
+    # A predicate can be told by the values that it leaves out.
+    known = {*labels, *held} if all(x in said for x in held) else {*labels} - held
+    return re.sub(_LISTED.format(_any_of(known)), lambda x: x[1] + labels.get(x[2], x[2]), said)
 
 
 def labelled(data: ResultData) -> ResultData:
@@ -101,8 +97,10 @@ def labelled(data: ResultData) -> ResultData:
     if not manifest.heading.label:
         return data
     labels = Labels.of(manifest.heading.label)
-    about = labels.about(manifest.about)
-    audits = {name: replace(x, about=labels.about(x.about)) for name, x in manifest.audits.items()}
+    about = labels.about(manifest.about, manifest.recount.adverse if manifest.recount else "")
+    audits = {
+        k: replace(x, about=labels.about(x.about, x.counted)) for k, x in manifest.audits.items()
+    }
     # Some commands keep a group's words in their tables too.
     reworded = {words: about.phrases[sql] for sql, words in manifest.about.phrases.items()}
     worded = pl.selectors.matches("^(group|versus|protected_words)$") & pl.selectors.string()
@@ -142,12 +140,13 @@ def _used(manifest: Manifest) -> Iterator[str]:
     abouts = [manifest.about, *(each.about for each in manifest.audits.values())]
     columns = {x for a in abouts for x in (*a.controls, *a.axes, *a.periods, a.outcome)}
     phrases = {x for a in abouts for x in (*a.phrases.items(), *a.filters.items())}
-    phrases |= {("", x) for a in abouts for x in (a.adverse, a.favourable, a.truth) if x}
+    decided = manifest.recount.adverse if manifest.recount else ""
+    phrases |= {(decided, x) for a in abouts for x in (a.adverse, a.favourable, a.truth) if x}
     columns |= (
         set(manifest.settings.get("score") or ()) if manifest.command == "scorecard" else set()
     )
     for entry in manifest.heading.label:
         one, name = Labels.of([entry]), label_name(entry)
-        is_shown = any(one.phrase(words, sql) != words for sql, words in phrases if name in words)
+        is_shown = any(one.phrase(words, sql) != words for sql, words in phrases)
         if one.terms or is_shown or (one.columns and name in columns):
             yield entry
