@@ -13,7 +13,7 @@ def sizes_sql(relation: str, amount: str, weight: str | None, apart: Sequence[fl
     logged = "CASE WHEN x > 0 THEN LN(x) END"
     return f"""\
 SELECT own, CAST(SUM(w) AS DOUBLE) AS n, MIN(x) AS least, MAX(x) AS most,
-  SUM(w * l) AS l, SUM(w * l * l) AS ll
+  COUNT(DISTINCT x) AS n_values, SUM(w * l) AS l, SUM(w * l * l) AS ll
 FROM (
   SELECT x, w, {logged} AS l, COALESCE(FLOOR(4 * {logged}), CASE WHEN x < 0 THEN -1e4 END) AS band,
     CASE WHEN x IN ({", ".join(map(double, apart))}) THEN x END AS own

@@ -55,6 +55,45 @@ def test_a_code_for_unknown_is_named_with_its_fix(code, times):
     assert faircube.measure(frame, bins="pay=linear", **PAY).records["used"] == 400
 
 
+def holding(name, amounts, code, times):
+    """The first records have the code. The others draw from a list, or from a range."""
+    rng = np.random.default_rng(1)
+    drawn = rng.choice(amounts, 400) if isinstance(amounts, list) else rng.uniform(*amounts, 400)
+    values = np.where(np.arange(400) < times, code, drawn.round(2))
+    return staff().select("sex", pl.Series(name, values))
+
+
+@pytest.mark.parametrize(
+    ("name", "amounts", "code", "times", "is_code"),
+    [
+        ("hourly_wage", (12, 42), 99.99, 27, True),
+        ("hourly_wage", [15, 22, 42], 99.99, 27, True),
+        ("pay", (3e4, 9e4), 0, 23, True),
+        ("Starting Salary", (3e4, 9e4), 0, 2, True),
+        ("base_pay_usd", (3e4, 9e4), 0, 2, True),
+        ("wage", (7, 40), -9, 1, True),
+        ("premium", (300, 900), -1, 1, True),
+        ("rate_spread", (-0.3, 0.9), -9, 30, True),
+        ("fee", [0, 25, 35, 49], 999, 30, True),
+        ("bonus", (3e3, 9e3), 0, 90, False),
+        ("overtime_pay", (300, 9e3), 0, 90, False),
+        ("salary_increase", (300, 9e3), 0, 90, False),
+        ("rate_spread", (-0.3, 0.9), -1, 1, False),
+        ("raise_pct", (1.1, 5), -2, 1, False),
+        ("fee", [0, 25, 29, 35, 49], 99, 80, False),
+        ("fee", [1595, 1995, 2500], 999, 100, False),
+        ("price", [19.99, 49.99], 99.99, 100, False),
+    ],
+)
+def test_codes_are_told_from_amounts(name, amounts, code, times, is_code):
+    frame, asked = holding(name, amounts, code, times), PAY | {"outcome": name}
+    if is_code:
+        with pytest.raises(InputError, match=f"a code.* {code} in {times} of 400"):
+            faircube.measure(frame, **asked)
+        asked["missing"] = f"{name}={code}"
+    assert faircube.measure(frame, **asked).records["used"] == 400 - times * is_code
+
+
 def test_a_code_is_seen_in_a_part_of_the_outcome_and_in_a_score():
     frame = staff().with_columns(extra=pl.when(pl.col("luck") < 0.05).then(9999).otherwise(600.5))
     for run in (
@@ -62,7 +101,7 @@ def test_a_code_is_seen_in_a_part_of_the_outcome_and_in_a_score():
         lambda: faircube.scorecard(frame, score="extra", worse="lower", protected="sex"),
         lambda: faircube.ll144(frame, score="extra", sex="sex", race="team"),
     ):
-        with pytest.raises(InputError, match="extra is 9999 in"):
+        with pytest.raises(InputError, match=r"extra looks to hold a code.* 9999 in"):
             run()
 
 
@@ -93,10 +132,68 @@ def test_mixed_bases_get_no_verdict_until_they_are_settled(basis):
     assert row["gap"] == pytest.approx(first(faircube.measure(staff(), **PAY))["gap"])
 
 
-def test_bases_that_no_column_tells_apart_are_refused_too():
-    frame = mixed("kind", ("a", "b"), 1 / 2080).drop("kind")
-    with pytest.raises(InputError, match=as_keywords("No column tells them apart.*--define")):
+@pytest.mark.parametrize(
+    ("name", "column", "values", "times", "told"),
+    [
+        ("fte_salary", "currency", ("GBP", "USD"), 0.8, "currency tells"),
+        ("salary_12_months", "currency", ("JOD", "USD"), 0.7, "currency tells"),
+        ("global_base_salary", "ccy", ("gel", "try"), 1, "ccy tells"),
+        ("top_pay", "currency", ("GTQ", "TND"), 2, "currency tells"),
+        ("brutto", "currency", ("zł", "€"), 4, "currency tells"),
+        ("pay", "pay_periods_per_year", (52, 12), 12 / 52, "per_year tells"),
+        ("annual_salary", "period", ("Weekly", "Monthly"), 12 / 52, "period tells"),
+        ("price", "country", ("Japan", "Germany"), 160, "country tells"),
+        ("pay", None, None, 1 / 12, "No column tells them apart.*--define"),
+        ("amount", None, None, 1 / 2080, "No column"),
+        ("rate", None, None, 1 / 100, "No column"),
+        ("salary_php", "currency", ("PHP", "USD"), 1, None),
+        ("pay", "type", ("FT", "TL"), 1, None),
+        ("annual_salary", "pay_frequency", ("Weekly", "Biweekly"), 0.5, None),
+        ("salary", "pay_frequency", ("Biweekly", "Semi-monthly"), 0.5, None),
+        ("salary", "pay_periods_per_year", (52, 12), 0.7, None),
+        ("loan_amount", "loan_type", ("personal", "mortgage"), 1 / 120, None),
+        ("loan_amount", None, None, 1 / 120, None),
+    ],
+)
+def test_bases_are_told_from_clumps(name, column, values, times, told):
+    frame = mixed(column or "kind", values or "aa", times).rename({"pay": name})
+    if told:
+        with pytest.raises(InputError, match=as_keywords(f"different bases.*{told}")):
+            faircube.measure(frame, **PAY | {"outcome": name})
+    else:
+        assert first(faircube.measure(frame, **PAY | {"outcome": name}))["verdict"]
+
+
+def test_flat_payments_and_days_off_are_on_one_basis():
+    frame = staff().with_columns(
+        bonus=pl.when("part").then(250).otherwise("pay"),
+        gross_pay=pl.when("part").then(3000).otherwise("pay"),
+        sick_leave=pl.col("luck") * 300,
+        absence=pl.col("luck") * 20,
+        part=None,
+    )
+    abroad = frame.with_columns(currency=pl.Series(["USD", "GBP"] * 200))
+    for rows, names in ((frame, ("bonus", "gross_pay")), (abroad, ("sick_leave", "absence"))):
+        for name in names:
+            assert first(faircube.measure(rows, **PAY | {"outcome": name}))["verdict"]
+
+
+def test_countries_far_apart_are_noted_unless_they_are_held_constant():
+    frame = mixed("country", ("Poland", "Germany"), 4.3)
+    for control, is_noted in (("team", True), ("country", False)):
+        notes = faircube.measure(frame, control=control, **PAY).notes
+        assert any("its own currency" in note for note in notes) == is_noted
+
+
+def test_one_doubt_does_not_hide_the_other():
+    frame = mixed("currency", ("GBP", "USD"), 0.8)
+    frame[0, "pay"] = 999999
+    with pytest.raises(InputError, match=r"999999 in 1 of.*which currency tells apart"):
         faircube.measure(frame, **PAY)
+    notes = " ".join(faircube.measure(frame, bins="pay=linear", **PAY).notes)
+    assert "a code" in notes and "which currency tells apart" in notes
+    # Notes are saved, and this would be one person's pay.
+    assert "999" not in notes
 
 
 def test_amounts_on_one_basis_are_not_refused():
@@ -104,8 +201,8 @@ def test_amounts_on_one_basis_are_not_refused():
     dollars = mixed("currency", ("GBP", "JPY"), 1.0).rename({"pay": "pay_usd"})
     board = staff().with_columns(job=pl.when(pl.col("luck") < 0.03).then(pl.lit("board")))
     board = board.with_columns(pay=pl.col("pay") * pl.when(job="board").then(12).otherwise(1))
-    days = staff().with_columns(pay=(pl.col("luck") * 101).floor() - 1)
-    for frame, outcome in ((paid, "pay"), (dollars, "pay_usd"), (board, "pay"), (days, "pay")):
+    days = staff().with_columns(days=(pl.col("luck") * 101).floor() - 1)
+    for frame, outcome in ((paid, "pay"), (dollars, "pay_usd"), (board, "pay"), (days, "days")):
         assert first(faircube.measure(frame, **PAY | {"outcome": outcome}))["verdict"]
 
 
@@ -163,6 +260,18 @@ def test_markets_with_numbers_for_names_are_not_cut_into_bands(kind):
     assert faircube.measure(frame, bins="size=4", **asked).findings.height == 5
 
 
-def test_shared_whole_numbers_are_strata_unless_they_are_named_as_amounts():
-    frame = staff().with_columns(cat=pl.int_range(pl.len()) % 20 * 10).with_columns(age="cat")
-    assert [faircube.measure(frame, by=x, **PAY).findings.height for x in ("cat", "age")] == [21, 5]
+@pytest.mark.parametrize(
+    ("name", "values", "strata"),
+    [
+        ("cat", 40, 40),
+        ("pay_scale", 20, 20),
+        ("cost_center", 40, 40),
+        ("salary_band", 50, 50),
+        ("age", 40, 4),
+        ("years_in_grade", 40, 4),
+        ("cat", 200, 4),
+    ],
+)
+def test_whole_numbers_are_strata_unless_they_are_a_many_valued_quantity(name, values, strata):
+    frame = staff().with_columns((pl.int_range(pl.len()) % values * 10).alias(name))
+    assert faircube.measure(frame, by=name, **PAY).findings.height == 1 + strata

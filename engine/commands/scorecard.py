@@ -13,7 +13,7 @@ from faircube.engine.commands.results import finish
 from faircube.engine.commands.source import open_schema
 from faircube.engine.errors import InputError
 from faircube.engine.progress import Progress
-from faircube.engine.records.amount_sizes import sizes_of
+from faircube.engine.records.amount_sizes import check_codes
 from faircube.engine.records.attributes import Grouping
 from faircube.engine.records.conditions import Condition, read_condition
 from faircube.engine.records.decision import Decision
@@ -49,7 +49,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         population = Population.of(schema, settings)
         records = prepare(population, None, Grouping.of(roles), further=known, apart=False)
         for score in scores:
-            sizes_of(records, score.column)
+            check_codes(records, score.column)
         asked = Asked(
             records=records,
             deserved=truth.holds.sql if truth else None,

@@ -8,7 +8,7 @@ import polars as pl
 
 from faircube.engine.counting.contexts import Counts
 from faircube.engine.errors import InputError
-from faircube.engine.records.amount_sizes import sizes_of
+from faircube.engine.records.amount_sizes import check_codes
 from faircube.engine.records.attributes import ProtectedAttribute
 from faircube.engine.records.records import Records
 from faircube.engine.settings import role_hints
@@ -46,7 +46,7 @@ def above_median(records: Records, score: str, law: LocalLaw) -> tuple[str, tupl
     column = records.schema.column(score, "--score")
     if column.kind not in ("integer", "real", "mixed"):
         raise InputError(f"--score: {column.name} does not hold numbers.")
-    sizes_of(records, column)
+    check_codes(records, column)
     [(low, high, scored)] = records.db.rows(
         middle_values_sql(records.relation, column, records.weight_sql)
     )

@@ -24,7 +24,7 @@ Bins = int | tuple[str, ...] | str
 
 _QUARTILES = 4
 _IDENTIFIER_ROWS = 20
-_CODE_RECORDS = 10
+_CODE_RECORDS, _FEW_STRATA = 10, 25
 IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|key|no|number|index|rownames))$|[a-z]I[dD]$")
 
 
@@ -124,7 +124,8 @@ class Binner:
     def keep_strata(self, columns: Sequence[Column], *, always: bool) -> None:
         """Give no bands to the whole numbers of --by, unless --bins does.
 
-        If not `always`, they do get bands if they seldom repeat or are named as an amount is.
+        If not `always`, they do get bands if they seldom repeat, or are many and named as an
+        amount is.
         """
         self.keep_labels(columns)
         free = [c for c in columns if c.name not in self.bins and self._is_banded(c)]
@@ -133,8 +134,9 @@ class Binner:
         for column in free:
             numbers, name = self.counts[self._numbers(column)], column.name
             is_shared = numbers.n_known >= _CODE_RECORDS * numbers.n_values
-            is_code = role_hints.is_period(name) or (is_shared and not role_hints.is_amount(name))
-            if not numbers.fractions and (always or is_code):
+            is_quantity = numbers.n_values > _FEW_STRATA and role_hints.is_amount(name)
+            is_named = role_hints.is_period(name) or role_hints.is_class(name)
+            if not numbers.fractions and (always or is_named or (is_shared and not is_quantity)):
                 self.keep_values([name])
 
     def bands(self, column: Column, as_text: Wanted | None = None) -> list[Predicate] | None:

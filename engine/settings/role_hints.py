@@ -1,7 +1,9 @@
 """The words by which a column's name, or a value, hints at its role."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+from faircube.engine.settings.currencies import ALSO_NAMES, CURRENCIES, SYMBOLS
 
 SEX = "sex|gender"
 RACE = r"race|racial|ethnic\w*"
@@ -35,22 +37,29 @@ _AMOUNT = (
     "age|income|salary|pay|wage|amount|price|cost|value|score|balance|limit|size|total|sales"
     "|tenure|hours|days|months|years|rate|count|population|per|n|number of|num of|no of|in|at|by"
 )
-_PAY = r"pay|salar\w*|wages?|earnings|comp|compensation|remuneration|\w*gehalt|\w*lohn|lön|loon"
+_CLASS = "grade|band|bracket|class|group|category|level|tier|step|type|center|centre"
+_WAGE = r"salary|wage|\w*gehalt|\w*lohn|lön|loon"
+_PAY = rf"pay|salar\w*|wages|earnings|comp|compensation|remuneration|{_WAGE}"
+_MONEY = rf"{_PAY}|bonus\w*|commission|incentive|income|price|fees?|cost|hourly"
+_PER = r"annu\w*|year|yearly|month|monthly|week|weekly|hour|hourly|fte"
+# Beside these, pay is still the whole of it, as it is not in `overtime_pay` or `salary_increase`.
+_WHOLE = rf"{_PER}|per|months|base|basic|gross|net|total|current|global|local|rate|amount|\d+"
 _BASIS = (
     r"currenc\w*|ccy|curr?|fx|w(ä|ae)hrung|devise|moneda|valuta|basis|base|type|period\w*|freq\w*"
     r"|units?|per|rate|class|flsa|hourly|salaried|interval|schedule|country|pay\w*|\w*lohn\w*"
 )
 # A name that says that its numbers are in one currency, or are no money.
 _IN_ONE_UNIT = (
-    r"converted|common|normali[sz]ed|global|ppp|ratio|compa|percent\w*|pct|apr|interest|spread"
-    r"|bps|score|rating|rank|grade|level|hours|days|weeks|months|years|age|tenure|count|term|fte"
+    r"converted|common|normali[sz]ed|ppp|ratio|compa|percent\w*|pct|apr|interest|spread"
+    r"|bps|score|rating|rank|grade|level|count"
 )
-CURRENCY = (
-    "AED|ARS|AUD|BDT|BGN|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|GHS|HKD|HUF|IDR|ILS|INR|ISK"
-    "|JPY|KES|KRW|KWD|KZT|LKR|MAD|MXN|MYR|NGN|NOK|NZD|PEN|PHP|PKR|PLN|QAR|RMB|RON|RSD|RUB|SAR|SEK"
-    r"|SGD|THB|TRY|TWD|UAH|USD|VND|ZAR|\w{0,2}[$€£¥₹]|kr\.?|zł|(\w+ )?(euro|dollar|pound|franc"
-    r"|kron[aeo]r?|yen|yuan|rupee|peso|z[lł]oty)s?( sterling)?"
-)
+# These say so only where no word for money stands beside them.
+_TIME = "hours|days|weeks|months|years|age|tenure|term|fte|leave"
+_SPELT_OUT = r"euros?|dollars?|pounds?|francs?|kron[aeo]r?|yen|yuan|rupees?|pesos?|z[lł]otys?"
+# A name may hold `all` or `top`, and a value may be `FT`.
+_IN_NAMES = "|".join([_SPELT_OUT, *sorted(filter(str.isalpha, CURRENCIES - ALSO_NAMES))])
+_AS_VALUES = {x.casefold() for x in CURRENCIES if len(x) > 2 or x not in ALSO_NAMES}
+_PERIODS_A_YEAR = ("1", "12", "13", "14", "24", "26", "27", "52", "53", "260", "2080")
 # The working hours in each period. A salary is for a month at least.
 _HOURS = {
     r"bi ?weekly|fortnight\w*": 80,
@@ -105,14 +114,40 @@ def is_amount(name: str) -> bool:
     return mentions(_AMOUNT, name)
 
 
+def is_class(name: str) -> bool:
+    """`pay_grade` and `cost_center` are classes, and `years_in_grade` is not."""
+    return mentions(f"({_CLASS})$", name) and not mentions("per|in|at|by|of", name)
+
+
 def is_pay(name: str) -> bool:
     return mentions(_PAY, name)
 
 
-def is_local_money(name: str) -> bool:
-    """Could its numbers be in each record's own currency? Those of `salary_usd` could not."""
-    is_rate = mentions("rate", name) and not mentions(f"{_PAY}|hourly|daily|day", name)
-    return not (is_rate or mentions(f"{CURRENCY}|{_IN_ONE_UNIT}", name) or set(name) & set("$€£%"))
+def is_wage(name: str) -> bool:
+    """Is it named for what everyone who works is paid, which is never zero?"""
+    has_other_word = mentions(rf"(?!({_WAGE}|pay|wages|{_WHOLE}|{_IN_NAMES})\b)\w+", name)
+    return mentions(f"({_WAGE})$", name) or (is_pay(name) and not has_other_word)
+
+
+def states_period(name: str) -> bool:
+    return mentions(_PER, name)
+
+
+def is_currency(value: str) -> bool:
+    said = value.strip().casefold().rstrip(".")
+    spelt = rf"(\w+ )?({_SPELT_OUT})( sterling)?|\w{{0,2}}[{SYMBOLS}]"
+    return said in _AS_VALUES or re.fullmatch(spelt, said) is not None
+
+
+def is_local_money(name: str, *, is_large: bool, currencies: Iterable[str] = ()) -> bool:
+    """Could its numbers be in each record's own currency? Those of `salary_usd` could not.
+
+    A name that says nothing is taken for money if the numbers are large.
+    """
+    units = "|".join([_IN_ONE_UNIT, _IN_NAMES, *filter(str.isalpha, currencies)])
+    if mentions(units, name) or set(name) & set(f"{SYMBOLS}%"):
+        return False
+    return mentions(_MONEY, name) or (is_large and not mentions(_TIME, name))
 
 
 def may_name_basis(name: str) -> bool:
@@ -120,8 +155,14 @@ def may_name_basis(name: str) -> bool:
     return mentions(_BASIS, name)
 
 
-def hours_in(value: str) -> int | None:
-    """Give the working hours in the period that a value such as "Per annum" names."""
+def hours_in(values: Sequence[str]) -> list[float | None]:
+    """Give the working hours in the periods that are named, as by "Per annum" or by 52 a year."""
+    if {*values} <= {*_PERIODS_A_YEAR, "unknown"}:
+        return [2080 / int(value) if value.isdigit() else None for value in values]
+    return [_hours_in(value) for value in values]
+
+
+def _hours_in(value: str) -> int | None:
     # A single letter counts only as the whole value.
     said = value if len(value.strip()) == 1 else re.sub(r"\b\w\b", " ", value)
     return next((hours for words, hours in _HOURS.items() if mentions(words, said)), None)

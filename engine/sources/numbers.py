@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from faircube.engine.sources.currencies import ALSO_NAMES, CERTAIN, CURRENCIES, SYMBOLS
+from faircube.engine.settings.currencies import ALSO_NAMES, CERTAIN, CURRENCIES, SYMBOLS
 from faircube.sql import cleaning, quoting
 from faircube.sql.cleaning import DASHES, GAPS, NIL
 
