@@ -215,6 +215,10 @@ class _Cleaner:
             marked = f"marks amounts {listed(numbers.sides)}, and does not show which are negative"
             self._doubt(survey, f"{marked}. Write those with a minus")
             return _Reading("text")
+        if stops := numbers.doubtful_stops:
+            said = f"has {stops[0]!r}, whose stop may be a decimal point or part of the currency"
+            self._doubt(survey, f"{said}. Write a 0 before it or a space after it")
+            return _Reading("text")
         if numbers.sides:
             self._remark(f"Amounts marked {numbers.sides[0]} are negative in {{}}.", survey)
         if numbers.repeat_a_fraction:

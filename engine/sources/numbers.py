@@ -22,6 +22,8 @@ _WORD = re.compile(rf"S/|[^\d\s{SYMBOLS}+().,:/%{DASHES[1:]}-]*[{SYMBOLS}]?")
 _SIDES = frozenset({"CR", "DR", "Cr", "Dr"})
 _IN_NUMBERS = CURRENCIES | _SIDES | {"E", "e", *_APOSTROPHES}
 _LOOSE_SIGN = re.compile(rf"[{DASHES[2:]}]|[-+{DASHES[1]}](\D|$)")
+# The stop of kr. or Rs., and the same where it could be a decimal point.
+_STOP, _STOP_OR_POINT = re.compile(r"[^\W\d]\.|/\."), re.compile(r"([^\W\d]+|S/)\.(\d+)[ )-]*$")
 _LIKE_MONEY = re.compile(r"\d\D\d\d|^\W*\d{4}|\s\d{4}")
 
 
@@ -199,6 +201,26 @@ class Numbers:
         if len(self.sides) != 1:
             return bool(self.sides)
         return all(self.sides[0] in each for each in self._bare if re.search("[1-9]", each))
+
+    @property
+    def doubtful_stops(self) -> list[str]:
+        """The values, such as USD.50, whose stop may end the currency or begin a fraction."""
+        if not self._notation.currencies:
+            return []
+        stopped = {x: _STOP_OR_POINT.search(x) for x in self._readings if _STOP.search(x)}
+        has_points = any("." in self._bare.get(x, "") for x in self.under(".") if x not in stopped)
+        # A code such as USD takes no stop, unless a value such as USD.1,200 shows that it does.
+        are_usual = not all(stopped.values())
+        return [
+            each
+            for each, found in stopped.items()
+            if found
+            and (
+                has_points
+                or re.match(r"0\d", found[2])
+                or (re.fullmatch("[A-Z]+", found[1]) and not are_usual)
+            )
+        ]
 
     @property
     def repeat_a_fraction(self) -> bool:
