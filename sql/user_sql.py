@@ -107,6 +107,20 @@ def texts_by_column(predicate: str) -> Mapping[str, set[str]]:
     return texts
 
 
+def compared_values(source: str) -> dict[str, set[str]]:
+    """The columns of an expression or a query's filters, and the values each is compared with."""
+    found: dict[str, set[str]] = {}
+    for column in _parse_within_limit(source).find_all(exp.Column):
+        if isinstance(column.find_ancestor(exp.Where, exp.Select), exp.Select):
+            continue
+        node: exp.Expr = column
+        while isinstance(node.parent, (exp.Paren, exp.Cast)):
+            node = node.parent
+        literals = (x.name for x in _compared_with(node) if isinstance(x, exp.Literal))
+        found.setdefault(column.name, set()).update(literals)
+    return found
+
+
 def read_query(source: str, catalog: str | None) -> str:
     """Parse one SELECT. Its tables are taken from `catalog`, if one is given."""
     tree = _parse_within_limit(source)

@@ -102,11 +102,19 @@ def test_purchased_loans_are_not_applications(market, tmp_path):
         ({"adverse": "action_taken=3", "where": "action_taken <> 4"}, 499),
         ({"adverse": "action_taken=3", "where": "action_taken IN (1, 3, 6)"}, 525),
         ({"adverse": "action_taken=6"}, 526),
+        ({"adverse": "action_taken=3", "favourable": "action_taken <> 3"}, 500),
+        ({"adverse": "action_taken=3", "define": "bought=action_taken = 6"}, 500),
+        ({"adverse": "action_taken=3", "where": "action_taken NOT IN (4, 5) AND 6 < 7"}, 499),
+        ({"adverse": "action_taken=3", "define": "own=action_taken <> 6", "where": "own"}, 500),
+        ({"adverse": "b=true", "define": ["a=6 = action_taken", "b=a OR action_taken = 3"]}, 526),
+        slow({"adverse": "action_taken=3", "query": "SELECT *, action_taken = 6 FROM source"}, 500),
         slow({"stages": "action_taken=4,3,1"}, 500),
     ],
 )
 def test_purchased_loans_come_back_only_by_name(market, options, used):
-    assert faircube.measure(market, **SHARES, **options).records["used"] == used
+    result = faircube.measure(market, **SHARES, **options)
+    assert result.records["used"] == used
+    assert any("Purchased loans are kept" in note for note in result.notes) == (used > 500)
 
 
 @pytest.mark.parametrize(("tool", "form"), COPIES)

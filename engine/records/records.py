@@ -46,7 +46,7 @@ class Population:
     @classmethod
     def of(cls, schema: Schema, settings: Settings) -> Population:
         own = cls.read(schema, settings.source.where, settings.roles.weight, settings.roles.bins)
-        return replace(own, where=(*own.where, *not_purchased(schema, settings)))
+        return replace(own, where=(*own.where, *not_purchased(schema, settings, own.where)))
 
     @classmethod
     def read(
