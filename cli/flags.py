@@ -9,7 +9,7 @@ import typer
 from faircube.engine.commands.command import Command
 from faircube.engine.errors import InputError, listed
 from faircube.engine.settings.catalogue import OPTIONS, Option, flag_of
-from faircube.engine.settings.urls import without_secrets
+from faircube.engine.settings.urls import masked
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -63,7 +63,7 @@ def _only_value(option: Option, values: list[str]) -> str | list[str]:
         fix = "List the values, as in action=1,2, or use OR"
         raise InputError(
             f"{flag_of(option.name)} takes one value, and was given "
-            f"{listed(map(without_secrets, distinct))}. "
+            f"{listed(map(masked, distinct))}. "
             f"{fix if is_condition else 'Keep one, or run the command once for each'}."
         )
     return distinct[0]

@@ -4,6 +4,7 @@ import json
 import socket
 import threading
 
+import duckdb
 import pytest
 from helpers import as_keywords, decisions
 
@@ -108,11 +109,58 @@ def test_only_the_user_can_consent(consent, saved, listener):
     assert callers
 
 
-def test_the_refusal_shows_a_second_host_and_no_password(saved):
-    toml, _ = received(saved, {"source": "postgresql://ann:hush@localhost/b?%68ostaddr=127.0.0.2"})
-    with pytest.raises(faircube.InputError, match=r"localhost/b\?%68ostaddr=127.0.0.2") as refusal:
-        faircube.measure(toml, **ROLES)
-    assert "hush" not in str(refusal.value)
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://ann:hush@localhost/b?%68ostaddr=127.0.0.2",
+        "postgresql://ann:hush@localhost/b? hostaddr=127.0.0.2&connect_timeout=5",
+        "postgresql://ann:hush@localhost/b?host%20=127.0.0.2,::1",
+        "mssql+pyodbc://ann:hush@localhost\\SQLEXPRESS/b?Trusted_Connection=yes",
+        "https://localhost:8443/@ann/a.parquet",
+    ],
+)
+def test_the_refusal_shows_the_whole_place_and_no_password(url, saved):
+    with pytest.raises(faircube.InputError, match=ADD_CONNECT) as refusal:
+        faircube.measure(received(saved, {"source": url})[0], **ROLES)
+    assert f"name {url.replace(':hush', '')}. " in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "jdbc:postgresql://HOST/bank?password=hush@hush",
+        "jdbc:sqlserver://HOST;user=ann;password=hush",
+        "postgresql:/ann:hush@HOST/bank",
+        "mysql+mysql-connector://ann:hush@HOST/bank",
+        "host=HOST password=hush",
+        "https://ann:hush/hush@HOST/a.parquet",
+        "https://ann:hush#hush@HOST/a.parquet",
+        "oracle+oracledb://scott/hush@HOST/bank",
+        "postgresql://ann:hush/hush?hush@HOST/bank",
+    ],
+)
+def test_a_mistyped_url_is_shown_without_its_password(url, saved, listener):
+    url = url.replace("HOST", listener[0])
+    toml, case = received(saved, {"source": url})
+    for run in (
+        lambda: faircube.measure(url, **ROLES),
+        lambda: faircube.measure(toml, **ROLES),
+        lambda: faircube.verify(case),
+    ):
+        with pytest.raises(faircube.InputError) as refusal:
+            run()
+        assert "hush" not in str(refusal.value)
+    assert listener[1] == []
+
+
+def test_the_url_of_a_database_file_is_a_path_beside_the_settings(saved):
+    folder = saved[0]
+    with duckdb.connect(folder / "a.db") as db:
+        db.sql(f"CREATE TABLE loans AS FROM '{folder}/loans.parquet'")
+    toml, _ = received(saved, {"source": "duckdb:///a.db", "table": "loans"})
+    assert faircube.measure(toml, **ROLES).records["used"] == 120
+    _, case = received(saved, {"source": "duckdb:///../a.db", "table": "loans"})
+    assert faircube.query(case, "FROM records").findings.height == 120
 
 
 @pytest.mark.parametrize(
@@ -120,6 +168,11 @@ def test_the_refusal_shows_a_second_host_and_no_password(saved):
     [
         "postgresql://HOST/bank?sslkeylogfile=FILE",
         "postgresql://HOST/bank?sslkeylog%66ile=FILE",
+        "postgresql://HOST/bank?sslkeylogfile =FILE",
+        "postgresql://HOST/bank?options=-c%20search_path%3Dother",
+        "postgresql://HOST/bank?sslmode=disable#&sslkey=FILE",
+        "mssql+pyodbc://HOST/bank?DRIVER=FILE",
+        "mssql+pyodbc://HOST/bank;Server=HOST",
         "postgresql://localhost;,HOST/bank",
         "postgresql://ann:x@HOST?@localhost/bank",
         "snowflake://ann:hu/sh@HOST/bank",

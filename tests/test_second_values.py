@@ -29,7 +29,7 @@ def test_two_values_of_a_flag_are_refused(line):
 
 def test_the_refusal_shows_no_password():
     line = "verify case --source postgresql://u:hunter2@a/x --source b"
-    with pytest.raises(faircube.InputError, match="given 'postgresql://u@a/x', 'b'"):
+    with pytest.raises(faircube.InputError, match=r"given 'postgresql://[*]{3}@a/x', 'b'"):
         CliRunner().invoke(app, line, catch_exceptions=False)
 
 

@@ -133,7 +133,7 @@ def test_sqlite_by_url_and_by_engine(tmp_path):
         case = tmp_path / f"case_{place}"
         found = faircube.measure(source, table="loans", pull=True, by="age", save=case, **roles)
         assert found.findings.equals(expected)
-    assert faircube.verify(tmp_path / "case_0", connect=True)
+    assert faircube.verify(tmp_path / "case_0")
     assert faircube.verify(case, source=engine, pull=True)
     with pytest.raises(faircube.InputError, match=r"mixed cannot be read.*'int', 'str'"):
         faircube.measure(engine, table="loans", pull=True, by="mixed", **roles)

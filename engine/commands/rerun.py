@@ -21,7 +21,7 @@ from faircube.engine.settings.options import Source
 from faircube.engine.settings.parsers import Kept, KeptDepth, Lenient
 from faircube.engine.settings.settings import Settings
 from faircube.engine.settings.settings_file import is_path_setting
-from faircube.engine.settings.urls import is_url
+from faircube.engine.settings.urls import database_path, is_url, masked
 from faircube.engine.sources.checksums import digests
 from faircube.engine.sources.connection import open_source
 from faircube.sql.records import filtered
@@ -76,7 +76,7 @@ def settings_of(case: Case, command: Command, asked: Settings, **more: object) -
         options["depth"] = KeptDepth(options["depth"])
     if about.estimator and "control_method" in command.options:
         options["control_method"] = about.estimator
-    named = options | {"source": case.manifest.settings["source"]}
+    named = options | {"source": _named_source(case)}
     check_consent({k: v for k, v in named.items() if k not in asked.given}, asked.given)
     # With the same bands, a changed record changes only the findings that it is in.
     if command.keeps_bands:
@@ -99,17 +99,24 @@ def _pair_of(case: Case, asked: Settings) -> tuple[str, ...]:
     return places
 
 
+def _named_source(case: Case) -> Any:
+    source = case.manifest.settings["source"]
+    return database_path(source, case.folder) or source
+
+
 def _source_of(case: Case, asked: Settings) -> object:
     if asked.reopening.source is not None:
         return asked.reopening.source
-    source = case.manifest.settings["source"]
+    source = _named_source(case)
     if source in (None, "-") or str(source).lower().endswith(".toml"):
         raise InputError("This case was made from a frame, a connection or a pipe. Give --source.")
     if is_bundled(source) or is_url(source):
         return source
     place = case.located(source)
     if not any(mark in place for mark in "*?[") and not Path(place).exists():
-        raise InputError(f"The source is no longer at {place}. Say where it is with --source.")
+        raise InputError(
+            f"The source is no longer at {masked(place)}. Say where it is with --source."
+        )
     return place
 
 

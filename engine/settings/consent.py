@@ -6,22 +6,28 @@ from urllib.parse import unquote
 
 from faircube.engine.errors import InputError
 from faircube.engine.settings.model_specs import described
-from faircube.engine.settings.urls import HARMLESS, is_stored, is_url, scheme_of, without_secrets
+from faircube.engine.settings.urls import (
+    HARMLESS,
+    is_split,
+    is_stored,
+    is_url,
+    masked,
+    parameters,
+    scheme_of,
+    without_secrets,
+)
 
 _LOCAL_SPARK = re.compile(r"local(-cluster)?(\[[\d*, ]+\])?")
 # Drivers disagree on the host of any other URL, so the one shown might not be the one reached.
 _ONE_HOST = re.compile(r"[^/]*//([^/?#@\\]*@)?[^/?#;@\\]*(/.*|\?[^@]*)?", re.S)
-# Parameters that make a driver write, send or load something of this machine's.
-_ACTS_HERE = re.compile(r"[?&;](\w*(?:file|plugin)\w*)=", re.I)
-# Any other driver's parameters are unknown, and some of them write tables or run SQL. A value that
-# is an address, or a driver that is a path, would lead elsewhere.
-_KNOWN_DRIVERS = ("postgres", "postgresql", "sc")
-_NAMING = re.compile(
-    rf"driver=[\w +.-]*|(?!driver=)({'|'.join(HARMLESS)})=[\w +.@/$-]*|(password|access_token)=.*",
-    re.S,
-)
-# A password that holds a /, which would be shown as part of the path.
-_SPLIT_PASSWORD = re.compile(r"[^/]*//[^/@]*:[^/@]*/[^?;]*@")
+# Only what the refusal shows, and a secret. Any other parameter may lead elsewhere, run SQL or use
+# a file here; and so may a value that is an address, or a driver that is a path.
+_ALLOWED = {
+    **dict.fromkeys(HARMLESS, r"[\w +.@/$-]*"),
+    **dict.fromkeys(("host", "hostaddr", "port"), r"[\w ./:,-]*"),
+    **dict.fromkeys(("password", "sslpassword", "token", "access_token"), r"(?s).*"),
+    "driver": r"[\w +.-]*",
+}
 
 
 def addresses_in(named: Mapping[str, object]) -> list[str]:
@@ -50,21 +56,24 @@ def check_consent(named: Mapping[str, object], given: Mapping[str, object]) -> N
 
 def _check_plain(url: str) -> None:
     """Refuse a URL that does more than name a place, since consent is only to that."""
-    acting = None if is_stored(url) else _acting_in(url)
-    is_split = not is_stored(url) and _SPLIT_PASSWORD.match(url)
-    if acting or is_split or not _ONE_HOST.fullmatch(url):
-        problem = f"sets {acting}" if acting else "could be read as more than one server"
-        raise InputError(
-            f"These settings name a URL that {problem}, which no file may do. If you trust it, "
-            "give it yourself: as the source with --preset FILE, or for a case with --source URL."
-        )
+    # In SQL Server's, a backslash comes before the name of an instance.
+    plain = url.replace("\\", "") if scheme_of(url) == "mssql" else url
+    if is_split(url) or not _ONE_HOST.fullmatch(plain):
+        problem = f"could be read as more than one server ({masked(url)})"
+    elif not is_stored(url) and (acting := _acting_in(url)) is not None:
+        problem = f"sets {acting}"
+    else:
+        return
+    raise InputError(
+        f"These settings name a URL that {problem}, which no file may do. If you trust it, "
+        "give it yourself: as the source with --preset FILE, or for a case with --source URL."
+    )
 
 
 def _acting_in(url: str) -> str | None:
     """The name of a parameter that may do more than say which database is meant."""
-    if found := _ACTS_HERE.search(unquote(url)):
-        return found[1]
-    if scheme_of(url) in _KNOWN_DRIVERS:
-        return None
-    parameters = map(unquote, re.findall(r"[^&=]*=[^&]*", url.partition("?")[2]))
-    return next((x.partition("=")[0] for x in parameters if not _NAMING.fullmatch(x)), None)
+    for name, written in parameters(url):
+        value = unquote(written.partition("=")[2])
+        if name not in _ALLOWED or not re.fullmatch(_ALLOWED[name], value):
+            return name
+    return None

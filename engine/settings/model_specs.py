@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from faircube.engine.errors import InputError
-from faircube.engine.settings.urls import without_secrets
+from faircube.engine.settings.urls import masked, without_secrets
 
 _FILES = {
     ".skops": "skops",
@@ -30,7 +30,7 @@ def kind_of_model(spec: str) -> str:
     if kind:
         return kind
     raise InputError(
-        f"--model: cannot tell what {without_secrets(spec)!r} is. Give sql:EXPRESSION, "
+        f"--model: cannot tell what {masked(spec)!r} is. Give sql:EXPRESSION, "
         "file.py:function, module:function, an http(s) URL, or a file that ends in .skops, .onnx, "
         ".joblib or .pkl; for a booster .json, .ubj, .txt, .xgb, .lgb, .bst or .model; or for "
         "rules .json or .csv."

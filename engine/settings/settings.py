@@ -25,7 +25,7 @@ from faircube.engine.settings.settings_file import (
     preset_path,
     read_settings,
 )
-from faircube.engine.settings.urls import without_secrets
+from faircube.engine.settings.urls import database_path, without_secrets
 from faircube.engine.stamps import Stamps, stamped
 
 Section = TypeVar("Section")
@@ -144,6 +144,7 @@ def make_settings(
         check_writes(file, {k: v for k, v in stored.items() if k not in given}, folder, force)
         return source, stored
 
+    data = database_path(data, folder) or data
     path = os.fspath(data) if isinstance(data, (str, os.PathLike)) else ""
     if path != expanded(path):
         data = path = expanded(path)

@@ -15,7 +15,7 @@ from faircube.engine.settings.catalogue import OPTIONS, flag_of
 from faircube.engine.settings.model_specs import names_a_file
 from faircube.engine.settings.options import Reopening
 from faircube.engine.settings.parsers import names_a_table
-from faircube.engine.settings.urls import is_url
+from faircube.engine.settings.urls import database_path, is_url
 
 VERSION = 1
 _PRESETS = Path(__file__).parent.parent / "data"
@@ -61,6 +61,8 @@ def read_settings(path: Path) -> tuple[str | None, dict[str, Any]]:
             raise InputError(f"{path.name} cannot set {key}. Give {flag_of(key)} yourself.")
         if names[key] in settings:
             raise InputError(f"{path.name} sets {names[key]} twice, in two spellings. Keep one.")
+        if key == "source":
+            value = database_path(value, path.parent) or value
         is_path = is_path_setting(key, value)
         if is_path and not isinstance(value, str):
             raise InputError(f"{path.name}: {key} must be a path in quotes, not {value!r}.")

@@ -1,6 +1,5 @@
 """Opens a source, wherever it is, with a database that can count it."""
 
-import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -21,9 +20,6 @@ from faircube.engine.sources.readers import declared_files, read_source
 from faircube.engine.sources.table import Table
 from faircube.engine.stamps import check_unchanged
 from faircube.sql.dialects import Dialect
-
-# SQLAlchemy's URLs for files that have readers of their own.
-_DATABASE_FILE = re.compile(r"(?:sqlite(?:\+\w+)?|duckdb):///(?!:memory:)([^?]+)", re.I)
 
 
 def is_remote(data: object, options: Source) -> bool:
@@ -51,8 +47,6 @@ def open_source(
     `needed` picks the columns that are copied from a warehouse, a bucket or a web server.
     A table that is `for_model` has its `originals`.
     """
-    if in_file := isinstance(data, str) and _DATABASE_FILE.fullmatch(data):
-        data, options = Path(in_file[1]).absolute(), replace(options, pull=False)
     with ExitStack() as stack:
         local = stack.enter_context(connect(running.threads, running.memory_limit))
         if in_order:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from faircube.engine.errors import InputError, nearest
 from faircube.engine.settings.bundled import BUNDLED, PREFIX, bundled_file, is_bundled
+from faircube.engine.settings.urls import masked
 from faircube.engine.sources import kept_rows
 from faircube.engine.sources.partitions import Folders, folders_below
 from faircube.engine.storage.listing import is_hidden
@@ -48,6 +49,11 @@ def _nothing_at(source: str, path: Path) -> InputError:
         return InputError(f"There is no bundled table {source}. Give one of {', '.join(BUNDLED)}.")
     if path.is_dir():
         return InputError(f"The folder {source} holds no files.")
+    if (shown := masked(source)) != source:
+        return InputError(
+            f"There is no file {shown}. Check the path, or write a URL as "
+            "scheme://user@host/database."
+        )
     beside = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
     guess = nearest(path.name, beside, cutoff=0.8)
     hint = f"Did you mean {Path(source).with_name(guess)}?" if guess else "Check the path."

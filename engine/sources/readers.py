@@ -50,7 +50,7 @@ _EXTENSIONS = {
 # An option that would be passed over in silence is refused.
 _APPLIES_TO = {
     "table": ("DuckDB", "SQLite", "database"),
-    "pull": ("database", "Spark"),
+    "pull": ("DuckDB", "SQLite", "database", "Spark"),
     "sheet": ("workbook",),
     **dict.fromkeys(["delimiter", "skip_ragged"], ("text",)),
     **dict.fromkeys(["header_names", "header_row"], ("text", "workbook")),

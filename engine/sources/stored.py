@@ -12,7 +12,7 @@ from faircube.engine.backends.duckdb import DuckDB, connect
 from faircube.engine.errors import InputError
 from faircube.engine.files import scratch_file
 from faircube.engine.settings.options import Source
-from faircube.engine.settings.urls import without_secrets
+from faircube.engine.settings.urls import is_split, masked, without_secrets
 from faircube.engine.sources import kept_rows
 from faircube.engine.sources.archives import File
 from faircube.engine.sources.names import doubts_of_repeats
@@ -30,6 +30,8 @@ from faircube.engine.storage.store import Denied, Missing, Store, StoredObject
 
 def read_stored(db: DuckDB, url: str, options: Source, needed: Needed) -> Table:
     check_options("Parquet", replace(options, pull=False))
+    if is_split(url):
+        raise InputError(f"In the password of {masked(url)} write / as %2F, ? as %3F and # as %23.")
     try:
         with open_store(url, db.folder) as (store, key):
             # A query may read any column.

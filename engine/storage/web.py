@@ -12,7 +12,7 @@ import requests
 
 from faircube.engine.errors import InputError
 from faircube.engine.files import scratch_file
-from faircube.engine.settings.urls import without_secrets
+from faircube.engine.settings.urls import masked, without_secrets
 from faircube.engine.storage.patience import CHUNK, SECONDS, Arrived, Dropped
 from faircube.engine.storage.store import Denied, Store, StoredObject
 
@@ -28,7 +28,7 @@ class Web(Store):
         try:
             parts = urlsplit(url)
         except ValueError:
-            raise InputError(f"{without_secrets(url)} is not a URL. Check it.") from None
+            raise InputError(f"{masked(url)} is not a URL. Check it.") from None
         super().__init__(without_secrets(f"{parts.scheme.lower()}://{parts.netloc}"))
         self.key = unquote(parts.path).removeprefix("/")
         self._parts, self._session, self._scratch = parts, requests.Session(), scratch
