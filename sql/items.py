@@ -50,11 +50,13 @@ def value_coding(column: Column, values: Sequence[str | None], *, complete: bool
 
 
 def value_item(column: Column, value: str | None) -> Predicate:
-    if value is None:
-        return Predicate(f"{column.sql} IS NULL", f"{column.name} is unknown")
+    test = "IS NULL" if value is None else f"= {value_literal(column, value)}"
+    return Predicate(f"{column.sql} {test}", f"{column.name} is {value_words(value)}")
+
+
+def value_words(value: str | None) -> str:
     # Spaces alone would read as no value at all.
-    words = value if value.strip() else f"blank ({value!r})"
-    return Predicate(f"{column.sql} = {value_literal(column, value)}", f"{column.name} is {words}")
+    return "unknown" if value is None else value if value.strip() else f"blank ({value!r})"
 
 
 def value_literal(column: Column, value: str) -> str:

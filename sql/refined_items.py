@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 from faircube.sql import quoting
 from faircube.sql.columns import Column, number
-from faircube.sql.items import band_items, value_item, value_literal
+from faircube.sql.items import band_items, value_item, value_literal, value_words
 from faircube.sql.quoting import Predicate
 
 
@@ -37,18 +37,22 @@ def either_item(column: Column, low: Predicate, high: Predicate) -> Predicate:
     return Predicate(quoting.any_of([low.sql, high.sql]), words)
 
 
-def set_item(column: Column, numbers: Sequence[str], values: Sequence[str | None]) -> Predicate:
-    """Any of these values. Where a column also holds words, its `numbers` are given apart."""
-    if len(values) == 1 and not numbers:
+def set_item(
+    column: Column, numbers: Sequence[str], values: Sequence[str | None], start: str = ""
+) -> Predicate:
+    """Any of these values. Where a column also holds words, its `numbers` are given apart.
+
+    `start` is what to say before the list, in place of "either" or "one of".
+    """
+    if len(values) == 1 and not (numbers or start):
         return value_item(column, values[0])
-    items = [value_item(column, value) for value in values]
     known = [value_literal(column, value) for value in values if value is not None]
     lists = {column.as_number: list(map(number, numbers))} if numbers else {}
     lists |= {column.sql: known} if known else {}
     tests = [f"{x} IN ({', '.join(each)})" for x, each in lists.items()]
     tests += [value_item(column, None).sql] if None in values else []
-    *first, last = [*numbers, *(item.words.removeprefix(f"{column.name} is ") for item in items)]
+    *first, last = [*numbers, *map(value_words, values)]
     listed = f"{', '.join(first)} or {last}" if first else last
     # So that its "or" is not read across the "and" between two items.
-    start = "" if not first else "either " if len(first) == 1 else "one of "
+    start = start or ("" if not first else "either " if len(first) == 1 else "one of ")
     return Predicate(quoting.any_of(tests), f"{column.name} is {start}{listed}")

@@ -77,9 +77,7 @@ class FineColumn:
             return item
         if left_out[0] < self.first_value:
             return item
-        others = self._set(left_out).words.removeprefix(start := f"{self.column.name} is ")
-        others = others.removeprefix("either ").removeprefix("one of ")
-        return replace(item, words=f"{start}anything but {others}")
+        return replace(item, words=self._set(left_out, "anything but ").words)
 
     def _range(self, first: int, last: int) -> Predicate:
         edges = [None, *(self.edges or ()), None]
@@ -89,14 +87,14 @@ class FineColumn:
         words = f"{self.column.name} is from {self.numbers[first]} to {self.numbers[last]}"
         return replace(item, words=words)
 
-    def _set(self, parts: Sequence[int]) -> Predicate:
+    def _set(self, parts: Sequence[int], start: str = "") -> Predicate:
         numbers = [self.numbers[part] for part in parts if part < self.bands]
         values = [self.values[part - self.bands] for part in parts if part >= self.bands]
         if not self.bands:
             values.sort(key=lambda value: (value is None, len(value or ""), value))
         if self.column.kind == "mixed":
-            return refined_items.set_item(self.column, numbers, values)
-        return refined_items.set_item(self.column, (), [*numbers, *values])
+            return refined_items.set_item(self.column, numbers, values, start)
+        return refined_items.set_item(self.column, (), [*numbers, *values], start)
 
 
 def fine_columns(
