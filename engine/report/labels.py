@@ -45,6 +45,10 @@ class Labels:
     def column(self, name: str) -> str:
         return self.columns.get(name, name)
 
+    def bare(self, words: str, column: str) -> str:
+        """Drop the name of a column from labelled words, for a place that has just named it."""
+        return words.removeprefix(f"{self.column(column)} is ")
+
     def phrase(self, words: str, sql: str = "") -> str:
         """Label a predicate's words. Its SQL says what in them is a column, and what one value."""
         if not any(name in words for name in (*self.columns, *self.values)):

@@ -7,6 +7,7 @@ from faircube.engine.report.blocks import Block, Section, Table
 from faircube.engine.report.wording import counted
 from faircube.engine.result.finding import Finding
 from faircube.engine.result.findings import Findings
+from faircube.sql.user_sql import texts_by_column
 
 _LISTED, _HEADLINES = 100, 5
 _HEADLINE = "A headline is a part of the records whose gap stands out."
@@ -78,9 +79,9 @@ def _table(
 
 def _compared(narrator: Narrator, finding: Finding) -> str:
     group, reference = map(narrator.about.words, (finding.protected, finding.reference))
-    if group.count(" is ") == 1 == reference.count(" is "):
-        # The group has just named the column.
-        reference = reference.removeprefix("".join(group.partition(" is ")[:2]))
+    columns = [*texts_by_column(finding.protected)]
+    if len(columns) == 1 and narrator.labels.bare(group, columns[0]) != group:
+        reference = narrator.labels.bare(reference, columns[0])
     step = f"{finding.step}: " if finding.step else ""
     return f"{step}{group}, against {reference}{narrator.where(finding)}"
 

@@ -88,7 +88,7 @@ def _intersections(narrator: Narrator, rows: Findings) -> Iterator[Chart]:
         if down.size * across.size < 2:
             continue
         left, top = (
-            [about.words(items[i]).removeprefix(f"{named(label)} is ") for i in kept]
+            [narrator.labels.bare(about.words(items[i]), label) for i in kept]
             for label, items, kept in ((name, ones, down), (other, twos, across))
         )
         grid = grid[np.ix_(down, across)]

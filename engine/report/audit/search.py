@@ -77,17 +77,16 @@ class SearchView:
             rows = rows.with_columns(gaps.exp() * 100 - 100) if narrator.roles.log else rows
             axis = f"gap in {labels.column(about.outcome)}{', %' if narrator.roles.log else ''}"
         for own in rows.partition_by("item", maintain_order=True):
-            name, item = labels.column(own["column"][0]), own["item"][0]
-            parts = [
-                labels.phrase(*x).removeprefix(f"{name} is ") for x in own["words", "part"].rows()
-            ]
+            column, item = own["column"][0], own["item"][0]
+            parts = [labels.bare(labels.phrase(*x), column) for x in own["words", "part"].rows()]
             others = [about.words(x) for x in about.items_of(headline.context) if x != item]
             series = [series_of("raw", ORANGE, own, "gap")]
             caption = "Each mark is the group less its reference. The marks are not tested."
             if own["residual_gap"].count():
                 series.append(series_of("after controls", BLUE, own, "residual_gap"))
                 caption += " After controls is rough: it uses one fit to all the records."
-            title = f"Across {name}" + (f", where {' and '.join(others)}" if others else "")
+            title = f"Across {labels.column(column)}"
+            title += f", where {' and '.join(others)}" if others else ""
             yield Profile(title, parts, own["inside"].to_list(), series, axis, caption)
 
     def extent(self, groups: int) -> Section:
