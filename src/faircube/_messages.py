@@ -1,7 +1,7 @@
 """The engine's messages name flags. For a Python caller they name keywords."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from faircube.engine.errors import FaircubeError
@@ -43,11 +43,16 @@ def _is_value(name: str, word: str) -> bool:
         return False
     if "=" in word or word.isupper() or word in _WORDS.get(name, ()):
         return True
+    # An option that refuses other words takes this as one of its choices.
+    return _accepts(declared.parse, word) and not _accepts(declared.parse, f"not {word}")
+
+
+def _accepts(parse: Callable[[object], object], word: str) -> bool:
     try:
-        declared.parse("not one of its choices")
-    except ValueError as error:
-        return word in str(error).removeprefix("one of ").split(", ")
-    return False
+        parse(word)
+    except ValueError:
+        return False
+    return True
 
 
 @contextmanager
