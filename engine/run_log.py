@@ -7,7 +7,9 @@ from pathlib import Path
 
 from faircube.engine.stamps import Stamps, stamped
 
-READ_AS_UNKNOWN = "Read as unknown in "
+
+class UnknownMarkers(str):
+    """A remark that lists the markers which were read as unknown in a column."""
 
 
 @dataclass(frozen=True)
@@ -34,11 +36,11 @@ class RunLog:
 
     @property
     def all_notes(self) -> list[str]:
-        remarks = [text.replace("{}", ", ".join(names), 1) for text, names in self.remarks.items()]
+        said = {x: x.replace("{}", ", ".join(names), 1) for x, names in self.remarks.items()}
         # Each column has its own markers, and one note serves for them all.
-        unknown = [x.removeprefix(READ_AS_UNKNOWN)[:-1] for x in remarks if _is_of_unknowns(x)]
-        joined = [f"{READ_AS_UNKNOWN}{'; in '.join(unknown)}."] if unknown else []
-        return [*joined, *(x for x in remarks if not _is_of_unknowns(x)), *self.notes]
+        unknown = [said.pop(x) for x in self.remarks if isinstance(x, UnknownMarkers)]
+        joined = [f"Read as unknown in {'; in '.join(unknown)}."] if unknown else []
+        return [*joined, *said.values(), *self.notes]
 
     @contextmanager
     def muted(self) -> Iterator[None]:
@@ -46,7 +48,3 @@ class RunLog:
         notes, statements = len(self.notes), len(self.statements)
         yield
         del self.notes[notes:], self.statements[statements:]
-
-
-def _is_of_unknowns(note: str) -> bool:
-    return note.startswith(READ_AS_UNKNOWN)

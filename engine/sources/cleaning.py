@@ -11,7 +11,7 @@ from typing import NamedTuple
 from faircube.engine.backends.database import QueryError
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import listed
-from faircube.engine.run_log import READ_AS_UNKNOWN
+from faircube.engine.run_log import UnknownMarkers
 from faircube.engine.settings.options import Source
 from faircube.engine.sources.dates import ORDERS, are_unordered_times
 from faircube.engine.sources.header import tidied
@@ -194,7 +194,7 @@ class _Cleaner:
 
     def typed(self, survey: Survey) -> _Reading:
         if survey.unknowns:
-            self._remark(f"{READ_AS_UNKNOWN}{{}}: {listed(survey.unknowns)}.", survey)
+            self._remark(UnknownMarkers(f"{{}}: {listed(survey.unknowns)}"), survey)
         if (dates := survey.dates) and (order := self._date_order(survey)):
             if dates.has_short_year:
                 self._check_century(survey, order)
