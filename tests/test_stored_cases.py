@@ -2,11 +2,12 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import duckdb
 import polars as pl
 import pytest
-from helpers import COUNTS, one_in
+from helpers import COUNTS, one_in, squeezed
 from pinned import CASES, STORED
 
 import faircube
@@ -77,3 +78,44 @@ def test_stored_settings_give_their_heading_and_labels(copies, tmp_path):
     faircube.measure(copies / "cases_2" / "audit.toml", save=tmp_path / "case")
     page = (tmp_path / "case" / "report.html").read_text(encoding="utf-8")
     assert "<h1>A review</h1>" in page and "sex is female (40.2%) were refused" in page
+
+
+def as_format_2(folder):
+    """Makes a new case's manifest what the last release would have written."""
+    manifest = json.loads((folder / "manifest.json").read_bytes()) | {"format": 2}
+    del manifest["methods"], manifest["checksum"]
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+
+
+def test_an_older_case_whose_source_was_misread_fails_and_nobody_is_blamed(tmp_path, cli):
+    rows = pl.DataFrame({"sex": ["F", "M"] * 40, "bonus": [" $-   ", "$900", "$500", "$700"] * 20})
+    rows.write_csv(tmp_path / "pay.csv")
+    # As that release did, take the accountant's zero for unknown.
+    asked = {"outcome": "bonus", "worse": "lower", "protected": "sex=F", "missing": "bonus=$-"}
+    faircube.measure(tmp_path / "pay.csv", save=tmp_path / "case", **asked)
+    as_format_2(tmp_path / "case")
+    cli("verify", "case")
+    text = (tmp_path / "case" / "manifest.json").read_text()
+    (tmp_path / "case" / "manifest.json").write_text(text.replace('["bonus=$-"]', "[]"))
+    said = squeezed(cli("verify", "case", status=1).stdout)
+    assert "nobody edited them" in said and "misread the source" in said
+    assert "n1 is 20 in the case, and 40 now" in said and "were edited" not in said
+
+
+@pytest.mark.parametrize("edited", ["findings", "source", "recount"])
+def test_an_older_case_still_fails_if_anything_was_edited(tmp_path, edited):
+    case = shutil.copytree(CASES.parent / "cases_2", tmp_path / "copy") / "complete"
+    manifest = json.loads((case / "manifest.json").read_bytes())
+    if edited == "findings":
+        findings_of(case).with_columns(verdict=pl.lit("within")).write_parquet(
+            case / "findings.parquet"
+        )
+    elif edited == "source":
+        source = case.parent / Path(manifest["inputs"][0]["path"]).name
+        source.write_text("".join(source.read_text().splitlines(keepends=True)[:-1]))
+    else:
+        manifest["recount"]["adverse"] = f"NOT ({manifest['recount']['adverse']})"
+        (case / "manifest.json").write_text(json.dumps(manifest))
+    result = faircube.verify(case)
+    assert not result.figures["verified"] and "misread" not in str(result)
+    assert "method" not in result.findings["kind"]

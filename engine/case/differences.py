@@ -61,7 +61,7 @@ def of_definition(
     case: Case, again: ResultData, source: object, *, inputs_differ: bool
 ) -> Iterator[Difference]:
     """The SQL that `explain` prints must read the records that were counted."""
-    if case.is_comparison:
+    if case.is_comparison or _was_its_own(case, case.recount.records):
         return
     saved, now = case.recount, again.manifest.recount
     assert now
@@ -86,6 +86,11 @@ def of_definition(
         yield "case", "recount", "records", "SQL that gives other rows", "the audit's"
 
 
+def _was_its_own(case: Case, sql: object) -> bool:
+    """Did an earlier release write this SQL? Its script has a hash, which its manifest may lack."""
+    return not case.has_todays_methods and isinstance(sql, str) and sql in case.data.sql
+
+
 def of_summaries(case: Case, again: ResultData) -> Iterator[Difference]:
     """Facts alone: nothing that is in WORDED."""
     sides = []
@@ -101,6 +106,8 @@ def of_summaries(case: Case, again: ResultData) -> Iterator[Difference]:
     # A later release may know more than the one that saved the case, but not of other records.
     ledger = {key: 0 for key, n in now.items() if key.startswith("records.") and n}
     for key, value in (ledger | saved).items():
+        if key.startswith("recount.") and _was_its_own(case, value):
+            continue
         is_close = isinstance(value, float) and isinstance(now.get(key), float)
         if abs(value - now[key]) > 1e-9 * max(abs(value), 1) if is_close else value != now.get(key):
             yield "summary", key, None, str(value), None if key not in now else str(now[key])

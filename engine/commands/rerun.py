@@ -76,6 +76,9 @@ def settings_of(case: Case, command: Command, asked: Settings, **more: object) -
         options["depth"] = KeptDepth(options["depth"])
     if about.estimator and "control_method" in command.options:
         options["control_method"] = about.estimator
+    if case.manifest.settings.get("preset") == "hmda" and "layout" in command.options:
+        # Earlier releases read such a file without HMDA's rules, and so could misread it.
+        options.setdefault("layout", "hmda")
     named = options | {"source": _named_source(case)}
     check_consent({k: v for k, v in named.items() if k not in asked.given}, asked.given)
     # With the same bands, a changed record changes only the findings that it is in.

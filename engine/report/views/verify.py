@@ -41,8 +41,9 @@ def view(data: ResultData, full: bool) -> View:
         opening.append("This source has no checksum, so a change in it shows only in counts.")
     elif is_older and "finding" in kinds and not _may_be_edited(differences):
         opening.append(
-            "The source and the case match their checksums, so nobody edited either. The release "
-            "that saved the case misread the source. Run the audit again, and use that result."
+            "The source and the case's files match their checksums, so nobody edited them. Unless "
+            "its settings were changed, the earlier release that saved the case misread the "
+            "source. Run the audit again, and use that result."
         )
     elif data.subject and kinds - {"method"}:
         opening.append("No input file changed.")
