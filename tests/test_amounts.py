@@ -214,7 +214,7 @@ def test_unusable_amounts_are_set_aside_in_the_ledger():
             "inconclusive",
             "controls_decide",
         ),
-        (1000.1 * (pl.col("grade") + 1) - 7 * (pl.col("sex") == "F"), "grade", "flagged", None),
+        (1000.1 * pl.col("grade") - 7 * (pl.col("sex") == "F"), "grade", "flagged", None),
         (pl.lit(0.1), None, "inconclusive", None),
         (pl.col("pay"), "sex", "inconclusive", "group_given_away"),
         (pl.col("pay"), "w,name", "inconclusive", "group_given_away"),

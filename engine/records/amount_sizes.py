@@ -103,4 +103,5 @@ def _codes(sizes: pl.DataFrame, is_wage: bool) -> pl.DataFrame:
     found = (code >= apart * highest) | is_low | is_pile | is_negative | is_zero
     codes = sizes.filter(is_like, found).sort("own")
     # Surveys use these only beside another code, and alone they may well be amounts.
-    return codes.clear() if codes["own"].is_between(-7, -3).all() else codes
+    is_weak = codes["own"].is_between(-7, -3)
+    return codes.clear() if is_weak.any() and (is_weak | (codes["own"] == 0)).all() else codes
