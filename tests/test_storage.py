@@ -21,7 +21,7 @@ from stores import AZURE_KEY, KEY_ID, SECRET, Minio, use_only
 import faircube
 from faircube.engine.backends.duckdb import connect
 from faircube.engine.settings.options import Source
-from faircube.engine.sources.stored import read_stored
+from faircube.engine.sources.lakes.stored import read_stored
 
 FLAGS = ["--adverse", "denied=true", "--protected", "sex=F"]
 SEARCH = {**ROLES, "depth": 1}

@@ -9,7 +9,7 @@ import faircube
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.records import value_counts
 from faircube.engine.settings.options import Running, Source
-from faircube.engine.sources import cleaning, type_inference
+from faircube.engine.sources.cells import cleaning, type_inference
 from faircube.engine.sources.connection import open_source
 
 ROLES = {"adverse": "denied=yes", "protected": "sex=F"}

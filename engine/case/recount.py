@@ -13,7 +13,7 @@ from faircube.engine.result.manifest import Recount
 from faircube.engine.settings.bundled import is_bundled
 from faircube.engine.settings.urls import is_url
 from faircube.engine.sources.checksums import digest
-from faircube.engine.sources.database import attach_sql
+from faircube.engine.sources.databases.database import attach_sql
 from faircube.engine.sources.readers import declared_files
 from faircube.sql import quoting
 from faircube.sql.dialects import WAREHOUSES

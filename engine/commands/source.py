@@ -13,7 +13,7 @@ from faircube.engine.settings.model_specs import sql_of
 from faircube.engine.settings.settings import Settings
 from faircube.engine.settings.settings_file import is_path_setting
 from faircube.engine.sources.connection import open_source
-from faircube.engine.sources.pull import needed_columns
+from faircube.engine.sources.databases.pull import needed_columns
 from faircube.engine.sources.table import Table
 from faircube.engine.stamps import Stamps
 

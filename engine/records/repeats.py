@@ -7,7 +7,7 @@ from faircube.engine.errors import InputError
 from faircube.engine.records.records import Records
 from faircube.engine.records.schema import Schema
 from faircube.engine.records.value_counts import batch_size
-from faircube.engine.sources.narrowing import NOT_FETCHED
+from faircube.engine.sources.lakes.narrowing import NOT_FETCHED
 from faircube.sql.columns import Column
 from faircube.sql.repeats import repeats_sql
 

@@ -13,7 +13,7 @@ from faircube.engine import limits
 from faircube.engine.backends.database import Database, QueryError
 from faircube.engine.errors import InputError, listed
 from faircube.engine.sources import names
-from faircube.engine.sources.header import tidied
+from faircube.engine.sources.cells.header import tidied
 from faircube.engine.sources.table import Original, Table
 from faircube.engine.sources.typed import cleaned_sql, kind_of
 from faircube.sql import profile, quoting

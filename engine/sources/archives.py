@@ -12,7 +12,7 @@ from typing import IO
 from faircube.engine import limits
 from faircube.engine.errors import InputError
 from faircube.engine.files import scratch_file
-from faircube.engine.sources.kept_rows import among, check_plain
+from faircube.engine.sources.lakes.kept_rows import among, check_plain
 
 STANDARD_INPUT = "-"
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}

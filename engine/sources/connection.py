@@ -13,9 +13,9 @@ from faircube.engine.run_log import RunLog
 from faircube.engine.settings.bundled import bundled_notes
 from faircube.engine.settings.options import Running, Source
 from faircube.engine.settings.urls import is_alchemy, is_stored, is_url
+from faircube.engine.sources.databases.pull import pulled
 from faircube.engine.sources.hmda_values import with_public_types
 from faircube.engine.sources.paths import find_files
-from faircube.engine.sources.pull import pulled
 from faircube.engine.sources.readers import declared_files, read_source
 from faircube.engine.sources.table import Table
 from faircube.engine.stamps import check_unchanged
@@ -60,7 +60,7 @@ def open_source(
         db: Database = local
         written_for = local.dialect
         if remote:
-            from faircube.engine.sources.remote import open_remote
+            from faircube.engine.sources.databases.remote import open_remote
 
             if options.spark and isinstance(data, (str, Path)) and not is_url(str(data)):
                 local.log.will_read(find_files(str(data)))
@@ -74,7 +74,7 @@ def open_source(
             else:
                 db, table, written_for = stack.enter_context(opening)
         elif is_stored(data):
-            from faircube.engine.sources.stored import read_stored
+            from faircube.engine.sources.lakes.stored import read_stored
 
             table = read_stored(local, str(data), options, needed)
         else:

@@ -11,8 +11,8 @@ from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import InputError
 from faircube.engine.settings.options import Source
 from faircube.engine.sources.archives import File
+from faircube.engine.sources.cells.header import check_width
 from faircube.engine.sources.frame_types import plain_pandas, plain_polars
-from faircube.engine.sources.header import check_width
 from faircube.engine.sources.table import Part
 
 _UNREADABLE = (

@@ -7,7 +7,7 @@ from dataclasses import replace
 from faircube.engine.backends.database import Database
 from faircube.engine.settings.options import Source
 from faircube.engine.sources.hmda import is_field, plain
-from faircube.engine.sources.narrowing import Needed
+from faircube.engine.sources.lakes.narrowing import Needed
 from faircube.engine.sources.table import Part, Table
 from faircube.sql import cleaning, hmda, quoting
 from faircube.sql.columns import Column, Kind

@@ -10,8 +10,8 @@ from pathlib import Path
 from faircube.engine.errors import InputError, nearest
 from faircube.engine.settings.bundled import BUNDLED, PREFIX, bundled_file, is_bundled
 from faircube.engine.settings.urls import masked
-from faircube.engine.sources import kept_rows
-from faircube.engine.sources.partitions import Folders, folders_below
+from faircube.engine.sources.lakes import kept_rows
+from faircube.engine.sources.lakes.partitions import Folders, folders_below
 from faircube.engine.storage.listing import is_hidden
 
 

@@ -16,15 +16,15 @@ from faircube.engine.settings.options import Source
 from faircube.engine.settings.urls import is_stored
 from faircube.engine.sources.archives import STANDARD_INPUT, File, spooled, unpacked
 from faircube.engine.sources.checksums import digest
-from faircube.engine.sources.database import read_database
+from faircube.engine.sources.databases.database import read_database
 from faircube.engine.sources.frames import read_arrow, read_frame
 from faircube.engine.sources.hmda import with_derived_groups
 from faircube.engine.sources.hmda_values import with_zeros
-from faircube.engine.sources.kept_rows import ICEBERG, iceberg_metadata
+from faircube.engine.sources.lakes.kept_rows import ICEBERG, iceberg_metadata
+from faircube.engine.sources.lakes.narrowing import Needed
+from faircube.engine.sources.lakes.parquet import read_parquet
+from faircube.engine.sources.lakes.partitions import Folders
 from faircube.engine.sources.names import check_same_columns
-from faircube.engine.sources.narrowing import Needed
-from faircube.engine.sources.parquet import read_parquet
-from faircube.engine.sources.partitions import Folders
 from faircube.engine.sources.parts import of_one_type
 from faircube.engine.sources.paths import find_files, partition_folders, table_format
 from faircube.engine.sources.table import Part, Table
@@ -113,7 +113,7 @@ def _read_files(db: DuckDB, packed: Sequence[File], options: Source, folders: Fo
     else:
         parts = [_reader(kind)(db, file, options) for file in files]
     if kind in _UNTYPED:
-        from faircube.engine.sources.cleaning import clean
+        from faircube.engine.sources.cells.cleaning import clean
 
         part = with_zeros(db, _joined(parts, files), options)
         return _queried(db, clean(db, part, options), options)
@@ -142,10 +142,10 @@ def read_lake_table(
 ) -> Part:
     """`metadata` is the file by which an Iceberg table was named, if it was."""
     if kind == ICEBERG:
-        from faircube.engine.sources.iceberg import read_iceberg
+        from faircube.engine.sources.lakes.iceberg import read_iceberg
 
         return read_iceberg(db, folder, metadata, needed)
-    from faircube.engine.sources.delta import read_delta
+    from faircube.engine.sources.lakes.delta import read_delta
 
     return read_delta(db, folder, needed)
 
@@ -153,13 +153,13 @@ def read_lake_table(
 def _reader(kind: str) -> Callable[[DuckDB, File, Source], Part]:
     """Each is imported only when its format is met, since some libraries are slow to load."""
     if kind == "text":
-        from faircube.engine.sources.delimited import read_delimited as read
+        from faircube.engine.sources.text.delimited import read_delimited as read
     elif kind == "workbook":
-        from faircube.engine.sources.workbook import read_workbook as read
+        from faircube.engine.sources.workbooks.workbook import read_workbook as read
     elif kind == "JSON":
-        from faircube.engine.sources.json_records import read_json as read
+        from faircube.engine.sources.text.json_records import read_json as read
     elif kind == "SQLite":
-        from faircube.engine.sources.sqlite import read_sqlite as read
+        from faircube.engine.sources.databases.sqlite import read_sqlite as read
     elif kind == "statistical":
         from faircube.engine.sources.statistical import read_statistical as read
     else:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from faircube.engine.backends.database import QueryError
 from faircube.engine.backends.duckdb import DuckDB
-from faircube.engine.sources.header import check_width
+from faircube.engine.sources.cells.header import check_width
 from faircube.engine.sources.names import doubts_of_repeats, missing_markers
 from faircube.engine.sources.table import Original, Part, Table
 from faircube.sql import quoting

@@ -14,12 +14,12 @@ from faircube.engine.backends.warehouse import SOURCE, Warehouse
 from faircube.engine.errors import InputError
 from faircube.engine.settings.options import Source
 from faircube.engine.settings.urls import is_alchemy, scheme_of, without_secrets
-from faircube.engine.sources.copied import read_copied
-from faircube.engine.sources.header import check_width, column_names
+from faircube.engine.sources.cells.header import check_width, column_names
+from faircube.engine.sources.databases.copied import read_copied
+from faircube.engine.sources.databases.spark_files import read_with_spark
 from faircube.engine.sources.hmda_values import with_zeros
 from faircube.engine.sources.names import doubts_of_repeats, missing_markers
 from faircube.engine.sources.readers import check_options
-from faircube.engine.sources.spark_files import read_with_spark
 from faircube.engine.sources.table import Part, Table
 from faircube.engine.sources.typed import cleaned_sql, empty_strings, kind_of
 from faircube.sql import quoting

@@ -11,8 +11,8 @@ from urllib.parse import unquote, urlsplit
 from faircube.engine.backends.spark import Spark
 from faircube.engine.errors import InputError
 from faircube.engine.settings.urls import is_url
-from faircube.engine.sources.kept_rows import FEW, check_plain
-from faircube.engine.sources.partitions import (
+from faircube.engine.sources.lakes.kept_rows import FEW, check_plain
+from faircube.engine.sources.lakes.partitions import (
     UNKNOWN,
     Folders,
     Partition,

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.sources.archives import File
+from faircube.engine.sources.lakes.partitions import UNKNOWN, Folders, Partition, partitions
 from faircube.engine.sources.names import check_same_columns
-from faircube.engine.sources.partitions import UNKNOWN, Folders, Partition, partitions
 from faircube.engine.sources.table import Part
 from faircube.sql import quoting
 from faircube.sql.files import WITH_NANS, paths_sql

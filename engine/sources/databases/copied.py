@@ -14,8 +14,8 @@ from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.backends.runner import Runner
 from faircube.engine.errors import listed
 from faircube.engine.settings.options import Source
+from faircube.engine.sources.cells.header import column_names
 from faircube.engine.sources.frames import read_frame
-from faircube.engine.sources.header import column_names
 from faircube.engine.sources.readers import as_table
 from faircube.engine.sources.table import Table
 

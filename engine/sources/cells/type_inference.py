@@ -8,8 +8,8 @@ from functools import cached_property, partial
 from typing import Any
 
 from faircube.engine.backends.duckdb import DuckDB
-from faircube.engine.sources.dates import Dates
-from faircube.engine.sources.numbers import Numbers
+from faircube.engine.sources.cells.dates import Dates
+from faircube.engine.sources.cells.numbers import Numbers
 from faircube.sql import cleaning, quoting, surveys
 from faircube.sql.value_counts import SHORT_ROWS
 

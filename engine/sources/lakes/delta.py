@@ -2,9 +2,9 @@
 
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.extras import optional
-from faircube.engine.sources.delta_log import commit_name, fetch_log, name_of
-from faircube.engine.sources.lake_tables import reading, spilled_part
-from faircube.engine.sources.narrowing import Needed, unneeded
+from faircube.engine.sources.lakes.delta_log import commit_name, fetch_log, name_of
+from faircube.engine.sources.lakes.lake_tables import reading, spilled_part
+from faircube.engine.sources.lakes.narrowing import Needed, unneeded
 from faircube.engine.sources.table import Part
 from faircube.engine.storage.folders import Folder
 

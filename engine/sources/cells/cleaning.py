@@ -13,14 +13,14 @@ from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import listed
 from faircube.engine.run_log import UnknownMarkers
 from faircube.engine.settings.options import Source
-from faircube.engine.sources.dates import ORDERS, are_unordered_times
-from faircube.engine.sources.header import tidied
-from faircube.engine.sources.markers import MARKERS
+from faircube.engine.sources.cells.dates import ORDERS, are_unordered_times
+from faircube.engine.sources.cells.header import tidied
+from faircube.engine.sources.cells.markers import MARKERS
+from faircube.engine.sources.cells.non_data_rows import find_odd_rows
+from faircube.engine.sources.cells.twins import without_twins
+from faircube.engine.sources.cells.type_inference import Survey, Surveyor
 from faircube.engine.sources.names import listed_names, missing_markers
-from faircube.engine.sources.non_data_rows import find_odd_rows
 from faircube.engine.sources.table import Original, Part, Table
-from faircube.engine.sources.twins import without_twins
-from faircube.engine.sources.type_inference import Survey, Surveyor
 from faircube.sql import cleaning, quoting, surveys
 from faircube.sql.columns import Column, Kind
 from faircube.sql.records import filtered, with_columns

@@ -7,7 +7,7 @@ import polars as pl
 
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import InputError
-from faircube.engine.sources.narrowing import leaving
+from faircube.engine.sources.lakes.narrowing import leaving
 from faircube.engine.sources.table import Part
 from faircube.engine.storage.folders import Folder
 

@@ -13,10 +13,10 @@ from faircube.engine.errors import InputError
 from faircube.engine.files import scratch_file
 from faircube.engine.settings.options import Source
 from faircube.engine.sources.archives import File
-from faircube.engine.sources.csv_repair import regularised
-from faircube.engine.sources.header import SAMPLE_ROWS, column_names, find_header, usual_width
+from faircube.engine.sources.cells.header import SAMPLE_ROWS, column_names, find_header, usual_width
 from faircube.engine.sources.table import Part
-from faircube.engine.sources.text_files import Text, as_utf8, not_text
+from faircube.engine.sources.text.csv_repair import regularised
+from faircube.engine.sources.text.text_files import Text, as_utf8, not_text
 from faircube.sql import quoting
 from faircube.sql.cleaning import fingerprint_sql
 from faircube.sql.files import paths_sql, plain_parquet_sql

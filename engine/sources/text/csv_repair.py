@@ -15,7 +15,7 @@ from faircube.engine import limits
 from faircube.engine.errors import InputError, listed
 from faircube.engine.files import scratch_file
 from faircube.engine.settings.options import Source
-from faircube.engine.sources.text_files import Text, not_text
+from faircube.engine.sources.text.text_files import Text, not_text
 from faircube.sql.cleaning import LABEL_COLUMNS, TOTALS
 
 # With the end-of-file mark of DOS.

@@ -12,9 +12,9 @@ from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import InputError
 from faircube.engine.settings.options import Source
 from faircube.engine.sources.archives import File
-from faircube.engine.sources.database import choose_table
+from faircube.engine.sources.cells.header import column_names
+from faircube.engine.sources.databases.database import choose_table
 from faircube.engine.sources.frames import read_frame
-from faircube.engine.sources.header import column_names
 from faircube.engine.sources.table import Part
 from faircube.sql import quoting
 

@@ -7,10 +7,10 @@ from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import InputError, listed
 from faircube.engine.settings.options import Source
 from faircube.engine.sources.archives import File
-from faircube.engine.sources.delimited import kept_on_disk
-from faircube.engine.sources.header import column_names, tidied
+from faircube.engine.sources.cells.header import column_names, tidied
 from faircube.engine.sources.table import Part
-from faircube.engine.sources.text_files import as_utf8
+from faircube.engine.sources.text.delimited import kept_on_disk
+from faircube.engine.sources.text.text_files import as_utf8
 from faircube.sql import quoting
 from faircube.sql.files import paths_sql
 

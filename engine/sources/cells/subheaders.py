@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from faircube.engine.sources.dates import Dates
-from faircube.engine.sources.markers import MARKERS
-from faircube.engine.sources.numbers import Numbers
+from faircube.engine.sources.cells.dates import Dates
+from faircube.engine.sources.cells.markers import MARKERS
+from faircube.engine.sources.cells.numbers import Numbers
 
 Rows = Sequence[Sequence[str]]
 

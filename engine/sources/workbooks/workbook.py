@@ -10,11 +10,11 @@ from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import InputError, listed
 from faircube.engine.settings.options import Source
 from faircube.engine.sources.archives import File
-from faircube.engine.sources.formulas import unworked_columns
+from faircube.engine.sources.cells.header import SAMPLE_ROWS, column_names, find_header
 from faircube.engine.sources.frames import stored
-from faircube.engine.sources.header import SAMPLE_ROWS, column_names, find_header
-from faircube.engine.sources.sheet_cells import read_cells
 from faircube.engine.sources.table import Part
+from faircube.engine.sources.workbooks.formulas import unworked_columns
+from faircube.engine.sources.workbooks.sheet_cells import read_cells
 from faircube.sql.cleaning import LABEL_COLUMNS, TOTALS
 
 # They would otherwise warn on stderr of every empty column and every chart.

@@ -13,12 +13,12 @@ from faircube.engine.errors import InputError
 from faircube.engine.files import scratch_file
 from faircube.engine.settings.options import Source
 from faircube.engine.settings.urls import is_split, masked, without_secrets
-from faircube.engine.sources import kept_rows
 from faircube.engine.sources.archives import File
+from faircube.engine.sources.lakes import kept_rows
+from faircube.engine.sources.lakes.narrowing import Needed, leaving, unneeded
+from faircube.engine.sources.lakes.parquet import read_parquet
+from faircube.engine.sources.lakes.partitions import folders_below
 from faircube.engine.sources.names import doubts_of_repeats
-from faircube.engine.sources.narrowing import Needed, leaving, unneeded
-from faircube.engine.sources.parquet import read_parquet
-from faircube.engine.sources.partitions import folders_below
 from faircube.engine.sources.readers import as_one_part, as_table, check_options, read_lake_table
 from faircube.engine.sources.table import Part, Table
 from faircube.engine.storage import listing

@@ -9,14 +9,14 @@ from faircube.engine import limits
 from faircube.engine.errors import InputError, listed
 from faircube.engine.settings.options import Source
 from faircube.engine.settings.parsers import split_row
-from faircube.engine.sources.hmda import unwritten_header
-from faircube.engine.sources.names import without_controls
-from faircube.engine.sources.subheaders import (
+from faircube.engine.sources.cells.subheaders import (
     are_numbers,
     is_unlike_the_rest,
     likely_subheaders,
     sure_subheaders,
 )
+from faircube.engine.sources.hmda import unwritten_header
+from faircube.engine.sources.names import without_controls
 from faircube.sql.cleaning import SPACES
 
 SAMPLE_ROWS = 200

@@ -6,9 +6,9 @@ from collections import Counter
 from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import InputError
 from faircube.engine.extras import optional
-from faircube.engine.sources.kept_rows import ICEBERG_FOLDERS, iceberg_metadata
-from faircube.engine.sources.lake_tables import reading, spilled_part
-from faircube.engine.sources.narrowing import Needed, unneeded
+from faircube.engine.sources.lakes.kept_rows import ICEBERG_FOLDERS, iceberg_metadata
+from faircube.engine.sources.lakes.lake_tables import reading, spilled_part
+from faircube.engine.sources.lakes.narrowing import Needed, unneeded
 from faircube.engine.sources.table import Part
 from faircube.engine.storage.folders import Folder
 
@@ -19,7 +19,7 @@ _NUMBERED = re.compile(r".*/v?(\d+)(?:-[^/]*|\.gz)?\.metadata\.json(?:\.gz)?")
 def read_iceberg(db: DuckDB, folder: Folder, named: str | None, needed: Needed) -> Part:
     """`named` is a metadata file. Without one, the newest is read."""
     optional("pyiceberg.io.pyarrow", "iceberg")
-    from faircube.engine.sources.iceberg_files import Snapshot
+    from faircube.engine.sources.lakes.iceberg_files import Snapshot
 
     with reading(folder, "Iceberg"):
         name = named or _newest(db, folder)

@@ -1,0 +1,1 @@
+"""Readers of databases, here and elsewhere."""

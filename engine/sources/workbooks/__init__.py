@@ -1,0 +1,1 @@
+"""Readers of Excel and OpenDocument workbooks."""
