@@ -11,10 +11,12 @@ PERCENTILES = {
     "upper_quartile": 75,
     "ninetieth": 90,
 }
+# Each side's largest amount, whatever its sign. It sets how a case rounds, and is never shown.
+LARGEST = ("largest1", "largest2")
 
 
 def ranks_sql(relation: str, weight: str) -> str:
-    """For each fit, each side's PERCENTILES of x, and the group's share of each quarter.
+    """For each fit, each side's PERCENTILES and LARGEST x, and the group's share of each quarter.
 
     Records with the same amount are shared between quarters in proportion.
     """
@@ -39,6 +41,7 @@ def ranks_sql(relation: str, weight: str) -> str:
         for side in "12"
     )
     figures = [percentile(name, side) for name in PERCENTILES for side in "12"]
+    figures += (f"MAX(ABS(x) * SIGN(n{x[-1]})) AS {x}" for x in LARGEST)
     figures += map(quarter, range(1, QUARTERS + 1))
     return f"""\
 SELECT fit,{quoting.lines(figures)}

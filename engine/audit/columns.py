@@ -242,6 +242,7 @@ def _of_adjustment(adjustment: Adjustment) -> dict[str, Any]:
 def _of_amounts(comparisons: Comparisons) -> dict[str, Any]:
     amounts, amount = comparisons.amounts, comparisons.records.amount
     sides = {"mean": amounts.means, "left_out": comparisons.left_out, **amounts.percentiles}
+    sides |= {"largest": amounts.largest}
     columns = {f"{x}{at + 1}": pair[at] for x, pair in sides.items() for at in range(2)}
     columns |= {f"quarter{at + 1}": shares for at, shares in enumerate(amounts.quarters)}
     columns |= {

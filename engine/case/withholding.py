@@ -8,13 +8,23 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
+from faircube.engine.case import remainders, rounding
 from faircube.engine.limits import FEWEST_PEOPLE
-from faircube.engine.result.data import ResultData
+from faircube.engine.result.data import THIN, ResultData
+from faircube.engine.result.manifest import Manifest
+from faircube.engine.settings.options import Judging, Roles
+from faircube.sql.amounts import LARGEST
 
 Tables = dict[str, pl.DataFrame]
 
-_LEFT_OUT = "-- The working queries are left out, as they hold coefficients that are withheld.\n"
+_LEFT_OUT = "-- The working queries are left out, as they hold figures that are withheld.\n"
 _FIGURES = cs.float() - cs.by_name("n1", "n2", "left_out1", "left_out2", require_all=False)
+# Not every audit of an amount has these columns.
+_OPTIONAL = (
+    *(*LARGEST, "clusters", "records_compared", "compared_gap", "cost_to_close", "standardised"),
+    *("mean_gap_percent", "p_value", "p_adjusted", "controlled_p"),
+    *(f"controlled_gap{end}" for end in ("", "_lower", "_upper", "_percent")),
+)
 
 
 def withheld(data: ResultData) -> ResultData:
@@ -28,16 +38,15 @@ def withheld(data: ResultData) -> ResultData:
     elif manifest.command == "compare":
         tables["findings"] = _blanked(tables["findings"], _is_few("^n[12]_(old|new)$"), _FIGURES)
     else:
-        tables |= _of_amounts(tables)
-        if "coefficients" in tables and "withheld" in tables["coefficients"]["role"]:
+        tables |= _of_amounts(tables, manifest)
+        if tables["details"].select((pl.col("withheld") | pl.col("rounded")).any()).item():
             sql = _LEFT_OUT + data.recount_sql
     return replace(data, tables={name: rows.lazy() for name, rows in tables.items()}, sql=sql)
 
 
 def is_withheld(finding: Mapping[str, Any]) -> bool:
-    """Does a case lack any figure of this finding, which is given with its parts?"""
-    terms = finding.get("coefficients") or ()
-    return bool(finding.get("withheld")) or any(term["role"] == "withheld" for term in terms)
+    """Does a case lack any exact figure of this finding, which is given with its details?"""
+    return bool(finding.get("withheld") or finding.get("rounded"))
 
 
 def _is_few(*counts: str) -> pl.Expr:
@@ -50,41 +59,78 @@ def _blanked(
     return rows.with_columns(pl.when(~is_secret).then(figures.as_expr()))
 
 
-def _of_amounts(tables: Tables) -> Tables:
-    findings, details = tables["findings"], tables["details"]
-    is_few = _is_few("^(n[12]|fewest_clusters|records_compared)$")
-    few = findings.hstack(details).select(is_few & pl.col("verdict").is_not_null()).to_series()
-    is_of_few = pl.col("id").is_in(findings["id"].filter(few).implode())
-    details = _blanked(details, few, cs.float() | cs.by_name("gap_shown", "shows_gap"))
+def _of_amounts(tables: Tables, manifest: Manifest) -> Tables:
+    findings, details, terms = tables["findings"], tables["details"], tables.get("coefficients")
+    is_logged, rows = manifest.section(Roles).log, _with_people(findings.hstack(details))
+    # With controls that rest on a few people, the raw gap less the like-for-like one is theirs.
+    is_exposed = remainders.is_few(pl.col("n1") + pl.col("n2") - pl.col("records_compared"))
+    if terms is not None:
+        terms = terms.with_columns(secret=_is_secret_term())
+        is_exposed |= pl.col("id").is_in(terms.filter("secret")["id"].implode())
+    rows = rows.with_columns(remainder=remainders.leaves_few(rows, manifest.about.planned))
+    rows = rows.with_columns(
+        rounded=pl.col("remainder") | (pl.col("shown") & is_exposed.fill_null(False))
+    )
+    level = manifest.section(Judging).level
+    rows = rounding.with_steps(rows, level, is_logged=is_logged)
+    rows = rounding.of_findings(rows, level, is_logged=is_logged)
+    is_hidden = pl.col("withheld")
+    details = rows.select(*details.drop(LARGEST, strict=False).columns, "withheld", "rounded")
     kept = {
-        "findings": _blanked(findings, few, _FIGURES),
-        "details": details.with_columns(withheld=few),
+        "findings": _blanked(rows, is_hidden, _FIGURES).select(findings.columns),
+        "details": _blanked(details, is_hidden, cs.float() | cs.by_name("gap_shown", "shows_gap")),
     }
+    owners = rows.select(
+        *("id", "withheld", "rounded", "remainder", "step", "controlled_gap"),
+        smaller=pl.min_horizontal("n1", "n2"),
+    ).unique("id")
+
+    def of_part(part: pl.DataFrame, rounded: list[pl.Expr], is_secret: pl.Expr) -> pl.DataFrame:
+        part = part.join(owners, "id", "left", maintain_order="left").with_columns(rounded)
+        return _blanked(part.with_columns(secret=is_secret), pl.col("secret"), _FIGURES)
+
     if "steps" in tables:
-        kept["steps"] = _blanked(tables["steps"], is_of_few, _FIGURES)
+        kept["steps"] = of_part(tables["steps"], rounding.of_steps(), is_hidden)
     if "surroundings" in tables:
-        kept["surroundings"] = _blanked(
-            tables["surroundings"], is_of_few | _is_few("^n[12]$"), _FIGURES
-        )
+        is_small = is_hidden | _is_few("^n[12]$")
+        kept["surroundings"] = of_part(tables["surroundings"], rounding.of_surroundings(), is_small)
+    if terms is not None:
+        # With the intercept, the other coefficients give back the total.
+        is_intercept = pl.col("role") == "intercept"
+        is_secret = pl.col("secret") | is_hidden | (is_intercept & pl.col("rounded"))
+        terms = of_part(terms, rounding.of_terms(), is_secret & pl.col("estimate").is_not_null())
+        role = pl.when("secret").then(pl.lit("withheld")).otherwise("role")
+        kept["coefficients"] = terms.with_columns(role=role)
+    for name in kept.keys() - {"findings", "details"}:
+        kept[name] = kept[name].select(tables[name].drop(THIN, strict=False).columns)
     if "distributions" in tables:
-        sides = findings.filter(few, context="TRUE")["protected", "reference"].unpivot()["value"]
-        kept["distributions"] = tables["distributions"].filter(
-            ~pl.col("who").is_in(sides.implode())
-        )
-    if "coefficients" in tables:
-        kept["coefficients"] = _of_terms(tables["coefficients"], is_of_few)
+        # Only a side of many records is drawn. But under --cluster those may be a few people's.
+        overall, is_few = rows.filter(context="TRUE"), _is_few("fewest_clusters")
+        few, many = (overall.filter(x)["protected", "reference"] for x in (is_few, ~is_few))
+        hidden = {*few.unpivot()["value"]} - {*many.unpivot()["value"]}
+        kept["distributions"] = tables["distributions"].filter(~pl.col("who").is_in(hidden))
     return kept
 
 
-def _of_terms(terms: pl.DataFrame, is_of_few: pl.Expr) -> pl.DataFrame:
-    role, is_rare = pl.col("role"), _is_few("^(records|clusters)$")
-    # The other levels are told against the base; and with the intercept, the means give back one
-    # level that is missing.
-    is_secret = is_rare | (is_rare & (role == "base")).any().over("id", "control")
-    is_secret |= is_of_few | ((role == "intercept") & is_rare.any().over("id"))
-    secret = terms.select(is_secret & pl.col("estimate").is_not_null()).to_series()
-    role = pl.when(secret).then(pl.lit("withheld")).otherwise(role)
-    return _blanked(terms, secret, _FIGURES).with_columns(role=role)
+def _is_secret_term() -> pl.Expr:
+    is_rare = _is_few("^(records|clusters)$")
+    # The other levels are told against the base.
+    has_rare_base = (is_rare & (pl.col("role") == "base")).any().over("id", "control")
+    return (is_rare | has_rare_base | pl.col(THIN)) & pl.col("estimate").is_not_null()
+
+
+def _with_people(rows: pl.DataFrame) -> pl.DataFrame:
+    """Mark the findings of a `few` people, and add the records that `each` person has."""
+    lacking = (pl.lit(None, pl.Float64).alias(x) for x in _OPTIONAL if x not in rows)
+    few = _is_few("^(n[12]|fewest_clusters|records_compared)$")
+    return rows.with_columns(
+        *lacking, **{} if "protected" in rows else {"protected": pl.col("group")}
+    ).with_columns(
+        few=few & (pl.min_horizontal("n1", "n2") > 0),
+        withheld=few & pl.col("verdict").is_not_null(),
+        shown=~few & pl.col("mean1").is_not_null(),
+        each=((pl.col("n1") + pl.col("n2")) / pl.col("clusters")).fill_null(1).clip(1),
+    )
 
 
 def _of_scores(tables: Tables) -> Tables:

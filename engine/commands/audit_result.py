@@ -16,6 +16,7 @@ from faircube.engine.result.manifest import About
 from faircube.engine.search.searched import SearchResult, shortfall_once
 from faircube.engine.settings.options import AUTO_DEPTH, Search
 from faircube.engine.settings.settings import Settings
+from faircube.sql.amounts import LARGEST
 
 
 def depth_taken(search: Search, columns: int, depth: int) -> int | str:
@@ -80,14 +81,11 @@ def audited(
             settings.search, search.summary.columns, search.summary.depth
         )
         derived["depth_is_auto"] = settings.search.depth == "auto"
+    details = [*columns.DETAILS, *(LARGEST if question.records.amount else ())]
     recounted = frame.filter(pl.col("planned") | pl.col("headline"))
     return Audited(
         records=question.records,
-        tables={
-            "findings": findings,
-            "details": columns.selected(frame, columns.DETAILS),
-            **tables,
-        },
+        tables={"findings": findings, "details": columns.selected(frame, details), **tables},
         about=about_planned(_about(about or About(), question, frame, search), question, overall),
         recount=recounted["protected", "reference", "context"].rows(),
         figures=figures,

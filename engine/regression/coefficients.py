@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from faircube.engine.limits import FEWEST_PEOPLE
 from faircube.engine.regression.analysis import Analysis, own_terms
 from faircube.engine.regression.design import Design
 from faircube.engine.stats.tables import Bools, Floats, divide
@@ -15,11 +16,15 @@ SCHEMA = {
     **dict.fromkeys(["control", "term", "sql", "role"], pl.String),
     **dict.fromkeys(["estimate", "error", "robust_error"], pl.Float64),
     "records": pl.Int64,
+    "thin": pl.Boolean,
 }
 
 
 def coefficients_of(analysis: Analysis) -> pl.DataFrame:
-    """A row for each `fit` and term. `error` is the model's own."""
+    """A row for each `fit` and term. `error` is the model's own.
+
+    A term of an amount is `thin` if, given the others, it rests on a few people.
+    """
     found, overlap, effects = analysis.fit, analysis.overlap, analysis.finding.effects
     design, equations, fits = found.design, found.equations, np.arange(found.design.fits)
     absorbed, estimates = design.absorbed, found.coefficients.copy()
@@ -41,7 +46,9 @@ def coefficients_of(analysis: Analysis) -> pl.DataFrame:
         estimates[:, :absorbed] -= estimates[fits, base][:, None]
     estimates[:, one] = (origin * found.coefficients).sum(axis=1)
     variances[:, one] = (origin * equations.solve(origin)).sum(axis=1)
+    is_thin = np.zeros_like(is_kept)
     if not design.is_logistic:
+        is_thin = _is_thin(analysis, variances)
         variances *= divide(effects.squares, overlap.n - equations.rank)[:, None]
     unknown = np.where(is_kept, 0, np.nan)
     unknown[:, one] = 0
@@ -54,6 +61,7 @@ def coefficients_of(analysis: Analysis) -> pl.DataFrame:
     def rows(place: slice, scale: float, **columns: object) -> pl.DataFrame:
         count = place.stop - place.start
         values = {"estimate": estimates[:, place] / scale, "error": errors[:, place] / scale}
+        values |= {"thin": is_thin[:, place]}
         shape = (design.fits, count)
         cells = {k: np.broadcast_to(np.asarray(x), shape) for k, x in (values | columns).items()}
         flat = {"fit": fits.repeat(count), **{k: x.ravel() for k, x in cells.items()}}
@@ -91,6 +99,26 @@ def coefficients_of(analysis: Analysis) -> pl.DataFrame:
                 )
     every = pl.concat([pl.DataFrame(schema=SCHEMA), *parts], how="diagonal_relaxed")
     return every.cast(pl.Schema(SCHEMA)).sort("fit", maintain_order=True)
+
+
+def _is_thin(analysis: Analysis, variances: Floats) -> Bools:
+    """Mark the controls' terms that are as unsure as a mean of a few people, as [fit, term].
+
+    `variances` are in those of one record, so that of a mean of k records is 1 / k.
+    """
+    design, n = analysis.fit.design, analysis.overlap.n
+    each = np.fmax(divide(n, analysis.finding.effects.clusters), 1)
+    reach = np.zeros_like(variances)
+    reach[:, : design.places[INTERCEPT].start] = FEWEST_PEOPLE - 1
+    if numbers := [f"z{at}" for at, control in enumerate(analysis.controls) if control.number]:
+        powers = [" * ".join([z] * power) for z in numbers for power in range(1, 5)]
+        moments = divide(design.sums(powers).whole, n[:, None]).reshape(design.fits, -1, 4)
+        for z, (m, m2, m3, m4) in zip(numbers, moments.transpose(1, 2, 0), strict=True):
+            # A slope counts at the distance from the mean of the records that bear it. That falls
+            # a little short of the farthest, so it is allowed more people.
+            far = divide(m4 - 4 * m * m3 + 6 * m * m * m2 - 3 * m**4, m2 - m * m)
+            reach[:, design.places[z].start] = far * (FEWEST_PEOPLE + 1)
+    return np.asarray(variances * reach * each[:, None] > 1 + 1e-6)
 
 
 def _clusters(design: Design) -> dict[Factor, Floats]:

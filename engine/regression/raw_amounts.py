@@ -13,7 +13,7 @@ from faircube.engine.regression.samples import Pairing, samples
 from faircube.engine.stats.means import welch
 from faircube.engine.stats.tables import Floats
 from faircube.engine.stats.wald import Estimate
-from faircube.sql.amounts import PERCENTILES, QUARTERS, ranks_sql
+from faircube.sql.amounts import LARGEST, PERCENTILES, QUARTERS, ranks_sql
 
 _SIDES = ("g", "(1 - g)")
 
@@ -33,6 +33,7 @@ class Description:
     centres: Floats
     squares: Floats
     percentiles: dict[str, Floats]
+    largest: Floats
     quarters: Floats
     gap: Estimate
     standardised: Floats
@@ -56,6 +57,7 @@ def describe(pairing: Pairing) -> Description:
         centres=centres,
         squares=squares,
         percentiles={name: ranks[f"{name}1", f"{name}2"].to_numpy().T for name in PERCENTILES},
+        largest=ranks.select(LARGEST).to_numpy().T,
         quarters=ranks.select(f"quarter{at + 1}" for at in range(QUARTERS)).to_numpy().T,
         gap=gap,
         standardised=standardised,

@@ -43,7 +43,9 @@ def in_units(value: float, size: float, sign: str = "") -> str:
     return f"{value:{sign},.{0 if size >= 1000 else 2 if size >= 5 else 3}f}"
 
 
-def p_phrase(p: float) -> str:
+def p_phrase(p: float, is_bound: bool | None = False) -> str:
+    if is_bound and p >= 1e-15:
+        return "p > 0.1" if p == 1 else f"p ≤ {p:.3g}"
     return "p < 1e-15" if p < 1e-15 else f"p = {p:.3g}"
 
 

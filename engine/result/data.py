@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 PRIVATE = ("details", "changes", "sets", "surroundings", "distributions")
 # Tables with rows of their own for a finding, which they name by its id.
 PARTS = ("coefficients", "steps", "heterogeneity")
+# The column of `coefficients` that only saving reads: does the term rest on a few people?
+THIN = "thin"
 CHANGES = ("protected", "context", "recorded_p1", "recorded_p2", "p1", "p2", "change")
 
 
@@ -79,4 +81,6 @@ class ResultData:
         manifest = self.manifest
         records: dict[str, Any] = asdict(manifest.records) if manifest.records else {}
         tables = {name: table for name, table in self.tables.items() if name not in PRIVATE}
+        if "coefficients" in tables:
+            tables["coefficients"] = tables["coefficients"].drop(THIN, strict=False)
         return Document(tables, manifest.figures, manifest.settings, records)

@@ -118,7 +118,7 @@ class Finding:
         measure, size: What a decision was judged by, and its figure.
         gap_shown, shows_gap, significant: As in `Judged`.
         share: Its part of a search's error budget.
-        withheld: Its case lacks its figures.
+        withheld, rounded: Its case lacks its figures, or their last digits.
         bounds, chances: For groups of probabilities, what the gap lies between; and their SQL.
     """
 
@@ -145,6 +145,7 @@ class Finding:
     share: float
     gap_share: float
     withheld: bool | None
+    rounded: bool | None
     clusters: int | None
     design_effect: float
     impact: Impact | None

@@ -223,6 +223,12 @@ class AuditFindings:
     def _read(self, rows: pl.LazyFrame) -> Findings:
         return Findings(self.data.with_parts(rows.collect()), self.data.manifest)
 
+    @property
+    def has_rounded(self) -> bool:
+        return (
+            self.data.detailed.select(pl.col("^rounded$").any()).collect().to_numpy().any().item()
+        )
+
     def searched(self, *, only_judged: bool) -> Findings:
         rows = self._searched.drop_nulls("verdict") if only_judged else self._searched
         return Findings(rows.collect(), self.data.manifest)

@@ -36,8 +36,8 @@ class Result:
     @cached_property
     def tables(self) -> dict[str, pl.DataFrame]:
         """Every table of the result by name, `findings` first."""
-        names = self._data.document.tables
-        return {n: self.findings if n == "findings" else self._data.table(n) for n in names}
+        tables = self._data.document.tables.items()
+        return {name: self.findings if name == "findings" else x.collect() for name, x in tables}
 
     @property
     def figures(self) -> dict[str, Any]:

@@ -100,7 +100,7 @@ class Amounts(Narrator):
             return [like_for_like.caution(finding) if finding.caution else too_few]
         facts = [records, *self._facts(finding)]
         if self.full and not finding.is_planned:
-            test = f"{p_phrase(finding.p_adjusted)}, adjusted for the search"
+            test = f"{p_phrase(finding.p_adjusted, finding.rounded)}, adjusted for the search"
             facts += [("test", test), ("how found", self.origin(finding))]
         return [
             *(lead.blocks(self.full) if lead else ()),
@@ -123,7 +123,8 @@ class Amounts(Narrator):
         if not math.isnan(spread.standardised):
             raw.append(f"effect size {abs(spread.standardised):.2f} (Cohen's d)")
         if not math.isnan(p := finding.raw.p):
-            raw.append(f"{'clustered' if self.roles.cluster else 'Welch'} {p_phrase(p)}")
+            test = "clustered" if self.roles.cluster else "Welch"
+            raw.append(f"{test} {p_phrase(p, finding.rounded)}")
         quarters = ", ".join(map(percent, spread.quarters))
         share = percent(finding.sides[0].n / finding.n)
         entries = [
@@ -133,6 +134,7 @@ class Amounts(Narrator):
             ("raw gap", "; ".join(raw)),
             ("quarters", f"from lowest to highest, the group is {quarters}; overall {share}"),
             *like_for_like.clusters(finding),
+            *[("figures", "rounded; explain gives the exact ones")] * bool(finding.rounded),
         ]
         if abs(spread.cost_to_close) > 0 and finding.caution != "too_few_comparable":
             which = "like-for-like" if finding.adjusted else "raw"

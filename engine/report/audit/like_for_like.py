@@ -43,6 +43,11 @@ _CAUTIONS = {
     "mixed_bases": "These amounts are on different bases, so only each stratum has a verdict.",
 }
 WITHHELD = f"Its figures are withheld, as a side has under {limits.FEWEST_PEOPLE} people."
+ROUNDED = (
+    "Some means and gaps are rounded, and their intervals widened, so that subtraction does not "
+    f"give the amount of under {limits.FEWEST_PEOPLE} people. Every verdict, and whether a gap is "
+    "past the threshold, is from the exact figures."
+)
 CLUSTERS = (
     "Errors come from the jackknife over clusters, with Student's t on as many degrees of freedom "
     "as the clusters' sizes allow. They are never smaller than for independent records."
@@ -212,7 +217,7 @@ def coefficients(finding: Finding, scale: str) -> list[Block]:
     caption = f"In {scale}. The errors are the model's own; the group's robust one is "
     caption += f"{terms[0]['robust_error']:.5g}."
     if any(term["role"] == "withheld" for term in terms):
-        caption += f" Those withheld would give the amount of under {limits.FEWEST_PEOPLE} people."
+        caption += f" Those withheld could give the amount of under {limits.FEWEST_PEOPLE} people."
     if len(terms) > _COEFFICIENTS:
         caption += f" The table coefficients has all {len(terms):,}."
     rows = list(map(cells, terms[:_COEFFICIENTS]))

@@ -77,7 +77,7 @@ def view(data: ResultData, full: bool) -> View:
         drawn = narrator.charts(found, listed)
         sections[:0] = [*front, Section("The gaps in pictures", [Charts(drawn)] if drawn else [])]
     how = [*method(narrator), *(search.method() if search else ())]
-    opening += narrator.caveats()
+    opening += narrator.caveats() + [like_for_like.ROUNDED] * found.has_rounded
     limits = [LIMIT] if search else []
     return audit_view(data.manifest, full, narrator.title, opening, sections, how, limits)
 

@@ -82,15 +82,16 @@ class Reader:
 
     def _with_caution(self, finding: Finding, caution: str) -> str:
         p = finding.final.p
+        said = p_phrase(p, finding.rounded)
         if finding.caution == "separation" and finding.verdict == "flagged":
             return (
                 "The group and the controls together leave no doubt of some decisions "
                 "(separation), so the regression has no estimate. Its likelihood-ratio test shows "
-                f"a gap ({p_phrase(p)}), and within bands of the controls it is past the threshold."
+                f"a gap ({said}), and within bands of the controls it is past the threshold."
             )
         if finding.caution == "separation" and not math.isnan(p):
             way = " against the group" if finding.verdict == "lead" else ""
-            return f"{caution} The likelihood-ratio test of a gap{way} gives {p_phrase(p)}."
+            return f"{caution} The likelihood-ratio test of a gap{way} gives {said}."
         if finding.caution in ("may_hide_gap", "lopsided") and finding.shows_gap:
             return f"{self._whether(finding)} {caution}"
         if finding.caution not in ("flexible_fit", "skewed"):
@@ -99,14 +100,14 @@ class Reader:
             is_sized = self._has_threshold
             claim = "Its size looks past the threshold" if is_sized else "Its interval leaves out 0"
             return f"{self._whether(finding)} {claim}. {caution}"
-        finds = f"finds a gap ({p_phrase(p)})"
+        finds = f"finds a gap ({said})"
         if p > 1 - self.judging.level:
-            finds = f"finds a gap only one-sided (two-sided {p_phrase(p)})"
+            finds = f"finds a gap only one-sided (two-sided {said})"
         return f"The {'regression' if finding.adjusted else 'test'} {finds}. {caution}"
 
     def _whether(self, finding: Finding) -> str:
         final, is_like = finding.final, finding.adjusted is not None
-        the, p = "Like for like, the" if is_like else "The", p_phrase(final.p)
+        the, p = "Like for like, the" if is_like else "The", p_phrase(final.p, finding.rounded)
         if "best" in self.roles.reference:
             p += ", adjusted for the choice of reference"
         if finding.shows_gap:
