@@ -31,7 +31,7 @@ def present(command: Command, source: object, options: Mapping[str, object]) -> 
     settings = command.settings(source, keywords_of(options))
     output = settings.output
     on_screen = output.output is None and output.format in (None, "table")
-    if on_screen and "show" in command.options and not output.save:
+    if on_screen and command.name in ("discover", "indirect") and not output.save:
         settings = settings.with_defaults({"show": "headlines"})
     if output.format in ("parquet", "xlsx") and not output.output and sys.stdout.isatty():
         raise InputError(f"{output.format} cannot be shown in a terminal. Add --output FILE.")

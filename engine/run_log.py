@@ -20,6 +20,8 @@ class RunLog:
     statements: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
     stamps: dict[Path, tuple[int, int]] = field(default_factory=dict)
+    # Those of the plain files that were read as tables.
+    formats: set[str] = field(default_factory=set)
     # By URL, with no secret: the size and the ETag of each object that was read.
     objects: dict[str, tuple[int, str]] = field(default_factory=dict)
     # Notes on how columns were read, each with the used columns that stand for its {}.

@@ -6,8 +6,8 @@ from faircube.engine.errors import InputError
 from faircube.engine.records.conditions import Condition, read_condition
 from faircube.engine.records.decision import Decision
 from faircube.engine.records.schema import Schema
+from faircube.engine.settings.model_specs import probability_column
 from faircube.engine.settings.settings import Settings
-from faircube.engine.sources.names import probability_column
 from faircube.engine.stats.verdicts import Verdict
 
 _COPIED = ("a1", "a2", "p1", "p2", "slift", "impact", "verdict")

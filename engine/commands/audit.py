@@ -13,7 +13,6 @@ from faircube.engine.audit.question import Question
 from faircube.engine.commands.audit_result import Audited, audited, depth_taken
 from faircube.engine.commands.baseline import population_of
 from faircube.engine.commands.both_errors import both_errors
-from faircube.engine.commands.checks import require_roles
 from faircube.engine.commands.source import open_schema
 from faircube.engine.commands.unjudged import of_one_kind
 from faircube.engine.errors import InputError
@@ -34,7 +33,6 @@ _CHANGED_CONTEXTS = 3
 
 
 def run(settings: Settings, progress: Progress) -> ResultData:
-    require_roles(settings)
     criteria_of(settings)
     # A baseline's SQL may read any column.
     with open_schema(settings, progress, narrow=not settings.roles.baseline) as schema:

@@ -22,9 +22,9 @@ from faircube.engine.records.schema import Schema
 from faircube.engine.result.case import MANIFEST, Case, DamagedCase
 from faircube.engine.result.manifest import About
 from faircube.engine.settings.catalogue import flag_of
+from faircube.engine.settings.model_specs import mentions
 from faircube.engine.settings.settings import Settings
 from faircube.engine.sources.checksums import digest
-from faircube.engine.sources.names import mentions
 from faircube.engine.stamps import stamped
 from faircube.sql import quoting
 from faircube.sql.quoting import Predicate

@@ -6,7 +6,6 @@ from faircube.engine.audit.columns import worst_of
 from faircube.engine.benchmarking.file import of_file
 from faircube.engine.benchmarking.shortfalls import COLUMNS, Shortfalls
 from faircube.engine.benchmarking.tallies import of_peers, of_share
-from faircube.engine.commands.checks import require_groups
 from faircube.engine.commands.results import MOST_RECOUNTED, finish
 from faircube.engine.commands.source import open_schema
 from faircube.engine.commands.unjudged import undecided
@@ -26,7 +25,6 @@ from faircube.sql.quoting import Predicate
 
 
 def run(settings: Settings, progress: Progress) -> ResultData:
-    require_groups(settings)
     roles, given = settings.roles, str(settings.roles.benchmark)
     share, is_file = share_in(given), names_a_table(given)
     with open_schema(settings, progress, narrow=True) as schema:

@@ -5,7 +5,6 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from faircube.engine.commands.checks import require_roles
 from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.results import finish
 from faircube.engine.commands.source import open_schema
@@ -25,8 +24,6 @@ _COLUMNS = ("protected", "reference", "context", "depth", "support", "a1", "n1",
 
 def run(settings: Settings, progress: Progress) -> ResultData:
     roles, top = settings.roles, settings.output.top
-    if roles.adverse or roles.favourable or roles.protected:
-        require_roles(settings)
     with open_schema(settings, progress, narrow=True) as schema:
         records = records_of(schema, settings, apart=False)
         columns = search_columns(records, settings.search, progress)

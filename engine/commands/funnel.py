@@ -8,7 +8,6 @@ from faircube.engine.audit.gap_shares import with_gap_shares
 from faircube.engine.audit.question import FunnelStep, Question
 from faircube.engine.commands.audit import answered
 from faircube.engine.commands.audit_result import Audited
-from faircube.engine.commands.checks import require_groups
 from faircube.engine.commands.source import open_schema
 from faircube.engine.commands.sub_audits import SubAudits
 from faircube.engine.errors import InputError, listed
@@ -29,7 +28,6 @@ _NAMED = 8
 
 
 def run(settings: Settings, progress: Progress) -> ResultData:
-    require_groups(settings)
     criteria_of(settings)
     roles, grouping = settings.roles, Grouping.of(settings.roles)
     with open_schema(settings, progress, narrow=True) as schema:

@@ -6,7 +6,6 @@ import polars as pl
 
 from faircube.engine.audit.columns import identify
 from faircube.engine.audit.criteria import criteria_of
-from faircube.engine.commands.checks import require_decision
 from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.results import finish
 from faircube.engine.commands.source import open_schema
@@ -25,7 +24,6 @@ from faircube.engine.stats.verdicts import Verdict
 
 
 def run(settings: Settings, progress: Progress) -> ResultData:
-    _check(settings)
     criteria, output = criteria_of(settings), settings.output
     with open_schema(settings, progress) as schema:
         records = prepare(Population.of(schema, settings), decision_of(settings.roles, schema))
@@ -59,20 +57,6 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         }
         tables = {"findings": frame.select(COLUMNS)}
         return finish(settings, _with_unreached(records, gathered), tables, about, derived=derived)
-
-
-def _check(settings: Settings) -> None:
-    require_decision(settings)
-    known = settings.knowledge
-    if not (known.background or known.shares or known.labelled or known.probability):
-        raise InputError(
-            "Say what is known of the group, with --background, --shares, --labelled or "
-            "--probability."
-        )
-    if known.labelled and not settings.roles.protected:
-        raise InputError(
-            "--labelled needs --protected: the group, as the labelled records name it."
-        )
 
 
 def _unjudged(frame: pl.DataFrame, about: About) -> list[str]:

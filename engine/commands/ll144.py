@@ -21,14 +21,7 @@ from faircube.engine.settings.settings import Settings
 
 
 def run(settings: Settings, progress: Progress) -> ResultData:
-    law, roles, (score, *others) = settings.law, settings.roles, settings.scoring.score or [None]
-    if others:
-        raise InputError("ll144 takes one --score. Run it once for each.")
-    if bool(score) == bool(roles.adverse or roles.favourable):
-        raise InputError(
-            "Give either the decision, as in --favourable hired=yes, for selection rates; or "
-            "--score COLUMN, for scoring rates."
-        )
+    law, roles, score = settings.law, settings.roles, next(iter(settings.scoring.score), None)
     sex, race = category_columns(settings)
     with open_schema(settings, progress, narrow=True) as schema:
         names = schema.column(sex, "--sex").name, schema.column(race, "--race").name

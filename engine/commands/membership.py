@@ -10,7 +10,6 @@ from faircube.engine.audit.control_method import control_columns
 from faircube.engine.audit.criteria import criteria_of
 from faircube.engine.audit.estimators.probabilities import ProbableGroup
 from faircube.engine.audit.probable import probable_findings
-from faircube.engine.commands.checks import require_decision
 from faircube.engine.commands.results import MOST_RECOUNTED, finish
 from faircube.engine.commands.source import open_schema
 from faircube.engine.commands.unjudged import left_open, unjudged_rows
@@ -49,7 +48,6 @@ _DETAILS = ("gap_shown", "shows_gap", "fewest_clusters", "group_sql", "reference
 
 
 def run(settings: Settings, progress: Progress) -> ResultData:
-    require_decision(settings)
     criteria, roles = criteria_of(settings), settings.roles
     with open_schema(settings, progress, narrow=True, in_order=True) as schema:
         population = Population.of(schema, settings)

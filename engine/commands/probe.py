@@ -5,11 +5,9 @@ from dataclasses import replace
 import polars as pl
 
 from faircube.engine.audit.columns import identify
-from faircube.engine.commands.checks import require_roles
 from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.results import finish
 from faircube.engine.commands.source import open_table
-from faircube.engine.errors import InputError
 from faircube.engine.models.gower import column_weights
 from faircube.engine.models.loader import load_model
 from faircube.engine.models.outputs import decided_column, of_probability
@@ -30,7 +28,6 @@ from faircube.sql import quoting
 
 
 def run(settings: Settings, progress: Progress) -> ResultData:
-    _check(settings)
     with open_table(settings, progress) as (db, table):
         schema = derive(Schema(db, table), settings.source.define)
         # Any record can be probed, whatever its own group.
@@ -84,12 +81,6 @@ def run(settings: Settings, progress: Progress) -> ResultData:
             recount=[(one, rest, "TRUE") for one, rest in groups["protected", "reference"].rows()],
             figures=figures,
         )
-
-
-def _check(settings: Settings) -> None:
-    if settings.modelling.model is None:
-        raise InputError("Name the classifier with --model, as in --model model.py:predict.")
-    require_roles(settings)
 
 
 def _distance_weights(population: Records, drawn: Draw, settings: Settings) -> dict[str, float]:

@@ -1,6 +1,5 @@
 """`proxies`: the columns that give a protected column away."""
 
-from faircube.engine.commands.checks import require_groups
 from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.results import finish
 from faircube.engine.commands.source import open_schema
@@ -14,7 +13,6 @@ from faircube.engine.settings.settings import Settings
 
 
 def run(settings: Settings, progress: Progress) -> ResultData:
-    require_groups(settings)
     with open_schema(settings, progress, narrow=True) as schema:
         records = records_of(schema, settings, apart=False)
         top, seed = settings.output.top, settings.running.seed

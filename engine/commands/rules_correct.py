@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from faircube.engine.audit.criteria import criteria_of
-from faircube.engine.commands.checks import require_groups
 from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.results import finish
 from faircube.engine.commands.source import open_locally
@@ -34,7 +33,9 @@ _HELD_OUT = 0.3
 
 def run(settings: Settings, progress: Progress) -> ResultData:
     ruleset, files = given_rules(settings)
-    method, judging, grouping = _method(settings), settings.judging, Grouping.of(settings.roles)
+    usual = "indirect" if settings.knowledge.background else "semi-indirect"
+    method = settings.correcting.method or usual
+    judging, grouping = settings.judging, Grouping.of(settings.roles)
     standard = Standard(criteria_of(settings), judging.level, judging.interval)
     with open_locally(settings, progress, files) as schema:
         sides = read_sides(ruleset, schema, settings.roles)
@@ -83,23 +84,12 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         return replace(data, ruleset=corrected)
 
 
-def _method(settings: Settings) -> str:
-    background, method = settings.knowledge.background, settings.correcting.method
-    if method and (method == "indirect") != bool(background):
-        raise InputError("--method indirect and --background go together.")
-    if not background:
-        require_groups(settings)
-    return method or ("indirect" if background else "semi-indirect")
-
-
 def _division(
     ruleset: RuleSet, population: Records, settings: Settings
 ) -> tuple[Division | None, float, int]:
     """With its share and seed. By default it holds out the very records that training did."""
     given, trained = settings.training.holdout, ruleset.training
     if settings.correcting.test is not None:
-        if given:
-            raise InputError("Give --test or --holdout, not both.")
         return None, 0, settings.running.seed
     split = trained.get("split") or {}
     share = float(trained.get("holdout") or _HELD_OUT) if given is None else given

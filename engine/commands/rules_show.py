@@ -25,8 +25,6 @@ def run(settings: Settings, progress: Progress) -> ResultData:
     ruleset, files = given_rules(settings)
     table, roles, top = rule_table(ruleset), settings.roles, settings.output.top
     if settings.data is None:
-        if roles.protected:
-            raise InputError("--protected needs records to count: add a SOURCE after the model.")
         query = _query(ruleset.expression(_unresolved(list(ruleset.items))), "prediction")
         data = packaged(settings, {"findings": table.slice(0, top)}, query, guarded=files)
         return replace(data, ruleset=ruleset)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.results import finish
 from faircube.engine.commands.source import open_locally
-from faircube.engine.errors import InputError
 from faircube.engine.progress import Progress
 from faircube.engine.records.records import Population
 from faircube.engine.report.views import rules
@@ -18,10 +17,8 @@ from faircube.engine.settings.settings import Settings
 
 
 def run(settings: Settings, progress: Progress) -> ResultData:
-    if settings.training.target is None:
-        raise InputError("Name the column to predict with --target, as in --target credit.")
     with open_locally(settings, progress) as schema:
-        target = schema.column(settings.training.target, "--target")
+        target = schema.column(settings.training.target or "", "--target")
         held_out = settings.training.holdout
         tested = Population.of(schema, settings)
         learned = whole = labelled(tested, target)

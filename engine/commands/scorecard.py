@@ -7,7 +7,6 @@ import polars as pl
 from faircube.engine import limits
 from faircube.engine.audit.columns import identify
 from faircube.engine.audit.criteria import criteria_of
-from faircube.engine.commands.checks import require_groups
 from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.results import finish
 from faircube.engine.commands.source import open_schema
@@ -27,9 +26,8 @@ from faircube.engine.scoring import tables
 from faircube.engine.scoring.distribution import Distribution, Score
 from faircube.engine.scoring.metrics import JUDGED, Asked, Metrics
 from faircube.engine.scoring.sides import Sides
-from faircube.engine.settings.model_specs import sql_of
+from faircube.engine.settings.model_specs import probability_column, sql_of
 from faircube.engine.settings.settings import Settings
-from faircube.engine.sources.names import probability_column
 from faircube.engine.stats.verdicts import Verdict
 from faircube.sql import quoting
 
@@ -39,7 +37,7 @@ _DETAILS = ("adverse_sql", "truth_sql")
 
 def run(settings: Settings, progress: Progress) -> ResultData:
     settings = _with_score(settings)
-    _check(settings)
+    criteria_of(settings)
     roles, cutoff = settings.roles, settings.scoring.cutoff
     with open_schema(settings, progress, narrow=True) as schema:
         scores = _scores(schema, settings)
@@ -94,18 +92,6 @@ def _with_score(settings: Settings) -> Settings:
     return settings.with_defaults(
         {"score": column if sql_of(model) else probability_column(column)}
     )
-
-
-def _check(settings: Settings) -> None:
-    roles, scoring = settings.roles, settings.scoring
-    if not scoring.score:
-        raise InputError("Name the scores with --score COLUMN, or give a --model.")
-    require_groups(settings)
-    if not roles.worse:
-        raise InputError(
-            "--score needs --worse: higher, as for a risk, or lower, as for a credit score."
-        )
-    criteria_of(settings)
 
 
 def _scores(schema: Schema, settings: Settings) -> list[Score]:

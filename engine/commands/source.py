@@ -12,6 +12,8 @@ from faircube.engine.records.schema import Schema, derive
 from faircube.engine.settings.model_specs import sql_of
 from faircube.engine.settings.settings import Settings
 from faircube.engine.settings.settings_file import is_path_setting
+from faircube.engine.settings.spec import AuditSpec
+from faircube.engine.settings.support import IDLE_FOR_SOURCE, idle_notes
 from faircube.engine.sources.connection import open_source
 from faircube.engine.sources.databases.pull import needed_columns
 from faircube.engine.sources.table import Table
@@ -51,6 +53,9 @@ def open_table(
         for_model=model is not None and sql_of(model) is None,
     ) as (db, table):
         db.log.has_read({**settings.files, **(files or {})})
+        db.log.notes.extend(
+            idle_notes(AuditSpec(settings, min(db.log.formats, default=None)), IDLE_FOR_SOURCE)
+        )
         for target in filter(None, (output.output, output.save_records)):
             check_destination(Path(target), db.log.files)
         yield db, table

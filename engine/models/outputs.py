@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from faircube.engine.errors import InputError, listed
 from faircube.engine.models.model import Model
+from faircube.engine.settings.model_specs import mentions, probability_column
 from faircube.engine.settings.settings import Settings
-from faircube.engine.sources.names import mentions, probability_column
 
 
 def is_used(name: str, settings: Settings) -> bool:

@@ -11,9 +11,8 @@ from faircube.engine.models.validation import Labels
 from faircube.engine.progress import Progress
 from faircube.engine.records.conditions import read_condition
 from faircube.engine.records.schema import Schema
-from faircube.engine.settings.model_specs import sql_of
+from faircube.engine.settings.model_specs import mentions, probability_column, sql_of
 from faircube.engine.settings.settings import Settings
-from faircube.engine.sources.names import mentions, probability_column
 from faircube.sql import model_inputs, quoting
 
 

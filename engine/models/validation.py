@@ -9,9 +9,9 @@ import polars as pl
 from faircube.engine.errors import InputError, listed
 from faircube.engine.models.model import TRUTHS, Model, ModelFault
 from faircube.engine.models.outputs import cut_offs
+from faircube.engine.settings.model_specs import probability_column
 from faircube.engine.settings.parsers import split_row
 from faircube.engine.settings.settings import Settings
-from faircube.engine.sources.names import probability_column
 
 _TOO_LARGE = "that is too large: a whole number must fit in 64 bits"
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from faircube.engine import limits
 from faircube.engine.backends.database import Database, QueryError
 from faircube.engine.errors import InputError, listed
+from faircube.engine.settings import model_specs
 from faircube.engine.sources import names
 from faircube.engine.sources.cells.header import tidied
 from faircube.engine.sources.table import Original, Table
@@ -248,10 +249,10 @@ def derive(
             f"There are {len(definitions):,} uses of --define, and the limit is "
             f"{limits.DEFINITIONS}. Make the columns in one --query, or in the source."
         )
-    outputs = (prediction, names.probability_column(prediction))
+    outputs = (prediction, model_specs.probability_column(prediction))
     for definition in definitions:
         name, _, source = (part.strip() for part in definition.partition("="))
-        if predict and any(names.mentions(source, output) for output in outputs):
+        if predict and any(model_specs.mentions(source, output) for output in outputs):
             predict(schema)
             predict = None
         schema.define(name, source, "--define")

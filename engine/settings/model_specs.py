@@ -45,6 +45,16 @@ def names_a_file(spec: str) -> bool:
     return kind_of_model(spec) not in ("sql", "http", "module")
 
 
+def mentions(source: str, name: str) -> bool:
+    """Does this condition or SQL have the name as a word of its own?"""
+    return re.search(rf"(?<![\w']){re.escape(name)}(?![\w'])", source, re.IGNORECASE) is not None
+
+
+def probability_column(prediction: str) -> str:
+    """The name of a model's probability, given that of its label."""
+    return f"{prediction}_probability"
+
+
 def described(model: object) -> str:
     """The model as settings and messages give it."""
     if isinstance(model, str):

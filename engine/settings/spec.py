@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
 from faircube.engine.measures import MEASURES, Measure
+from faircube.engine.settings.model_specs import kind_of_model, mentions, probability_column
 from faircube.engine.settings.settings import Settings
 
 
@@ -14,6 +16,8 @@ class AuditSpec:
     """The axes along which audits differ, as these settings set them."""
 
     settings: Settings
+    # Known only once the source is open.
+    file_format: str | None = None
 
     def has(self, *options: str) -> bool:
         """Is any of these set to other than its default?"""
@@ -24,6 +28,32 @@ class AuditSpec:
 
     def of(self, *commands: str) -> bool:
         return self.settings.command in commands
+
+    def text(self, options: str) -> str:
+        """Join the values of these options."""
+        given = (self.settings.value(x) for x in options.split() if self.has(x))
+        return " ".join(" ".join(x) if isinstance(x, tuple) else str(x) for x in given)
+
+    def may_name(self, column: str, options: str) -> bool:
+        """Could one of these options name the column, by any spelling or a wildcard?"""
+        name, text = (re.sub(r"[^\w*]|_", " ", x).lower() for x in (column, self.text(options)))
+        return mentions(text, name.strip()) or "*" in name + text
+
+    @property
+    def model(self) -> str | None:
+        spec = self.settings.modelling.model
+        return kind_of_model(spec) if isinstance(spec, str) else None if spec is None else "object"
+
+    @property
+    def needs_decision(self) -> bool:
+        is_counted = self.of("count") and self.has("adverse", "favourable", "protected")
+        is_audit = self.of("measure", "discover", "indirect", "probe")
+        return is_counted or (is_audit and self.outcome in ("decision", "amount"))
+
+    @property
+    def is_about_model(self) -> bool:
+        label, text = self.settings.modelling.model_column, "adverse favourable outcome define"
+        return any(mentions(self.text(text), x) for x in (label, probability_column(label)))
 
     @property
     def outcome(self) -> Literal["funnel", "presence", "amount", "score", "decision"]:

@@ -40,16 +40,6 @@ def matching_names(pattern: str, names: Sequence[str], option: str, entry: str) 
     return matches
 
 
-def mentions(source: str, name: str) -> bool:
-    """Does this condition or SQL have the name as a word of its own?"""
-    return re.search(rf"(?<![\w']){re.escape(name)}(?![\w'])", source, re.IGNORECASE) is not None
-
-
-def probability_column(prediction: str) -> str:
-    """The name of a model's probability, given that of its label."""
-    return f"{prediction}_probability"
-
-
 def is_row_label(name: str) -> bool:
     """Is this what pandas calls an index with no name, when it saves a frame?"""
     return re.fullmatch(r"__index_level_\d+__", name) is not None

@@ -105,6 +105,7 @@ def _read_files(db: DuckDB, packed: Sequence[File], options: Source, folders: Fo
             "a glob such as 'folder/*.parquet'."
         )
     check_options(kind, options)
+    db.log.formats.add(kind)
     if kind == "DuckDB":
         return read_database(db, files[0], options, _query(db, options, CATALOG))
     if kind == "Parquet":
