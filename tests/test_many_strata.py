@@ -224,3 +224,13 @@ def test_names_of_units_and_periods():
     assert all(map(role_hints.is_period, ["year", "fiscal_year", "Month"]))
     for name in ("years", "branch_size", "hours_per_week", "years_at_branch", "store_sales"):
         assert not (role_hints.is_unit(name) or role_hints.is_period(name))
+
+
+def test_a_stratum_with_one_amount_does_not_show_that_the_gap_differs():
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame({"sex": ["F", "M"] * 300, "job": np.repeat(list("abc"), 200)})
+    pay = 50_000 + rng.normal(0, 3000, 600) - 2000 * (frame["sex"] == "F").to_numpy()
+    frame = frame.with_columns(pay=np.where(frame["job"] == "a", 50_000.1, pay))
+    result = faircube.measure(frame, outcome="pay", worse="lower", protected="sex=F", by="job")
+    test = result.tables["heterogeneity"].row(0, named=True)
+    assert (test["strata"], test["left_out"]) == (2, 1) and test["p"] > 0.05

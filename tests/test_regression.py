@@ -338,15 +338,13 @@ def test_the_method_follows_the_data_and_says_why():
         assert first(result)["controlled_method"] == method and why in squeezed(result)
 
 
-def test_the_mh_columns_still_mean_mantel_haenszel():
+def test_only_strata_give_the_mantel_haenszel_columns():
     rows = [
         first(faircube.measure(lender(11), **ROLES, control="score", control_method=x))
         for x in ("auto", "strata")
     ]
-    released = [
-        name for name in rows[0] if name.startswith(("mh_", "cmh", "breslow", "records_lost"))
-    ]
-    assert [rows[0][x] for x in released] == [rows[1][x] for x in released]
+    assert not [name for name in rows[0] if name.startswith("mh_")]
+    assert [rows[0][x] for x in ("cmh_p", "breslow_day_p", "records_lost")] == [None] * 3
     assert rows[1]["controlled_olift"] == rows[1]["mh_olift"] != rows[0]["controlled_olift"]
 
 

@@ -80,9 +80,12 @@ def test_stored_settings_give_their_heading_and_labels(copies, tmp_path):
     assert "<h1>A review</h1>" in page and "sex is female (40.2%) were refused" in page
 
 
-def as_format_2(folder):
+def as_format_2(folder, release="0.1.0"):
     """Makes a new case's manifest what the last release would have written."""
-    manifest = json.loads((folder / "manifest.json").read_bytes()) | {"format": 2}
+    manifest = json.loads((folder / "manifest.json").read_bytes()) | {
+        "format": 2,
+        "faircube": release,
+    }
     del manifest["methods"], manifest["checksum"]
     (folder / "manifest.json").write_text(json.dumps(manifest))
 
@@ -102,7 +105,7 @@ def test_an_older_case_whose_source_was_misread_fails_and_nobody_is_blamed(tmp_p
     assert "n1 is 20 in the case, and 40 now" in said and "were edited" not in said
 
 
-@pytest.mark.parametrize("edited", ["findings", "source", "recount"])
+@pytest.mark.parametrize("edited", ["findings", "source", "adverse", "records", "worst"])
 def test_an_older_case_still_fails_if_anything_was_edited(tmp_path, edited):
     case = shutil.copytree(CASES.parent / "cases_2", tmp_path / "copy") / "complete"
     manifest = json.loads((case / "manifest.json").read_bytes())
@@ -113,9 +116,24 @@ def test_an_older_case_still_fails_if_anything_was_edited(tmp_path, edited):
     elif edited == "source":
         source = case.parent / Path(manifest["inputs"][0]["path"]).name
         source.write_text("".join(source.read_text().splitlines(keepends=True)[:-1]))
+    elif edited == "worst":
+        case = case.parent / "regression"
+        manifest = json.loads((case / "manifest.json").read_bytes())
+        manifest["about"]["worst"] = "within"
+    elif edited == "adverse":
+        manifest["recount"]["adverse"] = "\"sex\" = 'Female'"
     else:
-        manifest["recount"]["adverse"] = f"NOT ({manifest['recount']['adverse']})"
-        (case / "manifest.json").write_text(json.dumps(manifest))
+        manifest["recount"]["records"] = (
+            f"FROM ({manifest['recount']['records']}) WHERE income > 60"
+        )
+    (case / "manifest.json").write_text(json.dumps(manifest))
     result = faircube.verify(case)
     assert not result.figures["verified"] and "misread" not in str(result)
     assert "method" not in result.findings["kind"]
+
+
+def test_a_new_case_cannot_pass_itself_off_as_an_older_one(tmp_path):
+    roles = {"adverse": "credit=bad", "protected": "personal_status"}
+    faircube.measure("demo:german", save=tmp_path / "case", **roles)
+    as_format_2(tmp_path / "case", release=faircube.__version__)
+    assert faircube.verify(tmp_path / "case").findings["kind"].to_list() == ["case"]

@@ -154,7 +154,7 @@ def findings_of(assessed: Assessment) -> pl.DataFrame:
     columns |= {"value_past": evidence.value_past, "raw_rank": raw.judged.verdicts.astype(np.int8)}
     columns |= _of_judgements(raw, assessed.adjusted)
     if comparisons.records.amount:
-        columns |= _of_amounts(comparisons) | {"p_value": final.p, "p_adjusted": None}
+        columns |= _of_amounts(comparisons) | {"p_value": raw.judged.p, "p_adjusted": None}
     else:
         names = pl.Series([each.measure for each in comparisons.criteria])
         columns |= {"measure": names.gather(evidence.criterion), "value": evidence.value}
@@ -207,7 +207,7 @@ def _of_verdicts(judged: Judged) -> dict[str, Any]:
     }
 
 
-def of_figures(named: Mapping[str, Figures]) -> dict[str, Any]:
+def of_figures(named: Mapping[str, Figures | Floats]) -> dict[str, Any]:
     return {x + end: y for x, each in named.items() for end, y in zip(_ENDS, each, strict=True)}
 
 

@@ -102,11 +102,13 @@ class Comparisons:
         rows, contexts = self.rows, self.counts.contexts
         if not has_left_out(self.records):
             return np.zeros((2, len(rows)))
-        groups = [self.groups[at] for at in rows.group]
-        sides = [group.predicate for group in groups]
-        sides += map(Group.reference_predicate, groups, rows.reference)
         strata = strata_of(contexts)[rows.context] if self.by else np.zeros(len(rows), int)
-        within = ["TRUE"] * len(rows) if self.by else contexts.predicates(rows.context).to_list()
-        tests = (f"{side.sql} AND {where}" for side, where in zip(sides, within * 2, strict=True))
-        shares, stratum = list(map(quoting.indicator, tests)), stratum_sql(self.by)
+        # Strata share their SQL, and are told apart by a key.
+        within = np.zeros_like(strata) if self.by else rows.context
+        kinds, which = np.unique([rows.group, rows.reference, within], axis=1, return_inverse=True)
+        groups = [self.groups[at] for at in kinds[0]]
+        sides = [*(x.predicate for x in groups), *map(Group.reference_predicate, groups, kinds[1])]
+        wheres = contexts.predicates(kinds[2]).to_list() * 2
+        tests = [quoting.indicator(f"{x.sql} AND {y}") for x, y in zip(sides, wheres, strict=True)]
+        shares, stratum = np.reshape(tests, (2, -1))[:, which.ravel()].ravel(), stratum_sql(self.by)
         return count_left_out(self.records, shares, stratum, np.tile(strata, 2)).reshape(2, -1)

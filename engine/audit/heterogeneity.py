@@ -54,7 +54,9 @@ def _test(
     smaller = tested.comparisons.sizes.min(axis=0)
     # The later cautions doubt a verdict, and not the estimate or its error.
     is_usable = (tested.final.judged.caution > Caution.FEW_EVENTS) & (smaller >= LEAST_SIDE)
-    is_usable &= np.isfinite(effect.centre + effect.error) & (effect.error > 0)
+    is_usable &= np.isfinite(effect.centre + effect.error)
+    # Where everyone has one amount, the error is rounding, and would outweigh every other stratum.
+    is_usable &= effect.error > 1e-5 * effect.error[is_usable].max(initial=0)
     is_usable &= tested.comparisons.rows.group == group
     cautious = np.fmax(effect.error, tested.final.estimates.pooled_error)
     freedom = np.minimum(effect.freedom, smaller - 1 if amount else smaller * np.inf)

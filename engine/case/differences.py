@@ -13,25 +13,23 @@ from faircube.engine.backends.database import Database
 from faircube.engine.backends.duckdb import connect
 from faircube.engine.case.recount import moved_files, relocated
 from faircube.engine.errors import listed
+from faircube.engine.measures import PLAIN
 from faircube.engine.result.case import Case, csv_rows
 from faircube.engine.result.data import ResultData
+from faircube.engine.result.finding import COUNTED
 from faircube.engine.result.formats import Document, write_document
 from faircube.engine.result.manifest import WORDED, facts_of_audits
 from faircube.engine.settings.urls import is_stored
 from faircube.engine.sources.checksums import digest
 from faircube.sql.cleaning import fingerprint_sql
 from faircube.sql.files import plain_parquet_sql
+from faircube.sql.records import view_sql
 
 Difference = tuple[str, str, str | None, str | None, str | None]
 
 SCHEMA = dict.fromkeys(["kind", "what", "column", "saved", "now"], pl.String)
 _RECOUNTED = ("kept", "adverse", "weight", "amount", "among")
-# A finding's predicates, counts and sums, which no change of method can move.
-COUNTED = (
-    *("id", "protected", "reference", "context", "proxy", "a1", "n1", "a2", "n2", "mean1", "mean2"),
-    *("b1", "m1", "b2", "m2", "observed", "n", "peers_observed", "peers", "applicants", "selected"),
-    *("tp", "fp", "fn", "tn", "recorded_a1", "recorded_a2", "k", "favourable", "records"),
-)
+_PLAIN = (*PLAIN, "p1", "p2", "median1", "median2", "gap", "gap_percent", "share", "shortfall")
 # The columns of text that are English, which another release may word otherwise.
 _WORDED = (
     "term",
@@ -61,7 +59,7 @@ def of_definition(
     case: Case, again: ResultData, source: object, *, inputs_differ: bool
 ) -> Iterator[Difference]:
     """The SQL that `explain` prints must read the records that were counted."""
-    if case.is_comparison or _was_its_own(case, case.recount.records):
+    if case.is_comparison or _is_as_saved(case):
         return
     saved, now = case.recount, again.manifest.recount
     assert now
@@ -86,9 +84,10 @@ def of_definition(
         yield "case", "recount", "records", "SQL that gives other rows", "the audit's"
 
 
-def _was_its_own(case: Case, sql: object) -> bool:
-    """Did an earlier release write this SQL? Its script has a hash, which its manifest may lack."""
-    return not case.has_todays_methods and isinstance(sql, str) and sql in case.data.sql
+def _is_as_saved(case: Case) -> bool:
+    """Say if an older case's `records` are those of its script, which unlike them has a hash."""
+    recount = None if case.has_todays_methods else case.manifest.recount
+    return bool(recount and f"{view_sql('records', recount.records)};\n" in case.data.sql)
 
 
 def of_summaries(case: Case, again: ResultData) -> Iterator[Difference]:
@@ -106,7 +105,7 @@ def of_summaries(case: Case, again: ResultData) -> Iterator[Difference]:
     # A later release may know more than the one that saved the case, but not of other records.
     ledger = {key: 0 for key, n in now.items() if key.startswith("records.") and n}
     for key, value in (ledger | saved).items():
-        if key.startswith("recount.") and _was_its_own(case, value):
+        if key.startswith("recount.kept") and _is_as_saved(case) and str(value) in case.data.sql:
             continue
         is_close = isinstance(value, float) and isinstance(now.get(key), float)
         if abs(value - now[key]) > 1e-9 * max(abs(value), 1) if is_close else value != now.get(key):
@@ -126,25 +125,29 @@ def miscounted(finding: Mapping[str, Any], counting: str, db: Database) -> Itera
 def allowing_for_methods(differences: pl.DataFrame) -> pl.DataFrame:
     """Put the differences down to a change of method, unless one is in a count, a sum or a hash."""
     kind, what, column = pl.col("kind"), pl.col("what"), pl.col("column")
-    is_counted = (kind == "finding") & ~what.str.contains(" ") & column.is_in(COUNTED)
-    is_ledger = (kind == "summary") & what.str.contains(r"^(audits\.[^.]*\.)?(records|recount)\.")
-    is_hashed = kind.is_in(["data", "case"]) & (what != "recount")
-    if not differences.filter(is_counted | is_ledger | is_hashed).is_empty():
-        return differences
-    # A figure that is no longer worked out contradicts nothing. Verdicts matter most.
+    is_counted = (kind == "finding") & ~what.str.contains(" ") & column.is_in([*COUNTED, *_PLAIN])
+    facts = r"^(audits\.[^.]*\.)?(records|recount|about\.(adverse_records|controls))\b"
+    is_fact = (kind == "summary") & what.str.contains(facts)
     is_verdict = column.is_in(["verdict", "significant", "headline", "row"]).fill_null(False)
-    told = differences.filter(is_verdict | pl.col("now").is_not_null())
+    # A tally of verdicts cannot change unless a verdict does.
+    is_fact |= what.is_in(["about.worst", "about.significant"]) & ~is_verdict.any()
+    is_firm = (is_counted | is_fact | kind.is_in(["data", "case"])).fill_null(False)
+    # A figure that is no longer worked out contradicts nothing.
+    told = differences.filter(is_firm | is_verdict | pl.col("now").is_not_null())
+    if told.select(is_firm.any()).item():
+        return told
     return told.sort(~is_verdict, maintain_order=True).with_columns(kind=pl.lit("method"))
 
 
 def unchecked(case: Case, again: ResultData) -> Iterator[str]:
     """What may differ from one release to the next, and so is told without failing the case."""
     held, given = (data.tables["findings"].collect_schema() for data in (case.data, again))
-    if not case.has_todays_methods:
-        return
-    if lacking := [x for x in given if x not in held]:
+    if case.has_todays_methods and (lacking := [x for x in given if x not in held]):
         yield f"The case's findings lack {listed(lacking)}, which this run gives."
     saved, now = _words(case.data), _words(again)
+    if not case.has_todays_methods:
+        # Other methods may put the rows in another order.
+        saved = {key: words for key, words in saved.items() if ".parquet" not in key}
     if others := [(then, now[key]) for key, then in saved.items() if now.get(key, then) != then]:
         pairs = "; ".join(f"{then!r} is now {here!r}" for then, here in others[:3])
         yield f"The case's words differ from this run's in {len(others):,} places: {pairs}."

@@ -74,7 +74,8 @@ def settings_of(case: Case, command: Command, asked: Settings, **more: object) -
         options[name] = value
     if case.manifest.settings.get("depth_is_auto") and isinstance(options.get("depth"), int):
         options["depth"] = KeptDepth(options["depth"])
-    if about.estimator and "control_method" in command.options:
+    # An older case is judged as today's methods would choose.
+    if about.estimator and "control_method" in command.options and case.has_todays_methods:
         options["control_method"] = about.estimator
     if case.manifest.settings.get("preset") == "hmda" and "layout" in command.options:
         # Earlier releases read such a file without HMDA's rules, and so could misread it.

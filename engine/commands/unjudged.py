@@ -47,6 +47,8 @@ def fewer_favours(planned: pl.DataFrame, level: float) -> list[str]:
         judged, left_on=pair, right_on=["reference", "protected", "context"], how="anti"
     )
     alpha = (1 - level) / max(judged.height, 1) if level else -1
+    if "caution" in uncovered:
+        uncovered = uncovered.filter(pl.col("caution").is_null())
     return [
         f"the group where {_who(row)} got {FEWER_FAVOURS} ({versus(row['p1'], row['p2'])}), "
         "which harms it, though only more of them can be flagged"

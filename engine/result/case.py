@@ -154,7 +154,7 @@ class Case:
             now = digest(present[name]) if name in present else None
             if now != sha256 or now is None:
                 yield name, sha256, now
-        has_checksum = self.manifest.checksum or self.manifest.format > 2
+        has_checksum = self.manifest.checksum or self.manifest.faircube != "0.1.0"
         now = wording_checksum(self.stored) if self.manifest.format > 1 else None
         if now and now != self.manifest.wording:
             yield f"the words of {MANIFEST}", self.manifest.wording, now

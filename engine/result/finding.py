@@ -14,6 +14,12 @@ from faircube.sql.expected import Term
 
 Row = Mapping[str, Any]
 Part = TypeVar("Part")
+# A finding's predicates, counts and sums, which no change of method can move.
+COUNTED = (
+    *("id", "protected", "reference", "context", "proxy", "a1", "n1", "a2", "n2", "mean1", "mean2"),
+    *("b1", "m1", "b2", "m2", "observed", "n", "peers_observed", "peers", "applicants", "selected"),
+    *("tp", "fp", "fn", "tn", "recorded_a1", "recorded_a2", "k", "favourable", "records"),
+)
 
 
 class Figure(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from faircube.engine.audit.columns import spread_over, verdicts_of
+from faircube.engine.audit.columns import of_figures, spread_over, verdicts_of
 from faircube.engine.audit.comparisons import Comparisons
 from faircube.engine.audit.estimators.rates import measure_of
 from faircube.engine.audit.judge import Allowance
@@ -160,11 +160,8 @@ class Metrics:
                 limits = np.array(measure_of("slift_d", comparisons, fit)[1:])
                 figures[f"{name}_gap"][1:, is_large] = limits if name == "fpr" else -limits[::-1]
         found = spread_over(found, is_large)
-        named = {
-            x + end: y for x, each in figures.items() for end, y in zip(_ENDS, each, strict=True)
-        }
         significant = column.replace("verdict", "significant")
-        return {**named, column: found["verdict"], significant: found["significant"]}
+        return {**of_figures(figures), column: found["verdict"], significant: found["significant"]}
 
     def _comparisons(self, name: str, tables: ContingencyTables, kept: Bools) -> Comparisons:
         asked, records, counts = (

@@ -41,7 +41,6 @@ def _without(needed: str, options: str, reason: str = "") -> Rule:
 
 
 _OF_DECISIONS = "truth errors compare baseline"
-# fmt: off
 REFUSED = (
     _without("stages", "withdrew", "--withdrew is about a funnel. Name its stages with --stages."),
     _beside("stages", "adverse favourable outcome", "Not advancing is the adverse decision."),
@@ -57,11 +56,16 @@ REFUSED = (
     _beside("benchmark", "probability", "Run one at a time."),
     _beside("probability", "protected", "The probabilities name the groups."),
     _beside("probability", _OF_DECISIONS),
-    Rule("benchmark", lambda x: x.reference != "rest",
-         "--benchmark is the reference. Leave out --reference."),
-    Rule("control_method",
-         lambda x: x.has_probable_groups and x.settings.roles.control_method == "strata",
-         "--probability needs a regression. Leave out --control-method."),
+    Rule(
+        "benchmark",
+        lambda x: x.reference != "rest",
+        "--benchmark is the reference. Leave out --reference.",
+    ),
+    Rule(
+        "control_method",
+        lambda x: x.has_probable_groups and x.settings.roles.control_method == "strata",
+        "--probability needs a regression. Leave out --control-method.",
+    ),
     Rule(
         "measure",
         lambda x: (
@@ -69,18 +73,26 @@ REFUSED = (
         ),
         "--probability has one reference, so not elift or clift. Use slift.",
     ),
-    Rule("reference measure",
-         lambda x: x.outcome == "score" and (x.reference == "best" or x.measure.picks_reference),
-         "A scorecard needs one reference for every rate and cut-off, so not --reference best or "
-         "clift. Name it, as in --reference race=White."),
+    Rule(
+        "reference measure",
+        lambda x: x.outcome == "score" and (x.reference == "best" or x.measure.picks_reference),
+        "A scorecard needs one reference for every rate and cut-off, so not --reference best or "
+        "clift. Name it, as in --reference race=White.",
+    ),
     _without(
         "model", "compare", "{flag} sets recorded decisions beside a model's, so it needs --model."
     ),
-    Rule("compare", lambda x: x.has("truth") or x.reference == "best",
-         "--compare cannot go with --truth or --reference best."),
-    Rule("control", lambda x: x.is_search and x.reference == "best",
-         "--control needs a fixed reference in a search, since the best-treated group overall may "
-         "not be so like for like. Name one, as in --reference race=White."),
+    Rule(
+        "compare",
+        lambda x: x.has("truth") or x.reference == "best",
+        "--compare cannot go with --truth or --reference best.",
+    ),
+    Rule(
+        "control",
+        lambda x: x.is_search and x.reference == "best",
+        "--control needs a fixed reference in a search, since the best-treated group overall may "
+        "not be so like for like. Name one, as in --reference race=White.",
+    ),
     Rule(
         "level multiplicity",
         lambda x: (
@@ -91,12 +103,17 @@ REFUSED = (
         "--search refined shares one error budget among all contexts, so it needs --multiplicity "
         "holm and a --level above 0. Leave out one or the other.",
     ),
-    Rule("outcome cluster",
-         lambda x: x.has("control") and x.settings.roles.control_method == "strata",
-         "{flag} needs --control-method regression. To hold a number constant by bands, give it "
-         "--bins."),
-    Rule("worse log", lambda x: x.outcome in ("decision", "funnel"),
-         "--worse and --log are about a number. Name it with --outcome."),
+    Rule(
+        "outcome cluster",
+        lambda x: x.has("control") and x.settings.roles.control_method == "strata",
+        "{flag} needs --control-method regression. To hold a number constant by bands, give it "
+        "--bins.",
+    ),
+    Rule(
+        "worse log",
+        lambda x: x.outcome in ("decision", "funnel"),
+        "--worse and --log are about a number. Name it with --outcome.",
+    ),
     _without(
         "worse", "outcome", "{flag} needs --worse: lower, as for pay, or higher, as for a price."
     ),
@@ -106,47 +123,90 @@ REFUSED = (
         "{flag} is about a decision, and --outcome names a number. Give one of them. To audit only "
         "some records' amounts, use --where.",
     ),
-    Rule("outcome", lambda x: x.is_search and x.reference == "best",
-         "--outcome needs a fixed reference in a search, as in --reference sex=Male."),
-    Rule("control", lambda x: not x.measure.can_be_controlled,
-         "--control works with slift, olift and impact, and not with {measure}."),
-    Rule("cluster", lambda x: x.measure.picks_reference,
-         "--cluster does not work with {measure}. Use --reference best."),
-    Rule("reference", lambda x: x.reference != "rest" and x.measure.against_everyone,
-         "{measure} compares a group with everyone, so it needs --reference rest."),
-    Rule("reference", lambda x: x.reference != "rest" and x.measure.picks_reference,
-         "{measure} picks its own reference. Leave out --reference."),
+    Rule(
+        "outcome",
+        lambda x: x.is_search and x.reference == "best",
+        "--outcome needs a fixed reference in a search, as in --reference sex=Male.",
+    ),
+    Rule(
+        "control",
+        lambda x: not x.measure.can_be_controlled,
+        "--control works with slift, olift and impact, and not with {measure}.",
+    ),
+    Rule(
+        "cluster",
+        lambda x: x.measure.picks_reference,
+        "--cluster does not work with {measure}. Use --reference best.",
+    ),
+    Rule(
+        "reference",
+        lambda x: x.reference != "rest" and x.measure.against_everyone,
+        "{measure} compares a group with everyone, so it needs --reference rest.",
+    ),
+    Rule(
+        "reference",
+        lambda x: x.reference != "rest" and x.measure.picks_reference,
+        "{measure} picks its own reference. Leave out --reference.",
+    ),
     Rule(
         "reference",
         lambda x: x.reference == "best" and x.measure.is_max,
         "{measure} looks in both directions, and --reference best in one. Use --measure clift_max.",
     ),
     _without("cutoff", "fail_on", "--fail-on judges decisions, so it needs --cutoff."),
-    Rule("fail_on",
-         lambda x: x.of("indirect", "rules correct") and "significant" in x.settings.output.fail_on,
-         "--fail-on significant is not for {command}, which reports no test of whether there is a "
-         "gap at all. Use flagged, lead or unjudged."),
-    Rule("fail_on",
-         lambda x: "significant" in x.settings.output.fail_on and not x.settings.judging.level,
-         "--fail-on significant needs a test, and --level 0 makes none."),
-    Rule("bounds", lambda x: not x.has("background", "labelled"),
-         "--bounds paper is for one proxy at a time: --background or --labelled."),
-    Rule("level", lambda x: x.of("probe") and not x.settings.judging.level,
-         "probe gives intervals, so --level must be above 0."),
+    Rule(
+        "fail_on",
+        lambda x: x.of("indirect", "rules correct") and "significant" in x.settings.output.fail_on,
+        "--fail-on significant is not for {command}, which reports no test of whether there is a "
+        "gap at all. Use flagged, lead or unjudged.",
+    ),
+    Rule(
+        "fail_on",
+        lambda x: "significant" in x.settings.output.fail_on and not x.settings.judging.level,
+        "--fail-on significant needs a test, and --level 0 makes none.",
+    ),
+    Rule(
+        "bounds",
+        lambda x: not x.has("background", "labelled"),
+        "--bounds paper is for one proxy at a time: --background or --labelled.",
+    ),
+    Rule(
+        "level",
+        lambda x: x.of("probe") and not x.settings.judging.level,
+        "probe gives intervals, so --level must be above 0.",
+    ),
     _without("comparators", "better", "--better chooses among pairs. Add --comparators FILE."),
-    Rule("depth", lambda x: x.settings.search.depth == "auto",
-         "--depth auto is for discover. Give {command} a number, or all."),
-    Rule("!model", lambda x: x.of("probe"),
-         "Name the classifier with --model, as in --model model.py:predict."),
-    Rule("!target", lambda _: True,
-         "Name the column to predict with --target, as in --target credit."),
-    Rule("!score", lambda x: x.of("scorecard") and not x.model,
-         "Name the scores with --score COLUMN, or give a --model."),
-    Rule("!adverse", lambda x: x.needs_decision and not x.has("favourable", "outcome"),
-         "Name the decision with --adverse or --favourable, as in {decision}."),
-    Rule("model", lambda x: x.needs_decision and not x.is_about_model,
-         "With --model the decision must be about its output, as in {decision}. To set recorded "
-         "decisions beside it, name them with --compare."),
+    Rule(
+        "depth",
+        lambda x: x.settings.search.depth == "auto",
+        "--depth auto is for discover. Give {command} a number, or all.",
+    ),
+    Rule(
+        "!model",
+        lambda x: x.of("probe"),
+        "Name the classifier with --model, as in --model model.py:predict.",
+    ),
+    Rule(
+        "!target",
+        lambda _: True,
+        "Name the column to predict with --target, as in --target credit.",
+    ),
+    Rule(
+        "!score",
+        lambda x: x.of("scorecard") and not x.model,
+        "Name the scores with --score COLUMN, or give a --model.",
+    ),
+    Rule(
+        "!adverse",
+        lambda x: x.needs_decision and not x.has("favourable", "outcome"),
+        "Name the decision with --adverse or --favourable, as in {decision}.",
+    ),
+    Rule(
+        "model",
+        lambda x: x.needs_decision and not x.is_about_model,
+        "With --model the decision must be about its output, as in {decision}. To set recorded "
+        "decisions beside it, name them with --compare.",
+    ),
     Rule(
         "!protected",
         lambda x: (
@@ -158,32 +218,51 @@ REFUSED = (
         ),
         "Name a group with --protected, as in --protected sex or --protected sex=female.",
     ),
-    Rule("!worse", lambda x: x.of("scorecard"),
-         "--score needs --worse: higher, as for a risk, or lower, as for a credit score."),
+    Rule(
+        "!worse",
+        lambda x: x.of("scorecard"),
+        "--score needs --worse: higher, as for a risk, or lower, as for a credit score.",
+    ),
     Rule(
         "!shares",
         lambda x: not x.has("background", "labelled", "probability"),
         "Say what is known of the group, with --background, --shares, --labelled or --probability.",
     ),
-    _without("protected", "labelled",
-             "--labelled needs --protected: the group, as the labelled records name it."),
-    Rule("score", lambda x: x.of("ll144") and x.settings.scoring.score[1:],
-         "ll144 takes one --score. Run it once for each."),
-    Rule("score !score",
-         lambda x: x.of("ll144") and x.has("score") == x.has("adverse", "favourable"),
-         "Give either the decision, as in --favourable hired=yes, for selection rates; or --score "
-         "COLUMN, for scoring rates."),
-    Rule("method", lambda x: (x.text("method") == "indirect") != x.has("background"),
-         "--method indirect and --background go together."),
+    _without(
+        "protected",
+        "labelled",
+        "--labelled needs --protected: the group, as the labelled records name it.",
+    ),
+    Rule(
+        "score",
+        lambda x: x.of("ll144") and x.settings.scoring.score[1:],
+        "ll144 takes one --score. Run it once for each.",
+    ),
+    Rule(
+        "score !score",
+        lambda x: x.of("ll144") and x.has("score") == x.has("adverse", "favourable"),
+        "Give either the decision, as in --favourable hired=yes, for selection rates; or --score "
+        "COLUMN, for scoring rates.",
+    ),
+    Rule(
+        "method",
+        lambda x: (x.text("method") == "indirect") != x.has("background"),
+        "--method indirect and --background go together.",
+    ),
     Rule("test", lambda x: x.settings.training.holdout, "Give --test or --holdout, not both."),
-    Rule("protected", lambda x: x.of("rules show") and x.settings.data is None,
-         "--protected needs records to count: add a SOURCE after the model."),
+    Rule(
+        "protected",
+        lambda x: x.of("rules show") and x.settings.data is None,
+        "--protected needs records to count: add a SOURCE after the model.",
+    ),
 )
 _ASKING = "model_inputs model_frame model_protocol model_timeout"
 _ON_CASES = ("explain", "query", "verify")
 _COLUMNS = "protected reference control by"
-_OF_RECORDS = (f"{_COLUMNS} adverse favourable outcome stages withdrew benchmark score truth "
-               "where define sex race weight cluster")
+_OF_RECORDS = (
+    f"{_COLUMNS} adverse favourable outcome stages withdrew benchmark score truth "
+    "where define sex race weight cluster"
+)
 # One audit.toml serves many commands, so these get a note and are not refused.
 IDLE = (
     Rule("interval", lambda x: x.outcome not in ("decision", "funnel"), "it is for rates"),
@@ -221,9 +300,11 @@ IDLE = (
         ),
         "nothing is drawn at random",
     ),
-    Rule("connect run_model",
-         lambda x: not (x.of(*_ON_CASES) or x.settings.files or x.has("baseline")),
-         "there is no audit.toml or case that needs consent"),
+    Rule(
+        "connect run_model",
+        lambda x: not (x.of(*_ON_CASES) or x.settings.files or x.has("baseline")),
+        "there is no audit.toml or case that needs consent",
+    ),
     Rule("force", lambda x: not (x.has("save") or x.settings.files), "there is no --save"),
     _without("model", f"{_ASKING} model_column labels max_calls batch_size"),
     Rule("trust_pickle", lambda x: not (x.model or x.of(*_ON_CASES)), "there is no --model"),
@@ -241,8 +322,11 @@ IDLE = (
     ),
     Rule("model_protocol", lambda x: x.model and x.model != "http", "the model is not a URL"),
     Rule("model_frame", lambda x: x.model in ("http", "onnx"), "the model is not Python code"),
-    Rule("trust_pickle", lambda x: x.model in ("sql", "http", "script", "module", "object"),
-         "no pickle is loaded"),
+    Rule(
+        "trust_pickle",
+        lambda x: x.model in ("sql", "http", "script", "module", "object"),
+        "no pickle is loaded",
+    ),
     _without("control", "control_method"),
     _without("shares", "on share_column"),
     _without("shares probability", "assume_shares"),
@@ -260,14 +344,17 @@ IDLE = (
     ),
 )
 IDLE_FOR_SOURCE = (
-    Rule("decimal dash_is_zero dates latest_year verbatim summary_rows",
-         lambda x: x.file_format not in ("text", "workbook", "JSON") and not x.has("test"),
-         "the source carries its own types"),
-    Rule("encoding",
-         lambda x: x.file_format not in ("text", "JSON", "statistical") and not x.has("test"),
-         "the source is not a text file"),
+    Rule(
+        "decimal dash_is_zero dates latest_year verbatim summary_rows",
+        lambda x: x.file_format not in ("text", "workbook", "JSON") and not x.has("test"),
+        "the source carries its own types",
+    ),
+    Rule(
+        "encoding",
+        lambda x: x.file_format not in ("text", "JSON", "statistical") and not x.has("test"),
+        "the source is not a text file",
+    ),
 )
-# fmt: on
 
 
 def check_support(settings: Settings) -> list[str]:

@@ -23,9 +23,9 @@ class Caution(IntEnum):
     SEPARATION = 4
     FEW_CLUSTERS = 5
     FEW_EVENTS = 6
-    FLEXIBLE_FIT = 7
-    SKEWED = 8
-    MAY_HIDE_GAP = 9
-    LOPSIDED = 10
+    LOPSIDED = 7
+    FLEXIBLE_FIT = 8
+    SKEWED = 9
+    MAY_HIDE_GAP = 10
     MIXED_BASES = 11
     NONE = 12

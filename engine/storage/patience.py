@@ -3,9 +3,10 @@
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import CancelledError, Future, wait
+from concurrent.futures import CancelledError, wait
 from typing import TypeVar
 
+from faircube.engine.backends.aside import begun
 from faircube.engine.errors import InputError
 
 Reply = TypeVar("Reply")
@@ -48,7 +49,6 @@ def patiently(request: Callable[[Arrived], Reply], closed: threading.Event) -> R
 
 def _in_time(request: Callable[[Arrived], Reply], closed: threading.Event) -> Reply:
     """No library's read can be cut short, so it has a thread that nothing need wait for."""
-    reply: Future[Reply] = Future()
     deadline, is_wanted = time.monotonic() + SECONDS, True
 
     def arrived(size: int) -> None:
@@ -57,16 +57,10 @@ def _in_time(request: Callable[[Arrived], Reply], closed: threading.Event) -> Re
             raise CancelledError
         deadline = min(deadline + size / BYTES_A_SECOND, time.monotonic() + SECONDS)
 
-    def ask() -> None:
-        try:
-            reply.set_result(request(arrived))
-        except BaseException as error:
-            reply.set_exception(error)
-
     if closed.is_set():
         raise CancelledError
     try:
-        threading.Thread(target=ask, daemon=True).start()
+        reply = begun(lambda: request(arrived))
         while not wait([reply], _GLANCE).done:
             if closed.is_set():
                 raise CancelledError

@@ -71,7 +71,7 @@ class Logistic:
 
 def cautions(fit: FitResult, comparisons: Comparisons) -> Ints:
     """Give a fit's cautions, with that of too few comparable records."""
-    is_thin = np.minimum(fit.shared1, fit.n - fit.n1) < comparisons.judging.min_group
+    is_thin = np.minimum(fit.shared1, fit.n - fit.n1) < max(comparisons.judging.min_group, 2)
     is_thin |= comparisons.is_thin(fit.shared1)
     # These two say more of the cause.
     is_thin &= ~np.isin(fit.caution, [Caution.CONTROLS_DECIDE, Caution.GROUP_GIVEN_AWAY])

@@ -123,6 +123,7 @@ def lead(
             effect = f"widen {among}" if share < 0 else f"turn {among} round"
         rest.insert(compared != n, f"the controls {effect}")
     doubt = ", not confirmed" if finding.caution and not finding.gap_shown else ""
+    doubt += ", only among records that have an amount" * (finding.caution == "lopsided")
     raw = f"Raw gap {write(finding.raw.gap.value)}{unit}"
     return Lead(raw, write(like.gap.value), unit, limits + doubt, rest)
 

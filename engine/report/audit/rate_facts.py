@@ -151,4 +151,5 @@ def effect_of_controls(finding: Finding, alpha: float) -> str | None:
         return f"The controls remove the gap: none is shown like for like{reverses}."
     if after and before and turned:
         return "The controls reverse the gap: like for like it runs the other way."
-    return "The controls reveal a gap that the raw counts hide." if after and not before else None
+    is_revealed = not before and (finding.shows_gap or finding.controlled_verdict == "flagged")
+    return "The controls reveal a gap that the raw counts hide." if is_revealed else None

@@ -38,7 +38,9 @@ def title(narrator: Narrator) -> str:
 def section(narrator: Narrator, overall: Findings, strata: Findings) -> Section:
     full, dates, ranked = narrator.full, narrator.about.timeline, strata.judged.worst_first()
     # Each group's dates stay together, and those that are cut are the mildest.
-    shown = ranked[: _DATED[full]].by_date() if dates else ranked[: _RANKED[full]]
+    is_whole = not (full or narrator.about.search) and narrator.manifest.settings["show"] == "all"
+    shown = ranked if is_whole else ranked[: (_DATED if dates else _RANKED)[full]]
+    shown = shown.by_date() if dates else shown
     blocks: list[Block] = [*tests(narrator, overall)]
     if shown:
         tally = ", ".join(f"{n:,} {x}" for x in VERDICTS if (n := len(ranked.having(x))))
@@ -52,7 +54,7 @@ def section(narrator: Narrator, overall: Findings, strata: Findings) -> Section:
         )
     if small := len(strata) - len(ranked):
         blocks.append(f"{narrator.why_unjudged}: {counted(small, 'comparison')}.")
-    if shown and not dates:
+    if shown and not dates and narrator.judging.level:
         blocks.append(
             f"They are ranked by verdict, and then by {narrator.ranked_by}. Among many, some come "
             "first by chance."

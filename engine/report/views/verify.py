@@ -8,6 +8,7 @@ import polars as pl
 from faircube.engine.report.blocks import Block, Line, Section, View
 from faircube.engine.report.wording import counted
 from faircube.engine.result.data import ResultData
+from faircube.engine.result.finding import COUNTED
 from faircube.engine.version import METHODS
 
 _TITLES = {
@@ -18,6 +19,10 @@ _TITLES = {
     "method": "What today's methods give differently",
 }
 _SHOWN = 20
+_EARLIER = (
+    "The methods have changed since it was saved, so the figures below cannot be checked: an "
+    "edit with forged checksums would look the same. Trust a new run of the audit."
+)
 
 
 def view(data: ResultData, full: bool) -> View:
@@ -28,22 +33,23 @@ def view(data: ResultData, full: bool) -> View:
     is_older = data.subject is not None and data.subject.methods != METHODS
     if kinds <= {"method"}:
         same = counted(data.manifest.about.total, "finding")
-        same = f"counts for its {same}, which earlier methods judged" if kinds else same
+        same = f"counts for its {same}" if kinds else same
         again = "Comparing its two cases again" if is_pair else "Counting again from the source"
         opening = [
             Line(f"Verified: {settings['source']}", "strong"),
             f"{again} gives the same {same}.",
         ]
+        opening += [_EARLIER] if kinds else []
     if "data" in kinds:
         if not kinds & {"finding", "summary"} and "audit" not in differences["column"]:
             opening.append("The findings are the same, but the data is not.")
     elif data.subject and not (data.subject.has_checksum or is_pair):
         opening.append("This source has no checksum, so a change in it shows only in counts.")
-    elif is_older and "finding" in kinds and not _may_be_edited(differences):
+    elif is_older and "case" not in kinds and _are_miscounted(differences):
         opening.append(
-            "The source and the case's files match their checksums, so nobody edited them. Unless "
-            "its settings were changed, the earlier release that saved the case misread the "
-            "source. Run the audit again, and use that result."
+            "The source and the case's files match their checksums, so nobody edited them, unless "
+            "those were forged or its settings changed. The earlier release that saved the case "
+            "misread the source. Run the audit again, and use that result."
         )
     elif data.subject and kinds - {"method"}:
         opening.append("No input file changed.")
@@ -63,10 +69,10 @@ def view(data: ResultData, full: bool) -> View:
     return View("Verification", sections)
 
 
-def _may_be_edited(differences: pl.DataFrame) -> bool:
-    """Does a file fail its hash, or the manifest ask for other records than it counted?"""
-    is_edit = (pl.col("kind") == "case") | pl.col("what").str.starts_with("recount.")
-    return not differences.filter(is_edit).is_empty()
+def _are_miscounted(differences: pl.DataFrame) -> bool:
+    """Say if a count or a mean differs, and so does what follows from it, as after a misreading."""
+    columns = set(differences.filter(kind="finding")["column"]) - {None}
+    return bool(columns & set(COUNTED) and columns - set(COUNTED))
 
 
 def _told(cell: Mapping[str, str | None]) -> str:
