@@ -124,7 +124,8 @@ ELSEWHERE = {
 }
 # What these do turns on what the case holds: see test_consent.py.
 OF_CASES = dict.fromkeys(
-    ("explain", "query", "verify"), ("source", "model", "connect", "trust_pickle", "run_model")
+    ("explain", "query", "verify"),
+    ("source", "model", "connect", "trust_pickle", "run_model", "top"),
 )
 # The refusal is of the options that it leaves without a meaning.
 RENAMING = ("model_column", "outcome", "adverse", "favourable", "probability", "protected")
@@ -273,6 +274,11 @@ def test_no_option_is_taken_in_silence(kind, folder, monkeypatch):
     taken = read & (UNSEEN if os.environ.get("FAIRCUBE_WALK") == "all" else UNSEEN | shown)
     silent = [x for x in said if not (said[x] or x in taken or acts(kind, x, plain))]
     assert silent == []
+
+
+@pytest.mark.parametrize("given", [{"show": "all"}, {"bins": "pay=linear"}])
+def test_an_option_that_acts_only_on_some_records_gets_no_note(given):
+    assert check_support(settings_of("amount", **given)) == []
 
 
 TEXT = "g,d,n,on\n" + 'a,1,"1,500",01/02/50\nb,0,-,03/04/60\nb,1,"2,500",05/06/70\né,0,7,01/01/70\n'

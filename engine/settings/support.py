@@ -267,8 +267,8 @@ _OF_RECORDS = (
 IDLE = (
     Rule("interval", lambda x: x.outcome not in ("decision", "funnel"), "it is for rates"),
     Rule("interval", lambda x: x.has_probable_groups, "an estimate has its regression's interval"),
-    Rule("top show", lambda x: x.of("measure"), "measure gives every planned comparison"),
-    Rule("top", lambda x: x.of("explain", "verify"), "there is no list of contexts"),
+    Rule("top", lambda x: x.of("measure"), "measure gives every planned comparison"),
+    Rule("show", lambda x: x.of("measure") and x.text("show") != "all", "there is no search"),
     Rule(
         "multiplicity",
         lambda x: (
@@ -280,7 +280,7 @@ IDLE = (
         "bins",
         lambda x: (
             x.of("measure", "ll144", "scorecard")
-            and not x.has("baseline", "layout")
+            and not (x.has("baseline", "layout") or "=linear" in x.text("bins"))
             and not any(x.may_name(y.partition("=")[0], _COLUMNS) for y in x.settings.roles.bins)
         ),
         "it names no column of a group, a control or a stratum",
