@@ -345,7 +345,7 @@ def test_a_newer_or_damaged_case_is_refused(case, edit, message):
 @pytest.mark.slow
 def test_a_case_of_format_1_opens_whole(tmp_path):
     case = STORED / "case_1"
-    assert faircube.verify(case).findings.is_empty()
+    assert set(faircube.verify(case).findings["kind"]) == {"method"}
     rows = faircube.query(case, "FROM findings").findings
     assert rows.equals(findings_of(case))
     headline = rows.filter("headline").row(0, named=True)

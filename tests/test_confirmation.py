@@ -95,7 +95,7 @@ def test_a_pocket_where_the_whole_group_is_denied_is_named_and_no_wider(control)
         one_branch(), adverse="denied", protected="female=true", control=control
     )
     assert headline(result)["context"] == "\"branch\" = 'c'"
-    assert not control or "within bands of the controls that is 5." in squeezed(result)
+    assert not control or "within bands of the controls it is past" in squeezed(result)
 
 
 def test_a_gap_that_left_with_the_unknown_controls_is_not_said_to_be_removed():

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 if TYPE_CHECKING:
     import polars as pl
 
@@ -31,11 +29,6 @@ class Series:
 def series_of(name: str, colour: str, rows: pl.DataFrame, *columns: str) -> Series:
     """From the column of values, and then those of any limits."""
     return Series(name, colour, *(rows[column].cast(float).to_numpy() for column in columns))
-
-
-def series(name: str, colour: str, figures: Sequence[Sequence[float]]) -> Series:
-    """Make a series from each row's value, and then any limits."""
-    return Series(name, colour, *np.array(figures, dtype=float).T)
 
 
 @dataclass(frozen=True)

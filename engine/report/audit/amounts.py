@@ -10,10 +10,10 @@ import polars as pl
 from faircube.engine.audit.criteria import amount_threshold
 from faircube.engine.audit.estimators import ESTIMATORS
 from faircube.engine.report.audit import like_for_like
-from faircube.engine.report.audit.narrator import Figures, Narrator
+from faircube.engine.report.audit.narrator import Figures, Narrator, series
 from faircube.engine.report.audit.readings import marked
 from faircube.engine.report.blocks import Block, Facts, Table, marked_table
-from faircube.engine.report.charts import ORANGE, Bars, Boxes, Chart, Intervals, series
+from faircube.engine.report.charts import ORANGE, Bars, Boxes, Chart, Intervals
 from faircube.engine.report.wording import enumerated, p_phrase, percent
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.finding import Finding, Step

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
+import numpy as np
+
 from faircube.engine.records.stages import OVERALL
 from faircube.engine.report.audit import like_for_like, readings
 from faircube.engine.report.blocks import Block, Bullets, Card, Code, Line, Table
-from faircube.engine.report.charts import BLUE, ORANGE, Chart, Series, series
+from faircube.engine.report.charts import BLUE, ORANGE, Chart, Series
 from faircube.engine.report.labels import Labels
 from faircube.engine.report.wording import counted, in_units, points
 from faircube.engine.result.finding import Figure, Finding
@@ -265,3 +267,8 @@ class Narrator(ABC):
 
 def strong(text: str) -> Line:
     return Line(text, "strong")
+
+
+def series(name: str, colour: str, figures: Sequence[Sequence[float]]) -> Series:
+    """Make a series from each row's value, and then any limits."""
+    return Series(name, colour, *np.array(figures, dtype=float).T)

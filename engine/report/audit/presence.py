@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from faircube.engine.report.audit.like_for_like import Lead
-from faircube.engine.report.audit.narrator import Narrator, strong
+from faircube.engine.report.audit.narrator import Narrator, series, strong
 from faircube.engine.report.blocks import Block, Bullets, Facts, Line, Table
-from faircube.engine.report.charts import GREY, ORANGE, Bars, Chart, series
+from faircube.engine.report.charts import GREY, ORANGE, Bars, Chart
 from faircube.engine.report.wording import counted, p_phrase, percent, ratio, versus
 from faircube.engine.result.finding import Finding
 from faircube.engine.result.findings import AuditFindings, Findings

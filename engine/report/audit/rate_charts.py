@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from faircube.engine.measures import one_way
-from faircube.engine.report.audit.narrator import Narrator
+from faircube.engine.report.audit.narrator import Narrator, series
 from faircube.engine.report.audit.rate_facts import both
 from faircube.engine.report.charts import (
     BLUE,
@@ -17,7 +17,6 @@ from faircube.engine.report.charts import (
     HeatMap,
     Intervals,
     Spread,
-    series,
 )
 from faircube.engine.report.wording import counted, scale_of
 from faircube.engine.result.finding import Finding
