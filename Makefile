@@ -3,8 +3,10 @@ SEEDS ?= 100
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 RUN := $(BIN)/python
-# Each core has a worker, so BLAS's threads would only spin.
-PYTEST := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(RUN) -m pytest -q -n 2 --dist loadgroup
+# Each core has a worker, so BLAS's threads would only spin. With no cached bytecode, every process
+# that a test starts would compile the whole package again.
+PYTEST := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
+	$(RUN) -m pytest -q -n 2 --dist loadgroup
 
 BENCH := benchmarks/work/venv
 OLDEST := .venv-oldest
