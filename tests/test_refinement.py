@@ -50,9 +50,9 @@ def test_records_with_no_bias_get_no_flag(name, seed):
 
 
 @pytest.mark.slow
-def test_a_complete_search_misses_the_tail_and_accuses_a_cut_off():
+def test_a_complete_search_misses_the_tail_and_does_not_accuse_a_cut_off():
     assert not audit("tail", "complete", 0)[0]
-    assert audit("cutoff", "complete", 0)[0]
+    assert not audit("cutoff", "complete", 0)[0]
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,8 @@ def test_a_pickled_result_saves_a_case_that_reads_back_as_the_same_data(name, he
     assert repr(copy) == repr(result)
     copy.save("new")
     live, stored = result._data, Case.open("new").data
-    filled = {key: getattr(stored.manifest, key) for key in ("saved", "folder", "files", "wording")}
+    on_saving = ("saved", "folder", "files", "wording", "checksum")
+    filled = {key: getattr(stored.manifest, key) for key in on_saving}
     settings = {**live.manifest.settings, **live.paths}
     expected = replace(live.manifest, settings=settings, inputs=stored.manifest.inputs, **filled)
     assert stored.manifest == expected and stored.sql == live.sql

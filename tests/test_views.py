@@ -202,13 +202,12 @@ def test_flags_that_the_controls_explain_are_counted_once_everywhere(tmp_path):
         frame, adverse="denied", protected="female=true", control="risky", search="complete"
     )
     rows = result.findings.filter(pl.col("depth") > 0, verdict="flagged", headline=False)
-    others = rows.filter(mh_verdict="flagged").height
-    assert 1 < others < rows.height - 1
+    raw = result.findings.filter(pl.col("depth") > 0, raw_verdict="flagged")
+    explained = raw.filter(pl.col("verdict").ne_missing("flagged"))
+    assert set(rows["mh_verdict"]) == {"flagged"} and explained.height > 1
     for text in (squeezed(result), report_of(result, tmp_path / "case")):
-        assert f" {others} other flagged contexts" in f" {squeezed(text)}"
-        assert f"{rows.height - others} flagged contexts not confirmed like for like" in text
-    explained = rows.filter(pl.col("mh_verdict") != "flagged")["id"][0]
-    assert "not confirmed like for like" in squeezed(faircube.explain(tmp_path / "case", explained))
+        assert f" {rows.height} other flagged contexts" in f" {squeezed(text)}"
+        assert f"The raw counts would flag {explained.height} more contexts" in text
 
 
 def test_a_gap_is_not_said_to_be_removed_on_a_few_of_the_records(tmp_path):
