@@ -59,4 +59,4 @@ def test_the_count_command_loads_no_statistics(tmp_path):
     (tmp_path / "a.csv").write_text("x,y\na,b\n")
     command = [sys.executable, "-X", "importtime", "-m", "faircube", "count", tmp_path / "a.csv"]
     imported = subprocess.run(command, check=True, capture_output=True, text=True).stderr
-    assert "duckdb" in imported and "scipy" not in imported
+    assert "duckdb" in imported and "scipy" not in imported and "sqlglot" not in imported

@@ -7,7 +7,7 @@ import duckdb
 import numpy as np
 import polars as pl
 import pytest
-from helpers import one_in, slow, squeezed
+from helpers import slow, squeezed
 
 import faircube
 
@@ -71,6 +71,7 @@ def test_the_coefficient_of_a_rare_level_is_withheld_and_explain_refits_it(run, 
     assert explained["estimate"].to_list() == pytest.approx(terms["estimate"].to_list())
 
 
+@pytest.mark.slow
 def test_records_need_the_refit_and_the_finding_does_not(payroll, tmp_path):
     case, people = tmp_path / "case", tmp_path / "people.csv"
     row = faircube.measure(payroll, control="job", save=case, **PAY).findings.row(0, named=True)
@@ -171,7 +172,8 @@ READERS = {
 }
 
 
-@pytest.mark.parametrize("reader", one_in(8, READERS))
+@pytest.mark.slow
+@pytest.mark.parametrize("reader", READERS)
 def test_a_reader_who_subtracts_does_not_get_her_pay(reader, tmp_path):
     (guess, options), misses = READERS[reader], []
     for hers in (61_234, 77_123, 143_210, HERS, 654_321):
@@ -275,7 +277,7 @@ def test_a_scorecard_holds_no_score_of_a_few(tmp_path):
     assert faircube.verify(case).findings.is_empty()
 
 
-@pytest.mark.parametrize("edited", ["findings.parquet", "manifest.json"])
+@pytest.mark.parametrize("edited", ["findings.parquet", slow("manifest.json")])
 def test_an_edited_case_says_so_wherever_it_is_read(edited, payroll, cli, tmp_path):
     case = tmp_path / "case"
     found = faircube.measure(payroll, save=case, **PAY).findings

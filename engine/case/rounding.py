@@ -4,8 +4,9 @@ A mean's step is the largest amount over the number of people, so its total is u
 one whole amount. No step is over the gap's standard error, so the gap says what it did.
 """
 
+from statistics import NormalDist
+
 import polars as pl
-from scipy.special import ndtri
 
 # A p-value would give a gap back, so it is raised to the next of these, or to alpha.
 _LEVELS = (0.001, 0.01, 0.05, 0.1, 1.0)
@@ -20,7 +21,7 @@ def with_steps(rows: pl.DataFrame, level: float, *, is_logged: bool) -> pl.DataF
 
     def error(prefix: str) -> pl.Expr:
         width = pl.col(f"{prefix}upper") - pl.col(f"{prefix}lower")
-        return _if_positive(width / (2 * float(ndtri((1 + level) / 2))))
+        return _if_positive(width / (2 * NormalDist().inv_cdf((1 + level) / 2)))
 
     pooled = pl.col("gap") / pl.col("standardised") * (1 / pl.col("n1") + 1 / pl.col("n2")).sqrt()
     rows = rows.with_columns(

@@ -13,7 +13,6 @@ from faircube.engine.result.manifest import About, Manifest
 from faircube.engine.settings.entries import TERMS, label_parts
 from faircube.engine.settings.options import Heading
 from faircube.engine.settings.parsers import Lenient, label_name
-from faircube.sql.user_sql import texts_by_column
 
 # A value in a list: after "not", "either", "one of", "anything but", a comma or an "or".
 _LISTED = r"(^(?:not |either |one of |anything but )??|, | or )({})(?=, | or |$)"
@@ -154,3 +153,11 @@ def _used(manifest: Manifest) -> Iterator[str]:
         is_shown = any(one.phrase(words, sql) != words for sql, words in phrases)
         if one.terms or is_shown or (one.columns and name in columns):
             yield entry
+
+
+def texts_by_column(sql: str) -> Mapping[str, set[str]]:
+    """Give the text values that some SQL sets against each column."""
+    # The parser is slow to load, and a screen never needs it.
+    from faircube.sql import user_sql
+
+    return user_sql.texts_by_column(sql)

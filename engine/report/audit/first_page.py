@@ -4,10 +4,10 @@ from faircube.engine.report.audit.narrator import Figures, Narrator
 from faircube.engine.report.audit.readings import marked
 from faircube.engine.report.audit.search import SearchView
 from faircube.engine.report.blocks import Block, Section, Table
+from faircube.engine.report.labels import texts_by_column
 from faircube.engine.report.wording import counted
 from faircube.engine.result.finding import Finding
 from faircube.engine.result.findings import Findings
-from faircube.sql.user_sql import texts_by_column
 
 _LISTED, _HEADLINES = 100, 5
 _HEADLINE = "A headline is a part of the records whose gap stands out."
