@@ -39,6 +39,11 @@ def one_in(step, cases):
     return [slow(case) if index % step else case for index, case in enumerate(cases)]
 
 
+def one_row_in(step, rows):
+    """The same for cases of several parameters."""
+    return [slow(*row) if index % step else row for index, row in enumerate(rows)]
+
+
 def given_in_tiers(quick, full, **strategies):
     """Like `given`, with `quick` examples in the quick tier and `full` in the slow one."""
 

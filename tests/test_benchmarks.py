@@ -6,7 +6,7 @@ import duckdb
 import numpy as np
 import polars as pl
 import pytest
-from helpers import as_keywords, squeezed
+from helpers import as_keywords, one_row_in, squeezed
 from scipy import stats
 
 import faircube
@@ -147,21 +147,28 @@ def test_a_higher_share_can_be_the_harm():
 
 @pytest.mark.parametrize(
     ("text", "more", "said"),
-    [
-        ("race,share African,0.2 White,0.7", {}, "no row where race is 'Asian', 'Black'"),
-        ("race,count Black,20 White,70", {}, "no row where race is 'Asian'"),
-        ("race,share Black,0.6 White,0.7", {}, "add up to 1.3"),
-        ("race,site,share Black,east,0.1 Black,west,0.2", {}, "Row 2 of --benchmark repeats"),
-        ("race,share Black,0.1", {"protected": "race=Black,Asian"}, "must list everyone"),
-        ("race,count Black,2.5 White,7 Asian,1", {}, "Row 1 of --benchmark: count is 2.5"),
-        ("race,percent Black,20", {}, "either a column share or a column count"),
-        ("group,share Black,0.2", {}, "race"),
-        ("race,site,n Black,east,2 White,west,7", {"where": "site=east"}, "several values of site"),
-        (None, {"benchmark": 20}, "between 0 and 1"),
-        (None, {"benchmark": 0.2}, "one group"),
-        (None, {"benchmark": "n > 0"}, "every record is a peer's"),
-        (None, {"benchmark": 0.2, "control": "site"}, "Use --by"),
-    ],
+    one_row_in(
+        3,
+        [
+            ("race,share African,0.2 White,0.7", {}, "no row where race is 'Asian', 'Black'"),
+            ("race,count Black,20 White,70", {}, "no row where race is 'Asian'"),
+            ("race,share Black,0.6 White,0.7", {}, "add up to 1.3"),
+            ("race,site,share Black,east,0.1 Black,west,0.2", {}, "Row 2 of --benchmark repeats"),
+            ("race,share Black,0.1", {"protected": "race=Black,Asian"}, "must list everyone"),
+            ("race,count Black,2.5 White,7 Asian,1", {}, "Row 1 of --benchmark: count is 2.5"),
+            ("race,percent Black,20", {}, "either a column share or a column count"),
+            ("group,share Black,0.2", {}, "race"),
+            (
+                "race,site,n Black,east,2 White,west,7",
+                {"where": "site=east"},
+                "several values of site",
+            ),
+            (None, {"benchmark": 20}, "between 0 and 1"),
+            (None, {"benchmark": 0.2}, "one group"),
+            (None, {"benchmark": "n > 0"}, "every record is a peer's"),
+            (None, {"benchmark": 0.2, "control": "site"}, "Use --by"),
+        ],
+    ),
 )
 def test_refusals(tmp_path, text, more, said):
     with pytest.raises(faircube.InputError, match=as_keywords(said)):

@@ -6,7 +6,7 @@ import threading
 
 import duckdb
 import pytest
-from helpers import as_keywords, decisions
+from helpers import as_keywords, decisions, one_in
 
 import faircube
 
@@ -165,24 +165,27 @@ def test_the_url_of_a_database_file_is_a_path_beside_the_settings(saved):
 
 @pytest.mark.parametrize(
     "url",
-    [
-        "postgresql://HOST/bank?sslkeylogfile=FILE",
-        "postgresql://HOST/bank?sslkeylog%66ile=FILE",
-        "postgresql://HOST/bank?sslkeylogfile =FILE",
-        "postgresql://HOST/bank?options=-c%20search_path%3Dother",
-        "postgresql://HOST/bank?sslmode=disable#&sslkey=FILE",
-        "mssql+pyodbc://HOST/bank?DRIVER=FILE",
-        "mssql+pyodbc://HOST/bank;Server=HOST",
-        "postgresql://localhost;,HOST/bank",
-        "postgresql://ann:x@HOST?@localhost/bank",
-        "snowflake://ann:hu/sh@HOST/bank",
-        "snowflake://ann@HOST/bank?authenticator=https://HOST",
-        "bigquery://HOST/bank?destination=a.b.c&write_disposition=WRITE_TRUNCATE",
-        "mysql://HOST/bank?init%5Fcommand=SET+a%3D1",
-        "mssql+pyodbc:///?odbc_connect=Server%3DHOST",
-        "mssql+pyodbc://HOST/bank?driver=FILE",
-        "trino://HOST/bank?verify=false",
-    ],
+    one_in(
+        3,
+        [
+            "postgresql://HOST/bank?sslkeylogfile=FILE",
+            "postgresql://HOST/bank?sslkeylog%66ile=FILE",
+            "postgresql://HOST/bank?sslkeylogfile =FILE",
+            "postgresql://HOST/bank?options=-c%20search_path%3Dother",
+            "postgresql://HOST/bank?sslmode=disable#&sslkey=FILE",
+            "mssql+pyodbc://HOST/bank?DRIVER=FILE",
+            "mssql+pyodbc://HOST/bank;Server=HOST",
+            "postgresql://localhost;,HOST/bank",
+            "postgresql://ann:x@HOST?@localhost/bank",
+            "snowflake://ann:hu/sh@HOST/bank",
+            "snowflake://ann@HOST/bank?authenticator=https://HOST",
+            "bigquery://HOST/bank?destination=a.b.c&write_disposition=WRITE_TRUNCATE",
+            "mysql://HOST/bank?init%5Fcommand=SET+a%3D1",
+            "mssql+pyodbc:///?odbc_connect=Server%3DHOST",
+            "mssql+pyodbc://HOST/bank?driver=FILE",
+            "trino://HOST/bank?verify=false",
+        ],
+    ),
 )
 def test_consent_is_only_to_the_place_that_is_shown(url, saved, listener, tmp_path):
     url = url.replace("HOST", listener[0]).replace("FILE", str(tmp_path / "keys"))

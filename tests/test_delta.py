@@ -48,7 +48,7 @@ def test_a_checkpoint_and_escaped_partitions(tmp_path):
 @pytest.mark.parametrize(
     "place", ["../other", "%2E%2E/other", "..\\other", "{}/other", "file://{}/other"]
 )
-@pytest.mark.parametrize("action", ["add", "vector", "sidecar"])
+@pytest.mark.parametrize("action", one_in(3, ["add", "vector", "sidecar"]))
 def test_a_log_cannot_lead_out_of_its_folder(tmp_path, place, action):
     write_deltalake(table := tmp_path / "loans", PLAIN.to_arrow())
     PLAIN.write_parquet(tmp_path / "other")

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import polars as pl
 import pytest
-from helpers import counts_of, decisions, slow, squeezed
+from helpers import counts_of, decisions, one_in, slow, squeezed
 from scipy import stats
 from statsmodels.stats.proportion import power_proportions_2indep
 
@@ -123,7 +123,7 @@ def test_the_ledger_accounts_for_every_record():
     ],
 )
 @pytest.mark.parametrize("protected", ["group", "group=a"])
-@pytest.mark.parametrize("command", [faircube.measure, faircube.discover])
+@pytest.mark.parametrize("command", one_in(3, [faircube.measure, faircube.discover]))
 def test_nothing_to_compare(command, protected, frame, message):
     with pytest.raises(faircube.InputError, match=message):
         command(frame, adverse="denied=yes", protected=protected)

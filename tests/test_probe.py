@@ -5,7 +5,7 @@ import duckdb
 import numpy as np
 import polars as pl
 import pytest
-from helpers import assert_recounts, squeezed
+from helpers import assert_recounts, one_row_in, squeezed
 from scipy import stats
 from test_reference_values import REFERENCE
 
@@ -321,18 +321,21 @@ def test_the_cap_on_calls_is_checked_before_any_call():
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [
-        ({"protected": "age > 50"}, "not a condition"),
-        ({"protected": "sex=F"}, "two values or more"),
-        ({"protected": "age=20,30.5"}, "age is integer"),
-        ({"protected": "sexx"}, "Did you mean 'sex'"),
-        ({"favourable": "income=1"}, "must be about its output"),
-        ({"favourable": "prediction=yes"}, "either favourable or adverse"),
-        ({"context": "regoin", "model": lambda f: 1 / 0}, "Did you mean 'region'"),
-        ({"model": None}, "Name the classifier"),
-        ({"sample": 5001}, "from 2 to 5000"),
-        ({"distance_weights": "sex=2"}, "not in the distance"),
-    ],
+    one_row_in(
+        3,
+        [
+            ({"protected": "age > 50"}, "not a condition"),
+            ({"protected": "sex=F"}, "two values or more"),
+            ({"protected": "age=20,30.5"}, "age is integer"),
+            ({"protected": "sexx"}, "Did you mean 'sex'"),
+            ({"favourable": "income=1"}, "must be about its output"),
+            ({"favourable": "prediction=yes"}, "either favourable or adverse"),
+            ({"context": "regoin", "model": lambda f: 1 / 0}, "Did you mean 'region'"),
+            ({"model": None}, "Name the classifier"),
+            ({"sample": 5001}, "from 2 to 5000"),
+            ({"distance_weights": "sex=2"}, "not in the distance"),
+        ],
+    ),
 )
 def test_bad_options(options, message):
     with pytest.raises(faircube.InputError, match=message):

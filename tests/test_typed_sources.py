@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pyreadstat
 import pytest
-from helpers import as_keywords, counts_of, lacking
+from helpers import as_keywords, counts_of, lacking, one_in, one_row_in
 
 import faircube
 from faircube import InputError
@@ -63,15 +63,18 @@ def labelled(path, codes, labels):
 
 @pytest.mark.parametrize(
     "adverse",
-    [
-        *("x=2", "x=Weak", "x==2.0", "x <= 2", "x < 'Good'", "x = 2", "x = '2'", "x = 'Weak'"),
-        *(
-            "x IN (1, 'Weak')",
-            "-x > -3",
-            "CAST(x AS INT) = 2",
-            "CASE x WHEN 2 THEN 1 ELSE 0 END > 0",
-        ),
-    ],
+    one_in(
+        3,
+        [
+            *("x=2", "x=Weak", "x==2.0", "x <= 2", "x < 'Good'", "x = 2", "x = '2'", "x = 'Weak'"),
+            *(
+                "x IN (1, 'Weak')",
+                "-x > -3",
+                "CAST(x AS INT) = 2",
+                "CASE x WHEN 2 THEN 1 ELSE 0 END > 0",
+            ),
+        ],
+    ),
 )
 def test_both_code_and_label_work(tmp_path, adverse):
     path = labelled(tmp_path / "a.sav", by_decision(2, 4), {2: "Weak", 4: "Good"})
@@ -121,18 +124,21 @@ def test_a_sas_catalogue(data):
 @pytest.mark.parametrize("suffix", ["parquet", "arrow"])
 @pytest.mark.parametrize(
     ("first", "second", "adverse"),
-    [
-        (by_decision("3", "1"), by_decision(3.0, 1.0), "x=3"),
-        (by_decision("3", "Exempt"), by_decision(3.0, 1.0), "x=3"),
-        (by_decision(b"no", b"yes"), by_decision("no", "yes"), "x=no"),
-        (by_decision(True, False), by_decision("True", "False"), "x=true"),
-        (np.array(by_decision(0.7, 0.1), "float32"), by_decision(0.7, 0.1), "x >= 0.7"),
-        (
-            by_decision("2020-01-31", "2021-01-31"),
-            by_decision(date(2020, 1, 31), date(2021, 1, 31)),
-            "x < DATE '2021-01-01'",
-        ),
-    ],
+    one_row_in(
+        3,
+        [
+            (by_decision("3", "1"), by_decision(3.0, 1.0), "x=3"),
+            (by_decision("3", "Exempt"), by_decision(3.0, 1.0), "x=3"),
+            (by_decision(b"no", b"yes"), by_decision("no", "yes"), "x=no"),
+            (by_decision(True, False), by_decision("True", "False"), "x=true"),
+            (np.array(by_decision(0.7, 0.1), "float32"), by_decision(0.7, 0.1), "x >= 0.7"),
+            (
+                by_decision("2020-01-31", "2021-01-31"),
+                by_decision(date(2020, 1, 31), date(2021, 1, 31)),
+                "x < DATE '2021-01-01'",
+            ),
+        ],
+    ),
 )
 def test_parts_of_different_types(tmp_path, suffix, first, second, adverse):
     write = pl.DataFrame.write_ipc if suffix == "arrow" else pl.DataFrame.write_parquet

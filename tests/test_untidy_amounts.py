@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from helpers import as_keywords, one_in, squeezed
+from helpers import as_keywords, one_in, one_row_in, squeezed
 
 import faircube
 from faircube import InputError
@@ -43,7 +43,7 @@ def first(result):
 CODES = [(999999, 1), (99999, 8), (-9, 30), (9999999.99, 2), (-1, 4), (9999, 12), (888888, 3)]
 
 
-@pytest.mark.parametrize(("code", "times"), CODES)
+@pytest.mark.parametrize(("code", "times"), one_row_in(4, CODES))
 def test_a_code_for_unknown_is_named_with_its_fix(code, times):
     coded = pl.when(pl.int_range(pl.len()) < times).then(code).otherwise("pay")
     frame = staff().with_columns(pay=coded)
@@ -65,25 +65,28 @@ def holding(name, amounts, code, times):
 
 @pytest.mark.parametrize(
     ("name", "amounts", "code", "times", "is_code"),
-    [
-        ("hourly_wage", (12, 42), 99.99, 27, True),
-        ("hourly_wage", [15, 22, 42], 99.99, 27, True),
-        ("pay", (3e4, 9e4), 0, 23, True),
-        ("Starting Salary", (3e4, 9e4), 0, 2, True),
-        ("base_pay_usd", (3e4, 9e4), 0, 2, True),
-        ("wage", (7, 40), -9, 1, True),
-        ("premium", (300, 900), -1, 1, True),
-        ("rate_spread", (-0.3, 0.9), -9, 30, True),
-        ("fee", [0, 25, 35, 49], 999, 30, True),
-        ("bonus", (3e3, 9e3), 0, 90, False),
-        ("overtime_pay", (300, 9e3), 0, 90, False),
-        ("salary_increase", (300, 9e3), 0, 90, False),
-        ("rate_spread", (-0.3, 0.9), -1, 1, False),
-        ("raise_pct", (1.1, 5), -2, 1, False),
-        ("fee", [0, 25, 29, 35, 49], 99, 80, False),
-        ("fee", [1595, 1995, 2500], 999, 100, False),
-        ("price", [19.99, 49.99], 99.99, 100, False),
-    ],
+    one_row_in(
+        4,
+        [
+            ("hourly_wage", (12, 42), 99.99, 27, True),
+            ("hourly_wage", [15, 22, 42], 99.99, 27, True),
+            ("pay", (3e4, 9e4), 0, 23, True),
+            ("Starting Salary", (3e4, 9e4), 0, 2, True),
+            ("base_pay_usd", (3e4, 9e4), 0, 2, True),
+            ("wage", (7, 40), -9, 1, True),
+            ("premium", (300, 900), -1, 1, True),
+            ("rate_spread", (-0.3, 0.9), -9, 30, True),
+            ("fee", [0, 25, 35, 49], 999, 30, True),
+            ("bonus", (3e3, 9e3), 0, 90, False),
+            ("overtime_pay", (300, 9e3), 0, 90, False),
+            ("salary_increase", (300, 9e3), 0, 90, False),
+            ("rate_spread", (-0.3, 0.9), -1, 1, False),
+            ("raise_pct", (1.1, 5), -2, 1, False),
+            ("fee", [0, 25, 29, 35, 49], 99, 80, False),
+            ("fee", [1595, 1995, 2500], 999, 100, False),
+            ("price", [19.99, 49.99], 99.99, 100, False),
+        ],
+    ),
 )
 def test_codes_are_told_from_amounts(name, amounts, code, times, is_code):
     frame, asked = holding(name, amounts, code, times), PAY | {"outcome": name}
@@ -115,7 +118,7 @@ BASES = [
 ]
 
 
-@pytest.mark.parametrize("basis", one_in(2, BASES), ids=lambda basis: basis[0])
+@pytest.mark.parametrize("basis", one_in(6, BASES), ids=lambda basis: basis[0])
 def test_mixed_bases_get_no_verdict_until_they_are_settled(basis):
     frame, (column, (value, _), times) = mixed(*basis), basis
     for command in (faircube.measure, faircube.discover):
@@ -134,26 +137,29 @@ def test_mixed_bases_get_no_verdict_until_they_are_settled(basis):
 
 @pytest.mark.parametrize(
     ("name", "column", "values", "times", "told"),
-    [
-        ("fte_salary", "currency", ("GBP", "USD"), 0.8, "currency tells"),
-        ("salary_12_months", "currency", ("JOD", "USD"), 0.7, "currency tells"),
-        ("global_base_salary", "ccy", ("gel", "try"), 1, "ccy tells"),
-        ("top_pay", "currency", ("GTQ", "TND"), 2, "currency tells"),
-        ("brutto", "currency", ("zł", "€"), 4, "currency tells"),
-        ("pay", "pay_periods_per_year", (52, 12), 12 / 52, "per_year tells"),
-        ("annual_salary", "period", ("Weekly", "Monthly"), 12 / 52, "period tells"),
-        ("price", "country", ("Japan", "Germany"), 160, "country tells"),
-        ("pay", None, None, 1 / 12, "No column tells them apart.*--define"),
-        ("amount", None, None, 1 / 2080, "No column"),
-        ("rate", None, None, 1 / 100, "No column"),
-        ("salary_php", "currency", ("PHP", "USD"), 1, None),
-        ("pay", "type", ("FT", "TL"), 1, None),
-        ("annual_salary", "pay_frequency", ("Weekly", "Biweekly"), 0.5, None),
-        ("salary", "pay_frequency", ("Biweekly", "Semi-monthly"), 0.5, None),
-        ("salary", "pay_periods_per_year", (52, 12), 0.7, None),
-        ("loan_amount", "loan_type", ("personal", "mortgage"), 1 / 120, None),
-        ("loan_amount", None, None, 1 / 120, None),
-    ],
+    one_row_in(
+        4,
+        [
+            ("fte_salary", "currency", ("GBP", "USD"), 0.8, "currency tells"),
+            ("salary_12_months", "currency", ("JOD", "USD"), 0.7, "currency tells"),
+            ("global_base_salary", "ccy", ("gel", "try"), 1, "ccy tells"),
+            ("top_pay", "currency", ("GTQ", "TND"), 2, "currency tells"),
+            ("brutto", "currency", ("zł", "€"), 4, "currency tells"),
+            ("pay", "pay_periods_per_year", (52, 12), 12 / 52, "per_year tells"),
+            ("annual_salary", "period", ("Weekly", "Monthly"), 12 / 52, "period tells"),
+            ("price", "country", ("Japan", "Germany"), 160, "country tells"),
+            ("pay", None, None, 1 / 12, "No column tells them apart.*--define"),
+            ("amount", None, None, 1 / 2080, "No column"),
+            ("rate", None, None, 1 / 100, "No column"),
+            ("salary_php", "currency", ("PHP", "USD"), 1, None),
+            ("pay", "type", ("FT", "TL"), 1, None),
+            ("annual_salary", "pay_frequency", ("Weekly", "Biweekly"), 0.5, None),
+            ("salary", "pay_frequency", ("Biweekly", "Semi-monthly"), 0.5, None),
+            ("salary", "pay_periods_per_year", (52, 12), 0.7, None),
+            ("loan_amount", "loan_type", ("personal", "mortgage"), 1 / 120, None),
+            ("loan_amount", None, None, 1 / 120, None),
+        ],
+    ),
 )
 def test_bases_are_told_from_clumps(name, column, values, times, told):
     frame = mixed(column or "kind", values or "aa", times).rename({"pay": name})

@@ -7,7 +7,7 @@ import duckdb
 import numpy as np
 import polars as pl
 import pytest
-from helpers import slow, squeezed
+from helpers import one_in, slow, squeezed
 
 import faircube
 
@@ -42,13 +42,16 @@ def written(case):
 
 @pytest.mark.parametrize(
     "run",
-    [
-        lambda *x, **y: faircube.measure(*x, **y, **PAY),
-        lambda *x, **y: faircube.discover(*x, **y, context="floor", **PAY),
-        lambda *x, **y: faircube.measure(
-            *x, **y, **PAY | {"protected": None}, probability="F=chance"
-        ),
-    ],
+    one_in(
+        3,
+        [
+            lambda *x, **y: faircube.measure(*x, **y, **PAY),
+            lambda *x, **y: faircube.discover(*x, **y, context="floor", **PAY),
+            lambda *x, **y: faircube.measure(
+                *x, **y, **PAY | {"protected": None}, probability="F=chance"
+            ),
+        ],
+    ),
     ids=["measure", "discover", "probability"],
 )
 def test_the_coefficient_of_a_rare_level_is_withheld_and_explain_refits_it(run, payroll, tmp_path):
@@ -213,6 +216,7 @@ def test_the_contexts_of_a_search_cannot_be_subtracted(tmp_path):
     assert less_a_context(saved, None) != pytest.approx(HERS, rel=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "secret"),
     [

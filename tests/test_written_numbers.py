@@ -5,7 +5,7 @@ import json
 import openpyxl
 import polars as pl
 import pytest
-from helpers import as_keywords, slow
+from helpers import as_keywords, one_row_in, slow
 
 import faircube
 
@@ -102,16 +102,22 @@ def test_a_lone_dash_is_not_guessed_at(tmp_path):
 
 @pytest.mark.parametrize(
     ("values", "form", "said"),
-    [
-        (["100 kr", "100 zł"], "csv", "mixes the units 'kr', 'zł'"),
-        (["USD 100", "PHP 500"], "csv", "mixes the units"),
-        *(([f"{x}.50", f"{x}1.20"], "csv", "may be a decimal point") for x in ("USD", "R", "kr")),
-        (["USD.50", "USD2"], "json", "may be a decimal point"),
-        (["kr.05", "kr.50"], "csv", "may be a decimal point"),
-        (["10.00 CR", "10.00 DR"], "csv", "does not show which are negative"),
-        (["31.500 kr", "32.500 kr"], "csv", "may divide thousands or decimals"),
-        (["31.500 kr", "32.500 kr"], "json", "may divide thousands or decimals"),
-    ],
+    one_row_in(
+        3,
+        [
+            (["100 kr", "100 zł"], "csv", "mixes the units 'kr', 'zł'"),
+            (["USD 100", "PHP 500"], "csv", "mixes the units"),
+            *(
+                ([f"{x}.50", f"{x}1.20"], "csv", "may be a decimal point")
+                for x in ("USD", "R", "kr")
+            ),
+            (["USD.50", "USD2"], "json", "may be a decimal point"),
+            (["kr.05", "kr.50"], "csv", "may be a decimal point"),
+            (["10.00 CR", "10.00 DR"], "csv", "does not show which are negative"),
+            (["31.500 kr", "32.500 kr"], "csv", "may divide thousands or decimals"),
+            (["31.500 kr", "32.500 kr"], "json", "may divide thousands or decimals"),
+        ],
+    ),
 )
 def test_doubtful_amounts_are_refused(tmp_path, values, form, said):
     with pytest.raises(faircube.InputError, match=said):
