@@ -67,8 +67,7 @@ def test_a_session_that_refuses_what_serverless_does(spark, tmp_path, monkeypatc
     found = faircube.count(frame, **SEARCH)
     assert_same(found, faircube.count(loans(), **SEARCH))
     assert "CACHE" not in found.sql and spark.catalog.listTables() == []
-    with pytest.raises(faircube.InputError, match=r"Give the DataFrame of spark\.read"):
-        faircube.count(path, spark="local", **SEARCH)
+    assert_same(faircube.count(path, spark="local", **SEARCH), found)
 
 
 @pytest.mark.xdist_group("spark")
