@@ -1,15 +1,19 @@
 """Whether two cases asked the same question, and what else sets them apart."""
 
 import re
+import shlex
 from collections.abc import Iterator
+from dataclasses import fields
 from typing import Any
 
 from faircube.engine.errors import InputError, listed
 from faircube.engine.result.case import Case
 from faircube.engine.result.manifest import Manifest
 from faircube.engine.settings.catalogue import flag_of
+from faircube.engine.settings.chosen import NO_CLUSTER, REFERENCE_WORDS, Chosen
 
-_AS_GIVEN = ("outcome", "worse", "log", "truth", "cluster", "weight")
+_AS_GIVEN = ("outcome", "worse", "log", "truth", "weight")
+_CHOSEN = [each.name for each in fields(Chosen)]
 _JUDGING = ("level", "multiplicity", "interval")
 # These can move a count or a verdict, but leave the question as it was.
 _TOLD = (
@@ -30,12 +34,38 @@ def check_comparable(old: Case, new: Case) -> None:
     sides |= {f"--define {x}": (before[x], after[x]) for x in before if x in after}
     if not (then["control"] and now["control"]):
         del sides["--control-method"]
+    if not (then["weight"] and now["weight"]):
+        then["weight_kind"] = now["weight_kind"]
+        del sides["--weight-kind"]
     if told := [_difference(name, *pair) for name, pair in sides.items() if pair[0] != pair[1]]:
         hint = " To pick a period from one file, use --query." * (then["where"] != now["where"])
+        mend = "Run one of them again with the other's settings."
+        if len(told) == sum(then[name] != now[name] for name in _CHOSEN):
+            mend = f"Run the audit of {new.folder} again with {_aligning(then, now)}"
+            mend += ", in place of its own." if _was_given(new, then, now) else "."
         raise InputError(
-            f"{old.folder} and {new.folder} asked different questions: {'; '.join(told)}. Run "
-            f"one of them again with the other's settings.{hint}"
+            f"{old.folder} and {new.folder} asked different questions: {'; '.join(told)}. "
+            f"{mend}{hint}"
         )
+
+
+def _aligning(then: dict[str, Any], now: dict[str, Any]) -> str:
+    """Spell the options by which the new audit would take what the old one did."""
+    before, after = ({x.partition("=")[0] for x in each["reference"]} for each in (then, now))
+    # A column for which the old audit named no value had the rest.
+    is_open = after - before - set(REFERENCE_WORDS) and not before & set(REFERENCE_WORDS)
+    values = {
+        "reference": [*then["reference"], *(["rest"] if is_open else [])],
+        "cluster": [then["cluster"] or NO_CLUSTER],
+        "weight_kind": [then["weight_kind"]],
+    }
+    unlike = (name for name in _CHOSEN if then[name] != now[name])
+    return shlex.join(word for name in unlike for x in values[name] for word in (flag_of(name), x))
+
+
+def _was_given(new: Case, then: dict[str, Any], now: dict[str, Any]) -> bool:
+    given = (new.manifest.settings.get(name) for name in _CHOSEN if then[name] != now[name])
+    return any(value not in (None, ["auto"]) for value in given)
 
 
 def _check_usable(case: Case) -> None:
@@ -64,11 +94,15 @@ def _check_usable(case: Case) -> None:
 
 def question(manifest: Manifest) -> dict[str, Any]:
     """The settings that two cases must share, free of their order and of defaults left unsaid."""
-    settings, about = manifest.settings, manifest.about
+    settings, about, chosen = manifest.settings, manifest.about, manifest.chosen
+    cluster = settings.get("cluster") or chosen.cluster
     thresholds = [f"{name} at {at:g}" for name, at in sorted(manifest.thresholds.items())]
     return {
         **{x: settings.get(x) or None for x in ("adverse", "favourable", *_AS_GIVEN, *_JUDGING)},
-        **{x: _entries(settings.get(x) or []) for x in ("protected", "reference")},
+        "protected": _entries(settings.get("protected") or []),
+        "reference": chosen.references(settings.get("reference") or []),
+        "cluster": None if cluster == NO_CLUSTER else cluster,
+        "weight_kind": chosen.weight_kind if settings.get("weight") else None,
         "where": sorted(settings.get("where") or []),
         "errors": (settings.get("errors") or "false-adverse") if settings.get("truth") else None,
         "control": sorted(about.controls),

@@ -14,6 +14,7 @@ from faircube.engine.records.records import Records
 from faircube.engine.result.data import PARTS, ResultData
 from faircube.engine.result.manifest import About
 from faircube.engine.search.searched import SearchResult, shortfall_once
+from faircube.engine.settings.chosen import NO_CLUSTER, Chosen
 from faircube.engine.settings.options import AUTO_DEPTH, Search
 from faircube.engine.settings.settings import Settings
 from faircube.sql.amounts import LARGEST
@@ -35,6 +36,7 @@ class Audited:
     recount: list[tuple[str, str, str]]
     figures: dict[str, float]
     derived: dict[str, Any]
+    chosen: Chosen
     unsaid: set[str]
 
     def result(self, settings: Settings) -> ResultData:
@@ -46,6 +48,7 @@ class Audited:
             recount=self.recount,
             figures=self.figures,
             derived=self.derived,
+            chosen=self.chosen,
             unsaid=self.unsaid,
         )
 
@@ -90,8 +93,13 @@ def audited(
         recount=recounted["protected", "reference", "context"].rows(),
         figures=figures,
         derived=derived,
+        chosen=_chosen(question),
         unsaid=set(_numbers(question)) - {each.column.name for each in question.by},
     )
+
+
+def _chosen(question: Question) -> Chosen:
+    return Chosen(cluster=question.cluster.name if question.cluster else NO_CLUSTER)
 
 
 def _numbers(question: Question) -> list[str]:

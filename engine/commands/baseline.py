@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +22,13 @@ from faircube.engine.records.schema import Schema
 from faircube.engine.result.case import MANIFEST, Case, DamagedCase
 from faircube.engine.result.manifest import About
 from faircube.engine.settings.catalogue import flag_of
+from faircube.engine.settings.chosen import Chosen
 from faircube.engine.settings.model_specs import mentions
+from faircube.engine.settings.options import Roles
+from faircube.engine.settings.parsers import Lenient
 from faircube.engine.settings.settings import Settings
+from faircube.engine.settings.spec import AuditSpec
+from faircube.engine.settings.support import check_support
 from faircube.engine.sources.checksums import digest
 from faircube.engine.stamps import stamped
 from faircube.sql import quoting
@@ -34,6 +39,27 @@ _QUESTION = (
     *("protected", "reference"),
 )
 _OPTION = "--baseline"
+
+
+def as_baseline_chose(settings: Settings) -> Settings:
+    """Take what any baseline was given, or chose, for the options that are left open here."""
+    if not settings.roles.baseline or settings.is_of_case:
+        return settings
+    then = Case.open(local_path(settings.roles.baseline)).manifest
+    spec, roles = AuditSpec(settings), then.section(Roles)
+    lenient = then.lenient.get("reference", ())
+    roles = replace(
+        roles, reference=tuple(Lenient(x) if x in lenient else x for x in roles.reference)
+    )
+    names = (each.name for each in fields(Chosen))
+    given = {x: getattr(roles, x) for x in names if then.settings.get(x) and not spec.has(x)}
+    settings = replace(settings, roles=replace(settings.roles, **given), chosen=then.chosen)
+    try:
+        check_support(settings)
+    except InputError as error:
+        taken = " and ".join(map(flag_of, given))
+        raise InputError(f"This audit takes {taken} from its baseline. {error}") from error
+    return settings
 
 
 def population_of(schema: Schema, settings: Settings) -> Population:
@@ -100,7 +126,10 @@ def _headlines(case: Case, notes: list[str]) -> pl.DataFrame:
 
 
 def _check_question(case: Case, settings: Settings, contexts: list[str]) -> None:
-    then, now = case.manifest.settings, settings.as_dict
+    then, now = (
+        each | {"reference": case.manifest.chosen.references(each.get("reference") or ())}
+        for each in (case.manifest.settings, settings.as_dict)
+    )
     differences = [
         f"{flag_of(name)} was {_said(name, then)}, and is now {_said(name, now)}"
         for name in _QUESTION

@@ -1,6 +1,7 @@
 """`measure` and `discover`: a plain audit, a funnel, a benchmark or an estimate."""
 
 from faircube.engine.commands import audit, benchmark, funnel, membership
+from faircube.engine.commands.baseline import as_baseline_chose
 from faircube.engine.commands.command import Implementation
 from faircube.engine.progress import Progress
 from faircube.engine.report.audit import both_errors, page
@@ -19,6 +20,7 @@ _RUNS = {
 
 
 def run(settings: Settings, progress: Progress) -> ResultData:
+    settings = as_baseline_chose(settings)
     return _RUNS[variant_of(settings.command, settings.as_dict)](settings, progress)
 
 

@@ -11,6 +11,7 @@ import polars as pl
 from faircube.engine.records.records import Records, save_records
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.manifest import About, Input, Manifest, Recount
+from faircube.engine.settings.chosen import Chosen
 from faircube.engine.settings.parsers import Lenient
 from faircube.engine.settings.settings import Settings
 from faircube.engine.settings.settings_file import is_path_setting
@@ -63,6 +64,7 @@ def finish(
     recount: Sequence[tuple[str, str, str]] = (),
     figures: Mapping[str, Any] | None = None,
     derived: Mapping[str, Any] | None = None,
+    chosen: Chosen | None = None,
     note_bands: bool = True,
     unsaid: Collection[str] = (),
 ) -> ResultData:
@@ -105,6 +107,7 @@ def finish(
     )
     stored = {**data.manifest.settings, "bands": bands, **(derived or {})}
     manifest = replace(data.manifest, settings=stored, records=records.ledger, bands=bands)
+    manifest = replace(manifest, chosen=chosen or Chosen())
     data = replace(data, manifest=manifest, recount_sql=_script([*definition, *statements]))
     return _savable(data, settings, records, counting) if "save" in settings.accepted else data
 

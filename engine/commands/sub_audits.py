@@ -79,8 +79,10 @@ class SubAudits:
         derived = {"thresholds": each[0].derived["thresholds"]}
         if "comparisons" in each[0].derived:
             derived["comparisons"] = sum(one.derived["comparisons"] for one in each)
-        about = self._about()
-        data = finish(settings, self.everyone, tables, about, figures=figures, derived=derived)
+        about, chosen = self._about(), each[0].chosen
+        data = finish(
+            settings, self.everyone, tables, about, figures=figures, derived=derived, chosen=chosen
+        )
         audits = {name: _stored(done) for name, done in self._done.items()}
         return replace(data, manifest=replace(data.manifest, audits=audits))
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from faircube.engine.records.ledger import Ledger
 from faircube.engine.search.summary import SearchSummary
 from faircube.engine.settings.catalogue import OPTIONS, variant_of
+from faircube.engine.settings.chosen import Chosen
 from faircube.engine.settings.options import Heading
 from faircube.engine.settings.urls import is_url
 from faircube.engine.version import VERSION
@@ -204,6 +205,7 @@ class Manifest:
     command: str
     settings: dict[str, Any]
     lenient: dict[str, list[str]] = field(default_factory=dict)
+    chosen: Chosen = field(default_factory=Chosen)
     bands: dict[str, list[str] | str] = field(default_factory=dict)
     seed: int = 0
     records: Ledger | None

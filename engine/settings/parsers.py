@@ -4,6 +4,7 @@ A ValueError's message completes "--option must be ...".
 """
 
 import csv
+import io
 import math
 import os
 import re
@@ -32,6 +33,13 @@ def split_row(text: str) -> list[str]:
         return next(csv.reader([text]), [])
     except csv.Error:
         return [text]
+
+
+def join_row(values: list[str]) -> str:
+    """Write a list as `split_row` reads it."""
+    row = io.StringIO()
+    csv.writer(row, lineterminator="").writerow(values)
+    return row.getvalue()
 
 
 def text(value: object) -> str:

@@ -13,6 +13,7 @@ from faircube.engine.errors import InputError, nearest
 from faircube.engine.files import expanded
 from faircube.engine.settings import options
 from faircube.engine.settings.catalogue import Option, flag_of
+from faircube.engine.settings.chosen import Chosen
 from faircube.engine.settings.consent import check_consent
 from faircube.engine.settings.entries import check_each_once
 from faircube.engine.settings.model_options import Correcting, Modelling, Probing, Training
@@ -54,6 +55,8 @@ class Settings:
         given: The options that the user set, by flag or in one of `files`.
         is_confined: Someone else's file may have written the SQL in them.
         is_of_case: They are those of a case that is being run again.
+        chosen: What that case chose, or else any baseline. An option that is left open takes this,
+            and is not settled from the records again.
     """
 
     command: str
@@ -78,6 +81,7 @@ class Settings:
     output: options.Output
     heading: options.Heading
     running: options.Running
+    chosen: Chosen | None = None
 
     @property
     def path(self) -> str | None:
@@ -117,7 +121,7 @@ class Settings:
         again = make_settings(
             self.command, self.accepted, self.data, keywords, self.is_confined, self.is_of_case
         )
-        return replace(again, files={**again.files, **self.files})
+        return replace(again, files={**again.files, **self.files}, chosen=self.chosen)
 
 
 def make_settings(
