@@ -8,11 +8,11 @@ from helpers import COUNTS, decisions, slow, squeezed
 import faircube
 
 ASKED = {"adverse": "denied=yes", "protected": "group", "reference": "group=a"}
-# Group b has the same false rejections as a, and far more false approvals.
+# Group b has the same false rejections as a, and far fewer false approvals.
 ERRORS = pl.DataFrame(
     [
         (group, denied, deserved, n)
-        for group, lenient in (("a", 20), ("b", 120))
+        for group, lenient in (("a", 120), ("b", 20))
         for denied, deserved, n in (
             *(("yes", "no", 60), ("no", "no", 540)),
             *(("no", "yes", lenient), ("yes", "yes", 200 - lenient)),
@@ -90,12 +90,48 @@ def test_a_word_that_could_never_be_met_is_refused():
         faircube.measure(ERRORS, fail_on="significant", level=0, **ASKED)
 
 
-def test_a_group_that_gets_fewer_favours_fails_a_gate():
+def let_off(women, men):
+    """Of 1,000 of each sex who deserved refusal, so many were let off, in each of two offices."""
     counts = {"sex": [*"FFMM"] * 2, "y": [0] * 4 + [1] * 4, "pred": [1, 0] * 4}
-    table = pl.DataFrame({**counts, "n": [20, 980, 200, 800, 800, 200, 800, 200]})
-    asked = {"favourable": "pred=1", "truth": "y=0", "weight": "n", "errors": "both"}
-    assert faircube.measure(table, protected="sex", fail_on="flagged", **asked).gate.failed
-    women = faircube.measure(table, protected="sex=F", fail_on="significant", **asked)
-    harm = "sex is F got significantly fewer of these favours (2.0% v 20.0%), which harms it"
-    assert women.gate.failed and harm in women.gate.unjudged[0] and harm in squeezed(women)
-    assert "any gap against the group" not in women._repr_html_().split("favourable errors: Pl")[1]
+    table = pl.DataFrame({**counts, "n": [women, 1000 - women, men, 1000 - men, *[800, 200] * 2]})
+    return table.join(pl.DataFrame({"office": ["a", "b"]}), how="cross")
+
+
+LET_OFF = {"favourable": "pred=1", "truth": "y=0", "weight": "n", "errors": "false-favourable"}
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {},
+        {"errors": "both"},
+        *({"control": "office", "control_method": x} for x in ("strata", "regression")),
+    ],
+)
+def test_the_group_that_is_let_off_less_often_is_flagged(more):
+    result = faircube.measure(let_off(90, 280), protected="sex", **LET_OFF | more)
+    women, men = result.findings.filter(n1=2000).tail(2).sort("protected").iter_rows(named=True)
+    assert [women[x] for x in ("a1", "a2", "p1", "verdict")] == [180, 560, 0.09, "flagged"]
+    assert women["significant"] and women["impact"] == pytest.approx(90 / 280)
+    assert men["verdict"] == "within" and not men["significant"]
+    assert "Let off: 180 of 2,000 (9.0%), against 560 of 2,000 (28.0%)" in squeezed(result)
+
+
+def test_being_let_off_reads_alike_in_every_command(tmp_path):
+    asked = {**LET_OFF, "protected": "sex=F"}
+    fitted = {"control": "office", "control_method": "regression"}
+    for name, women in (("old", 250), ("new", 90)):
+        let_off(women, 280).write_csv(file := tmp_path / f"{name}.csv")
+        found = faircube.measure(file, save=tmp_path / name, fail_on="flagged", **asked, **fitted)
+        assert found.gate.failed == (name == "new")
+    explained = faircube.explain(tmp_path / "new", found.findings["id"][0])
+    assert duckdb.sql(explained.sql).fetchall()[0] == pytest.approx((180, 2000, 560, 2000, 560))
+    assert "to a gap against the group" in squeezed(
+        faircube.compare(tmp_path / "old", tmp_path / "new")
+    )
+    assert faircube.count(file, **asked).findings[COUNTS].row(0) == (180, 2000, 560, 2000)
+    scoring = {"score": "pred", "worse": "lower", "cutoff": 0, "truth": "y=0", "weight": "n"}
+    assert (
+        faircube.scorecard(file, protected="sex=F", **scoring).findings["fnr_verdict"][0]
+        == "flagged"
+    )

@@ -148,7 +148,7 @@ def _check_comparable(records: Records, *, needs_both_decisions: bool) -> None:
         which = "adverse" if cells.adverse.any() else "favourable"
         problem = f"only one decision occurs (the {which} one), so there is no gap between groups"
         if records.decision and records.decision.truth:
-            erred = "every" if cells.adverse.any() else "no"
+            erred = "every" if cells.adverse.any() != records.decision.lets_off else "no"
             problem = (
                 f"{erred} record is one of these errors, of the {cells.n.sum():,} that could be"
             )

@@ -82,9 +82,20 @@ class _Side:
         return self.rows.select(held.fill_null(False)).to_series()
 
 
+def _of_errors(rows: pl.LazyFrame) -> pl.LazyFrame:
+    """Restate the figures of the adverse decision as those of the favours that a1 and a2 count."""
+    turned = {"slift": pl.col("impact")}
+    if "controlled_gap" in rows.collect_schema():
+        for end, other in (("", ""), ("_lower", "_upper"), ("_upper", "_lower")):
+            turned[f"controlled_slift{end}"] = pl.col(f"controlled_impact{end}")
+            turned[f"controlled_gap{end}"] = -pl.col(f"controlled_gap{other}")
+    return rows.with_columns(**turned)
+
+
 def rows_of(data: ResultData) -> pl.LazyFrame:
     """The same columns from any case. `held` says how it came by each row."""
     about, rows = data.manifest.about, data.detailed
+    rows = _of_errors(rows) if data.manifest.lets_off else rows
     has, is_planned = rows.collect_schema(), pl.col("context").is_in(about.planned)
     rows = rows.select(
         *KEYS,

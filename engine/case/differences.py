@@ -122,10 +122,13 @@ def miscounted(finding: Mapping[str, Any], counting: str, db: Database) -> Itera
             yield "finding", finding["id"], name, str(saved), str(now)
 
 
-def allowing_for_methods(differences: pl.DataFrame) -> pl.DataFrame:
+def allowing_for_methods(case: Case, differences: pl.DataFrame) -> pl.DataFrame:
     """Put the differences down to a change of method, unless one is in a count, a sum or a hash."""
     kind, what, column = pl.col("kind"), pl.col("what"), pl.col("column")
-    is_counted = (kind == "finding") & ~what.str.contains(" ") & column.is_in([*COUNTED, *_PLAIN])
+    # Early cases measured false-favourable errors themselves, and not the adverse decision.
+    is_turned = case.manifest.settings.get("errors") in ("false-favourable", "both")
+    firm = [*COUNTED, *(("p1", "p2") if is_turned else _PLAIN)]
+    is_counted = (kind == "finding") & ~what.str.contains(" ") & column.is_in(firm)
     facts = r"^(audits\.[^.]*\.)?(records|recount|about\.(adverse_records|controls))\b"
     is_fact = (kind == "summary") & what.str.contains(facts)
     is_verdict = column.is_in(["verdict", "significant", "headline", "row"]).fill_null(False)

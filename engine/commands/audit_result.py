@@ -8,8 +8,9 @@ import polars as pl
 from faircube.engine.audit import columns, recorded
 from faircube.engine.audit.question import Question
 from faircube.engine.commands.baseline import about_planned
+from faircube.engine.commands.let_off import as_errors
 from faircube.engine.commands.results import finish
-from faircube.engine.commands.unjudged import fewer_favours, left_open, unjudged_rows
+from faircube.engine.commands.unjudged import left_open, unjudged_rows
 from faircube.engine.records.records import Records
 from faircube.engine.result.data import PARTS, ResultData
 from faircube.engine.result.manifest import About
@@ -86,9 +87,10 @@ def audited(
         derived["depth_is_auto"] = settings.search.depth == "auto"
     details = [*columns.DETAILS, *(LARGEST if question.records.amount else ())]
     recounted = frame.filter(pl.col("planned") | pl.col("headline"))
+    tables = {"findings": findings, "details": columns.selected(frame, details), **tables}
     return Audited(
         records=question.records,
-        tables={"findings": findings, "details": columns.selected(frame, details), **tables},
+        tables={name: as_errors(table, question.records) for name, table in tables.items()},
         about=about_planned(_about(about or About(), question, frame, search), question, overall),
         recount=recounted["protected", "reference", "context"].rows(),
         figures=figures,
@@ -121,9 +123,6 @@ def _about(
     free = [name for name in records.schema.columns if name not in records.in_roles]
     free = [name for name in free if not (question.cluster and name == question.cluster.name)]
     ranks = [*overall["rank"].unique(), *(search.ranks if search else ())]
-    truth = records.decision.truth if records.decision else None
-    of_favours = truth is not None and truth.errors == "false-favourable"
-    harmed = fewer_favours(overall, question.judging.level) if of_favours else []
     return replace(
         about,
         phrases=phrases,
@@ -139,7 +138,7 @@ def _about(
         strongest=frame.filter(strength=float("-inf"))["id"].to_list() if search else [],
         search=search.summary if search else None,
         worst=columns.worst_of(ranks),
-        significant=int(overall["significant"].sum()) + len(harmed),
-        unjudged=[*harmed, *unjudged_rows(overall, question.judging.min_group)],
+        significant=int(overall["significant"].sum()),
+        unjudged=unjudged_rows(overall, question.judging.min_group),
         caveats=left_open(overall, search.summary if search else None),
     )

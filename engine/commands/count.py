@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from faircube.engine.commands.command import Implementation
+from faircube.engine.commands.let_off import as_errors
 from faircube.engine.commands.results import finish
 from faircube.engine.commands.source import open_schema
 from faircube.engine.counting.comparisons import NOBODY, Group, groups_of
@@ -42,6 +43,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         )
         if groups:
             table = pl.concat([_with_tables(table, group, rows) for group in groups])
+            table = as_errors(table, records)
         sides = [(g.predicate, g.reference_predicate(g.references(rows[:1])[0])) for g in groups]
         about = About(
             phrases={p.sql: p.words for p in chain(contexts.item_predicates, *sides)},

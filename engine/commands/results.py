@@ -137,7 +137,7 @@ def _recount(records: Records, copy: str | None) -> Recount:
         records=records.recipe or plain_parquet_sql([Path(reads or "")]),
         reads=reads,
         kept=list(records.kept),
-        adverse=records.adverse_sql,
+        adverse=records.counted_sql,
         weight=records.weight_sql,
         amount=records.amount.sql if records.amount else None,
         **records.db.portable(),
@@ -172,6 +172,9 @@ def with_roles(about: About, records: Records) -> About:
         adverse=about.adverse or decision.adverse.words,
         favourable=about.favourable or decision.favourable.words,
         counted=decision.counted.words,
+        adverse_records=int(records.cells.n.sum()) - about.adverse_records
+        if decision.lets_off
+        else about.adverse_records,
         truth=decision.truth.base.words if decision.truth else None,
     )
 

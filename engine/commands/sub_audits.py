@@ -115,7 +115,7 @@ class SubAudits:
                 (who, whom, quoting.all_of(x for x in (done.among, where) if x != "TRUE"))
                 for who, whom, where in done.audited.recount[:MOST_RECOUNTED]
             ]
-            query = recount_sql(rows, done.audited.records.adverse_sql, self.everyone.weight_sql)
+            query = recount_sql(rows, done.audited.records.counted_sql, self.everyone.weight_sql)
             db.log.statements.append(db.printed(query))
 
     def _about(self) -> About:
@@ -144,7 +144,7 @@ def _stored(done: _Done) -> SubAudit:
     one = done.audited
     return SubAudit(
         among=done.among,
-        counted=one.records.adverse_sql,
+        counted=one.records.counted_sql,
         records=one.records.ledger,
         bands=bands_of(one.records),
         figures=one.figures,

@@ -8,7 +8,7 @@ import polars as pl
 from faircube.engine.records.attributes import Grouping
 from faircube.engine.records.decision import KINDS, decision_of
 from faircube.engine.records.records import Records, prepare
-from faircube.engine.report.wording import FEWER_FAVOURS, Row, counted, versus
+from faircube.engine.report.wording import Row, counted
 from faircube.engine.result.manifest import About
 from faircube.engine.search.summary import SearchSummary
 from faircube.engine.settings.settings import Settings
@@ -34,25 +34,6 @@ def unjudged_rows(planned: pl.DataFrame, least: int) -> list[str]:
     return [
         f"{_who(row)}: {_why(row, least)}"
         for row in planned.filter(_is_unjudged(planned), _IS_SOMEONE).iter_rows(named=True)
-    ]
-
-
-def fewer_favours(planned: pl.DataFrame, level: float) -> list[str]:
-    """Of false-favourable errors. A flag means more of them, but it is fewer that harms a group."""
-    is_like = "controlled_p" in planned
-    p, excess = ("controlled_p", "controlled_shortfall") if is_like else ("p_gap", "shortfall")
-    judged, pair = planned.drop_nulls("verdict"), ["protected", "reference", "context"]
-    # Where the reference is a group too, its own verdict covers the gap.
-    uncovered = judged.join(
-        judged, left_on=pair, right_on=["reference", "protected", "context"], how="anti"
-    )
-    alpha = (1 - level) / max(judged.height, 1) if level else -1
-    if "caution" in uncovered:
-        uncovered = uncovered.filter(pl.col("caution").is_null())
-    return [
-        f"the group where {_who(row)} got {FEWER_FAVOURS} ({versus(row['p1'], row['p2'])}), "
-        "which harms it, though only more of them can be flagged"
-        for row in uncovered.filter(pl.col(p) <= alpha, pl.col(excess) < 0).iter_rows(named=True)
     ]
 
 

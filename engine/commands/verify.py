@@ -49,7 +49,7 @@ def run(asked: Settings, progress: Progress) -> ResultData:
     else:
         found = _differences(case, stored, edits, again, asked.reopening.source)
     if not case.has_todays_methods:
-        found = compare.allowing_for_methods(found)
+        found = compare.allowing_for_methods(case, found)
         if "data" not in found["kind"]:
             found = pl.concat([found, _recounted(case, command, again, asked, progress)])
     return packaged(

@@ -43,10 +43,14 @@ class Decision:
     also_known: str | None = None
 
     @property
+    def lets_off(self) -> bool:
+        """Is its error a favour? Fewer of them harm a group, so adverse is still what is judged."""
+        return self.truth is not None and self.truth.errors == "false-favourable"
+
+    @property
     def counted(self) -> Predicate:
         """What a1 and a2 count: the adverse decision, or the error that is audited."""
-        lenient = self.truth and self.truth.errors == "false-favourable"
-        return self.favourable if lenient else self.adverse
+        return self.favourable if self.lets_off else self.adverse
 
     @property
     def is_one_sided(self) -> bool:

@@ -109,6 +109,11 @@ class Records:
 
     @property
     def adverse_sql(self) -> str:
+        return self.decision.adverse.sql if self.decision else "FALSE"
+
+    @property
+    def counted_sql(self) -> str:
+        """What the published a1 and a2 count."""
         return self.decision.counted.sql if self.decision else "FALSE"
 
     @property

@@ -94,8 +94,7 @@ def count_totals(
     }
     if decision and decision.truth:
         tests |= {"unknown_truth": pl.col("truth_known"), "other_truth": pl.col("base")}
-    side = "favourable" if decision and decision.counted is decision.favourable else "adverse"
-    rows = rows.with_columns(counted=pl.col("n") * pl.col(side))
+    rows = rows.with_columns(counted=pl.col("n") * pl.col("adverse"))
     set_aside = {reason: n for reason, n in schema.skipped.items() if n}
     read = _records(rows) + sum(set_aside.values())
     for reason, kept in tests.items():

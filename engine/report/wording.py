@@ -8,8 +8,6 @@ from faircube.engine.measures import MEASURES
 
 Row = Mapping[str, Any]
 
-FEWER_FAVOURS = "significantly fewer of these favours"
-
 
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}" + ("" if n == 1 else "s")

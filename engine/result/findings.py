@@ -183,7 +183,9 @@ class Findings:
             own = {f"slift_{end}": pl.when(measure="slift").then(end) for end in ("lower", "upper")}
             return self._of(rows.with_columns(**own))
         counts = {x: rows[x].to_numpy() for x in ("a1", "n1", "a2", "n2")}
-        candidates = CandidateReferences.single(ContingencyTables.of(**counts))
+        tables = ContingencyTables.of(**counts)
+        tables = tables.favourable() if self.manifest.lets_off else tables
+        candidates = CandidateReferences.single(tables)
         found = weigh([Criterion("slift", 1)], candidates, judging.level, judging.interval)
         return self._of(rows.with_columns(slift_lower=found.lower, slift_upper=found.upper))
 

@@ -237,6 +237,11 @@ class Manifest:
         return "step" if self.settings.get("stages") else "errors"
 
     @property
+    def lets_off(self) -> bool:
+        """Do its counts hold favours, and its measures the adverse decision? Not in early cases."""
+        return self.settings.get("errors") == "false-favourable" and self.methods > 0
+
+    @property
     def variant(self) -> str | None:
         return variant_of(self.command, self.settings)
 

@@ -6,7 +6,7 @@ from faircube.engine.report.audit import page
 from faircube.engine.report.audit.search import LIMIT
 from faircube.engine.report.blocks import Block, Bullets, Line, Section, View
 from faircube.engine.report.closing import CLOSING, audit_view, records_section
-from faircube.engine.report.wording import FEWER_FAVOURS, counted
+from faircube.engine.report.wording import counted
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.findings import VERDICTS, AuditFindings
 from faircube.engine.result.sub_audits import sub_audit
@@ -28,11 +28,6 @@ def view(data: ResultData, full: bool) -> View:
     ]
     opening: list[Block] = [_tally(data, errors) for errors in manifest.audits]
     opening += [Line(f"Not judged: {x}.", "warning") for x in manifest.about.unaudited]
-    opening += [
-        Line(f"{x[0].upper()}{x[1:]}.", "warning")
-        for x in manifest.about.unjudged
-        if FEWER_FAVOURS in x
-    ]
     title, sections, method = "", [], [_APART]
     for errors in manifest.audits:
         own = sub_audit(data, errors)

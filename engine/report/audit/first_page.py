@@ -101,7 +101,8 @@ def _key(narrator: Narrator, verdicts: list[str]) -> list[str]:
     key = _VERDICTS
     if any(name.endswith("_max") for name in narrator.manifest.thresholds):
         key = {name: said.replace("against the group", "either way") for name, said in key.items()}
-    elif narrator.roles.errors == "false-favourable":
+    elif narrator.roles.errors == "false-favourable" and not narrator.manifest.lets_off:
+        # An early case, which flagged the group that got more of them.
         key = {
             name: said.replace("against the group", "in the group's favour")
             for name, said in key.items()

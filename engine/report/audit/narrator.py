@@ -117,6 +117,15 @@ class Narrator(ABC):
         return "error" if self.about.truth else "adverse"
 
     @property
+    def measures_errors(self) -> bool:
+        """Are its ratios and gaps of errors? Not if those are favours."""
+        return bool(self.about.truth) and not self.manifest.lets_off
+
+    @property
+    def measured(self) -> str:
+        return "error" if self.measures_errors else "adverse"
+
+    @property
     def sides(self) -> str:
         """The title of a first page's column for each side. With none, `table` serves there."""
         return ""

@@ -39,7 +39,7 @@ def raw(narrator: Narrator, finding: Finding, *, is_led: bool) -> list[tuple[str
         said = f"raw {said};" if narrator.full else f"{said:<21}"
         return f"{said} like for like {_ratio(narrator, like.measures[measure])}"
 
-    entries = [(f"{narrator.bad} ratio", beside("slift")), ("impact ratio", beside("impact"))]
+    entries = [(f"{narrator.measured} ratio", beside("slift")), ("impact ratio", beside("impact"))]
     gap = [f"{points(finding.raw.gap.value)} points", _test(narrator, finding)]
     shortfall = [f"{finding.raw.shortfall:,.1f} to the reference's rate"]
     if impact:
@@ -64,8 +64,9 @@ def raw(narrator: Narrator, finding: Finding, *, is_led: bool) -> list[tuple[str
 def _sensitivity(narrator: Narrator, finding: Finding, impact: Impact) -> list[tuple[str, str]]:
     entries = []
     if impact.changes_to_alter is not None:
-        way = {True: f"more {narrator.bad}", False: f"fewer {narrator.bad}", None: "changed"}
-        noun = "" if narrator.about.truth and impact.takes_more is not None else " decision"
+        bad = narrator.measured
+        way = {True: f"more {bad}", False: f"fewer {bad}", None: "changed"}
+        noun = "" if narrator.measures_errors and impact.takes_more is not None else " decision"
         decisions = counted(impact.changes_to_alter, way[impact.takes_more] + noun)
         entries.append(("margin", f"{decisions} in this group would alter the verdict"))
     if finding.verdict == "inconclusive" and not (
@@ -106,7 +107,7 @@ def _origin(narrator: Narrator, finding: Finding) -> list[tuple[str, str]]:
 
 def controlled(narrator: Narrator, finding: Finding) -> list[Block]:
     """Write a regression's own figures, and its steps."""
-    like, noun = finding.final, "errors" if narrator.about.truth else "adverse decisions"
+    like, noun = finding.final, "errors" if narrator.measures_errors else "adverse decisions"
     effect = points(finding.controlled.marginal_effect)
     entries = [
         ("odds ratio", f"{_ratio(narrator, like.measures['olift'])} like for like"),

@@ -43,7 +43,7 @@ class Rates(Narrator):
 
     @property
     def scale(self) -> str:
-        return "log odds"
+        return "log odds of being let off" if self.manifest.lets_off else "log odds"
 
     @property
     def sides(self) -> str:
@@ -64,18 +64,24 @@ class Rates(Narrator):
         if self.of_errors:
             kind = self.roles.errors or "false-adverse"
             lines = [f"Error ({kind}): {about.counted}, among those where {about.truth} {share}"]
-        if self.roles.errors == "false-favourable":
+        if self.manifest.lets_off:
+            lines.append(
+                "A group is harmed if it is let off less often, so ratios and gaps are of the "
+                "decisions among these records"
+            )
+        elif self.roles.errors == "false-favourable":
             lines.append("These errors are favours: a flag means that the group got more of them.")
-        lines.append(thresholds(self.manifest.thresholds, of_errors=self.of_errors))
+        lines.append(thresholds(self.manifest.thresholds, of_errors=self.measures_errors))
         lines += like_for_like.held_constant(self.manifest)
         return lines + (self.in_brackets() if self.full or not about.search else [])
 
     def introduction(self, planned: Findings) -> list[Block]:
         about = self.about
         among = f", among those where {about.truth}" if about.truth else ""
+        often = "less" if self.manifest.lets_off else "more"
         return [
             f"This audit asks whether the {'wrong' if about.truth else 'adverse'} decision "
-            f"({about.counted}{among}) fell more often on some groups than on others, by "
+            f"({about.counted}{among}) fell {often} often on some groups than on others, by "
             f"{enumerated(map(self.labels.column, about.axes))}."
         ]
 
@@ -89,8 +95,9 @@ class Rates(Narrator):
             lines.append(f"{whose} verdict is the like-for-like one.")
         if self.manifest.thresholds.keys() == {"slift", "impact"}:
             lines.append(
-                f"In tables, slift is the group's {self.bad} rate divided by its reference's, and "
-                f"impact is the same for the {'correct' if self.of_errors else 'favourable'} rate."
+                f"In tables, slift is the group's {self.measured} rate divided by its reference's, "
+                "and impact is the same for the "
+                f"{'correct' if self.measures_errors else 'favourable'} rate."
             )
         return lines
 
@@ -151,7 +158,8 @@ class Rates(Narrator):
 
     def _counts(self, finding: Finding) -> str:
         group, reference = (f"{x.count:,} of {x.n:,} ({percent(x.rate)})" for x in finding.sides)
-        return f"{'Wrong' if self.of_errors else 'Adverse'} for {group}, against {reference}."
+        what = "Wrong for" if self.of_errors else "Adverse for"
+        return f"{'Let off:' if self.manifest.lets_off else what} {group}, against {reference}."
 
     def _sentence(self, finding: Finding) -> str:
         """Say who is compared with whom, where, and on which decision."""
@@ -201,7 +209,7 @@ class Rates(Narrator):
         is_like = finding.adjusted and self.reader.is_confirmed
         if not (more := (finding.final if is_like else finding.raw).shortfall) > 0.5:
             return None
-        noun = "more error" if self.of_errors else "more adverse decision"
+        noun = "more error" if self.measures_errors else "more adverse decision"
         than = "like records of the reference would have" if is_like else "at the reference's rate"
         return f"About {counted(round(more), noun)} than {than}."
 
@@ -210,9 +218,11 @@ class Rates(Narrator):
         if raw.shortfall >= 0:
             return None
         lower = f"In the raw counts the group's {self.bad} rate is lower than its reference's"
+        if self.manifest.lets_off:
+            lower = "In the raw counts the group was let off more often than its reference"
         if level and not raw.p <= 1 - level:
             return f"{lower}, by no more than chance could give." if raw.p > 0 else f"{lower}."
-        if self.roles.errors == "false-favourable":
+        if self.roles.errors == "false-favourable" and not self.manifest.lets_off:
             return f"{lower}: it got fewer of these favours, which is to its disadvantage."
         return f"{lower}, which is in its favour."
 
@@ -244,7 +254,7 @@ class Rates(Narrator):
         return said or self.reader.raw_verdict(finding)
 
     def _meaning(self, measure: str, size: str) -> str:
-        return measure_in_words(measure, size, of_errors=self.of_errors)
+        return measure_in_words(measure, size, of_errors=self.measures_errors)
 
     def written(self, measure: str, figure: Figure) -> str:
         """Write a measure with its interval."""
@@ -268,11 +278,12 @@ class Rates(Narrator):
 
     def figures(self, finding: Finding) -> Figures:
         measure = self.shown_measure(finding)
-        name = measure_name(measure, of_errors=self.of_errors)
+        name = measure_name(measure, of_errors=self.measures_errors)
         example = "0.5" if MEASURES[measure].lower_is_worse else "2"
         said = f"{'An' if name[0] in 'aeio' else 'A'} {name} of {example} means "
         said += self._meaning(measure, example)
-        said += ", which is 100% less the rate shown." if measure == "impact" else "."
+        is_shown = (measure == "impact") == self.manifest.lets_off
+        said += "." if is_shown else ", which is 100% less the rate shown."
         raw, like = (
             self.written(measure, x) if x else "-" for x in rate_facts.both(finding, measure)
         )

@@ -72,7 +72,10 @@ class SearchView:
         about, labels = narrator.about, narrator.labels
         rows = self.found.data.table("surroundings").filter(id=headline.id)
         if not about.outcome:
-            rows, axis = rows.with_columns(gaps * 100), f"gap in the {narrator.bad} rate, points"
+            rows, axis = (
+                rows.with_columns(gaps * 100),
+                f"gap in the {narrator.measured} rate, points",
+            )
         else:
             rows = rows.with_columns(gaps.exp() * 100 - 100) if narrator.roles.log else rows
             axis = f"gap in {labels.column(about.outcome)}{', %' if narrator.roles.log else ''}"
