@@ -81,12 +81,12 @@ def test_random_tables_with_ties_and_weights_agree_with_scikit_learn_and_fairlea
         assert {name: row[name] for name in sides[0]} == pytest.approx(sides[0])
         for name in sides[0].keys() - {"brier"}:
             assert row[f"{name}_gap"] == pytest.approx(sides[0][name] - sides[1][name])
-    parity, adverse = result.tables["parity"].row(0, named=True), (frame["risk"] >= 0.6).cast(int)
+    parity, chosen = result.tables["parity"].row(0, named=True), (frame["risk"] < 0.6).cast(int)
     given = {"sensitive_features": frame["team"].to_numpy(), "sample_weight": frame["n"].to_numpy()}
     for name in ("demographic_parity", "equal_opportunity", "equalised_odds"):
         for kind in ("difference", "ratio"):
             theirs = getattr(fair, f"{name.replace('ised', 'ized')}_{kind}")
-            expected = theirs(frame["bad"].to_numpy(), adverse.to_numpy(), **given)
+            expected = theirs(1 - frame["bad"].to_numpy(), chosen.to_numpy(), **given)
             assert parity[f"{name}_{kind}"] == pytest.approx(expected)
 
 

@@ -42,8 +42,9 @@ def test_every_stored_case_is_listed_under_its_format():
 @pytest.mark.parametrize("case", NAMES, indirect=True)
 def test_it_verifies(case):
     result = faircube.verify(case, run_model=True)
-    # A complete search's flags were raw, and are now like for like; and favours were flagged.
-    is_rejudged = case.name in ("discover_control", "complete", "both_errors")
+    # A complete search's flags were raw, and are now like for like. Favours were flagged, and
+    # parity was of the adverse decision.
+    is_rejudged = case.name in ("discover_control", "complete", "both_errors", "scorecard")
     assert set(result.findings["kind"]) == ({"method"} if is_rejudged else set())
     assert result.figures["verified"]
 

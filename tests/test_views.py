@@ -264,7 +264,7 @@ def test_the_direction_names_its_gap_and_which_way_harms():
     assert "The controls reverse the gap" in screen and "treated better" not in screen
     favours = {"truth": "deserved", "errors": "false-favourable"}
     frame = decisions(a=(90, 100), b=(50, 100)).with_columns(deserved=True)
-    assert "fewer of these favours, which is to its disadvantage" in squeezed(
+    assert "A group is harmed if it is let off less often" in squeezed(
         faircube.measure(frame, **ROLES, **favours)
     )
 

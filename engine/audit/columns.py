@@ -155,6 +155,11 @@ def findings_of(assessed: Assessment) -> pl.DataFrame:
     columns |= _of_judgements(raw, assessed.adjusted)
     if comparisons.records.amount:
         columns |= _of_amounts(comparisons) | {"p_value": raw.judged.p, "p_adjusted": None}
+        # Where amounts take both signs their mean is no scale: it can be as near 0 as it likes.
+        spread = comparisons.amounts.percentiles
+        is_signed = (spread["tenth"][1] < 0) & (spread["ninetieth"][1] > 0)
+        for name in ("gap_percent", "mean_gap_percent", "median_gap_percent"):
+            columns[name] = np.where(is_signed, np.nan, columns[name])
     else:
         names = pl.Series([each.measure for each in comparisons.criteria])
         columns |= {"measure": names.gather(evidence.criterion), "value": evidence.value}

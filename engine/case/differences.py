@@ -129,6 +129,7 @@ def allowing_for_methods(case: Case, differences: pl.DataFrame) -> pl.DataFrame:
     is_turned = case.manifest.settings.get("errors") in ("false-favourable", "both")
     firm = [*COUNTED, *(("p1", "p2") if is_turned else _PLAIN)]
     is_counted = (kind == "finding") & ~what.str.contains(" ") & column.is_in(firm)
+    is_counted &= (column != "gap_percent") | pl.col("now").is_not_null()
     facts = r"^(audits\.[^.]*\.)?(records|recount|about\.(adverse_records|controls))\b"
     is_fact = (kind == "summary") & what.str.contains(facts)
     is_verdict = column.is_in(["verdict", "significant", "headline", "row"]).fill_null(False)

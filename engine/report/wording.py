@@ -21,7 +21,13 @@ def enumerated(names: Iterable[str]) -> str:
 def percent(rate: float | None) -> str:
     if rate is None or math.isnan(rate):
         return "-"
-    return f"{rate:.2%}" if 0 < min(rate, 1 - rate) < 0.001 else f"{rate:.1%}"
+    nearest = 100 * min(rate, 1 - rate)
+    return f"{rate:z.{max(_decimals(nearest), 2 if 1e-9 < nearest < 0.1 else 1)}%}"
+
+
+def _decimals(value: float) -> int:
+    """Give one, or as many as show a small figure's first digit. Beyond four it counts as 0."""
+    return next((n for n in range(1, 5) if round(value, n)), 1)
 
 
 def ratio(value: float | None) -> str:
@@ -31,14 +37,18 @@ def ratio(value: float | None) -> str:
 
 
 def points(gap: float) -> str:
-    return f"{gap * 100:+.1f}"
+    return f"{gap * 100:+z.{_decimals(gap * 100)}f}"
 
 
-def in_units(value: float, size: float, sign: str = "") -> str:
-    """Write an amount, with as many decimals as amounts of that size call for."""
+def in_units(value: float, size: float, gap: float, sign: str = "") -> str:
+    """Write an amount, with the decimals that amounts of that size, and such a gap, call for."""
+    decimals = 0 if size >= 1000 else 2 if size >= 5 else 3
     if 0 < size < 0.01:
-        return f"{value:{sign}.3g}"
-    return f"{value:{sign},.{0 if size >= 1000 else 2 if size >= 5 else 3}f}"
+        decimals = 2 - math.floor(math.log10(size))
+    # A smaller gap is rounding.
+    if 1e-9 * size < gap < math.inf:
+        decimals = max(decimals, 1 - math.floor(math.log10(gap)))
+    return f"{value:{sign}z,.{decimals}f}" if decimals < 12 else f"{value:{sign}z.3g}"
 
 
 def p_phrase(p: float, is_bound: bool | None = False) -> str:
@@ -67,7 +77,10 @@ def ratio_and_interval(row: Row, column: str, level: float) -> str:
 def measure_in_words(measure: str, size: str, *, of_errors: bool = False) -> str:
     bad, good = ("error", "correct") if of_errors else ("adverse", "favourable")
     either = f"{bad} or {good}" if MEASURES[measure].is_max else bad
-    return MEASURES[measure].words.format(amount=size, bad=either, good=good)
+    words = MEASURES[measure].words
+    if size in ("inf", "undefined"):
+        words = words.replace("{amount} times", "No finite multiple of")
+    return words.format(amount=size, bad=either, good=good)
 
 
 def thresholds(criteria: Mapping[str, float], *, of_errors: bool = False) -> str:

@@ -71,15 +71,18 @@ def parity(findings: pl.DataFrame, min_group: int) -> pl.DataFrame:
         ratio = pl.when(is_known & (rate.max() > 0)).then(rate.min() / rate.max())
         return pl.when(is_known).then(rate.max() - rate.min()), ratio
 
-    adverse, true, false = map(spread, (1 - pl.col("selection_rate"), pl.col("tpr"), pl.col("fpr")))
+    # Fairlearn's positive is the favourable decision, and ours is the adverse one.
+    selected, true, false = map(
+        spread, (pl.col("selection_rate"), 1 - pl.col("fpr"), pl.col("fnr"))
+    )
     is_both = true[0].is_not_null() & false[0].is_not_null()
     return (
         findings.filter(pl.col("n") >= min_group)
         .group_by("score", "among", maintain_order=True)
         .agg(
             groups=pl.len().cast(pl.Int64),
-            demographic_parity_difference=adverse[0],
-            demographic_parity_ratio=adverse[1],
+            demographic_parity_difference=selected[0],
+            demographic_parity_ratio=selected[1],
             equal_opportunity_difference=true[0],
             equal_opportunity_ratio=true[1],
             equalised_odds_difference=pl.when(is_both).then(pl.max_horizontal(true[0], false[0])),

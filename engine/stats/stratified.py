@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
-from scipy.special import chdtrc, ndtri
+from scipy.special import chdtrc, ndtr, ndtri, softmax
 
 from faircube.engine.stats.measures import shortfall
 from faircube.engine.stats.tables import Bools, ContingencyTables, Floats, Ints, divide
 from faircube.engine.stats.wald import Estimate
+
+# A count that is expected to be under 5 reaches this with a chance below 1e-40.
+_REACH = 64
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,18 @@ class Strata:
         below, above = expected - np.maximum(0, adverse - n2), np.minimum(n1, adverse) - expected
         return np.minimum(self.sum(below), self.sum(above)) >= 5
 
+    @cached_property
+    def gap_p(self) -> tuple[Floats, Floats]:
+        """The p-values of no gap, against the group and two-sided. They are exact if sparse."""
+        against, two_sided = ndtr(-self.cmh_z), 2 * ndtr(-np.abs(self.cmh_z))
+        a1, n1, a2, n2 = self.tables.counts
+        is_sparse = ~self.is_large[self.owner] & (a1 + a2 > 0) & (a1 + a2 < n1 + n2)
+        places = np.flatnonzero(is_sparse)[np.argsort(self.owner[is_sparse], kind="stable")]
+        owners, starts = np.unique(self.owner[places], return_index=True)
+        for owner, own in zip(owners, np.split(places, starts)[1:], strict=True):
+            against[owner], two_sided[owner] = _exact_p(a1[own], n1[own], a2[own], n2[own])
+        return against, two_sided
+
     def ratio(self, measure: str, tables: ContingencyTables, level: float) -> Estimate:
         """slift or olift of these strata's tables, or of the same turned round."""
         terms = self._risk_terms if measure == "slift" else self._odds_terms
@@ -131,3 +146,22 @@ class Strata:
             + divide(self.sum((1 - p) * s), bottom * bottom)
         )
         return divide(top, bottom), variance / 2
+
+
+def _exact_p(a1: Floats, n1: Floats, a2: Floats, n2: Floats) -> tuple[float, float]:
+    """Test sparse strata given their margins, as Fisher does one table (Birch, 1964)."""
+    adverse = a1 + a2
+    least, most = np.maximum(adverse - n2, 0), np.minimum(adverse, n1)
+    expected = n1 * adverse / (n1 + n2)
+    # The count is taken from its nearer end, so that only its first few values matter.
+    if is_turned := (most - expected).sum() < (expected - least).sum():
+        a1, n1, n2, least, most = a2, n2, n1, adverse - most, adverse - least
+    x = least + np.arange(min((most - least).max(), _REACH))[:, None]
+    with np.errstate(divide="ignore"):
+        odds = (n1 - x) * (adverse - x) / ((x + 1) * (n2 - adverse + x + 1))
+        steps = np.log(np.where(x < most, odds, 0))
+    laws = softmax(np.vstack([np.zeros(len(a1)), steps.cumsum(axis=0)]), axis=0).T
+    law = reduce(lambda one, other: np.convolve(one, other)[: _REACH + 1], laws)
+    seen = int(min((a1 - least).sum(), _REACH))
+    against = law[: seen + 1] if is_turned else law[seen:]
+    return min(against.sum(), 1), min(law[law <= law[seen] * (1 + 1e-7)].sum(), 1)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
-from scipy.special import ndtr
+from scipy.special import chdtrc
 
 from faircube.engine.audit.comparisons import Comparisons
 from faircube.engine.audit.estimates import Adjustment, Estimates, StrataTests, flag_rule
@@ -29,7 +29,7 @@ class MantelHaenszel:
         criteria, judging, choices = comparisons.criteria, comparisons.judging, comparisons.choices
         strata, numbers = _strata(comparisons.rows, comparisons.groups, comparisons.stratified)
         tables, z, level = strata.tables, strata.cmh_z, judging.level
-        two_sided = 2 * ndtr(-np.abs(z))
+        against, two_sided = strata.gap_p
         a1, n1, a2, n2 = map(strata.sum, tables.counts)
         comparable = strata.is_informative & (np.minimum(n1, n2) >= judging.min_group)
         standing = Standing(
@@ -42,14 +42,16 @@ class MantelHaenszel:
         def figures(ratio: Estimate) -> Figures:
             return Figures(ratio.value, *ratio.interval(1 - level)) if level else ratio.figures(0)
 
+        is_thin = comparisons.is_thin(n1) | (strata.is_informative & ~comparable)
+        gap_p = two_sided if criteria[0].kind.is_max else against
         odds, (common, common_p) = strata.ratio("olift", tables, level), strata.breslow_day()
         sides = {"slift": tables, "impact": tables.favourable()}
         ratios = {name: strata.ratio("slift", side, level) for name, side in sides.items()}
         return Estimates(
             tests=Tests(
                 evidence=weigh_estimates(criteria, sides_of, level, standing),
-                gap_p=standing.allowed(two_sided if criteria[0].kind.is_max else ndtr(-z)),
-                caution=np.where(comparisons.is_thin(n1), Caution.TOO_FEW_COMPARABLE, Caution.NONE),
+                gap_p=np.where(comparable, np.minimum(choices * gap_p, 1), 1),
+                caution=np.where(is_thin, Caution.TOO_FEW_COMPARABLE, Caution.NONE),
                 two_sided=np.minimum(choices * two_sided, 1),
                 is_against=strata.shortfall > 0,
             ),
@@ -66,7 +68,7 @@ class MantelHaenszel:
                 trusted=standing.trusted,
                 strata=StrataTests(
                     cmh=z * z,
-                    cmh_p=two_sided,
+                    cmh_p=chdtrc(1, z * z),
                     breslow_day=common,
                     breslow_day_p=common_p,
                     lost=strata.lost,

@@ -14,7 +14,7 @@ from faircube.engine.report.audit.narrator import Figures, Narrator, series
 from faircube.engine.report.audit.readings import marked
 from faircube.engine.report.blocks import Block, Facts, Table, marked_table
 from faircube.engine.report.charts import ORANGE, Bars, Boxes, Chart, Intervals
-from faircube.engine.report.wording import enumerated, p_phrase, percent
+from faircube.engine.report.wording import enumerated, p_phrase, percent, points
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.finding import Finding, Step
 from faircube.engine.result.findings import AuditFindings, Findings
@@ -22,6 +22,8 @@ from faircube.sql.amounts import PERCENTILES, recount_sql
 from faircube.sql.expected import with_expected
 
 _CHARTED = 12
+# A larger percentage says only that its base is near 0.
+_MOST_PERCENT = 1000
 # On a screen and on a page.
 _CATEGORIES = (30, 100)
 
@@ -115,7 +117,7 @@ class Amounts(Narrator):
         one, other = (side.median if of_medians else side.mean for side in finding.sides)
         spread, write = finding.spread, partial(self.amount, finding)
         share = spread.median_gap_percent if of_medians else spread.mean_gap_percent
-        gap = write(one - other, "+") if math.isnan(share) else f"{share:+.1f}%"
+        gap = f"{points(share / 100)}%" if abs(share) < _MOST_PERCENT else write(one - other, "+")
         return [write(one), write(other), gap]
 
     def _facts(self, finding: Finding) -> list[tuple[str, str]]:

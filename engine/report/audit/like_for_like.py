@@ -117,7 +117,12 @@ def lead(
     if abs(before) > 0 and not (finding.raw.p > _NOISE and like.p > _NOISE):
         share, among = 1 - like.gap.value / before, "it" if compared == n else "their gap"
         effect = f"explain about {share:.0%} of {among}"
-        if abs(share) < 0.005:
+        is_unshown = like.p > _NOISE or like.gap.lower < 0 < like.gap.upper
+        if is_unshown and (share <= 0 or like.gap.lower <= before <= like.gap.upper):
+            effect = f"may explain all of {among}, or none"
+        elif is_unshown and share > 1:
+            effect = f"may explain all of {among}"
+        elif abs(share) < 0.005:
             effect = f"explain none of {among}"
         elif not 0 < share <= 1:
             effect = f"widen {among}" if share < 0 else f"turn {among} round"

@@ -110,7 +110,7 @@ class Narrator(ABC):
 
     @cached_property
     def reader(self) -> readings.Reader:
-        return readings.Reader(self.about, self.judging, self.roles)
+        return readings.Reader(self.about, self.judging, self.roles, self.manifest.thresholds)
 
     @property
     def bad(self) -> str:
@@ -171,6 +171,9 @@ class Narrator(ABC):
         return self.who(finding) + self.where(finding)
 
     def label(self, finding: Finding) -> str:
+        is_shown = finding.final.p <= 1 - self.judging.level
+        if finding.verdict == "within" and is_shown and self.reader.is_past_reversed(finding):
+            return "past the threshold in the group's favour"
         return readings.label(finding)
 
     def card(self, finding: Finding, *, number: int | None = None, leads: bool = True) -> Card:
@@ -226,17 +229,21 @@ class Narrator(ABC):
         if not self.about.outcome:
             return points(gap)
         if self.roles.log:
-            return f"{math.expm1(min(gap, 700)):+.1%}"
+            return f"{points(math.expm1(min(gap, 700)))}%"
         return self.amount(finding, gap, "+")
 
     def amount(self, finding: Finding, value: float, sign: str = "") -> str:
-        return in_units(value, max(abs(side.mean) for side in finding.sides), sign)
+        # Digits beyond an interval's width would say nothing.
+        gap = finding.final.gap if finding.final.gap else finding.raw.gap
+        reach = 0 if self.roles.log else np.fmax(abs(gap.value), (gap.upper - gap.lower) / 2)
+        return in_units(value, max(abs(side.mean) for side in finding.sides), reach, sign)
 
     def limits(self, figure: Figure, write: Callable[[float], str]) -> str:
         """Write an interval in brackets, if there is one."""
         if not self.judging.level or any(map(math.isnan, figure[1:])):
             return ""
-        return f" ({write(figure.lower)} to {write(figure.upper)})"
+        lower, upper = write(figure.lower), write(figure.upper)
+        return "" if self.about.outcome and lower == upper else f" ({lower} to {upper})"
 
     def estimate(self, finding: Finding, gap: Figure, unit: str = "") -> str:
         """Write a gap with its interval."""

@@ -41,13 +41,13 @@ def raw(narrator: Narrator, finding: Finding, *, is_led: bool) -> list[tuple[str
 
     entries = [(f"{narrator.measured} ratio", beside("slift")), ("impact ratio", beside("impact"))]
     gap = [f"{points(finding.raw.gap.value)} points", _test(narrator, finding)]
-    shortfall = [f"{finding.raw.shortfall:,.1f} to the reference's rate"]
+    shortfall = [f"{finding.raw.shortfall:z,.1f} to the reference's rate"]
     if impact:
         gap[1:1] = [] if math.isnan(impact.z) else [f"{abs(impact.z):.2f} standard deviations"]
-        shortfall.append(f"{impact.shortfall_pooled:,.1f} to the pooled rate")
+        shortfall.append(f"{impact.shortfall_pooled:z,.1f} to the pooled rate")
     if is_like and not is_led:
         entries.append(("odds ratio", beside("olift")))
-        shortfall.append(f"{like.shortfall:,.1f} like for like")
+        shortfall.append(f"{like.shortfall:z,.1f} like for like")
     kind = "raw " if finding.adjusted else ""
     entries += [(f"{kind}gap", "; ".join(gap)), (f"{kind}shortfall", "; ".join(shortfall))]
     entries += like_for_like.clusters(finding)
@@ -56,6 +56,8 @@ def raw(narrator: Narrator, finding: Finding, *, is_led: bool) -> list[tuple[str
         strata = f"CMH {tests.cmh:.2f}, {p_phrase(tests.cmh_p)}"
         if not math.isnan(tests.breslow_day_p):
             strata += f"; Breslow-Day {tests.breslow_day:.2f}, {p_phrase(tests.breslow_day_p)}"
+        if tests.trusted is False and narrator.manifest.methods:
+            strata = f"exact conditional test, {p_phrase(like.p)}"
         entries.append(("strata", strata))
     entries += _sensitivity(narrator, finding, impact) if impact else []
     return entries + (_origin(narrator, finding) if narrator.full else [])
@@ -112,7 +114,7 @@ def controlled(narrator: Narrator, finding: Finding) -> list[Block]:
     entries = [
         ("odds ratio", f"{_ratio(narrator, like.measures['olift'])} like for like"),
         ("marginal effect", f"{effect} points, averaged over both sides"),
-        ("excess", f"{like.shortfall:,.1f} {noun} like for like"),
+        ("excess", f"{like.shortfall:z,.1f} {noun} like for like"),
     ]
 
     def cells(step: Step) -> list[str]:
@@ -135,7 +137,7 @@ def effect_of_controls(finding: Finding, alpha: float) -> str | None:
     if finding.caution:
         return None
     if how.trusted is False:
-        return "Too few comparable records remain for the controlled test to confirm a gap."
+        return "Too few comparable records remain to confirm the size of a gap."
     before, after, turned = raw.p <= alpha, like.p <= alpha, raw.shortfall * like.shortfall < 0
     if before and not (after or finding.gap_shown):
         # Only the interval, on the verdict's own scale, can say that a gap is gone.
@@ -148,8 +150,7 @@ def effect_of_controls(finding: Finding, alpha: float) -> str | None:
                 "Among the records compared no gap is shown, but they had under half of the raw "
                 "gap to begin with. Look at those that were left out."
             )
-        reverses = ", and its direction reverses" if turned else ""
-        return f"The controls remove the gap: none is shown like for like{reverses}."
+        return "The controls remove the gap: none is shown like for like."
     if after and before and turned:
         return "The controls reverse the gap: like for like it runs the other way."
     is_revealed = not before and (finding.shows_gap or finding.controlled_verdict == "flagged")

@@ -201,6 +201,8 @@ class Rates(Narrator):
         value, lower, upper = (amount(measure, x) for x in size)
         is_bounded = level and not math.isnan(size.lower)
         limits = f"; {level * 100:g}% interval {lower} to {upper}" if is_bounded else ""
+        if is_bounded and math.isinf(size.value) and size.lower > 0:
+            value, limits = f"At least {lower}", f"; a {level * 100:g}% interval with no upper end"
         said = f"{self._meaning(measure, value)} ({measure}{limits})."
         is_like = self.about.estimator == "regression" or self.reader.is_confirmed
         return f"Raw: {said}" if finding.adjusted and is_like else said
@@ -230,7 +232,11 @@ class Rates(Narrator):
         if not rate_facts.is_estimated(finding):
             return None
         measure, like = self._like_measure(finding), finding.final
-        value = self.written(measure, like.measures[measure])
+        figure = like.measures[measure]
+        value = self.written(measure, figure)
+        if not math.isfinite(figure.value):
+            is_bounded = 0 < figure.lower < math.inf
+            value = f"At least {amount(measure, figure.lower)}" if is_bounded else "inf"
         return f"Like for like: {self._meaning(measure, value)}; {p_phrase(like.p)}."
 
     def _compared(self, finding: Finding) -> str | None:

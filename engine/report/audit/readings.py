@@ -1,8 +1,11 @@
 """What a verdict means, in words: whether there is a gap, and where its size stands."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from faircube.engine.audit.criteria import amount_threshold
+from faircube.engine.measures import MEASURES
 from faircube.engine.report.audit import like_for_like
 from faircube.engine.report.wording import p_phrase
 from faircube.engine.result.finding import Finding
@@ -39,6 +42,7 @@ class Reader:
     about: About
     judging: Judging
     roles: Roles
+    thresholds: Mapping[str, float]
 
     @property
     def is_confirmed(self) -> bool:
@@ -48,6 +52,42 @@ class Reader:
     @property
     def _has_threshold(self) -> bool:
         return bool(self.judging.threshold or not self.about.outcome)
+
+    def _harm(self, finding: Finding) -> float:
+        """Give a figure that is above 0 if the gap is against the group."""
+        final = finding.final
+        gap = -final.gap.value if self.roles.worse == "lower" else final.gap.value
+        return gap if math.isnan(final.shortfall) else final.shortfall
+
+    def is_past_reversed(self, finding: Finding) -> bool:
+        """Say whether a gap that favours the group is as large as the threshold."""
+        if not self._harm(finding) < 0:
+            return False
+        gap = finding.final.gap.value
+        if self.about.outcome:
+            size, is_percentage = amount_threshold(self.judging, is_logged=self.roles.log)
+            if self.roles.log:
+                return 0 < size <= 100 * abs(math.expm1(min(gap, 700)))
+            return 0 < size * (abs(finding.sides[1].mean) / 100 if is_percentage else 1) <= abs(gap)
+        for name, bar in self.thresholds.items():
+            kind, value = MEASURES[name], finding.final.measures[name].value
+            if kind.is_difference:
+                is_past = -value >= bar
+            else:
+                is_past = value * bar > 1 if kind.lower_is_worse else value * bar <= 1
+            if is_past and not kind.against_everyone:
+                return True
+        return False
+
+    def _size(self, finding: Finding) -> str | None:
+        """Say where a gap's size stands. `within` is only about harm to the group."""
+        is_either_way = any(MEASURES[name].is_max for name in self.thresholds)
+        if finding.verdict != "within" or is_either_way or not self._harm(finding) < 0:
+            return _SIZES.get(finding.verdict or "")
+        if not self.is_past_reversed(finding):
+            return "Any gap against the group is within the threshold."
+        whom = self.about.words(finding.reference)
+        return f"In these records its size is past the threshold, against the reference ({whom})."
 
     def reading(self, finding: Finding) -> str | None:
         if not finding.verdict:
@@ -60,10 +100,12 @@ class Reader:
         if not self.judging.level:
             side = {"flagged": "past", "within": "within"}.get(finding.verdict)
             said = f"In these records it is {side} the threshold. Chance is not allowed for."
+            if side == "within" and self._harm(finding) < 0:
+                return f"{self._size(finding)} Chance is not allowed for."
             return said if side else None
         if not finding.is_planned:
             return self._of_context(finding)
-        size = _SIZES.get(finding.verdict)
+        size = self._size(finding)
         if finding.adjusted and not finding.controlled.records_compared:
             # Nothing was compared, so there is no test of a gap to report.
             return size
@@ -114,10 +156,9 @@ class Reader:
             return f"{the} gap is statistically significant ({p})."
         if finding.gap_shown:
             return f"{the} gap is shown only by a one-sided test (two-sided {p})."
-        if not final.p <= 1 - self.judging.level or finding.controlled.trusted is False:
+        if not final.p <= 1 - self.judging.level:
             return f"{the} records do not show a gap ({p})."
-        harm = -final.gap.value if self.roles.worse == "lower" else final.gap.value
-        if (harm if math.isnan(final.shortfall) else final.shortfall) < 0:
+        if self._harm(finding) < 0:
             return f"{the} gap runs the other way ({p})."
         alone = f"{the} gap is significant taken alone ({p})"
         if finding.gap_shown is False:
@@ -134,12 +175,13 @@ class Reader:
             return "Its own interval is past the threshold, but not once the search is allowed for."
         if not self._has_threshold:
             return "The records do not show a gap against the group."
-        return _SIZES.get(finding.verdict or "")
+        return self._size(finding)
 
     def raw_verdict(self, finding: Finding) -> str | None:
         is_judged = finding.is_planned or self.is_confirmed
         if finding.adjusted and is_judged and finding.raw_verdict != finding.verdict:
-            return f"The verdict is the controlled one. Without controls: {finding.raw_verdict}."
+            raw = f": {finding.raw_verdict}" if finding.raw_verdict else " there is none"
+            return f"The verdict is the controlled one. Without controls{raw}."
         return None
 
     def edges(self, finding: Finding) -> str | None:

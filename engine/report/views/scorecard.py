@@ -69,7 +69,7 @@ def view(data: ResultData, full: bool) -> View:
     sections = [
         Section("By group", [*_by_group(shown), *_left_out(rows, large, shown, judging, full)]),
         Section("Gaps to the reference", _gaps(manifest, large.drop_nulls("reference"), full)),
-        Section("Parity", _parity(data.table("parity").filter(score=name), large)),
+        Section("Parity", _parity(data.table("parity").filter(score=name), large, manifest)),
     ]
     if "candidates" in data.tables:
         sections.append(Section("Candidate scores", _candidates(data.table("candidates"))))
@@ -229,7 +229,7 @@ def _gap_cells(row: Row) -> Iterator[list[str]]:
             yield ["  as an impact ratio", ratio_and_interval(row, "impact", 1), "-"]
 
 
-def _parity(parity: pl.DataFrame, rows: pl.DataFrame) -> list[Block]:
+def _parity(parity: pl.DataFrame, rows: pl.DataFrame, manifest: Manifest) -> list[Block]:
     names = {"demographic parity": "demographic_parity", "equal opportunity": "equal_opportunity"}
     names["equalised odds"] = "equalised_odds"
     cells = [
@@ -240,8 +240,10 @@ def _parity(parity: pl.DataFrame, rows: pl.DataFrame) -> list[Block]:
     ]
     if not cells:
         return []
+    # Early cases took the adverse decision.
+    side = "favourable" if manifest.methods else "adverse"
     caption = (
-        "The widest between any two groups, with no allowance for chance. A positive is adverse."
+        f"Of the {side} decision: the widest between any two groups, with no allowance for chance."
     )
     blocks: list[Block] = [Table(["among", "figure", "difference", "ratio"], cells, 2, caption)]
     if rows["base_rate"].count():
