@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 def present(command: Command, source: object, options: Mapping[str, object]) -> ResultData:
     from faircube.engine.commands.gate import gate_of, told
     from faircube.engine.commands.output import notes_of, run
-    from faircube.engine.report.wording import repeats_warning
 
     settings = command.settings(source, keywords_of(options))
     output = settings.output
@@ -39,11 +38,8 @@ def present(command: Command, source: object, options: Mapping[str, object]) -> 
         data = run(settings, progress)
     gate = gate_of(data.manifest)
     _print(data, command, output)
-    # The screen itself opens with the warning of repeated people.
-    repeated = on_screen and not output.show_sql and data.manifest.about.repeated
     for note in notes_of(data):
-        if not (repeated and note == repeats_warning(repeated)):
-            tell(f"Note: {note}")
+        tell(f"Note: {note}")
     _tell_of_files(data, output)
     for line in told(gate) if gate else ():
         tell(line)

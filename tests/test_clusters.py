@@ -66,18 +66,12 @@ def by_chance():
     return next(x for x in tried if x.filter(g=1)["y"].mean() > 1.33 * x.filter(g=0)["y"].mean())
 
 
-def test_a_run_without_it_warns_first_when_a_verdict_would_change(by_chance):
+def test_a_run_without_it_takes_the_person_and_says_so(by_chance):
+    assert faircube.measure(by_chance, **ROLES, cluster="none").findings["significant"][0]
     result = faircube.measure(by_chance, **ROLES)
-    assert result.findings["significant"][0]
-    assert squeezed(result).startswith("person looks like a person who appears more than once")
-    assert "--cluster person" in result.notes[0]
+    assert result.findings["clusters"][0] == 300
+    assert "--cluster none" in result.notes[0]
     assert not faircube.measure(by_chance, **ROLES, cluster="person").notes
-
-
-def test_no_warning_where_it_changes_nothing_or_nobody_repeats(by_chance):
-    shuffled = by_chance.with_columns(pl.col("person").shuffle(seed=0))
-    for frame in (applicants(2, 1500, b=4), shuffled):
-        assert "--cluster" not in repr(faircube.measure(frame, **ROLES))
 
 
 def test_too_few_clusters_confirm_nothing():
@@ -91,7 +85,7 @@ def test_too_few_clusters_confirm_nothing():
 def test_a_side_with_one_decision_counts_each_cluster_once():
     rows = [(p, p < 12, p < 12 or p % 4 > 0) for p in range(40) for _ in range(50)]
     frame = pl.DataFrame(rows, ["person", "g", "y"], orient="row").cast(int)
-    assert faircube.measure(frame, **ROLES).findings["verdict"][0] == "flagged"
+    assert faircube.measure(frame, **ROLES, cluster="none").findings["verdict"][0] == "flagged"
     assert faircube.measure(frame, **ROLES, cluster="person").findings["verdict"][0] != "flagged"
 
 
@@ -101,7 +95,7 @@ def test_a_case_verifies(tmp_path):
         tmp_path / "a.csv"
     )
     result = faircube.measure(tmp_path / "a.csv", **ROLES, cluster="person", control="x")
-    assert any("taken as one cluster" in note for note in result.notes)
+    assert any("unrelated to any other" in note for note in result.notes)
     result.save(tmp_path / "case")
     assert faircube.verify(tmp_path / "case").findings.is_empty()
     assert "different values of person" in (tmp_path / "case" / "report.html").read_text()

@@ -146,11 +146,11 @@ def test_a_clustered_context_is_no_surer_than_when_it_is_planned():
     assert untested.height and untested["lower", "p_gap", "verdict"].count().row(0) == (0, 0, 0)
 
 
-def test_a_search_warns_of_repeated_people_once(cli, tmp_path):
+def test_a_search_tells_of_repeated_people_once(cli, tmp_path):
     NO_BIAS["repeat"].records(1, 10_000).write_parquet(tmp_path / "a.parquet")
     flags = ("--adverse", "denied", "--protected", "grp=A", "--context", "branch,term")
     done = cli("discover", "a.parquet", *flags)
-    assert squeezed(done.stdout + done.stderr).count("add --cluster person") == 1
+    assert squeezed(done.stdout + done.stderr).count("add --cluster none") == 1
 
 
 @pytest.mark.parametrize("name", [slow("masked"), "pay_pocket", slow("repeat_pocket")])

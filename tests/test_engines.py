@@ -13,6 +13,7 @@ from servers import PASSWORD
 
 import faircube
 from faircube.engine import limits
+from faircube.engine.records import people
 from faircube.sql import dialects, quoting
 
 pytestmark = pytest.mark.filterwarnings("ignore:::pyspark", "ignore::ResourceWarning")
@@ -296,3 +297,19 @@ def test_regressions(engine, file, outcome):
     assert found.findings["controlled_p"].is_not_null().any()
     for name, table in found.tables.items():
         assert_frame_equal(table, local.tables[name], rel_tol=1e-6)
+
+
+@pytest.mark.slow
+def test_a_repeated_person_is_found(engine, file, monkeypatch):
+    # So that this short table is sampled too.
+    monkeypatch.setattr(people, "_SAMPLED_ROWS", 1_000)
+    rows = "FROM suite" if "table" in engine[1] or "dialect" in engine[1] else "FROM source"
+    copies = (
+        "SELECT CASE WHEN copy < 5 THEN 1e0 * own END AS holder, sex, denied FROM "
+        f"(SELECT ROW_NUMBER() OVER (ORDER BY sex, denied) AS own, sex, denied {rows}) AS once "
+        "CROSS JOIN (SELECT 1 AS copy UNION ALL SELECT 2 UNION ALL SELECT 5) AS copies"
+    )
+    options = {k: x for k, x in engine[1].items() if k != "table"} | {"query": copies}
+    found = faircube.measure(engine[0], **options, adverse="denied", protected="sex")
+    assert any(note.startswith("holder looks like a person") for note in found.notes)
+    assert found.findings["design_effect"][0] == pytest.approx(5 / 3, rel=0.01)

@@ -14,6 +14,7 @@ from servers import installed
 from sqlglot import exp
 
 import faircube
+from faircube.engine.records import people
 from faircube.sql import dialects
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("stand_ins")]
@@ -157,3 +158,15 @@ def test_audits(connection, command, options):
     assert found.findings.height
     for name, table in command(TABLES["loans"], **options).tables.items():
         assert_frame_equal(found.tables[name], table, rel_tol=1e-6)
+
+
+def test_a_repeated_person_is_found(connection, monkeypatch):
+    monkeypatch.setattr(people, "_SAMPLED_ROWS", 400)
+    options = connection.options("loans")
+    options["query"] = (
+        "SELECT CASE WHEN turn < 5 THEN own END AS holder, sex, denied FROM (SELECT ROW_NUMBER() "
+        f"OVER (ORDER BY sex, denied) AS own, sex, denied FROM ({options['query']}) AS l) AS once "
+        "CROSS JOIN (SELECT 1 AS turn UNION ALL SELECT 2 UNION ALL SELECT 5) AS turns"
+    )
+    found = faircube.measure(connection, **options, adverse="denied", protected="sex")
+    assert any(note.startswith("holder looks like a person") for note in found.notes)

@@ -109,7 +109,7 @@ def public_columns(question: Question, *, is_search: bool, more: Sequence[str] =
         (method, ["raw_verdict"]),
         (True, [*more, "significant"]),
         (method, _CONTROLLED_DECISIONS),
-        (method or question.cluster, ["caution"]),
+        (method or question.cluster or question.design_effect > 1, ["caution"]),
         (question.cluster, clusters),
     ]
     if question.records.amount:

@@ -33,6 +33,7 @@ class Comparisons:
     """Comparisons that are estimated together. An amount has no `criteria`.
 
     Attributes:
+        design_effect: That of repeated people, if they cannot be the `cluster`.
         by: The columns whose strata they are, if they are those of --by.
         controls, terms: The controls' names, in the order given; and as a regression takes them.
         strata, stratified: The controls as items, and the counts within them.
@@ -47,6 +48,7 @@ class Comparisons:
     criteria: list[Criterion]
     judging: Judging
     cluster: Column | None = None
+    design_effect: float = 1
     by: Sequence[BinnedColumn] = ()
     controls: Sequence[str] = ()
     terms: Sequence[Control] = ()

@@ -28,6 +28,7 @@ class Tests:
         is_lopsided: The two sides lost unlike shares of their records.
         unsized_p: Of a gap against the group whose size has no estimate, or else NaN.
         fallback: Tests that can flag such a gap.
+        repeats: The same tests with repeated people allowed for. A verdict must be theirs too.
     """
 
     evidence: Evidence
@@ -39,6 +40,7 @@ class Tests:
     is_lopsided: Bools | bool = False
     unsized_p: Floats | float = np.nan
     fallback: Tests | None = None
+    repeats: Tests | None = None
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,10 @@ def judge(tests: Tests, allowance: Allowance) -> Judged:
     if allowance.family == "shortlist":
         alone = Allowance(replace(allowance.judging, multiplicity="holm"), 1)
         return _within_search(judge(tests, alone), allowance)
+    if tests.repeats:
+        return _agreed(
+            *(judge(x, allowance) for x in (replace(tests, repeats=None), tests.repeats))
+        )
     judged = _weighed(tests, allowance)
     for caution, check in tests.checks:
         judged = _checked(judged, _weighed(check, allowance), caution)
@@ -174,6 +180,16 @@ def _checked(judged: Judged, other: Judged, caution: Caution) -> Judged:
         gap_shown=judged.gap_shown & other.gap_shown,
         caution=np.minimum(judged.caution, doubt),
         p=np.maximum(judged.p, other.p),
+    )
+
+
+def _agreed(judged: Judged, wider: Judged) -> Judged:
+    """Withhold each verdict, and each gap, that repeated people would change."""
+    differs = (judged.verdicts != wider.verdicts) | (judged.shows_gap != wider.shows_gap)
+    return replace(
+        wider,
+        verdicts=np.where(differs, Verdict.INCONCLUSIVE, wider.verdicts),
+        caution=np.minimum(wider.caution, np.where(differs, Caution.REPEATED_PEOPLE, Caution.NONE)),
     )
 
 

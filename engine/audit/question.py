@@ -14,6 +14,7 @@ from faircube.engine.audit.estimates import Assessment, Judgement
 from faircube.engine.audit.estimators import ESTIMATORS
 from faircube.engine.audit.judge import Allowance
 from faircube.engine.audit.rows import Rows, reach
+from faircube.engine.audit.unclustered import with_repeats
 from faircube.engine.counting.comparisons import REST, Group, groups_of
 from faircube.engine.counting.contexts import Counts
 from faircube.engine.counting.strata import count_everyone, reported_apart
@@ -22,10 +23,12 @@ from faircube.engine.progress import Progress, silent
 from faircube.engine.records.bases import check_amount
 from faircube.engine.records.binning import BinnedColumn, Bins, read_bins
 from faircube.engine.records.records import Records
-from faircube.engine.records.repeats import cluster_of
+from faircube.engine.records.repeats import Cluster, design_effect, tell_of
+from faircube.engine.regression.terms import TooManyTerms
 from faircube.engine.settings.options import Judging
 from faircube.engine.settings.parsers import Kept
 from faircube.engine.settings.settings import Settings
+from faircube.engine.settings.support import refuses_clusters
 from faircube.engine.stats.evidence import Criterion
 from faircube.engine.stats.tables import ContingencyTables
 from faircube.sql.columns import Column
@@ -45,6 +48,7 @@ class Question:
 
     Attributes:
         refined_depth: The most items in a refined context. None if a search is complete.
+        design_effect: That of repeated people, if they cannot be the `cluster`.
         given_bins: The user's own, which refinement keeps to.
         mixes_bases: The amounts are on one basis only within each stratum of `by`.
     """
@@ -55,6 +59,7 @@ class Question:
     is_best: bool
     by: list[BinnedColumn]
     cluster: Column | None
+    design_effect: float
     controls: Controls
     refined_depth: int | None
     given_bins: dict[str, Bins]
@@ -68,28 +73,42 @@ class Question:
         records: Records,
         settings: Settings,
         progress: Progress = silent,
-        cluster: Column | None = None,
+        cluster: Cluster | None = None,
         step: FunnelStep | None = None,
     ) -> Question:
-        """Check the question against the records. `cluster` stands in for --cluster."""
+        """Check the question against the records."""
         _check_comparable(records, needs_both_decisions=not (records.amount or step))
-        if cluster := cluster_of(records.schema, settings.roles.cluster) or cluster:
+        if cluster:
             records = replace(records, population=records.population.ignoring([cluster.name]))
         own_bins = [entry for entry in settings.roles.bins if not isinstance(entry, Kept)]
         controls = control_columns(records, settings)
         method = (step and step.method) or settings.roles.control_method
         by = reported_apart(records, settings.roles.by)
         is_planned = not ("search" in settings.accepted or settings.roles.baseline)
+        mixes_bases = check_amount(records, controls, [x.column for x in by if is_planned])
+        instead = _instead_of_clusters(settings)
+        try:
+            held = choose_method(
+                records, controls, by, settings, None if instead else cluster, method
+            )
+        except TooManyTerms:
+            # Strata may hold controls that a regression cannot.
+            if instead or records.amount or not cluster or cluster.is_named:
+                raise
+            held = choose_method(records, controls, by, settings, None, method)
+            instead = "Fewer controls would allow a regression, which can."
+        tell_of(cluster, records, instead)
         return cls(
-            mixes_bases=check_amount(records, controls, [x.column for x in by if is_planned]),
+            mixes_bases=mixes_bases,
             records=records,
             criteria=criteria_of(settings),
             judging=settings.judging,
             is_best="best" in settings.roles.reference,
             by=by,
-            cluster=cluster,
+            cluster=None if instead else cluster,
+            design_effect=design_effect(records, cluster) if cluster and instead else 1,
             progress=progress,
-            controls=choose_method(records, controls, by, settings, cluster, method),
+            controls=held,
             step=step,
             refined_depth=settings.refined_depth,
             given_bins=read_bins(own_bins, records.schema),
@@ -115,6 +134,7 @@ class Question:
             criteria=self.criteria,
             judging=self.judging,
             cluster=self.cluster,
+            design_effect=self.design_effect,
             by=by,
             controls=self.controls.names,
             terms=self.controls.terms,
@@ -137,9 +157,22 @@ def assess(comparisons: Comparisons, method: str | None, allowance: Allowance) -
     outcome = "amount" if comparisons.records.amount else "decision"
 
     def judged(by: str | None) -> Judgement:
-        return Judgement.of(ESTIMATORS[outcome, by].estimate(comparisons), allowance)
+        estimates = ESTIMATORS[outcome, by].estimate(comparisons)
+        tests = with_repeats(
+            estimates.tests, comparisons.design_effect, allowance.alpha, comparisons.criteria
+        )
+        return Judgement.of(replace(estimates, tests=tests), allowance)
 
     return Assessment(comparisons, allowance, judged(None), judged(method) if method else None)
+
+
+def _instead_of_clusters(settings: Settings) -> str | None:
+    """If the audit cannot cluster, name the one that can."""
+    if not refuses_clusters(settings):
+        return None
+    if any(criterion.kind.picks_reference for criterion in criteria_of(settings)):
+        return "--reference best can, in place of clift."
+    return "--control-method regression can."
 
 
 def _check_comparable(records: Records, *, needs_both_decisions: bool) -> None:

@@ -9,6 +9,7 @@ import polars as pl
 from faircube.engine import limits
 from faircube.engine.audit.columns import identify, spread_over, verdicts_of
 from faircube.engine.audit.judge import Allowance, Tests, judge
+from faircube.engine.audit.unclustered import with_repeats
 from faircube.engine.benchmarking.tallies import Benchmark, part_names, tallied
 from faircube.engine.counting.contexts import Counts
 from faircube.engine.errors import InputError
@@ -40,6 +41,7 @@ class Shortfalls:
     judging: Judging
     depth: int
     harm: int
+    design_effect: float
 
     def findings(self) -> pl.DataFrame:
         """Also `among`: the SQL of the records that a row counts, within its context."""
@@ -182,7 +184,7 @@ class Shortfalls:
         tests = Tests(
             evidence=evidence[is_judged], two_sided=p_gap[is_judged], is_against=is_worse[is_judged]
         )
-        judged = judge(tests, allowance)
+        judged = judge(with_repeats(tests, self.design_effect, allowance.alpha, ()), allowance)
         verdicts = verdicts_of(judged).with_columns(p_adjusted=judged.p_adjusted)
         columns = {
             **{"share": observed / n, "lower": lower, "upper": upper, "benchmark": expected / n},

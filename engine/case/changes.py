@@ -55,7 +55,7 @@ class _Side:
 
     def gap(self, level: float) -> Quantity:
         """By the case's own method: controls, an amount or clusters are never undone."""
-        about, is_clustered = self.data.manifest.about, self.data.manifest.settings.get("cluster")
+        about, is_clustered = self.data.manifest.about, self.data.manifest.cluster
         units = ["clusters"] * bool(is_clustered) + ["n1", "n2"] * bool(about.outcome)
         freedom = self._floats((pl.min_horizontal(units) - 1).clip(1))[0] if units else None
         if not (about.controls or about.outcome):
@@ -76,7 +76,7 @@ class _Side:
         held, manifest = pl.col("caution").is_in(_HOLDING_BACK), self.data.manifest
         if manifest.about.controls:
             held |= ~pl.col("trusted")
-        elif manifest.settings.get("cluster") and not manifest.about.outcome:
+        elif manifest.cluster and not manifest.about.outcome:
             # A rate of 0 or 1 shows no spread, so the design effect says nothing of that side.
             held |= pl.any_horizontal(pl.col(f"a{x}") % pl.col(f"n{x}") == 0 for x in "12")
         return self.rows.select(held.fill_null(False)).to_series()
@@ -173,7 +173,7 @@ def _columns(name: str, value: Floats, lower: Floats, upper: Floats) -> pl.DataF
 def _slift_ratio(then: _Side, now: _Side, level: float) -> pl.DataFrame:
     """Only raw counts of independent records give it an interval."""
     manifest = now.data.manifest
-    if manifest.about.controls or manifest.about.outcome or manifest.settings.get("cluster"):
+    if manifest.about.controls or manifest.about.outcome or manifest.cluster:
         ratio = (now.rows["slift"] / then.rows["slift"]).to_numpy()
         none = np.full(len(ratio), np.nan)
         ratio = np.where(np.isfinite(ratio) & (ratio > 0), ratio, np.nan)

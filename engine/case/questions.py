@@ -95,13 +95,12 @@ def _check_usable(case: Case) -> None:
 def question(manifest: Manifest) -> dict[str, Any]:
     """The settings that two cases must share, free of their order and of defaults left unsaid."""
     settings, about, chosen = manifest.settings, manifest.about, manifest.chosen
-    cluster = settings.get("cluster") or chosen.cluster
     thresholds = [f"{name} at {at:g}" for name, at in sorted(manifest.thresholds.items())]
     return {
         **{x: settings.get(x) or None for x in ("adverse", "favourable", *_AS_GIVEN, *_JUDGING)},
         "protected": _entries(settings.get("protected") or []),
         "reference": chosen.references(settings.get("reference") or []),
-        "cluster": None if cluster == NO_CLUSTER else cluster,
+        "cluster": manifest.cluster,
         "weight_kind": chosen.weight_kind if settings.get("weight") else None,
         "where": sorted(settings.get("where") or []),
         "errors": (settings.get("errors") or "false-adverse") if settings.get("truth") else None,

@@ -25,7 +25,7 @@ def shifts(old: ResultData, new: ResultData, level: float) -> pl.DataFrame:
     before, after = rate(a1, n1), rate(a2, n2)
     change = after - before
     # A case does not hold how far a cluster's records share their group, and often all do.
-    is_tested = ~np.isnan(change.value) & (not new.manifest.settings.get("cluster"))
+    is_tested = ~np.isnan(change.value) & (not new.manifest.cluster)
     p = np.full(both.height, np.nan)
     if is_tested.any():
         p[is_tested] = fisher.two_sided(ContingencyTables(a1=a1, n1=n1, a2=a2, n2=n2)[is_tested])

@@ -1,8 +1,7 @@
 """A plain audit, with or without a search: from records to judged findings."""
 
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
@@ -15,19 +14,16 @@ from faircube.engine.commands.baseline import population_of
 from faircube.engine.commands.both_errors import both_errors
 from faircube.engine.commands.source import open_schema
 from faircube.engine.commands.unjudged import of_one_kind
-from faircube.engine.errors import InputError
-from faircube.engine.progress import Progress, silent
+from faircube.engine.progress import Progress
 from faircube.engine.records.attributes import Grouping
 from faircube.engine.records.decision import decision_of
 from faircube.engine.records.records import Population, Records, prepare, records_of
-from faircube.engine.records.repeats import repeated_people
-from faircube.engine.report.wording import repeats_warning
+from faircube.engine.records.repeats import Cluster, cluster_for
 from faircube.engine.result.data import CHANGES, ResultData
 from faircube.engine.result.manifest import About
 from faircube.engine.search.screened import Screened, screen_contexts
 from faircube.engine.search.searched import SearchResult, judge_contexts, shown
 from faircube.engine.settings.settings import Settings
-from faircube.sql.columns import Column
 
 _CHANGED_CONTEXTS = 3
 
@@ -40,70 +36,28 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         if settings.modelling.compare:
             return _compared(population, settings, progress)
         if settings.roles.errors == "both" and settings.roles.truth:
-            return both_errors(population, settings, lambda x: _audited(x, settings, progress))
-        one = _audited(records_of(schema, settings, population=population), settings, progress)
+            return both_errors(population, settings, partial(_audited, settings, progress))
+        records = records_of(schema, settings, population=population)
+        one = _audited(settings, progress, records, cluster_for(records, settings))
         return replace(one, about=of_one_kind(one.about, one.records, settings)).result(settings)
 
 
-def _audited(records: Records, settings: Settings, progress: Progress) -> Audited:
-    question = Question.of(records, settings, progress)
-    return answered(question, settings, lambda: repeated_people(question.records))
-
-
-def answered(
-    question: Question, settings: Settings, suspect: Callable[[], Column | None]
+def _audited(
+    settings: Settings, progress: Progress, records: Records, cluster: Cluster | None
 ) -> Audited:
-    """`suspect` finds a column that looks like a repeated person."""
-    overall, search = _audit(question, settings, question.progress)
-    repeated = _repeated(question, settings, overall, search, suspect)
-    return audited(settings, question, overall, search, About(repeated=repeated))
+    return answered(Question.of(records, settings, progress, cluster), settings)
+
+
+def answered(question: Question, settings: Settings) -> Audited:
+    overall, output, search = _planned(question, settings), settings.output, None
+    if "search" in settings.accepted:
+        screened = screen_contexts(question, overall, settings.search, question.progress)
+        search = judge_contexts(screened, question.progress, show=output.show, top=output.top)
+    return audited(settings, question, overall.rows, search)
 
 
 def _planned(question: Question, settings: Settings) -> Planned:
     return planned_findings(question, in_full="search" not in settings.accepted)
-
-
-def _audit(
-    question: Question, settings: Settings, progress: Progress
-) -> tuple[pl.DataFrame, SearchResult | None]:
-    overall, output = _planned(question, settings), settings.output
-    if "search" not in settings.accepted:
-        return overall.rows, None
-    screened = screen_contexts(question, overall, settings.search, progress)
-    return overall.rows, judge_contexts(screened, progress, show=output.show, top=output.top)
-
-
-def _repeated(
-    question: Question,
-    settings: Settings,
-    overall: pl.DataFrame,
-    search: SearchResult | None,
-    suspect: Callable[[], Column | None],
-) -> str | None:
-    """A column that looks like a repeated person, if allowing for it would change a verdict."""
-
-    def said(overall: pl.DataFrame, search: SearchResult | None) -> object:
-        found = search and (search.summary.flagged > 0, search.summary.headlines)
-        return overall["id", "verdict", "significant"].sort("id").rows(), found
-
-    records = question.records
-    is_decided = (overall["significant"] | (overall["verdict"] != "inconclusive")).any()
-    if search:
-        is_adverse = (overall["significant"] | (overall["verdict"] == "flagged")).any()
-        is_decided = bool(question.refined_depth and (is_adverse or search.summary.flagged))
-    if question.cluster or question.by_clift or not (question.judging.level and is_decided):
-        return None
-    if (column := suspect()) is None:
-        return None
-    again = overall, search
-    # A question that the user did not ask is no reason to refuse the one that they did.
-    with records.db.log.muted(), suppress(InputError):
-        clustered = Question.of(records, settings, cluster=column, step=question.step)
-        again = _audit(clustered, settings, silent)
-    if said(*again) == said(overall, search):
-        return None
-    records.notes.insert(0, repeats_warning(column.name))
-    return column.name
 
 
 def _compared(population: Population, settings: Settings, progress: Progress) -> ResultData:
@@ -114,12 +68,14 @@ def _compared(population: Population, settings: Settings, progress: Progress) ->
     ours = decision_of(settings.roles, schema)
     assert ours
     ours = replace(ours, also_known=condition.known)
-    question = Question.of(prepare(population, ours, grouping), settings, progress)
+    records = prepare(population, ours, grouping)
+    cluster = cluster_for(records, settings)
+    question = Question.of(records, settings, progress, cluster)
     planned, search, tally = _planned(question, settings), None, {}
     with schema.db.log.muted():
         theirs, binner = replace(theirs, also_known=ours.kept[0]), question.records.binner
         again = prepare(population, theirs, grouping, name="recorded", binned_as=binner)
-        asked = Question.of(again, settings)
+        asked = Question.of(again, settings, cluster=cluster)
         before = _planned(asked, settings)
     if "search" in settings.accepted:
         screened = screen_contexts(question, planned, settings.search, progress)

@@ -15,6 +15,7 @@ from faircube.engine.records.attributes import Grouping
 from faircube.engine.records.conditions import read_condition
 from faircube.engine.records.decision import Decision
 from faircube.engine.records.records import Population, Records, prepare
+from faircube.engine.records.repeats import cluster_for, design_effect, tell_of
 from faircube.engine.report.audit import presence
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.finding import Finding
@@ -39,6 +40,8 @@ def run(settings: Settings, progress: Progress) -> ResultData:
             benchmark = of_file(records, counts.contexts, given)
         else:
             benchmark = of_peers(records, counts)
+        person = cluster_for(records, settings)
+        tell_of(person, records, "To test people, keep one row for each, with --query.")
         frame = Shortfalls(
             records=records,
             counts=counts,
@@ -46,6 +49,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
             judging=settings.judging,
             depth=roles.protected_depth,
             harm=1 if roles.worse == "higher" else -1,
+            design_effect=design_effect(records, person, of_shares=True) if person else 1,
         ).findings()
         side = records.adverse_sql if peers else None
         for row in frame.head(MOST_RECOUNTED).iter_rows(named=True):
@@ -56,7 +60,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         return finish(
             settings,
             records,
-            {"findings": frame.select(COLUMNS), "details": details},
+            {"findings": frame.select(*COLUMNS, *["caution"] * bool(person)), "details": details},
             _about(frame, settings.judging.min_group),
             derived={"basis": benchmark.basis},
         )
@@ -76,6 +80,7 @@ def _records(population: Population, grouping: Grouping, peers: str | None) -> R
 def _about(frame: pl.DataFrame, least: int) -> About:
     words = [frame[x, f"{x}_words"].unique().sort(x).rows() for x in ("protected", "context")]
     about = About(phrases=dict(words[0] + words[1]))
+    is_unjudged = pl.col("verdict").is_null() | pl.col("caution").is_not_null()
     return About(
         phrases=about.phrases,
         planned=frame["context"].unique(maintain_order=True).to_list(),
@@ -83,7 +88,9 @@ def _about(frame: pl.DataFrame, least: int) -> About:
         significant=int(frame["significant"].sum()),
         unjudged=[
             presence.why_unjudged(about, Finding.of(row, about), least)
-            for row in frame.filter(pl.col("verdict").is_null()).iter_rows(named=True)
+            for row in frame.filter(is_unjudged).iter_rows(named=True)
         ],
-        caveats=undecided(frame.filter(verdict="inconclusive").height, "planned comparison"),
+        caveats=undecided(
+            frame.filter(~is_unjudged, verdict="inconclusive").height, "planned comparison"
+        ),
     )

@@ -16,12 +16,11 @@ from faircube.engine.records.attributes import Grouping
 from faircube.engine.records.conditions import read_condition
 from faircube.engine.records.decision import Weight
 from faircube.engine.records.records import Population, Records, prepare
-from faircube.engine.records.repeats import cluster_of, repeated_people
+from faircube.engine.records.repeats import Cluster, cluster_for
 from faircube.engine.records.stages import OVERALL, Stages, Step
 from faircube.engine.result.data import ResultData
 from faircube.engine.settings.settings import Settings
 from faircube.sql import profile, quoting
-from faircube.sql.columns import Column
 from faircube.sql.records import collapsed_sql, filtered
 
 _NAMED = 8
@@ -33,8 +32,8 @@ def run(settings: Settings, progress: Progress) -> ResultData:
     with open_schema(settings, progress, narrow=True) as schema:
         stages = Stages.read(schema, str(roles.stages), roles.withdrew)
         everyone = _everyone(Population.of(schema, settings), stages, grouping)
-        suspect = None if roles.cluster else repeated_people(everyone)
-        population, (whole, *steps) = _collapsed(everyone, settings, suspect), stages.steps
+        cluster = cluster_for(everyone, settings)
+        population, (whole, *steps) = _collapsed(everyone, settings, cluster), stages.steps
         printed = len(schema.db.log.statements)
 
         def asked(step: Step, like: Records, among: FunnelStep | None = None) -> Question:
@@ -46,7 +45,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
                 name="pool",
                 binned_as=like.binner,
             )
-            return Question.of(records, settings, progress, step=among)
+            return Question.of(records, settings, progress, cluster, among)
 
         overall = asked(whole, everyone)
         # Its counts are of a working table, which the printed SQL does not make.
@@ -55,7 +54,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
 
         def audit(step: Step) -> Audited:
             question = overall if step is whole else asked(step, overall.records, among)
-            one = answered(question, settings, lambda: suspect)
+            one = answered(question, settings)
             return replace(one, about=replace(one.about, pool=step.pool))
 
         audits = SubAudits(_as_overall(everyone, overall.records), "step")
@@ -81,20 +80,22 @@ def _everyone(population: Population, stages: Stages, grouping: Grouping) -> Rec
     )
 
 
-def _collapsed(everyone: Records, settings: Settings, suspect: Column | None) -> Population:
+def _collapsed(everyone: Records, settings: Settings, cluster: Cluster | None) -> Population:
     """The distinct rows of the columns in use, so that the steps need not read the source."""
     schema, roles, db = everyone.schema, settings.roles, everyone.db
     used = [*schema.several(roles.by, "--by"), *schema.several(roles.control, "--control")]
-    used += filter(None, [cluster_of(schema, roles.cluster), suspect])
+    used += [cluster] if cluster else []
     # A preset names references for columns that are not audited too.
     references = (read_condition(x, "--reference", schema) for x in roles.reference if "=" in x)
     used += [column for each in references for column in each.columns]
     weighted_by = {everyone.weight.column.name} if everyone.weight else set()
     names = sorted({column.name for column in used} | (everyone.in_roles - weighted_by))
-    weight = schema.unused_name("times")
-    table = db.new_table(
-        "collapsed", collapsed_sql(everyone.relation, names, everyone.weight_sql, weight)
-    )
+    weight, rows = schema.unused_name("times"), everyone.relation
+    if cluster and cluster.has_blanks:
+        # Records of unknown people stay apart.
+        names.append(schema.unused_name("apart"))
+        rows = f"(SELECT *, {cluster.blank_number} AS {quoting.name(names[-1])} FROM {rows}) AS own"
+    table = db.new_table("collapsed", collapsed_sql(rows, names, everyone.weight_sql, weight))
     schema = schema.over(f"SELECT * FROM {table}", weight)
     return replace(
         everyone.population, schema=schema, where=(), weight=Weight(schema.columns[weight])

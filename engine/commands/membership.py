@@ -23,7 +23,7 @@ from faircube.engine.records.decision import decision_of
 from faircube.engine.records.left_out import count_left_out, has_left_out
 from faircube.engine.records.probabilities import Probabilities
 from faircube.engine.records.records import Population, Records, prepare
-from faircube.engine.records.repeats import cluster_of
+from faircube.engine.records.repeats import cluster_for, tell_of
 from faircube.engine.regression.membership import Memberships
 from faircube.engine.regression.samples import strata_of
 from faircube.engine.regression.terms import Control, controls_of, numbers_among
@@ -31,6 +31,7 @@ from faircube.engine.report.audit.probabilities import counting_sql
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.finding import Finding
 from faircube.engine.result.manifest import About
+from faircube.engine.settings.chosen import NO_CLUSTER, Chosen
 from faircube.engine.settings.settings import Settings
 from faircube.engine.stats.tables import Floats
 
@@ -58,7 +59,10 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         records = prepare(population, decision, amount=amount, further=known)
         if decision and records.cells.adverse.sum() in (0, records.ledger.used):
             raise NothingToCompare("only one decision occurs", records.ledger.in_words())
-        controls, cluster = _controls(records, settings), cluster_of(schema, roles.cluster)
+        # One person keeps about the same probabilities.
+        bands = [f"CAST(FLOOR(({x}) * 4) AS INTEGER)" for x in probabilities.sql.values()]
+        controls, cluster = _controls(records, settings), cluster_for(records, settings, bands)
+        tell_of(cluster, records)
         contexts = count_planned(records, reported_apart(records, roles.by), ())[0].contexts
         progress("Fitting regressions")
         every = Memberships.of(records, probabilities.sql, contexts, controls, cluster)
@@ -93,6 +97,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
             tables,
             about,
             derived={"thresholds": thresholds},
+            chosen=Chosen(cluster=cluster.name if cluster else NO_CLUSTER),
             unsaid=about.numbers,
         )
 

@@ -17,7 +17,7 @@ from faircube.engine.records.attributes import Grouping
 from faircube.engine.records.conditions import Condition, read_condition
 from faircube.engine.records.decision import Decision
 from faircube.engine.records.records import Population, prepare
-from faircube.engine.records.repeats import cluster_of
+from faircube.engine.records.repeats import cluster_for, tell_of
 from faircube.engine.records.schema import Schema
 from faircube.engine.report.views import scorecard as view
 from faircube.engine.result.data import ResultData
@@ -26,6 +26,7 @@ from faircube.engine.scoring import tables
 from faircube.engine.scoring.distribution import Distribution, Score
 from faircube.engine.scoring.metrics import JUDGED, Asked, Metrics
 from faircube.engine.scoring.sides import Sides
+from faircube.engine.settings.chosen import NO_CLUSTER, Chosen
 from faircube.engine.settings.model_specs import probability_column, sql_of
 from faircube.engine.settings.settings import Settings
 from faircube.engine.stats.verdicts import Verdict
@@ -48,10 +49,12 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         records = prepare(population, None, Grouping.of(roles), further=known, apart=False)
         for score in scores:
             check_codes(records, score.column)
+        cluster = cluster_for(records, settings)
+        tell_of(cluster, records)
         asked = Asked(
             records=records,
             deserved=truth.holds.sql if truth else None,
-            cluster=cluster_of(schema, roles.cluster),
+            cluster=cluster,
             criteria=criteria_of(settings),
             judging=settings.judging,
         )
@@ -79,6 +82,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
             recount=[] if cutoff is None else judged["protected", "reference", "context"].rows(),
             figures=figures,
             derived={"thresholds": {each.measure: each.threshold for each in asked.criteria}},
+            chosen=Chosen(cluster=cluster.name if cluster else NO_CLUSTER),
         )
         about = replace(result.manifest.about, truth=truth.holds.words if truth else None)
         return replace(result, manifest=replace(result.manifest, about=about))

@@ -16,7 +16,6 @@ from faircube.engine.commands.results import (
 )
 from faircube.engine.errors import InputError, NothingToCompare
 from faircube.engine.records.records import Records
-from faircube.engine.report.wording import repeats_warning
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.manifest import About, SubAudit
 from faircube.engine.settings.settings import Settings
@@ -107,9 +106,6 @@ class SubAudits:
         db, every = self.everyone.db, [done.notes for done in self._done.values()]
         common = set(every[0]).intersection(*every) if len(every) > 1 else set()
         for done in self._done.values():
-            # The screen knows the warning of repeated people by its words.
-            if repeated := done.audited.about.repeated:
-                common.add(repeats_warning(repeated))
             db.log.notes.extend(x if x in common else f"For {done.words}: {x}" for x in done.notes)
             rows = [
                 (who, whom, quoting.all_of(x for x in (done.among, where) if x != "TRUE"))
@@ -128,7 +124,6 @@ class SubAudits:
             planned=list(dict.fromkeys(context for one in each for context in one.planned)),
             controls=each[0].controls,
             estimator=estimators.pop() if len(estimators) == 1 else None,
-            repeated=next((one.repeated for one in each if one.repeated), None),
             worst=min(Verdict[str(one.worst).upper()] for one in each).name.lower(),
             significant=sum(one.significant for one in each),
             unaudited=self._unaudited,

@@ -22,6 +22,7 @@ _UNTESTED = {
     "separation": "the gap has no finite estimate (separation)",
     "few_clusters": "there are too few clusters",
     "few_events": "one side has too few of the rarer decision",
+    "repeated_people": "allowing for repeated people would change the verdict",
     "lopsided": "the amounts that are left out fall unevenly on the two sides",
     "mixed_bases": "the amounts are on different bases",
 }

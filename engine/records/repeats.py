@@ -1,64 +1,98 @@
-"""The column of a repeated person: as it was named, or as the records suggest."""
+"""The column by which records are related: as it was named, or as the records show."""
 
-import numpy as np
-import polars as pl
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from faircube.engine.errors import InputError
+from faircube.engine.records.people import repeated_person
 from faircube.engine.records.records import Records
-from faircube.engine.records.schema import Schema
-from faircube.engine.records.value_counts import batch_size
+from faircube.engine.settings.chosen import NO_CLUSTER
+from faircube.engine.settings.settings import Settings
+from faircube.engine.settings.support import refuses_clusters
 from faircube.engine.sources.lakes.narrowing import NOT_FETCHED
+from faircube.sql import quoting
 from faircube.sql.columns import Column
-from faircube.sql.repeats import repeats_sql
-
-_FIRST_ROWS = 50_000
-_LEAST_VALUES = 20
-# People are sometimes entered under two groups. Any other column mixes them far more.
-_MIXED_BESIDE_CHANCE = 0.1
-_LEAST_MIXED_BY_CHANCE = 5
+from faircube.sql.repeats import design_effect_sql
 
 
-def cluster_of(schema: Schema, name: str | None) -> Column | None:
-    """The column of --cluster."""
-    cluster = schema.column(name, "--cluster") if name else None
-    if cluster and cluster.kind == "nested":
-        raise InputError(f"--cluster: {cluster.name} holds nested values.")
-    return cluster
+@dataclass(frozen=True, kw_only=True)
+class Cluster(Column):
+    """A column of related records. As `sql`, each record that lacks a value has one of its own."""
+
+    is_named: bool
+    has_blanks: bool
+
+    @property
+    def sql(self) -> str:
+        own = quoting.name(self.name)
+        if not self.has_blanks:
+            return own
+        return f"COALESCE('v' || CAST({own} AS VARCHAR), CAST({self.blank_number} AS VARCHAR))"
+
+    @property
+    def blank_number(self) -> str:
+        own = quoting.name(self.name)
+        return f"CASE WHEN {own} IS NULL THEN ROW_NUMBER() OVER (ORDER BY {own}) END"
 
 
-def repeated_people(records: Records) -> Column | None:
-    """A column of many values that repeat, with the group the same within each."""
-    schema, taken = records.schema, records.in_roles
-    columns = [
-        column
-        for name, column in schema.columns.items()
-        if column.kind in ("text", "integer", "mixed")
-        and not schema.doubt(column)
-        and name not in taken
-        and name not in schema.derived
-    ]
+def cluster_for(records: Records, settings: Settings, groups: Sequence[str] = ()) -> Cluster | None:
+    """Take the column of --cluster, or else a repeated person's. `groups` stands in for theirs."""
+    schema, name = records.schema, settings.roles.cluster
+    if name == NO_CLUSTER:
+        return None
+    column = schema.column(name, "--cluster") if name else _unnamed(records, settings, groups)
+    if column is None:
+        return None
+    if column.kind == "nested":
+        raise InputError(f"--cluster: {column.name} holds nested values.")
+    blank = quoting.total(records.weight_sql, f"{column.sql} IS NULL")
+    blanks = records.db.rows(f"SELECT {blank} FROM {records.relation}")[0][0]
+    if blanks:
+        records.notes.append(
+            f"{column.name} is unknown for {blanks:,.0f} of the records. Each is taken to be "
+            "unrelated to any other."
+        )
+    return Cluster(column.name, column.kind, is_named=bool(name), has_blanks=bool(blanks))
+
+
+def _unnamed(records: Records, settings: Settings, groups: Sequence[str]) -> Column | None:
+    schema, chosen = records.schema, settings.chosen
+    if not settings.judging.level:
+        return None
+    if chosen and chosen.cluster in schema.columns:
+        return schema.columns[chosen.cluster]
+    # An audit that cannot cluster has chosen none, whether or not its people repeat.
+    looks_again = refuses_clusters(settings) and not settings.roles.baseline
+    if chosen and chosen.cluster == NO_CLUSTER and not looks_again:
+        return None
     if NOT_FETCHED in map(schema.doubt, schema.columns.values()):
         records.notes.append(
             "Only the columns that the options use were fetched, so no other was checked for "
             "repeated people. If a person can have several records, add --cluster."
         )
-    if not columns:
-        return None
-    group, step = records.attributes[0].coding.sql, batch_size(records.db, _FIRST_ROWS)
-    parts = []
-    for start in range(0, len(columns), step):
-        keys = [column.as_text for column in columns[start : start + step]]
-        rows = records.db.frame(
-            repeats_sql(records.db.dialect, records.relation, keys, group, _FIRST_ROWS)
+    return repeated_person(records, groups or [x.coding.sql for x in records.attributes])
+
+
+def tell_of(cluster: Cluster | None, records: Records, instead: str | None = None) -> None:
+    """Say what was made of a column that was not named. `instead` is how the audit could use it."""
+    if cluster is None or cluster.is_named:
+        return
+    said = f"{cluster.name} looks like a person who has several records"
+    if instead:
+        said += (
+            ". This audit cannot cluster by it, so it withholds any verdict that the repeats would "
+            f"change. {instead} If it is no person, add --cluster none."
         )
-        parts.append(rows.with_columns(pl.col("place").cast(pl.Int64) + start))
-    shares = np.bincount(records.cells.parts[:, 0], records.cells.n) / records.ledger.used
-    by_chance = pl.col("repeated") * (1 - float(shares @ shares))
-    found = pl.concat(parts).filter(
-        pl.col("n_values") >= _LEAST_VALUES,
-        by_chance >= _LEAST_MIXED_BY_CHANCE,
-        pl.col("mixed") <= _MIXED_BESIDE_CHANCE * by_chance,
-    )
-    # Of several, the one that is least often mixed, and then the one that repeats most.
-    best = found.sort(pl.col("mixed") / by_chance, pl.col("n_values") - pl.col("n_rows"), "place")
-    return columns[best["place"][0]] if best.height else None
+    else:
+        said += ", so the tests are clustered by it. To turn that off, add --cluster none."
+    records.notes.append(said)
+
+
+def design_effect(records: Records, cluster: Cluster, *, of_shares: bool = False) -> float:
+    """Measure how far the repeats raise the variance of a rate, or of a group's share."""
+    keys = cluster.sql, records.encoding.cell, records.adverse_sql
+    sums = records.db.frame(design_effect_sql(records.relation, *keys, records.weight_sql))
+    n, a, nn, an, aa = sums.to_numpy().T
+    rate = a / n
+    related, apart = (nn, n) if of_shares else (aa - 2 * rate * an + rate**2 * nn, a * (1 - rate))
+    return max(float(related.sum() / apart.sum()), 1) if apart.sum() else 1

@@ -34,7 +34,7 @@ def audit_view(
         opening = [*opening, Line(left_out, "warning")]
     # A report's reader has no use for advice on options.
     notes = [without_folders(_ADVICE.sub("", x), manifest)[:600] for x in manifest.notes[:_MOST]]
-    cluster = manifest.settings.get("cluster")
+    cluster = manifest.cluster
     units = f"Records with different values of {cluster}" if cluster else "Records"
     limits = [
         CLOSING.text,

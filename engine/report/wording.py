@@ -112,10 +112,3 @@ def scale_of(measure: str, threshold: float) -> tuple[str, float, bool]:
     name = {"slift": "adverse ratio (slift)", "impact": "impact ratio"}.get(measure, measure)
     worse = "lower" if MEASURES[measure].lower_is_worse else "higher"
     return f"{name}; {worse} is worse", threshold, not MEASURES[measure].is_difference
-
-
-def repeats_warning(column: str) -> str:
-    return (
-        f"{column} looks like a person who appears more than once, and allowing for that would "
-        f"change a verdict. If it is, add --cluster {column}."
-    )

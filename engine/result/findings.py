@@ -178,7 +178,7 @@ class Findings:
         )
         if "slift_lower" in rows or len(self.manifest.thresholds) < 2 or rows.is_empty():
             return self
-        if roles.cluster or "best" in roles.reference:
+        if self.manifest.cluster or "best" in roles.reference:
             # The counts alone would give too narrow an interval.
             own = {f"slift_{end}": pl.when(measure="slift").then(end) for end in ("lower", "upper")}
             return self._of(rows.with_columns(**own))

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from faircube.engine.records.ledger import Ledger
 from faircube.engine.search.summary import SearchSummary
 from faircube.engine.settings.catalogue import OPTIONS, variant_of
-from faircube.engine.settings.chosen import Chosen
+from faircube.engine.settings.chosen import NO_CLUSTER, Chosen
 from faircube.engine.settings.options import Heading
 from faircube.engine.settings.urls import is_url
 from faircube.engine.version import VERSION
@@ -102,7 +102,7 @@ class About:
         estimator, why: The like-for-like method, and in words why it was taken.
         numbers: The controls that entered a regression as numbers.
         outcome: The column of a numeric outcome.
-        repeated: A column of repeated people, which would change a verdict as --cluster.
+        repeated: In an older case, a column of repeated people that was not allowed for.
         compared: The columns by which two records are alike.
         strongest: The ids of headlines that were not shown to stand out.
         verdicts, changes: How many rows have each, shown or not.
@@ -244,6 +244,12 @@ class Manifest:
     @property
     def variant(self) -> str | None:
         return variant_of(self.command, self.settings)
+
+    @property
+    def cluster(self) -> str | None:
+        """The column that the tests were clustered by, whether it was named or chosen."""
+        name = self.settings.get("cluster") or self.chosen.cluster
+        return None if name == NO_CLUSTER else str(name)
 
     @property
     def thresholds(self) -> dict[str, float]:

@@ -191,8 +191,8 @@ class Roles:
     cluster: str | None = option(
         None,
         parsers.text,
-        "COLUMN",
-        "Rows that share this value, such as a person, are related.",
+        "COLUMN|none",
+        "Rows that share this value are related. By default, a person's id that repeats.",
         see="controls.md#clusters",
     )
     by: tuple[str, ...] = option(

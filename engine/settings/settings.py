@@ -13,7 +13,7 @@ from faircube.engine.errors import InputError, nearest
 from faircube.engine.files import expanded
 from faircube.engine.settings import options
 from faircube.engine.settings.catalogue import Option, flag_of
-from faircube.engine.settings.chosen import Chosen
+from faircube.engine.settings.chosen import NO_CLUSTER, Chosen
 from faircube.engine.settings.consent import check_consent
 from faircube.engine.settings.entries import check_each_once
 from faircube.engine.settings.model_options import Correcting, Modelling, Probing, Training
@@ -218,7 +218,8 @@ def _from_keywords(
 def _from_file(accepted: Mapping[str, Option], path: Path) -> tuple[str | None, dict[str, Any]]:
     """The file's source, and those of its options that this command takes."""
     source, stored = read_settings(path)
-    if "cluster" in stored and "multiplicity" in accepted and "cluster" not in accepted:
+    has_cluster = stored.get("cluster", NO_CLUSTER) != NO_CLUSTER
+    if has_cluster and "multiplicity" in accepted and "cluster" not in accepted:
         raise InputError(
             f"{path.name} names a cluster, and this command would test its records as if they were "
             "independent. Use measure or discover, or take cluster out of the file."

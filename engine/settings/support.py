@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from faircube.engine.errors import InputError
 from faircube.engine.settings.catalogue import OPTIONS, flag_of
+from faircube.engine.settings.chosen import NO_CLUSTER
 from faircube.engine.settings.options import Source
 from faircube.engine.settings.settings import Settings
 from faircube.engine.settings.spec import AuditSpec
@@ -25,6 +26,7 @@ class Rule:
     def broken(self, spec: AuditSpec) -> list[str]:
         names = ((x.lstrip("!"), x[0] != "!") for x in self.options.split())
         found = [x for x, is_set in names if x in spec.settings.accepted and spec.has(x) == is_set]
+        found = [x for x in found if (x, spec.settings.roles.cluster) != ("cluster", NO_CLUSTER)]
         return found if found and self.where(spec) else []
 
 
@@ -366,6 +368,12 @@ def check_support(settings: Settings) -> list[str]:
         for name in rule.broken(spec):
             raise InputError(rule.reason.format(flag=flag_of(name), **words))
     return idle_notes(spec, IDLE)
+
+
+def refuses_clusters(settings: Settings) -> bool:
+    """Would this audit refuse --cluster?"""
+    spec = AuditSpec(settings)
+    return any("cluster" in rule.options.split() and rule.where(spec) for rule in REFUSED)
 
 
 def idle_notes(spec: AuditSpec, rules: tuple[Rule, ...]) -> list[str]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from faircube.engine.records.stages import OVERALL
-from faircube.engine.report.audit import first_page, like_for_like, page, strata
+from faircube.engine.report.audit import first_page, page, strata
 from faircube.engine.report.audit.narrator import Narrator, strong
 from faircube.engine.report.audit.rate_charts import bars
 from faircube.engine.report.audit.readings import marked
@@ -54,8 +54,7 @@ def view(data: ResultData, full: bool) -> View:
     told = {x.protected for x in steps.notable if x.significant or x.verdict in ADVERSE}
     groups = sorted(overall.judged, key=lambda x: not (x.protected in told or x.significant))
     shown = [(x, steps.of_groups(x.protected)) for x in groups[: _GROUPS[full]]]
-    opening = like_for_like.warnings(manifest)
-    opening += [strong(x) for each in shown if (x := _where_it_sits(narrator, *each))]
+    opening: list[Block] = [strong(x) for each in shown if (x := _where_it_sits(narrator, *each))]
     opening += [Bullets(narrator.terms())] if full else narrator.terms()
     by_step: list[Block] = [x for each in shown for x in _steps_table(narrator, *each)]
     if more := len(groups) - len(shown):

@@ -9,7 +9,7 @@ from faircube.engine import limits
 from faircube.engine.regression.effects import LEAST_CLUSTERS
 from faircube.engine.report.blocks import Block, Line, Table
 from faircube.engine.report.labels import Labels
-from faircube.engine.report.wording import counted, enumerated, percent, repeats_warning
+from faircube.engine.report.wording import counted, enumerated, percent
 from faircube.engine.result.finding import Finding, Step
 from faircube.engine.result.manifest import Manifest
 from faircube.sql.expected import Term
@@ -38,6 +38,8 @@ _CAUTIONS = {
     "when each number is also cut into bands: a line that misjudges a control can hide a gap.",
     "skewed": "That is not confirmed once the skew of the amounts and the size of the smaller side "
     "are allowed for.",
+    "repeated_people": "People have several records, and allowing for that would change the "
+    "verdict, so none is given. The figures take each record as a different person's.",
     "lopsided": "Far more of one side is left out than of the other, so this holds only for the "
     "records that have an amount, and nothing is confirmed or ruled out for the rest.",
     "mixed_bases": "These amounts are on different bases, so only each stratum has a verdict.",
@@ -55,13 +57,8 @@ CLUSTERS = (
 _BY_STRATA = "by strata (Mantel-Haenszel)"
 
 
-def warnings(manifest: Manifest) -> list[Block]:
-    repeated = manifest.about.repeated
-    return [Line(repeats_warning(repeated), "warning")] if repeated else []
-
-
 def held_constant(manifest: Manifest) -> list[str]:
-    about, cluster = manifest.about, manifest.settings.get("cluster")
+    about, cluster = manifest.about, manifest.cluster
     named = Labels.of(manifest.heading.label).column
     lines = [f"Related records: those with the same {cluster}"] if cluster else []
     if about.controls:

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
@@ -102,7 +102,7 @@ class Narrator(ABC):
 
     @cached_property
     def roles(self) -> Roles:
-        return self.manifest.section(Roles)
+        return replace(self.manifest.section(Roles), cluster=self.manifest.cluster)
 
     @cached_property
     def labels(self) -> Labels:

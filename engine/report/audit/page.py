@@ -58,7 +58,7 @@ def view(data: ResultData, full: bool) -> View:
     narrator = narrating(data, full, len(planned.groups))
     search = SearchView(narrator, about.search, found) if about.search else None
     lead = narrator.lead(overall.first) if len(overall) == 1 and not (full or search) else None
-    opening = like_for_like.warnings(data.manifest) + ([strong(str(lead))] if lead else [])
+    opening = list[Block]([strong(str(lead))] if lead else [])
     opening += (
         [*narrator.introduction(planned), Bullets(narrator.terms())] if full else narrator.terms()
     )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
+from faircube.engine.report.audit import like_for_like
 from faircube.engine.report.audit.like_for_like import Lead
 from faircube.engine.report.audit.narrator import Narrator, series, strong
 from faircube.engine.report.blocks import Block, Bullets, Facts, Line, Table
@@ -36,6 +37,7 @@ def counting_sql(finding: Finding, peers: str | None, weight: str | None) -> str
 def why_unjudged(about: About, finding: Finding, least: int) -> str:
     why = f"too few records ({finding.sides[0].n:,}; --min-group is {least:,})"
     why = "it has no benchmark" if math.isnan(finding.presence.expected) else why
+    why = "allowing for repeated people would change the verdict" if finding.caution else why
     where = "" if finding.is_overall else f", where {about.words(finding.context)}"
     return f"{about.words(finding.protected)}{where}: {why}"
 
@@ -148,6 +150,8 @@ class Presence(Narrator):
         side = "below" if finding.raw.shortfall > 0 else "above"
         if not self.judging.level:
             return "It is judged by its value alone. Chance is not allowed for."
+        if finding.caution:
+            return like_for_like.caution(finding)
         p = f"two-sided {p_phrase(finding.raw.p)}"
         return {
             "flagged": f"The share is {side} its benchmark, and that is statistically "

@@ -81,7 +81,7 @@ def view(data: ResultData, full: bool) -> View:
             Section("Each group", cards),
         ]
     method = list(_METHOD)
-    if manifest.settings["cluster"]:
+    if manifest.cluster:
         method.append(
             "Each rate's records are divided by its design effect, and so count as fewer."
         )
@@ -138,8 +138,8 @@ def _terms(manifest: Manifest, name: str) -> list[str]:
         )
         overall += [] if figures["brier"] is None else [f"Brier score {figures['brier']:.4f}"]
         terms += [f"Adverse was deserved where: {about.truth}", f"Overall: {', '.join(overall)}"]
-    if settings["cluster"]:
-        terms.append(f"Related records: those with the same {settings['cluster']}")
+    if manifest.cluster:
+        terms.append(f"Related records: those with the same {manifest.cluster}")
     lacking = [
         x for x, given in (("--cutoff", about.adverse), ("--truth", about.truth)) if not given
     ]
