@@ -67,6 +67,21 @@ def counts_sql(counted: Mapping[str, str], context: str, weight: str | None) -> 
     return f"SELECT{quoting.lines(selected)}\nFROM records WHERE {context}"
 
 
+def peers_sql(
+    counted: Mapping[str, str], strata: Sequence[str], context: str, weight: str | None
+) -> str:
+    """A benchmark's four counts, and what the peers' share of each stratum expects of n."""
+    each = [f"{quoting.total(weight, test)} AS {name}" for name, test in counted.items()]
+    expected = "SUM(CAST(n AS DOUBLE) * peers_observed / NULLIF(peers, 0))"
+    sums = [f"CAST(SUM({name}) AS BIGINT) AS {name}" for name in counted]
+    sums += [f"{expected} AS expected", f"{expected} / NULLIF(SUM(n), 0) AS benchmark"]
+    return (
+        f"SELECT{quoting.lines(sums)}\nFROM (\n"
+        f"SELECT{quoting.lines([f'{quoting.first_match(strata)} AS stratum', *each])}\n"
+        f"FROM records WHERE {context} GROUP BY 1\n) AS strata"
+    )
+
+
 def excess_sql(
     relation: str, findings: Sequence[tuple[str, str]], adverse: str, weight: str | None
 ) -> str:

@@ -6,7 +6,7 @@ import duckdb
 import numpy as np
 import polars as pl
 import pytest
-from helpers import as_keywords, one_row_in, squeezed
+from helpers import as_keywords, one_in, one_row_in, squeezed
 from scipy import stats
 
 import faircube
@@ -193,3 +193,29 @@ def test_a_case_verifies_and_recounts(tmp_path, is_file):
     if is_file:
         outside.write_text(outside.read_text().replace("50", "51"))
         assert "data" in faircube.verify(tmp_path / "case").findings["kind"]
+
+
+@pytest.mark.parametrize("by", one_in(2, ["market", "market,kind"]))
+def test_the_sql_weighs_peers_as_the_finding_does(tmp_path, by):
+    """The peers' pooled share is 35%, but the bank lends mostly where it is 10%."""
+    counts = {
+        ("Bank", "a"): (60, 740),
+        ("Bank", "b"): (100, 100),
+        ("Bank", "no peers"): (5, 50),
+        ("Peers", "a"): (100, 900),
+        ("Peers", "b"): (600, 400),
+    }
+    rows = [
+        (*key, kind, tract, n)
+        for key, both in counts.items()
+        for tract, n in zip(("MMCT", "other"), both, strict=True)
+        for kind in "xy"
+    ]
+    frame = pl.DataFrame(rows, ["lender", "market", "kind", "tract", "n"], orient="row")
+    frame.write_csv(source := tmp_path / "loans.csv")
+    asked = {"weight": "n", "protected": "tract=MMCT", "by": by, "save": tmp_path / "case"}
+    row = faircube.measure(source, benchmark="lender=Peers", **asked).findings.row(0, named=True)
+    explained = faircube.explain(tmp_path / "case", row["id"])
+    counted = duckdb.sql(explained.sql).pl().row(0, named=True)
+    assert counted == pytest.approx({name: row[name] for name in counted})
+    assert counted["benchmark"] == pytest.approx(0.8 * 0.1 + 0.2 * 0.6)

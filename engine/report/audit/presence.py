@@ -16,7 +16,7 @@ from faircube.engine.result.findings import AuditFindings, Findings
 from faircube.engine.result.manifest import About
 from faircube.engine.settings.parsers import share_in
 from faircube.sql import quoting
-from faircube.sql.records import counts_sql
+from faircube.sql.records import counts_sql, peers_sql
 
 _CHARTED = 12
 _CAVEAT = (
@@ -25,13 +25,17 @@ _CAVEAT = (
 )
 
 
-def counting_sql(finding: Finding, peers: str | None, weight: str | None) -> str:
+def counting_sql(finding: Finding, about: About, peers: str | None, weight: str | None) -> str:
     """Write the SQL that counts a finding. `peers` marks their rows, if the source holds them."""
     ours, group = [f"({peers}) IS NOT TRUE"] if peers else [], finding.protected
     counted = {"observed": quoting.all_of([*ours, group]), "n": quoting.all_of(ours)}
     if peers:
         counted |= {"peers_observed": quoting.all_of([peers, group]), "peers": peers}
-    return counts_sql(counted, quoting.all_of([finding.context, finding.presence.among]), weight)
+    where = quoting.all_of([finding.context, finding.presence.among])
+    strata = [context for context in about.planned if context != "TRUE"]
+    if peers and strata and finding.is_overall:
+        return peers_sql(counted, strata, where, weight)
+    return counts_sql(counted, where, weight)
 
 
 def why_unjudged(about: About, finding: Finding, least: int) -> str:
@@ -100,7 +104,7 @@ class Presence(Narrator):
         of = self.manifest.recount
         assert of
         peers = of.adverse if self.manifest.settings["basis"] == "peers" else None
-        return counting_sql(finding, peers, of.weight)
+        return counting_sql(finding, self.about, peers, of.weight)
 
     def who(self, finding: Finding) -> str:
         return self.about.words(finding.protected)
