@@ -3,7 +3,7 @@ import re
 import numpy as np
 import polars as pl
 import pytest
-from helpers import as_keywords
+from helpers import as_keywords, one_in
 
 import faircube
 from faircube.engine import limits
@@ -177,3 +177,34 @@ def test_refusals_name_the_fix(tmp_path):
             explain(better=better)
     with pytest.raises(InputError, match=as_keywords("Add --comparators")):
         faircube.explain(tmp_path / "case", "f", better="score=lower")
+
+
+@pytest.mark.parametrize(
+    "bands",
+    one_in(
+        4,
+        [
+            ["<20%", "20%-<30%", "36%-43%", "50%-60%", ">60%"],
+            ["<20%", "20", "20%-<30%", "36", "37", "38", "39", "40", "41", ">60%"],
+            ["< 1 year", "1 to 4 years", "5-9 years", "10+ years"],
+            ["under $9,000", "$9,000-$20k", "$20k or more"],
+        ],
+    ),
+)
+def test_bands_go_by_their_numbers(tmp_path, bands):
+    """A denial is no worse than an approval at the same place in the list, or a later one."""
+    rows = [(at, side, int(side == "B"), x) for at, x in enumerate(bands) for side in "BW"]
+    rows = [row for row in rows if row[1] == "B" or row[0] == len(bands) - 2]
+    frame = pl.DataFrame(rows, ["id", "grp", "deny", "dti"], orient="row")
+    pairs, counts, _ = saved(tmp_path, frame)(better="dti=lower")
+    assert counts[0] == (len(bands) - 1, len(bands)) and bands[-1] not in pairs["dti"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "bands", [["6-12 months", "1-2 years"], ["-5 to 10", "<-5"], ["1-5", "3-9"]]
+)
+def test_bands_with_no_plain_order_are_refused(tmp_path, bands):
+    frame = pl.DataFrame({"grp": ["B", "W"], "deny": [1, 0], "dti": bands})
+    with pytest.raises(InputError, match="text with no order"):
+        saved(tmp_path, frame)(better="dti=lower")

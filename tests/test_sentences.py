@@ -122,3 +122,30 @@ def test_a_base_near_zero_has_no_percentage(rows):
     result = faircube.measure(paid(0.11, 0.02, 0.3, rows), **PAY)
     assert "0.110 against 0.020 (+0.090)" in squeezed(result)
     assert result.findings["gap_percent", "mean_gap_percent"].row(0) == (None, None)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["strata", "regression"])
+def test_explain_splits_the_gap_that_was_judged(tmp_path, method):
+    rng, rows = np.random.default_rng(0), 12_000
+    female, x, y = rng.random((3, rows)) < 0.5
+    hard = rng.random(rows) < np.where(female, 0.7, 0.3)
+    denied = rng.random(rows) < 0.1 + 0.3 * hard + 0.3 * (female & x & y)
+    columns = {"female": female, "x": x, "y": y, "hard": hard, "denied": denied}
+    frame = pl.DataFrame(columns).cast(pl.Int8)
+    frame.write_csv(source := tmp_path / "loans.csv")
+    roles = {"adverse": "denied=1", "protected": "female=1", "control": "hard"}
+    found = faircube.discover(source, **roles, control_method=method, save=tmp_path / "case")
+    [finding] = found.findings.filter(context='"x" = 1 AND "y" = 1')["id"]
+
+    def gap(**held):
+        part = frame.filter(**held) if held else frame
+        return faircube.measure(part, **roles, control_method=method).findings["controlled_gap"][0]
+
+    none, of_x, of_y, both = gap(), gap(x=1), gap(y=1), gap(x=1, y=1)
+    result = faircube.explain(tmp_path / "case", finding)
+    expected = [(of_x - none + both - of_y) / 2, (of_y - none + both - of_x) / 2]
+    assert result.tables["items"]["contribution"].to_list() == pytest.approx(expected)
+    assert f"the like-for-like gap of {100 * both:+.1f} points" in squeezed(result)
+    source.unlink()
+    assert "like-for-like gap" in squeezed(faircube.explain(tmp_path / "case", finding))

@@ -1,6 +1,6 @@
 """A finding's wider and narrower contexts, and what each of its items contributes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations
 from math import comb
 from typing import Any
@@ -8,20 +8,27 @@ from typing import Any
 import polars as pl
 
 from faircube.engine.result.case import Case
+from faircube.engine.result.finding import judged_gap
 from faircube.sql import quoting
 
 # Shapley values need every subset of the items.
-_SHAPLEY_ITEMS = 12
+_SHAPLEY_ITEMS, _FITTED_ITEMS = 12, 5
 
 
-def relatives(case: Case, row: Mapping[str, Any]) -> dict[str, pl.DataFrame]:
+def relatives(
+    case: Case, row: Mapping[str, Any], fitted: Callable[[list[str]], Mapping[str, float]]
+) -> dict[str, pl.DataFrame]:
+    """Split the gap that was judged. `fitted` gives it for contexts in which the case lacks it."""
     items = case.manifest.about.items_of(row["context"])
     own = case.data.tables["findings"].filter(protected=row["protected"])
     sizes = range(len(items) + 1) if len(items) <= _SHAPLEY_ITEMS else [len(items) - 1]
     subsets = [quoting.all_of(subset) for size in sizes for subset in combinations(items, size)]
     wider = own.filter(pl.col("context").is_in(subsets)).collect()
     without = [quoting.all_of(other for other in items if other != item) for item in items]
-    gaps = dict(wider["context", "slift_d"].drop_nulls().rows())
+    gap = judged_gap(row)
+    gaps = dict(wider["context", gap].drop_nulls().rows())
+    if gap != "slift_d" and len(items) <= _FITTED_ITEMS and (lacking := set(subsets) - gaps.keys()):
+        gaps |= fitted(sorted(lacking))
     columns = {
         "item": items,
         "without": without,

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from math import inf
 from typing import Any
 
 from faircube.engine.errors import InputError, listed
@@ -17,6 +19,11 @@ from faircube.sql.value_counts import FEW_VALUES
 
 _FACTOR = re.compile(r"(.+?)=\s*(lower|higher)\s*(?:,|$)", re.IGNORECASE)
 _YES, _NO = "'yes', 'y', 'true', 't'", "'no', 'n', 'false', 'f'"
+_NUMBER = r"(\d[\d,]*(?:\.\d+)?)\s*(k\b)?"
+_BELOW = r"^(<|≤|under|below|less than|up to)|or (less|fewer|under|younger)$"
+_ABOVE = r"^(>|≥|over|above|more than)|(\+|(or|and) (more|over|above|older))$"
+_NO_UNIT = rf"{_BELOW}|{_ABOVE}|{_NUMBER}|\bto\b|s\b|\W"
+_MOST_BANDS = 200
 _NUMBERS = ("integer", "real", "mixed")
 
 
@@ -27,10 +34,11 @@ class Factor:
     column: Column
     better: str
     value: str
+    is_banded: bool = False
 
     @property
     def words(self) -> str:
-        if self.column.kind in ("boolean", "text"):
+        if self.column.kind in ("boolean", "text") and not self.is_banded:
             better = "no" if self.better == "lower" else "yes"
         elif self.column.kind in ("date", "timestamp"):
             better = "earlier" if self.better == "lower" else "later"
@@ -54,13 +62,14 @@ class Likeness:
     def keys(self) -> list[str]:
         """SQL for each value that the two records of a pair must share."""
         ordered = [*self.numbers, *(factor.column for factor in self.factors)]
+        banded = {factor.column: factor.value for factor in self.factors if factor.is_banded}
         return [
             *(column.as_number for column in self.categories),
             *(quoting.indicator(f"{column.sql} IS NULL") for column in ordered),
             *(
-                f"CASE WHEN {column.as_number} IS NULL THEN {column.sql} END"
+                f"CASE WHEN {banded.get(column, column.as_number)} IS NULL THEN {column.sql} END"
                 for column in (*self.categories, *ordered)
-                if column.kind == "mixed"
+                if column.kind == "mixed" or column in banded
             ),
         ]
 
@@ -151,7 +160,49 @@ def _factors(entries: Sequence[str], roles: str, schema: Schema) -> list[Factor]
                     )
                 if ways.setdefault(column, way.lower()) != way.lower():
                     raise InputError(f"--better: {column.name} is given as both lower and higher.")
-    return [Factor(column, way, _ordered(column, schema)) for column, way in ways.items()]
+    banded = {column: _banded(column, schema) for column in ways}
+    return [
+        Factor(column, way, banded[column] or _ordered(column, schema), bool(banded[column]))
+        for column, way in ways.items()
+    ]
+
+
+def _banded(column: Column, schema: Schema) -> str | None:
+    """SQL that puts bands such as `<20%` and `20%-<30%` in order, among any plain numbers."""
+    if column.kind not in ("text", "mixed"):
+        return None
+    number = column.as_number if column.kind == "mixed" else "NULL"
+    words = schema.db.rows(
+        f"SELECT DISTINCT {column.as_text} AS word FROM records WHERE {column.sql} IS NOT NULL "
+        f"AND {number} IS NULL ORDER BY word LIMIT {_MOST_BANDS}"
+    )
+    bands = sorted((band, word) for (word,) in words if (band := _band(word)))
+    overlap = any(one[1] > other[0] for (one, _), (other, _) in pairwise(bands))
+    # `6-12 months` does not come after `1-2 years`.
+    units = {re.sub(_NO_UNIT, "", word.strip().lower()) for _, word in bands} - {""}
+    if overlap or len(units) > 1:
+        return None
+    if not bands or (column.kind == "text" and 2 * len(bands) <= len(words)):
+        return None
+    # A band lies just inside an edge, so that it ties with no number.
+    places = (
+        f"WHEN {quoting.string(word)} THEN {high - 1e-6 if low == -inf else low + 1e-6:.16e}"
+        for (low, high), word in bands
+    )
+    return f"CASE {column.as_text} {' '.join(places)} ELSE {number} END"
+
+
+def _band(word: str) -> tuple[float, float] | None:
+    """Read a band's two ends."""
+    said = word.strip().lower()
+    if re.search(r"(^|[-<>=≤≥(\[,]|to|under|below|than|over|above)\s*[-\u2212]\d", said):
+        return None  # A minus sign, which is too like the dash between two ends.
+    ends = [float(x.replace(",", "")) * (1000 if k else 1) for x, k in re.findall(_NUMBER, said)]
+    if len(ends) == 2 and ends[0] < ends[1] and re.search(r"\d[^\d]*(-|\u2013|to|,\s)", said):
+        return ends[0], ends[1]
+    if len(ends) == 1 and re.search(_BELOW, said):
+        return -inf, ends[0]
+    return (ends[0], inf) if len(ends) == 1 and re.search(_ABOVE, said) else None
 
 
 def _ordered(column: Column, schema: Schema) -> str:

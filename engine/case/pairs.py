@@ -95,7 +95,7 @@ def _rule(likeness: Likeness) -> str:
     if likeness.factors:
         factors = enumerated(factor.words for factor in likeness.factors)
         said.append(f"The record with the adverse decision is no worse on {factors}.")
-    return " ".join([*said, "An unknown value, or a word among numbers, matches only itself."])
+    return " ".join([*said, "An unknown value, or a word with no order, matches only itself."])
 
 
 class _Pairing:

@@ -1,11 +1,15 @@
 """`explain`: one finding of a case, in full."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from faircube.engine.audit.planned import planned_findings
+from faircube.engine.audit.question import Question
 from faircube.engine.backends.duckdb import connect
 from faircube.engine.case.attribution import relatives
 from faircube.engine.case.comparators import FindingRecords
@@ -19,7 +23,8 @@ from faircube.engine.commands.rerun import open_case, reopened, settings_of
 from faircube.engine.commands.results import packaged
 from faircube.engine.errors import InputError, listed
 from faircube.engine.progress import Progress
-from faircube.engine.records.records import save_records
+from faircube.engine.records.inherited import Headline, Inherited
+from faircube.engine.records.records import Population, records_of, save_records
 from faircube.engine.report.blocks import View
 from faircube.engine.report.views import explain
 from faircube.engine.report.wording import counted
@@ -27,6 +32,7 @@ from faircube.engine.result.case import Case
 from faircube.engine.result.data import PARTS, ResultData
 from faircube.engine.result.formats import write_table
 from faircube.engine.settings.settings import Settings
+from faircube.sql.quoting import Predicate
 
 
 def run(asked: Settings, progress: Progress) -> ResultData:
@@ -47,7 +53,9 @@ def run(asked: Settings, progress: Progress) -> ResultData:
         tables = {"findings": finding.select(columns)}
         if "reference" in row or "details" in case.data.tables:
             tables |= {"details": finding.drop(columns)}
-            tables |= relatives(case, row) if "slift_d" in row else {}
+            if "slift_d" in row:
+                fitted = partial(_fitted, case, command, row, asked, progress, notes)
+                tables |= relatives(case, row, fitted)
             tables |= {
                 x: finding["id", x].drop_nulls().explode(x).unnest(x) for x in PARTS if x in row
             }
@@ -96,6 +104,39 @@ def _refitted(
     if is_changed or of_tables("findings", saved, now, of_sums=True).height:
         raise _changed(case)
     return again.with_parts(again.detailed.filter(id=wanted).collect())
+
+
+def _fitted(
+    case: Case,
+    command: Command,
+    row: Mapping[str, Any],
+    asked: Settings,
+    progress: Progress,
+    notes: list[str],
+    contexts: list[str],
+) -> dict[str, float]:
+    """Get a group's like-for-like gap in these contexts, as if they were a baseline's headlines."""
+    sides = {side: row[side] for side in ("protected", "reference")}
+    wanted = [Headline(id=x, context=Predicate(x, x), items=(), words=x, **sides) for x in contexts]
+    try:
+        with reopened(case, command, asked, progress) as (schema, is_changed):
+            if is_changed:
+                raise _changed(case)
+            for context in contexts:
+                schema.db.check(f"SELECT 1 FROM records WHERE {context}")
+            settings = settings_of(case, command, asked)
+            population = Population.of(schema, settings)
+            population = replace(population, inherited=Inherited(headlines=tuple(wanted)))
+            question = Question.of(records_of(schema, settings, population=population), settings)
+            rows = planned_findings(question, in_full=False).rows.filter(**sides)
+    except InputError as error:
+        notes.append(f"The wider contexts could not be fitted. {error}")
+        return {}
+    return dict(
+        rows.filter(pl.col("context").is_in(contexts))["context", "controlled_gap"]
+        .drop_nulls()
+        .rows()
+    )
 
 
 def _changed(case: Case) -> InputError:

@@ -212,6 +212,11 @@ _OF_PRESENCE = {
 }
 
 
+def judged_gap(row: Row) -> str:
+    """Name the column of the gap that a decision's verdict is about."""
+    return "slift_d" if row.get("controlled_gap") is None else "controlled_gap"
+
+
 def _read(kind: type[Part], row: Row, **given: object) -> Part:
     """Fill each field that is not given from the column of its name."""
     own = {

@@ -9,7 +9,7 @@ from faircube.engine.report.blocks import Block, Card, Facts, Section, Table, Vi
 from faircube.engine.report.closing import CLOSING
 from faircube.engine.report.wording import Row, versus
 from faircube.engine.result.data import ResultData
-from faircube.engine.result.finding import Finding
+from faircube.engine.result.finding import Finding, judged_gap
 from faircube.engine.result.manifest import About, Manifest
 
 _CHILDREN = 8
@@ -22,7 +22,7 @@ def view(data: ResultData, card: Callable[[Manifest, Row], Card]) -> View:
     sections = [Section("", [card(data.subject, row)])]
     if "items" in data.tables:
         if (items := data.table("items")).height:
-            sections.append(_items(about, items, row["slift_d"]))
+            sections.append(_items(about, items, row))
             parents = _contexts(about, data.table("parents"), [])
             sections.append(Section("Wider contexts", [parents]))
         children, top = data.table("children"), data.manifest.settings["top"]
@@ -42,7 +42,7 @@ def plain_card(manifest: Manifest, row: Row) -> Card:
     return Card(subject=f"A finding of {manifest.command}", blocks=[Facts(cells)])
 
 
-def _items(about: About, items: pl.DataFrame, gap: float | None) -> Section:
+def _items(about: About, items: pl.DataFrame, row: Row) -> Section:
     def points(value: float | None) -> str:
         return "-" if value is None else wording.points(value)
 
@@ -51,7 +51,9 @@ def _items(about: About, items: pl.DataFrame, gap: float | None) -> Section:
     if items["contribution"].has_nulls():
         caption = "Contributions need every wider context, and the case does not hold them all."
     table = Table(["item", "gap without it", "contribution"], cells, caption=caption)
-    return Section(f"What each item adds to the raw gap of {points(gap)} points", [table])
+    gap = judged_gap(row)
+    kind = "raw" if gap == "slift_d" else "like-for-like"
+    return Section(f"What each item adds to the {kind} gap of {points(row[gap])} points", [table])
 
 
 def _contexts(about: About, rows: pl.DataFrame, shared: list[str]) -> Block:
