@@ -22,4 +22,6 @@ def inspect(source: SourceArgument, **options: object) -> None:
 
         write_file(data, _DEFAULT, None)
         consent = " --connect" if addresses_in(data.manifest.settings) else ""
-        tell(f"Wrote {_DEFAULT}. Check it, then run: faircube measure {_DEFAULT}{consent}")
+        lacking = data.audit_file.lacking if data.audit_file else []
+        step = f"Set {'; and '.join(lacking)} in it" if lacking else "Check it"
+        tell(f"Wrote {_DEFAULT}. {step}, then run: faircube measure {_DEFAULT}{consent}")

@@ -5,9 +5,10 @@ import shutil
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
-from helpers import assert_recounts, counts_of, simulated, slow
+from helpers import assert_recounts, counts_of, simulated, slow, squeezed
 
 import faircube
 
@@ -166,3 +167,59 @@ def test_context_brings_back_a_column_that_a_preset_ignores(data):
 def test_a_piped_table_leaves_the_source_to_be_filled_in(cli):
     written = cli("inspect", "-", "--format", "toml", input="sex,denied\nF,yes\nM,no\n").stdout
     assert tomllib.loads(written) == {"version": 1, "adverse": "denied=yes", "protected": ["sex"]}
+
+
+def drafted(cli, tmp_path, **columns):
+    """Inspect a table of these values, and read the draft and what was said of it."""
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame({name: rng.choice(list(x), 300) for name, x in columns.items()})
+    frame.write_csv(tmp_path / "table.csv")
+    said = squeezed(cli("inspect", "table.csv").stderr)
+    return tomllib.loads((tmp_path / "audit.toml").read_text()), said
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        (
+            {
+                "sex": "FM",
+                "bonus": range(900),
+                "pay_grade": range(9),
+                "salary": range(30_000, 60_000),
+            },
+            {"outcome": "salary", "worse": "lower", "protected": ["sex"]},
+        ),
+        slow(
+            {"v1": ["Black", "White"], "account_age": range(40), "apr": np.arange(3, 9, 0.125)},
+            {"outcome": "apr", "worse": "higher", "protected": ["v1"]},
+        ),
+        slow(
+            {
+                "Geschlecht": "WM",
+                "RAC1P": [1, 2, 3],
+                "AGEP": range(18, 70),
+                "DOB": [f"{year}-03-14" for year in range(1950, 2000)],
+                "mit_age": [0, 1],
+                "agg_failuretocomply": [0, 1],
+                "failed_to_appear": [0, 1],
+                "outcome": ["Fine", "Discharge", "Immediate custody"],
+            },
+            {
+                "adverse": "outcome=Immediate custody",
+                "protected": ["Geschlecht", "RAC1P", "AGEP", "DOB"],
+            },
+        ),
+    ],
+    ids=["pay", "price", "sentences"],
+)
+def test_a_draft_runs(cli, tmp_path, columns, expected):
+    stored, said = drafted(cli, tmp_path, **columns)
+    assert {name: stored.get(name) for name in expected} == expected and "Check it" in said
+    assert faircube.measure(tmp_path / "audit.toml").findings.height
+
+
+@pytest.mark.slow
+def test_a_draft_that_cannot_run_says_what_it_lacks(cli, tmp_path):
+    stored, said = drafted(cli, tmp_path, sex="FM", failed_to_appear=[0, 1], outcome="ABC")
+    assert "adverse" not in stored and "Set adverse, or outcome and worse in it" in said

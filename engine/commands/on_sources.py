@@ -71,7 +71,7 @@ def COUNT() -> Implementation:
 @command(
     "inspect",
     "loans.csv",
-    *(*_COMPARING, "control", "by", "context", "ignore", *_RUNNING),
+    *(*_COMPARING, "outcome", "worse", "log", "control", "by", "context", "ignore", *_RUNNING),
     own_formats=("toml",),
     shows_screen=True,
 )

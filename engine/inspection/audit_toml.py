@@ -33,6 +33,17 @@ class AuditFile:
     suggested: Collection[str]
     reasons: Mapping[str, str]
 
+    @property
+    def has_outcome(self) -> bool:
+        return bool(self.options.keys() & {"preset", "adverse", "favourable", "outcome"})
+
+    @property
+    def lacking(self) -> list[str]:
+        """What the user must add before it can be run."""
+        has_groups = self.options.keys() & {"preset", "protected"}
+        lacks = {"adverse, or outcome and worse": not self.has_outcome, "protected": not has_groups}
+        return [keys for keys, is_lacking in lacks.items() if is_lacking]
+
     def text(self, folder: Path | None) -> str:
         """For a file in this folder, since its paths are relative to itself."""
 
@@ -60,7 +71,7 @@ class AuditFile:
                     value = located(value)
                 check = _SUGGESTED if name in self.suggested else ""
                 blocks.append(f"{comment}{check}\n{name} = {self._listing(value)}")
-            elif name in unset and not (name == "adverse" and "favourable" in self.options):
+            elif name in unset and not (name == "adverse" and self.has_outcome):
                 blocks.append(f"{comment}\n# {name} = {_value(unset[name])}")
         return "\n\n".join(blocks) + "\n"
 

@@ -26,6 +26,7 @@ def column_roles(
     schema = records.schema
     named = {
         "decision": schema.lineage(records.decision.columns if records.decision else ()),
+        "outcome": schema.lineage([records.amount.column] if records.amount else ()),
         "protected": frozenset().union(*(attribute.lineage for attribute in records.attributes)),
         "weight": schema.lineage([records.weight.column] if records.weight else ()),
         "control": {c.name for c in schema.several(settings.roles.control, "--control")},

@@ -1,7 +1,7 @@
 """Finds the columns that would spoil a search, by how well they give away a decision or a group.
 
 Within a value of such a column everyone has the same decision, or is in the same group, so there
-is nothing to compare.
+is nothing to compare. The parts and copies of an amount spoil one too.
 """
 
 from collections.abc import Collection, Sequence
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from faircube.engine.records.amount_parts import parts_and_copies
 from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.records import Records
 from faircube.engine.records.value_counts import batch_size, is_short
@@ -25,25 +26,29 @@ _SAMPLE = 50_000
 
 @dataclass(frozen=True)
 class Leak:
-    """A column that gives away the decision or a group.
+    """A column that gives away the outcome or a group.
 
     `strength` is Goodman and Kruskal's lambda: the share of wrong guesses that it saves.
     """
 
     column: str
-    target: str
+    words: str
     strength: float
 
     @property
     def is_certain(self) -> bool:
         return self.strength == 1
 
-    @property
-    def words(self) -> str:
-        return f"{'' if self.is_certain else 'nearly '}determines {self.target}"
-
 
 def find_leakage(records: Records, columns: Sequence[BinnedColumn]) -> dict[str, Leak]:
+    leaks = _determining(records, columns)
+    if records.amount:
+        tied = parts_and_copies(records, [each.column for each in columns])
+        leaks |= {name: Leak(name, words, 1) for name, words in tied.items()}
+    return leaks
+
+
+def _determining(records: Records, columns: Sequence[BinnedColumn]) -> dict[str, Leak]:
     targets = _targets(records)
     if not targets or not columns:
         return {}
@@ -58,7 +63,9 @@ def find_leakage(records: Records, columns: Sequence[BinnedColumn]) -> dict[str,
     misses = _misses(records, records.relation, records.ledger.used, columns, targets.values())
     leaks: dict[str, Leak] = {}
     for row in misses.sort("place", "target").iter_rows(named=True):
-        leak = Leak(columns[row["place"]].column.name, list(targets)[row["target"]], _strength(row))
+        strength = _strength(row)
+        words = f"{'nearly ' * (strength < 1)}determines {list(targets)[row['target']]}"
+        leak = Leak(columns[row["place"]].column.name, words, strength)
         if (
             leak.strength >= _NEARLY
             and leak.strength > leaks.get(leak.column, Leak("", "", 0)).strength

@@ -5,21 +5,32 @@ from collections.abc import Iterable, Sequence
 
 from faircube.engine.settings.currencies import ALSO_NAMES, CURRENCIES, SYMBOLS
 
-SEX = "sex|gender"
-RACE = r"race|racial|ethnic\w*"
+SEX = "sex|gender|geschlecht|sexe|sexo|g[eé]nero|sesso|geslacht|k[oö]n|kjønn|køn|płeć"
+RACE = r"race|racial|ethni\w*|[eé]tnia|raza|raça|rac\dp"
 PROTECTED = (
-    rf"{SEX}|{RACE}|age|afam|black|hispanic|female|minority|religio\w*|nationality|native country"
-    r"|national origin|foreign\w*|citizen\w*|disab\w*|marital\w*|personal status|veteran|pregnan\w*"
+    rf"{SEX}|{RACE}|afam|black|hisp|hispanic|female|minority|religio\w*|nationalit\w+"
+    r"|native country|national origin|foreign\w*|citizen\w*|disab\w*|marital\w*|personal status"
+    r"|veteran|pregnan\w*|dob|birth ?(date|day|year)|(date|year) of birth|geburts(datum|jahr)"
+)
+_AGE = "agep?|âge|alter|edad|idade|età|leeftijd|ålder"
+# Beside these an age is a person's, as it is not in `account_age`.
+_OF_A_PERSON = (
+    r"applicant|borrower|co|employee|person|customer|client|candidate|driver|subject|patient"
+    r"|defendant|offender|student|worker|head|years?|yrs?|in|at|of|is|over|under|above|below|plus"
+    r"|group|grp|band|range|bracket|cat|category|class|bin|binned|derived|hire|current|\d+"
 )
 ADVERSE = (
-    r"den(y|ied|ial)|reject\w*|declin\w*|refus\w*|bad|fail\w*|default\w*|fired|terminated|low"
-    r"|\w*search\w*|arrest\w*"
+    r"den(y|ied|ial)|reject\w*|declin\w*|refus\w*|bad|fail(s|ed|ure)?|default\w*|fired|terminated"
+    r"|low|(?!re)\w*search\w*|arrest\w*|custody|prison|jail\w*|detained|convicted|abgelehnt"
 )
 FAVOURABLE = (
-    r"approv\w*|accept\w*|admit\w*|grant\w*|hired?|select\w*|promot\w*|pass\w*|good|call\w*"
-    r"|offer\w*|originated|high"
+    r"approv\w*|accept\w*|admit\w*|grant\w*|hired?|select\w*|promot\w*|pass(ed)?|good|call\w*"
+    r"|offer\w*|originated|high|released"
 )
-OUTCOME = "decision|outcome|result|label|target|class|status|action|credit|income|prediction"
+DECISION = "decision|outcome|result|disposition|entscheidung"
+OUTCOME = f"{DECISION}|label|target|class|status|action|credit|income|prediction"
+EARLIER = "prior|priors|previous|prev|past|ever|former|history|starting|last"
+PRICE = r"apr|interest rate|note rate|rate spread|premium|markup"
 WEIGHT = ("freq", "frequency", "count", "n")
 _UNIT = (
     "officer|branch|precinct|store|shop|office|site|plant|station|beat|district|ward|county|state"
@@ -107,7 +118,7 @@ def is_year(name: str) -> bool:
 
 def dates_a_decision(name: str) -> bool:
     """`date` and `app_date` may; `last_login` and `date_of_birth` say nothing of the period."""
-    return not mentions(rf"(?!({_WHEN}|{_EVENTS})\b)\w+", name)
+    return has_only(f"{_WHEN}|{_EVENTS}", name)
 
 
 def is_amount(name: str) -> bool:
@@ -123,10 +134,30 @@ def is_pay(name: str) -> bool:
     return mentions(_PAY, name)
 
 
+def is_part_of_pay(name: str) -> bool:
+    """`overtime` and `hourly_rate` are. `pay_grade`, `prior_salary` and `salary_min` are not."""
+    is_named = mentions(rf"{_PAY}|bonus\w*|commission|incentive|overtime|allowance|hourly", name)
+    other = rf"{EARLIER}|min\w*|mid\w*|max\w*|market|range|scale|expected|requested|pct|percent\w*"
+    return is_named and not (is_class(name) or is_time(name) or mentions(other, name))
+
+
+def is_time(name: str) -> bool:
+    return mentions(f"{_TIME}|experience|seniority|service|yrs", name)
+
+
+def is_protected(name: str) -> bool:
+    is_age = mentions(_AGE, name) and has_only(f"{_AGE}|{_OF_A_PERSON}", name)
+    return is_age or mentions(PROTECTED, name)
+
+
+def has_only(words: str, name: str) -> bool:
+    return not mentions(rf"(?!({words})\b)\w+", name)
+
+
 def is_wage(name: str) -> bool:
     """Is it named for what everyone who works is paid, which is never zero?"""
-    has_other_word = mentions(rf"(?!({_WAGE}|pay|wages|{_WHOLE}|{_IN_NAMES})\b)\w+", name)
-    return mentions(f"({_WAGE})$", name) or (is_pay(name) and not has_other_word)
+    is_whole = has_only(f"{_WAGE}|pay|wages|{_WHOLE}|{_IN_NAMES}", name)
+    return mentions(f"({_WAGE})$", name) or (is_pay(name) and is_whole)
 
 
 def states_period(name: str) -> bool:

@@ -16,6 +16,9 @@ class Inspect(TypedDict, total=False):
     reference: str | Sequence[str] | None
     truth: str | None
     errors: str | None
+    outcome: str | None
+    worse: str | None
+    log: bool | None
     control: str | Sequence[str] | None
     by: str | Sequence[str] | None
     context: str | Sequence[str] | None

@@ -9,9 +9,9 @@ from faircube.engine.report.closing import records_section
 from faircube.engine.result.data import ResultData
 from faircube.engine.settings.catalogue import flag_of
 
-_ROLES = ("preset", "adverse", "favourable", "protected", "weight")
+_ROLES = ("preset", "adverse", "favourable", "outcome", "worse", "protected", "weight")
 _LACKING = {
-    "decision": "No column is plainly the decision. Give --adverse.",
+    "decision": "No column is plainly the decision. Give --adverse; or for an amount, --outcome.",
     "protected": "No column is plainly protected. Give --protected.",
 }
 
@@ -28,7 +28,8 @@ def view(data: ResultData, full: bool) -> View:
         entries = value if isinstance(value, tuple) else [value]
         flags = " ".join(f"{flag_of(name)} {shlex.quote(entry)}" for entry in entries)
         roles.append(f"{flags}  (suggested: check it)" if name in draft.suggested else flags)
-    roles += [sentence for role, sentence in _LACKING.items() if role not in rows["role"]]
+    held = rows["role"].replace("outcome", "decision")
+    roles += [sentence for role, sentence in _LACKING.items() if role not in held]
     kept = "Kept, as a fair cut-off looks the same"
     remarks = [
         f"{name}: {remark}. {'Left out' if role == 'left out' else kept}."
