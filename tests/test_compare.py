@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 from helpers import as_keywords, decisions, slow, squeezed
-from scipy.stats import fisher_exact, norm
+from scipy.stats import fisher_exact, norm, ttest_ind
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
@@ -73,7 +73,7 @@ def test_raw_changes_agree_with_statsmodels(pair):
         error = np.sqrt(sum(1 / a - 1 / n for x in (then, now) for a, n in (x[:2], x[2:])))
         assert row["slift_ratio"] == pytest.approx(ratio)
         assert row["slift_ratio_upper"] == pytest.approx(ratio * np.exp(1.96 * error), rel=0.01)
-    expected = multipletests([rows[x]["p_change"] for x in "bcde"], method="holm")[1] / 0.8
+    expected = multipletests([rows[x]["p_change"] for x in "bcde"], method="holm")[1] / 0.6
     assert [rows[x]["p_adjusted"] for x in "bcde"] == pytest.approx(np.minimum(expected, 1))
 
 
@@ -178,8 +178,10 @@ def test_a_case_of_format_1_against_itself(name):
 @pytest.mark.parametrize(
     ("options", "columns"),
     [
-        (LOANS | {"control": "ltv"}, "controlled_gap"),
-        slow(LOANS | {"control": "broker"}, "controlled_gap"),
+        (LOANS | {"control": "ltv"}, "controlled_slift"),
+        slow(LOANS | {"control": "broker"}, "controlled_slift"),
+        slow(LOANS | {"control": "broker", "measure": "impact"}, "controlled_impact"),
+        slow(LOANS | {"control": "broker", "measure": "olift", "threshold": 2}, "controlled_olift"),
         slow({"protected": "group=B", "outcome": "pay", "worse": "lower", "log": True}, "gap"),
     ],
 )
@@ -190,6 +192,7 @@ def test_a_case_keeps_its_own_estimate(tmp_path, options, columns):
         pl.read_parquet(tmp_path / x / "findings.parquet")[columns, *limits].row(0)
         for x in ("old", "new")
     )
+    then, now = (then, now) if columns == "gap" else np.log([then, now])
     error = np.hypot(then[2] - then[1], now[2] - now[1]) / 2 / norm.ppf(0.975)
     row = result.findings.row(0, named=True)
     assert row["change"] == pytest.approx(now[0] - then[0])
@@ -232,7 +235,7 @@ def test_one_population_seldom_shows_a_change(rows, rates, sizes):
         for n, p in zip(sizes, rates * 2, strict=True)
     )
     p = ((c - d) - (a - b)).two_sided().reshape(runs, rows)
-    assert np.mean([holm(each, "planned").min() <= 0.05 for each in p]) <= 0.055
+    assert np.mean([holm(each, "overall").min() <= 0.05 for each in p]) <= 0.055
 
 
 @pytest.mark.slow
@@ -243,3 +246,110 @@ def test_whole_audits_of_one_population_seldom_show_a_change(tmp_path):
         tables = compared(tmp_path, *frames, faircube.discover, **options).tables.values()
         alarms += any(table["result"].is_in(CHANGED).any() for table in tables)
     assert alarms <= 2
+
+
+def products(share, times=1.6):
+    """B's rate is so many times A's in each product."""
+    rows = [
+        (group, product, denied, round(size * part * (p if denied else 1 - p)))
+        for group, size, ratio in (("A", 6000, 1), ("B", 2500, times))
+        for product, part, p in (("sub", share, 0.4 * ratio), ("prime", 1 - share, 0.08 * ratio))
+        for denied in (True, False)
+    ]
+    return pl.DataFrame(rows, ["group", "product", "denied", "n"], orient="row")
+
+
+@pytest.mark.parametrize(
+    ("more", "now", "result"),
+    [
+        ({"control": "product"}, products(0.7), "no change shown"),
+        slow({"control": "product"}, products(0.15, 2.2), "widened"),
+        slow({}, products(0.7), "not as a ratio"),
+        slow({}, products(0.7, 2), "widened"),
+        slow({"measure": "olift", "threshold": 2}, products(0.55), "not as a ratio"),
+        slow({"measure": "slift_d", "threshold": 0.05}, products(0.7), "widened"),
+    ],
+)
+def test_a_mix_that_moves_is_no_wider_gap(tmp_path, more, now, result):
+    found = compared(tmp_path, products(0.25), now, **LOANS, weight="n", **more)
+    assert found.findings["result"][0] == result
+    assert ("rise or fall together" in squeezed(found)) == (result == "not as a ratio")
+
+
+@pytest.mark.slow
+def test_strata_take_nothing_from_the_overall_change(tmp_path):
+    frames = loans(1), loans(2, gap=0.07)
+    alone, among = (
+        compared(tmp_path, *frames, **LOANS, **x).findings for x in ({}, {"by": "broker"})
+    )
+    assert among.height > 2 and among["p_adjusted"][0] == alone["p_adjusted"][0] < 1
+
+
+PAY = {"outcome": "pay", "worse": "lower", "protected": "sex=F"}
+
+
+def payrolls(folder, seed, hers=0.0, n=60, left=0, noise=0.015, ids="E{}"):
+    """Two years of staff, who all get 3%. Some leave, and as many join."""
+    rng, files = np.random.default_rng(seed), []
+    is_f, job = rng.permutation(n + left) % 2 == 0, rng.integers(0, 3, n + left)
+    own = 10.5 + 0.1 * job - 0.2 * is_f + rng.normal(0, 0.1, n + left)
+    staff = pl.DataFrame({"sex": np.where(is_f, "F", "M"), "job": [f"j{x}" for x in job]})
+    for year in (0, 1):
+        pay = np.exp(own + year * (0.03 + hers * is_f) + rng.normal(0, noise, n + left)).round()
+        rows = staff.with_columns(pay=pay, id=pl.format(ids, pl.int_range(pl.len())))
+        files.append(folder / f"{year}.csv")
+        rows.slice(year * left, n).write_csv(files[-1])
+    return files
+
+
+def test_the_same_people_are_paired(tmp_path):
+    files = payrolls(tmp_path, 0, hers=0.03, ids="secret{}")
+    found = compared(tmp_path, *files, **PAY, log=True)
+    then, now = map(pl.read_csv, files)
+    raises, row = (now["pay"] / then["pay"]).log(), found.findings.row(0, named=True)
+    welch = ttest_ind(*(raises.filter(now["sex"] == x) for x in "FM"), equal_var=False)
+    assert (row["result"], row["paired"]) == ("narrowed", True)
+    limits = row["change_lower"], row["change_upper"]
+    assert limits == pytest.approx(tuple(welch.confidence_interval()), abs=0.0015)
+    assert "60 values of id are in both cases' records, so each gap's test is" in squeezed(found)
+    found.save(case := tmp_path / "change")
+    assert not any(b"secret" in file.read_bytes() for file in case.iterdir())
+
+
+@pytest.mark.slow
+def test_a_changed_source_is_not_paired_and_a_comparison_verifies_as_it_was_made(tmp_path):
+    files = payrolls(tmp_path, 0, hers=0.03)
+    compared(tmp_path, *files, **PAY).save(tmp_path / "paired")
+    assert faircube.verify(tmp_path / "paired").findings.is_empty()
+    files[1].write_text((whole := files[1].read_text()) + "F,j0,40000,E99\n")
+    apart = faircube.compare(tmp_path / "old", tmp_path / "new", save=tmp_path / "apart")
+    assert "If the same people are in both, they can miss a change." in squeezed(apart)
+    assert not apart.findings["paired"][0]
+    with pytest.raises(faircube.InputError, match="put them back"):
+        faircube.verify(tmp_path / "paired")
+    files[1].write_text(whole)
+    assert faircube.verify(tmp_path / "apart").findings.is_empty()
+
+
+@pytest.mark.slow
+def test_what_is_not_paired_or_no_wider(tmp_path):
+    files = payrolls(tmp_path, 0, noise=0)
+    assert compared(tmp_path, *files, **PAY).findings["result"][0] == "not as a ratio"
+    # Other people, numbered alike.
+    now = pl.read_csv(files[1])
+    now.with_columns(pl.col("id").shuffle(0)).write_csv(files[1])
+    assert "shared_people" not in compared(tmp_path, *files, **PAY).figures
+    few = compared(tmp_path, *payrolls(tmp_path, 0, left=40), **PAY)
+    assert "20 values of id" in squeezed(few) and "No test could be paired" in squeezed(few)
+
+
+@pytest.mark.slow
+def test_paired_tests_seldom_raise_a_false_alarm_and_see_a_raise(tmp_path):
+    def is_changed(seed, **more):
+        files = payrolls(tmp_path, seed, n=100, **more)
+        row = compared(tmp_path, *files, **PAY, log=True, control="job").findings[0]
+        assert row["paired"][0]
+        return row["result"][0] in CHANGED
+
+    assert sum(is_changed(seed, left=seed) for seed in range(6)) <= 1
+    assert all(is_changed(seed, hers=0.02) for seed in range(2))

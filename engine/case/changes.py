@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from faircube.engine.measures import MEASURES
 from faircube.engine.result.data import ResultData
 from faircube.engine.stats.change import Quantity, from_interval, rate
 from faircube.engine.stats.multiplicity import adjusted
-from faircube.engine.stats.tables import Floats
+from faircube.engine.stats.tables import Bools, Floats
 from faircube.engine.stats.verdicts import Caution
 
 # Each family's part of alpha. They add up to 1, so that alpha bounds any false change at all.
-BUDGET = {"planned": 0.8, "searched": 0.1, "shares": 0.1}
+BUDGET = {"overall": 0.6, "strata": 0.2, "searched": 0.1, "shares": 0.1}
 KEYS = ("id", "protected", "reference", "context")
 SIDES = ("old", "new")
 _OF_A_SIDE = ("held", "verdict", "headline", "a1", "n1", "a2", "n2", "slift", "caution")
@@ -21,10 +22,12 @@ _READ = {
     **dict.fromkeys(["a1", "n1", "a2", "n2", "clusters"], pl.Int64),
     **dict.fromkeys(["verdict", "mh_verdict", "caution"], pl.String),
     **dict.fromkeys(["headline", "trusted"], pl.Boolean),
-    **dict.fromkeys(["share", "design_effect", "gap", "lower", "upper", "slift"], pl.Float64),
+    **dict.fromkeys(
+        ["share", "design_effect", "gap", "lower", "upper", "slift", "mean2"], pl.Float64
+    ),
     **{
         f"controlled_{name}{end}": pl.Float64
-        for name in ("gap", "slift")
+        for name in ("gap", "slift", "impact", "olift")
         for end in ("", "_lower", "_upper")
     },
 }
@@ -48,27 +51,40 @@ class _Side:
         least = self.data.manifest.settings.get("min_group") or 1
         return self.rows.select(pl.min_horizontal("n1", "n2") < least).to_series().fill_null(False)
 
-    def rates(self, effect: Floats | float = 1, freedom: Floats | None = None) -> list[Quantity]:
+    def rates(self) -> list[Quantity]:
+        effect = self._floats("design_effect")[0] if self.data.manifest.cluster else 1
         a1, n1, a2, n2 = self._floats("a1", "n1", "a2", "n2")
         sides = ((a, np.where(n > 0, n, np.nan)) for a, n in ((a1, n1), (a2, n2)))
-        return [rate(a / effect, n / effect, freedom) for a, n in sides]
+        return [rate(a / effect, n / effect, self._freedom()) for a, n in sides]
+
+    def _freedom(self) -> Floats | None:
+        manifest = self.data.manifest
+        units = ["clusters"] * bool(manifest.cluster) + ["n1", "n2"] * bool(manifest.about.outcome)
+        return self._floats((pl.min_horizontal(units) - 1).clip(1))[0] if units else None
+
+    def ratio(self, measure: str) -> Quantity:
+        """The logarithm of a raw ratio, which rises with the group's rate."""
+        group, reference = self.rates()
+        if measure == "impact":
+            return reference.complement().logged() - group.complement().logged()
+        if measure == "olift":
+            return group.log_odds() - reference.log_odds()
+        return group.logged() - reference.logged()
 
     def gap(self, level: float) -> Quantity:
         """By the case's own method: controls, an amount or clusters are never undone."""
-        about, is_clustered = self.data.manifest.about, self.data.manifest.cluster
-        units = ["clusters"] * bool(is_clustered) + ["n1", "n2"] * bool(about.outcome)
-        freedom = self._floats((pl.min_horizontal(units) - 1).clip(1))[0] if units else None
+        about = self.data.manifest.about
         if not (about.controls or about.outcome):
-            effect = self._floats("design_effect")[0] if is_clustered else 1
-            group, reference = self.rates(effect, freedom)
+            group, reference = self.rates()
             return group - reference
-        name = "controlled_slift" if self.scale == "log_slift" else "controlled_gap"
+        is_ratio = not about.outcome and self.scale != "rate"
+        name = self.scale.replace("log", "controlled") if is_ratio else "controlled_gap"
         names = (name, f"{name}_lower", f"{name}_upper")
         limits = [pl.col(x) for x in (names if about.controls else ("gap", "lower", "upper"))]
-        limits = [x.log() for x in limits] if self.scale == "log_slift" else limits
+        limits = [x.log() for x in limits] if is_ratio else limits
         is_known = pl.all_horizontal(x.is_finite() for x in limits)
         return from_interval(
-            self._floats(*(pl.when(is_known).then(x) for x in limits)), level, freedom
+            self._floats(*(pl.when(is_known).then(x) for x in limits)), level, self._freedom()
         )
 
     @property
@@ -88,6 +104,8 @@ def _of_errors(rows: pl.LazyFrame) -> pl.LazyFrame:
     if "controlled_gap" in rows.collect_schema():
         for end, other in (("", ""), ("_lower", "_upper"), ("_upper", "_lower")):
             turned[f"controlled_slift{end}"] = pl.col(f"controlled_impact{end}")
+            turned[f"controlled_impact{end}"] = pl.col(f"controlled_slift{end}")
+            turned[f"controlled_olift{end}"] = 1 / pl.col(f"controlled_olift{other}")
             turned[f"controlled_gap{end}"] = -pl.col(f"controlled_gap{other}")
     return rows.with_columns(**turned)
 
@@ -115,8 +133,11 @@ def rows_of(data: ResultData) -> pl.LazyFrame:
     return rows.with_columns(pl.col("headline").fill_null(False))
 
 
-def changes(old: ResultData, new: ResultData, level: float) -> pl.DataFrame:
-    """A row for each comparison that either case planned or flagged."""
+def changes(old: ResultData, new: ResultData, level: float, paired: pl.DataFrame) -> pl.DataFrame:
+    """A row for each comparison that either case planned or flagged.
+
+    `paired` has the `error` and `freedom` of each change that is of the same people, by `id`.
+    """
     both, scale = [rows_of(old), rows_of(new)], _scale(old, new)
     is_wanted = (pl.col("held") == "planned") | (pl.col("verdict") == "flagged")
     wanted = pl.concat(x.filter(is_wanted).select(KEYS) for x in reversed(both))
@@ -132,7 +153,9 @@ def changes(old: ResultData, new: ResultData, level: float) -> pl.DataFrame:
     for name, one, gap in zip(SIDES, (then, now), gaps, strict=True):
         frame = frame.hstack(one.rows.select(pl.col(_OF_A_SIDE).name.suffix(f"_{name}")))
         frame = frame.hstack(_columns(f"gap_{name}", gap.value, *gap.interval(level)))
-    change = gaps[1] - gaps[0]
+    errors = keys.join(paired, on="id", how="left", maintain_order="left")
+    apart, is_paired = gaps[1] - gaps[0], errors["error"].is_not_null()
+    change = apart.with_error(errors["error"].to_numpy(), errors["freedom"].to_numpy())
     untested = (
         pl.when(pl.col("held_new").is_null())
         .then(pl.lit("only in old"))
@@ -144,12 +167,16 @@ def changes(old: ResultData, new: ResultData, level: float) -> pl.DataFrame:
         .then(pl.lit("not tested"))
     )
     tests = _columns("change", change.value, *change.interval(level)).with_columns(
-        *_slift_ratio(then, now, level), p_change=pl.Series(change.two_sided())
+        *_slift_ratio(then, now, level), p_change=pl.Series(change.two_sided()), paired=is_paired
     )
+    tests = tests.with_columns(pl.when(~is_paired).then(pl.col("^slift_ratio_(lower|upper)$")))
+    is_scaled = pl.Series(_is_scaled(then, now, apart, change, level))
     frame = frame.hstack(tests).with_columns(result=untested, kind=_kind(), status=_status())
     frame = frame.with_columns(pl.when(pl.col("result").is_null()).then(pl.col(tests.columns)))
     frame = frame.with_columns(_adjusted(frame, then, now))
-    frame = frame.with_columns(_similar(frame), result=pl.coalesce("result", _result(level)))
+    frame = frame.with_columns(
+        _similar(frame), result=pl.coalesce("result", _result(level, is_scaled))
+    )
     first = [*KEYS, "kind", "result", "status", "scale", "gap_old", "gap_new", *tests.columns]
     frame = frame.select(*first, "p_adjusted", pl.exclude(*first, "p_adjusted"))
     is_headline = (pl.col("headline_old") | pl.col("headline_new")).fill_null(False)
@@ -160,9 +187,44 @@ def changes(old: ResultData, new: ResultData, level: float) -> pl.DataFrame:
 def _scale(old: ResultData, new: ResultData) -> str:
     if new.manifest.about.outcome:
         return "log_amount" if new.manifest.settings.get("log") else "amount"
-    # A case of format 1 holds its like-for-like result only as ratios.
-    has_gaps = all("controlled_gap" in x.detailed.collect_schema() for x in (old, new))
-    return "log_slift" if new.manifest.about.controls and not has_gaps else "rate"
+    measure = _judged(old, new)
+    if not (measure and new.manifest.about.controls):
+        return "rate"
+    # A gap in points follows the mix of the controls, though each stratum's ratio stays.
+    has_it = all(f"controlled_{measure}" in x.detailed.collect_schema() for x in (old, new))
+    return f"log_{measure if has_it else 'slift'}"
+
+
+def _judged(old: ResultData, new: ResultData) -> str | None:
+    """The ratio that the audits judged, of what a1 and a2 count. None if it was a difference."""
+    if not (name := new.manifest.settings.get("measure")):
+        # Of the two defaults, that of the rarer decision is the first to reach its threshold.
+        rows = pl.concat(rows_of(x).filter(context="TRUE") for x in (old, new)).collect()
+        is_common = 2 * (rows["a1"] + rows["a2"]).sum() > (rows["n1"] + rows["n2"]).sum()
+        return "impact" if is_common else "slift"
+    measure = MEASURES[name]
+    if measure.is_difference or measure.base == "olift":
+        return None if measure.is_difference else "olift"
+    return "impact" if measure.lower_is_worse != new.manifest.lets_off else "slift"
+
+
+def _is_scaled(then: _Side, now: _Side, apart: Quantity, change: Quantity, level: float) -> Bools:
+    """Could a change in a difference be only that of all the rates, or amounts, alike?"""
+    about, settings = now.data.manifest.about, now.data.manifest.settings
+    is_absolute = settings.get("threshold") and not isinstance(settings["threshold"], str)
+    if about.outcome and not (settings.get("log") or is_absolute):
+        growth = (now.rows["mean2"] / then.rows["mean2"]).to_numpy()
+        # A mean that is near 0, or changes its sign, is no scale.
+        scaled = np.where(np.abs(np.log2(growth)) < 1, growth - 1, 0) * then.gap(level).value
+        lower, upper = change.interval(level)
+        return np.where(change.value > 0, lower <= scaled, upper >= scaled)
+    if about.controls or about.outcome or not (measure := _judged(then.data, now.data)):
+        return np.zeros(len(change.value), dtype=bool)
+    ratio = now.ratio(measure) - then.ratio(measure)
+    # Pairing is taken to narrow the ratio's interval as it narrows the gap's.
+    narrowing = np.subtract(*change.interval(level)) / np.subtract(*apart.interval(level))
+    lower, upper = (ratio.value + narrowing * (x - ratio.value) for x in ratio.interval(level))
+    return np.where(change.value > 0, lower <= 0, upper >= 0)
 
 
 def _columns(name: str, value: Floats, lower: Floats, upper: Floats) -> pl.DataFrame:
@@ -178,8 +240,7 @@ def _slift_ratio(then: _Side, now: _Side, level: float) -> pl.DataFrame:
         none = np.full(len(ratio), np.nan)
         ratio = np.where(np.isfinite(ratio) & (ratio > 0), ratio, np.nan)
         return _columns("slift_ratio", ratio, none, none)
-    before, after = (x.logged() - y.logged() for x, y in (then.rates(), now.rates()))
-    change = after - before
+    change = now.ratio("slift") - then.ratio("slift")
     return _columns("slift_ratio", *map(np.exp, (change.value, *change.interval(level))))
 
 
@@ -212,11 +273,14 @@ def _adjusted(frame: pl.DataFrame, then: _Side, now: _Side) -> pl.Series:
     # A search picked these for their gaps, so each pays for all that either search could pick.
     share = np.fmax(*(x.rows["share"].to_numpy() for x in (then, now))) / 2 * BUDGET["searched"]
     searched = np.minimum(p / np.maximum(share, 1e-300), 1)
-    planned = holm(np.where(is_planned, p, np.nan), "planned")
+    is_overall = (frame["context"] == "TRUE").to_numpy()
+    overall = holm(np.where(is_planned & is_overall, p, np.nan), "overall")
+    strata = holm(np.where(is_planned & ~is_overall, p, np.nan), "strata")
+    planned = np.where(is_overall, overall, strata)
     return pl.Series("p_adjusted", np.where(is_planned, planned, searched), nan_to_null=True)
 
 
-def _result(level: float) -> pl.Expr:
+def _result(level: float, is_scaled: pl.Series) -> pl.Expr:
     """A gap whose own interval holds 0 has no side, so it cannot be said to have reversed."""
     then, now = pl.col("gap_old"), pl.col("gap_new")
     was_shown, is_shown = (pl.col(f"gap_{x}_lower") * pl.col(f"gap_{x}_upper") > 0 for x in SIDES)
@@ -224,6 +288,8 @@ def _result(level: float) -> pl.Expr:
     return (
         pl.when(pl.col("p_adjusted").fill_null(1) > 1 - level)
         .then(pl.lit("no change shown"))
+        .when(is_scaled)
+        .then(pl.lit("not as a ratio"))
         .when(~keeps_side & was_shown & is_shown)
         .then(pl.lit("reversed"))
         .when((now.abs() > then.abs()) & (keeps_side | is_shown))

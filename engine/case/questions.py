@@ -152,13 +152,13 @@ def _checksums(manifest: Manifest) -> set[str]:
     return objects | {x.sha256 for x in manifest.inputs if x.sha256 and is_records(x.path or "-")}
 
 
-def notes_on(old: Manifest, new: Manifest) -> Iterator[str]:
+def notes_on(old: Manifest, new: Manifest, *, is_shared: bool) -> Iterator[str]:
     if is_same_input(old, new):
         yield (
             "Both cases read the same input, by its checksum. They are not independent samples, "
             "so the intervals and tests of a change do not hold."
         )
-    elif _checksums(old) & _checksums(new):
+    elif _checksums(old) & _checksums(new) and not is_shared:
         yield (
             "The two cases read a file in common, by its checksum. If they share records, they "
             "are not independent samples, and the intervals and tests of a change do not hold."

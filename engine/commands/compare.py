@@ -1,5 +1,6 @@
-"""`compare`: what changed between two cases. It reads neither source."""
+"""`compare`: what changed between two cases."""
 
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,17 +8,23 @@ import polars as pl
 
 from faircube.engine.case import questions
 from faircube.engine.case.changes import KEYS, SIDES, changes
+from faircube.engine.case.shared_people import PAIRED, Period, paired_errors, shared_column
 from faircube.engine.case.shifts import shifts
 from faircube.engine.commands.command import Implementation
+from faircube.engine.commands.on_sources import ON_SOURCES
+from faircube.engine.commands.rerun import reopened
 from faircube.engine.commands.results import packaged
+from faircube.engine.errors import InputError
 from faircube.engine.files import local_path
 from faircube.engine.progress import Progress
 from faircube.engine.report.views import compare
 from faircube.engine.result.case import Case, counted_files
 from faircube.engine.result.data import ResultData
-from faircube.engine.result.manifest import About
+from faircube.engine.result.manifest import About, Manifest
+from faircube.engine.settings.chosen import NO_CLUSTER, Chosen
 from faircube.engine.settings.parsers import Lenient
 from faircube.engine.settings.settings import Settings
+from faircube.engine.settings.urls import is_url
 from faircube.engine.stamps import check_unchanged, stamped
 
 _FIGURES = ("records_old", "records_new", "partial_old", "partial_new", "same_input")
@@ -30,12 +37,14 @@ def run(asked: Settings, progress: Progress) -> ResultData:
     stamps = stamped(file for case in cases for file in counted_files(case.folder))
     questions.check_comparable(old, new)
     question = questions.question(new.manifest)
+    person, shared, paired = _shared(cases, asked, progress)
     tables = {
-        "findings": changes(old.data, new.data, question["level"]),
+        "findings": changes(old.data, new.data, question["level"], paired),
         "shares": shifts(old.data, new.data, question["level"]),
     }
     check_unchanged(stamps, "while it was read")
     figures = {"same_input": int(questions.is_same_input(old.manifest, new.manifest))}
+    figures |= {"shared_people": shared} if shared else {}
     for side, manifest in zip(SIDES, (old.manifest, new.manifest), strict=True):
         assert manifest.records
         figures[f"records_{side}"] = manifest.records.used
@@ -43,9 +52,9 @@ def run(asked: Settings, progress: Progress) -> ResultData:
     data = packaged(
         asked,
         tables,
-        "-- compare runs no SQL. Each of its two cases holds its own.\n",
+        "-- Each of the two cases holds its own SQL.\n",
         guarded=[*old.guarded(), *new.guarded()],
-        notes=list(questions.notes_on(old.manifest, new.manifest)),
+        notes=list(questions.notes_on(old.manifest, new.manifest, is_shared=bool(shared))),
         about=_about(old, new, pl.concat(x.select(KEYS[1:]) for x in tables.values())),
         figures=figures,
     )
@@ -57,11 +66,49 @@ def run(asked: Settings, progress: Progress) -> ResultData:
         manifest=replace(
             data.manifest,
             settings=settings | {k: str(x) for k, x in folders.items()},
+            chosen=Chosen(cluster=person),
             heading=replace(asked.heading, label=labels),
         ),
         stamps=stamps,
         paths={side: str(folder.absolute()) for side, folder in folders.items()},
     )
+
+
+def _shared(
+    cases: list[Case], asked: Settings, progress: Progress
+) -> tuple[str, int, pl.DataFrame]:
+    """Look for people who are in both sources: their column, their number, and paired errors."""
+    nobody, manifests = (NO_CLUSTER, 0, pl.DataFrame(schema=PAIRED)), [x.manifest for x in cases]
+    # A rerun does as the saved comparison did, whichever sources are at hand now.
+    if asked.chosen and asked.chosen.cluster == NO_CLUSTER:
+        return nobody
+    if questions.is_same_input(*manifests) or not all(map(_may_read, manifests)):
+        return nobody
+    try:
+        with ExitStack() as stack:
+            periods = []
+            for case in cases:
+                opening = reopened(case, ON_SOURCES[case.manifest.command], asked, progress)
+                schema, is_changed = stack.enter_context(opening)
+                if is_changed:
+                    raise InputError(f"The source of {case.folder} has changed since it was saved.")
+                periods.append(Period(case, schema))
+            then, now = periods
+            found = shared_column(then, now)
+            return (*found, paired_errors(then, now, found[0])) if found else nobody
+    except InputError as error:
+        if asked.chosen:
+            raise InputError(
+                f"This comparison read the sources of both its cases, so put them back. {error}"
+            ) from error
+        return nobody
+
+
+def _may_read(manifest: Manifest) -> bool:
+    """Only files on this machine, whose checksums can show that they are as they were."""
+    settings = manifest.settings
+    is_local = manifest.has_checksum and not is_url(settings["source"] or "")
+    return is_local and not settings.get("model") and settings.get("cluster") != NO_CLUSTER
 
 
 def _about(old: Case, new: Case, predicates: pl.DataFrame) -> About:

@@ -1,4 +1,4 @@
-"""The change in a gap between two independent samples, by MOVER (Zou and Donner, 2008)."""
+"""The change in a gap between two samples: by MOVER (Zou and Donner, 2008), or paired."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betaincinv, ndtr, ndtri, stdtrit
+from scipy.special import betaincinv, logit, ndtr, ndtri, stdtrit
 
 from faircube.engine.stats.tables import Floats
 
@@ -41,6 +41,29 @@ class Quantity:
             return -np.log1p(-down / value), np.log1p(up / value)
 
         return Quantity(np.log(value), reach)
+
+    def log_odds(self) -> Quantity:
+        """Of a rate. NaN where it is 0 or 1."""
+        p = np.where((self.value > 0) & (self.value < 1), self.value, np.nan)
+
+        def reach(z: Floats) -> tuple[Floats, Floats]:
+            down, up = self.reach(z)
+            return logit(p) - logit(p - down), logit(p + up) - logit(p)
+
+        return Quantity(logit(p), reach)
+
+    def complement(self) -> Quantity:
+        return Quantity(1 - self.value, lambda z: self.reach(z)[::-1])
+
+    def with_error(self, error: Floats, freedom: Floats) -> Quantity:
+        """Take Student's limits in the place of its own, wherever `error` is not NaN."""
+
+        def reach(z: Floats) -> tuple[Floats, Floats]:
+            half = error * _as_t(z, freedom)
+            down, up = (np.where(np.isnan(error), own, half) for own in self.reach(z))
+            return down, up
+
+        return Quantity(self.value, reach)
 
     def interval(self, level: float) -> tuple[Floats, Floats]:
         down, up = self.reach(np.full(len(self.value), -ndtri((1 - level) / 2)))
@@ -84,6 +107,23 @@ def from_interval(limits: Sequence[Floats], level: float, freedom: Floats | None
         return (value - lower) * stretch, (upper - value) * stretch
 
     return Quantity(value, reach)
+
+
+def influences(y: Floats, group: Floats, held: Floats) -> tuple[float, Floats, Floats]:
+    """Fit a gap by least squares. Give it, each record's part in its error, and in its weight."""
+    held = held / np.maximum(np.abs(held).max(axis=0), 1e-300)
+    basis, sizes, _ = np.linalg.svd(held, full_matrices=False)
+    basis = basis[:, sizes > 1e-10 * sizes[0]]
+    y, group = (x - basis @ (basis.T @ x) for x in (y, group))
+    pull = group / (group @ group)
+    gap, free = float(pull @ y), np.maximum(1 - (basis**2).sum(axis=1), 1e-9)
+    return gap, pull * (y - gap * group) / np.sqrt(free), pull * group
+
+
+def error_of(parts: Floats) -> tuple[float, float]:
+    """The standard error of a sum of independent parts, and about how many of them it rests on."""
+    squares = parts**2
+    return float(np.sqrt(squares.sum())), float(squares.sum() ** 2 / (squares**2).sum())
 
 
 def _as_t(z: Floats, freedom: Floats | None) -> Floats:

@@ -35,11 +35,24 @@ from faircube.engine.result.data import ResultData
 from faircube.engine.result.manifest import Manifest
 
 _CHANGES = ("widened", "narrowed", "reversed", "moved")
+_NO_RATIO = "not as a ratio"
 _CHANGED = pl.col("result").is_in(_CHANGES)
 _SHIFTED = pl.col("result").is_in(["rose", "fell"])
 _WHEN = {"old": "then", "new": "now"}
 _WITHOUT_TABLE, _CHARTED = 2, 12
-_INDEPENDENT = "The two cases are taken as independent samples, with no record or person in common."
+_INDEPENDENT = (
+    "The tests take the two cases as independent samples. If the same people are in both, they "
+    "can miss a change."
+)
+_SCALED = (
+    "“Not as a ratio”: the difference changed, but the ratio between the two sides is not shown to "
+    "have changed with it. That happens when all rates or amounts rise or fall together."
+)
+_PAIRED = "A paired test instead has Student's t, from the change in each person's part in the gap."
+_MIX = (
+    "Each gap is of its own case's mix of the controls. If it differs among them, a change in "
+    "that mix can move it."
+)
 _NOT_SHOWN = "“No change shown” does not mean that there was none: see the interval."
 _NOT_FIXED = (
     "“No longer shown” does not mean fixed, and “new” does not mean that it began: a flag can come "
@@ -65,7 +78,13 @@ def view(data: ResultData, full: bool) -> View:
     if not full:
         return View(title, [*sections, Section("", [CLOSING])])
     sections.insert(2, Section("The gaps then and now", teller.pictures(rows)))
-    limits = [CLOSING.text, _INDEPENDENT, _NOT_SHOWN, "A change does not show what caused it."]
+    limits = [
+        CLOSING.text,
+        teller.overlap(rows),
+        _NOT_SHOWN,
+        "A change does not show what caused it.",
+    ]
+    limits += [_MIX] * bool(manifest.about.controls)
     closing = [
         Section("Method", [Bullets(teller.method())]),
         Section("Limits", [Bullets(limits)]),
@@ -99,6 +118,8 @@ class _Teller:
         tested = planned.drop_nulls("p_change")
         tally = [f"{n:,} {x}" for x in _CHANGES if (n := tested.filter(result=x).height)]
         lead = f"Of {counted(tested.height, 'planned gap')} tested, "
+        if n := tested.filter(result=_NO_RATIO).height:
+            tally.append(f"{n:,} changed but {_NO_RATIO}")
         lead += f"{enumerated(tally)}." if tally else "none is shown to have changed."
         lead = lead if tested.height else "No planned gap could be tested for a change."
         if left := planned.height - tested.height:
@@ -124,9 +145,22 @@ class _Teller:
                 Line("Both cases read the same input, so the tests do not hold.", "warning")
             )
         else:
-            blocks.append(_INDEPENDENT)
+            blocks.append(self.overlap(rows))
         return (
             [*blocks, Bullets(self.manifest.notes)] if self.full and self.manifest.notes else blocks
+        )
+
+    def overlap(self, rows: pl.DataFrame) -> str:
+        if not (shared := self.manifest.figures.get("shared_people")):
+            return _INDEPENDENT
+        said = f"{shared:,.0f} values of {self.manifest.chosen.cluster} are in both cases' records"
+        paired, tested = rows["paired"].sum(), rows["paired"].count()
+        if paired and paired == tested:
+            return f"{said}, so each gap's test is paired by it."
+        some = f"{paired:,} of the {tested:,} tests of a gap are paired by it. The others"
+        return (
+            f"{said}. {some if paired else 'No test could be paired by it. They'} take the cases "
+            "as independent samples, and so can miss a change."
         )
 
     def _meaning(self) -> str:
@@ -136,6 +170,8 @@ class _Teller:
         meaning = {
             "rate": f"{rate} less its reference's, in points{among}",
             "log_slift": f"{rate} over its reference's{among}",
+            "log_impact": f"the group's rate of not “{about.counted}” over its reference's{among}",
+            "log_olift": f"the group's odds of “{about.counted}” over its reference's{among}",
             "amount": f"the group's mean {about.outcome} less its reference's",
             "log_amount": f"the group's geometric mean {about.outcome} over its reference's",
         }[self.scale]
@@ -167,6 +203,7 @@ class _Teller:
         if result not in _CHANGES[:3]:
             return result
         more_is_better = question["worse"] == "lower" or question["errors"] == "false-favourable"
+        more_is_better ^= self.scale == "log_impact"
         favours = (row["gap_old" if result == "narrowed" else "gap_new"] > 0) == more_is_better
         whose = "in the group's favour" if favours else "against the group"
         return f"{result}, {'from' if result == 'narrowed' else 'to'} a gap {whose}"
@@ -180,6 +217,7 @@ class _Teller:
         for row in told.head(self._most[0]).iter_rows(named=True):
             said = [*self._sides(row), self._change(row)]
             blocks.append(self._card(row, self._result(row), said))
+        blocks += [_SCALED] * (_NO_RATIO in planned["result"])
         return [*blocks, _NOT_SHOWN] if "no change shown" in planned["result"] else blocks
 
     def _table(self, rows: pl.DataFrame) -> list[Block]:
@@ -342,11 +380,12 @@ class _Teller:
             basis += ", once the counts are divided by each case's design effect"
         return [
             f"The interval and the two-sided test of a change combine {basis} (MOVER).",
+            *[_PAIRED] * bool(self.manifest.figures.get("shared_people")),
             "A shift in a share has Fisher's two-sided test.",
             "If nothing changed, the chance of calling any gap or share changed is about "
-            f"{(1 - question['level']) * 100:.3g}% at most. Planned gaps have 80% of that, "
-            "and shares 10%, each by Holm's method. The rest is spread over all that a search "
-            "could have found.",
+            f"{(1 - question['level']) * 100:.3g}% at most. Overall gaps have 60% of that, "
+            "other planned gaps 20% and shares 10%, each by Holm's method. The rest is spread over "
+            "all that a search could have found.",
         ]
 
 
