@@ -123,6 +123,7 @@ def _roles(coding: str) -> dict[str, Any]:
         "adverse": "credit=bad",
         "protected": items,
         "protected_depth": len(items),
+        "reference": "rest",
         "bins": design.BINS,
         "measure": "slift",
         "threshold": design.THRESHOLD,

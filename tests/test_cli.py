@@ -96,7 +96,7 @@ def test_bad_input_is_one_line_and_exit_2(cli, loans):
         ({"where": "score > 1000"}, "200 outside --where"),
         ({"reference": "group=z"}, "group is never 'z'"),
         ({"reference": "score=1"}, "no --protected group is made from"),
-        ({"reference": "worst"}, "must be rest, best"),
+        ({"reference": "worst"}, "must be auto, rest, best"),
         ({"reference": "best", "measure": "elift", "threshold": 2}, "needs --reference rest"),
         ({"measure": "olift"}, "no default threshold"),
         ({"measure": "impact", "threshold": 1.25}, "at most 1"),

@@ -179,5 +179,5 @@ def test_ll144_takes_those_who_declined_as_unknown(declined, wording):
 
 def test_other_commands_warn_of_those_who_declined(declined):
     result = faircube.measure(declined, favourable="sel=yes", protected="sex=Female", weight="n")
-    assert counts_of(result) == (152, 200, 168, 230)
+    assert counts_of(result) == (152, 200, 150, 200)
     assert any("Decline to self-identify" in note and "--missing" in note for note in result.notes)

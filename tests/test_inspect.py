@@ -126,7 +126,7 @@ def test_a_preset_gives_way_to_flags(data):
         adverse="action_taken=3",
     )
     assert result.records["set_aside"]["outside_where"] == 1442 - 87
-    assert result.findings["reference"].to_list() == ["\"derived_sex\" <> 'Female'"]
+    assert result.findings["reference"].to_list() == ["\"derived_sex\" = 'Male'"]
 
 
 @pytest.mark.slow

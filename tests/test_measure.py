@@ -133,7 +133,7 @@ def test_a_tiny_group_is_listed_and_not_judged():
     result = measured(decisions(a=(10, 30), b=(12, 30), c=(1, 1)), "group")
     tiny = result.findings.row(2, named=True)
     assert (tiny["n1"], tiny["verdict"], tiny["lower"]) == (1, None, None)
-    assert "group is c (1 against 60)" in squeezed(result).split("Too small to judge")[1]
+    assert "group is c (1 against 30)" in squeezed(result).split("Too small to judge")[1]
 
 
 def test_zero_cells():

@@ -33,10 +33,11 @@ def test_plot_gives_the_reports_charts_with_its_numbers(tmp_path):
 
 def test_findings_carry_words_beside_their_sql():
     table = pl.concat([TABLE, TABLE]).with_columns(years=pl.int_range(pl.len()) % 2)
+    who = {"protected": "group=a", "reference": "rest"}
     for result in (
-        faircube.measure(table, adverse="denied=yes", protected="group=a", by="years"),
-        faircube.discover(table, adverse="denied=yes", protected="group=a"),
-        faircube.measure(table, outcome="years", worse="lower", protected="group=a", by="denied"),
+        faircube.measure(table, adverse="denied=yes", by="years", **who),
+        faircube.discover(table, adverse="denied=yes", **who),
+        faircube.measure(table, outcome="years", worse="lower", by="denied", **who),
     ):
         words = result.findings.select("protected_words", "reference_words").unique().rows()
         assert words == [("group is a", "group is not a")]

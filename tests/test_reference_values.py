@@ -74,7 +74,7 @@ def test_p_values(case):
 @pytest.mark.parametrize("case", REFERENCE["clift"])
 def test_clift(case):
     (a1, n1), (a2, n2), size = case["group"], np.array(case["others"]).T, len(case["others"])
-    rivals = CandidateReferences(
+    rivals = CandidateReferences.among(
         ContingencyTables.of(a1=[a1] * size, n1=[n1] * size, a2=a2, n2=n2), np.array([size])
     )
     evidence = weigh([Criterion("clift", 1.25)], rivals, 0.95, "plus4")

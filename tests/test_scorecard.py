@@ -56,7 +56,7 @@ def test_propublicas_compas_tables(data):
 @pytest.mark.parametrize("seed", one_in(5, range(10)))
 def test_random_tables_with_ties_and_weights_agree_with_scikit_learn_and_fairlearn(seed):
     frame = scored(seed, digits=1 + seed % 3)
-    result = faircube.scorecard(frame, cutoff=0.6, weight="n", **ROLES)
+    result = faircube.scorecard(frame, cutoff=0.6, weight="n", reference="rest", **ROLES)
     for team in "abc":
         row, sides = first(result, group=f"team is {team}"), []
         for own in (frame.filter(team=team), frame.filter(pl.col("team") != team)):
@@ -117,7 +117,7 @@ def test_the_interval_of_auc_holds_the_true_area():
 
 def test_the_sweep_and_the_calibration_are_counts_of_the_records():
     frame = scored(digits=2)
-    result = faircube.scorecard(frame, **ROLES)
+    result = faircube.scorecard(frame, reference="rest", **ROLES)
     sweep, own = result.tables["sweep"].filter(group="team is a"), frame.filter(team="a")
     assert sweep["cutoff"].to_list() == sorted(set(frame["risk"]))
     for row in sweep[1::7].iter_rows(named=True):

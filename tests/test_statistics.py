@@ -74,7 +74,7 @@ def test_clift_is_at_least_slift_and_equal_with_one_other_value(others):
     a2, n2 = ContingencyTables.joined(others).counts[2:]
     each = ContingencyTables.of(a1=np.full(len(a2), 7), n1=np.full(len(a2), 20), a2=a2, n2=n2)
     clift = weigh(
-        [Criterion("clift", 2)], CandidateReferences(each, np.array([len(a2)])), 0, "auto"
+        [Criterion("clift", 2)], CandidateReferences.among(each, np.array([len(a2)])), 0, "auto"
     ).value[0]
     slift = f("slift", ContingencyTables.of(a1=7, n1=20, a2=a2.sum(), n2=n2.sum()))
     assert clift == slift if len(others) == 1 else clift >= slift

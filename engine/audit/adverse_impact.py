@@ -42,9 +42,9 @@ def adverse_impact(assessed: Assessment) -> AdverseImpact:
     )
 
 
-def _verdicts(assessed: Assessment, tables: ContingencyTables, sizes: Ints) -> Ints:
+def _verdicts(assessed: Assessment, candidates: CandidateReferences) -> Ints:
     """Judge other counts in the comparisons' place."""
-    tests = rate_tests(assessed.comparisons, CandidateReferences(tables, sizes))
+    tests = rate_tests(assessed.comparisons, candidates)
     return judge(tests, assessed.allowance).verdicts
 
 
@@ -54,7 +54,7 @@ def _changes_to_alter(assessed: Assessment) -> Floats:
     def verdict_after(which: Ints, steps: Floats) -> Ints:
         candidates = rows.candidates.take(which)
         a1 = candidates.tables.a1 + np.repeat(steps, candidates.sizes)
-        return _verdicts(assessed, replace(candidates.tables, a1=a1), candidates.sizes)
+        return _verdicts(assessed, replace(candidates, tables=replace(candidates.tables, a1=a1)))
 
     a1, n1, a2, n2 = rows.tables.counts
     # A max variant is flagged on both sides of parity, so look before parity first.
@@ -80,7 +80,7 @@ def warn_of_unknown_groups(assessed: Assessment) -> None:
     widest = ContingencyTables(a1=a1 + adverse, n1=n1 + adverse, a2=a2, n2=n2 + spared)
     narrowest = ContingencyTables(a1=a1, n1=n1 + spared, a2=a2 + adverse, n2=n2 + adverse)
     now, *others = (
-        _verdicts(assessed, tables, sizes) <= Verdict.LEAD
+        _verdicts(assessed, replace(rows.candidates, tables=tables)) <= Verdict.LEAD
         for tables in (rows.candidates.tables, widest, narrowest)
     )
     overturned: list[Group] = [

@@ -22,7 +22,7 @@ from faircube.engine.audit.judge import Judged
 from faircube.engine.audit.question import Question
 from faircube.engine.audit.rows import Rows
 from faircube.engine.backends.database import Database
-from faircube.engine.counting.comparisons import NOBODY, REST, Group
+from faircube.engine.counting.comparisons import NOBODY, Group
 from faircube.engine.counting.contexts import Contexts
 from faircube.engine.measures import MEASURES, PLAIN
 from faircube.engine.records.inherited import Headline
@@ -138,9 +138,7 @@ def untested(rows: Rows, records: Records, caution: Caution = Caution.NONE) -> p
     if records.amount:
         return frame.drop("a1", "a2").with_columns(caution=pl.lit(_CAUTIONS[caution], pl.String))
     values = {name: measures.value(name, tables) for name in PLAIN}
-    for name in (name for name in PLAIN if MEASURES[name].against_everyone):
-        # Their base rate is that of everyone, which only the rest adds up to.
-        values[name] = np.where((rows.reference == REST) & (tables.n2 > 0), values[name], np.nan)
+    values |= {"elift": rows.elift, "elift_d": rows.elift_d}
     values |= {"p1": divide(tables.a1, tables.n1), "p2": divide(tables.a2, tables.n2)}
     values |= {"clift": rows.clift, "shortfall": measures.shortfall(tables)}
     return frame.with_columns(_frame(values))

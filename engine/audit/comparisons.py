@@ -68,7 +68,7 @@ class Comparisons:
     @property
     def choices(self) -> Ints:
         """How many references each could have had."""
-        return self.rows.candidates.sizes
+        return self.rows.candidates.choices
 
     @property
     def sizes(self) -> Floats:

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from faircube.engine.counting.comparisons import Group
+from faircube.engine.counting.comparisons import REST, Group
 from faircube.engine.stats.evidence import CandidateReferences
 from faircube.engine.stats.measures import value
 from faircube.engine.stats.tables import Bools, Columnar, ContingencyTables, Floats, Ints
@@ -22,6 +22,8 @@ class Rows(Columnar):
     reference: Ints
     tables: ContingencyTables
     clift: Floats
+    elift: Floats
+    elift_d: Floats
     candidates: CandidateReferences
 
     @classmethod
@@ -29,6 +31,9 @@ class Rows(Columnar):
         references = group.references(contexts)
         tables = group.tables(contexts, references)
         clift = value("slift", group.tables(contexts, group.best_other(contexts, 1)))
+        # The elifts' base rate is that of everyone, which only the rest adds up to.
+        rest = group.tables(contexts, np.full(len(contexts), REST)) if group.is_chosen else tables
+        has_rest = (rest.n2 > 0) & (group.is_chosen or group.fixed_reference == REST)
         least = 1 if by_clift else group.best
         return cls(
             group=np.full(len(contexts), index),
@@ -38,9 +43,11 @@ class Rows(Columnar):
             clift=np.full(len(contexts), np.nan)
             if group.split.partition.is_intersection
             else clift,
-            candidates=CandidateReferences(*group.others(contexts, least))
+            elift=np.where(has_rest, value("elift", rest), np.nan),
+            elift_d=np.where(has_rest, value("elift_d", rest), np.nan),
+            candidates=CandidateReferences.among(*group.others(contexts, least))
             if least
-            else CandidateReferences.single(tables),
+            else CandidateReferences.single(tables, group.choices),
         )
 
     def __getitem__(self, kept: Bools) -> Rows:

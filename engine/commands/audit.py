@@ -74,7 +74,14 @@ def _compared(population: Population, settings: Settings, progress: Progress) ->
     planned, search, tally = _planned(question, settings), None, {}
     with schema.db.log.muted():
         theirs, binner = replace(theirs, also_known=ours.kept[0]), question.records.binner
-        again = prepare(population, theirs, grouping, name="recorded", binned_as=binner)
+        again = prepare(
+            population,
+            theirs,
+            grouping,
+            name="recorded",
+            binned_as=binner,
+            ranked_as=question.records,
+        )
         asked = Question.of(again, settings, cluster=cluster)
         before = _planned(asked, settings)
     if "search" in settings.accepted:

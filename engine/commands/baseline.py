@@ -24,7 +24,6 @@ from faircube.engine.result.manifest import About
 from faircube.engine.settings.catalogue import flag_of
 from faircube.engine.settings.chosen import Chosen
 from faircube.engine.settings.model_specs import mentions
-from faircube.engine.settings.options import Roles
 from faircube.engine.settings.parsers import Lenient
 from faircube.engine.settings.settings import Settings
 from faircube.engine.settings.spec import AuditSpec
@@ -46,14 +45,11 @@ def as_baseline_chose(settings: Settings) -> Settings:
     if not settings.roles.baseline or settings.is_of_case:
         return settings
     then = Case.open(local_path(settings.roles.baseline)).manifest
-    spec, roles = AuditSpec(settings), then.section(Roles)
-    lenient = then.lenient.get("reference", ())
-    roles = replace(
-        roles, reference=tuple(Lenient(x) if x in lenient else x for x in roles.reference)
-    )
-    names = (each.name for each in fields(Chosen))
-    given = {x: getattr(roles, x) for x in names if then.settings.get(x) and not spec.has(x)}
-    settings = replace(settings, roles=replace(settings.roles, **given), chosen=then.chosen)
+    stored = {x.name: then.settings.get(x.name) for x in fields(Chosen)}
+    lenient, spec = then.lenient.get("reference", ()), AuditSpec(settings)
+    stored["reference"] = [Lenient(x) if x in lenient else x for x in stored["reference"] or ()]
+    given = {name: x for name, x in stored.items() if x and x != ["auto"] and not spec.has(name)}
+    settings = settings.following(then.chosen, given)
     try:
         check_support(settings)
     except InputError as error:

@@ -25,7 +25,14 @@ def both_errors(
 
     def of_kind(decision: Decision) -> Audited:
         # With the same bands for a protected column, both kinds have the same groups.
-        records = prepare(population, decision, grouping, name="erring", binned_as=everyone.binner)
+        records = prepare(
+            population,
+            decision,
+            grouping,
+            name="erring",
+            binned_as=everyone.binner,
+            ranked_as=everyone,
+        )
         one = audit(records, cluster)
         unjudged = [*one.about.unjudged, *absent_groups(one.records, everyone)]
         return replace(one, about=replace(one.about, unjudged=unjudged))

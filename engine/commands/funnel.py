@@ -44,6 +44,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
                 further=step.kept,
                 name="pool",
                 binned_as=like.binner,
+                ranked_as=like if among else None,
             )
             return Question.of(records, settings, progress, cluster, among)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -93,7 +92,7 @@ def settings_of(case: Case, command: Command, asked: Settings, **more: object) -
         n: asked.given[n] for n in _FROM_THE_USER if n in asked.given and n in command.options
     }
     settings = command.settings(_source_of(case, asked), options | more, is_of_case=True)
-    return replace(settings, chosen=case.manifest.chosen)
+    return settings.following(case.manifest.chosen, {})
 
 
 def _pair_of(case: Case, asked: Settings) -> tuple[str, ...]:

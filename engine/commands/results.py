@@ -107,7 +107,8 @@ def finish(
     )
     stored = {**data.manifest.settings, "bands": bands, **(derived or {})}
     manifest = replace(data.manifest, settings=stored, records=records.ledger, bands=bands)
-    manifest = replace(manifest, chosen=chosen or Chosen())
+    reference = {column: list(each.values[:2]) for column, each in records.rankings.items()}
+    manifest = replace(manifest, chosen=replace(chosen or Chosen(), reference=reference))
     data = replace(data, manifest=manifest, recount_sql=_script([*definition, *statements]))
     return _savable(data, settings, records, counting) if "save" in settings.accepted else data
 
@@ -162,6 +163,13 @@ def with_roles(about: About, records: Records) -> About:
         phrases={item.sql: item.words for items in parts.values() for item in items}
         | about.phrases,
         filters={each.holds.sql: each.holds.words for each in records.population.where},
+        references=_references(records),
+        choices={
+            each.parts[group].sql: choices
+            for each in records.partitions
+            for group, (_, choices) in each.chosen.items()
+            if choices > 1
+        },
         periods=records.periods,
         adverse_records=int(records.cells.adverse.sum()),
     )
@@ -177,6 +185,18 @@ def with_roles(about: About, records: Records) -> About:
         else about.adverse_records,
         truth=decision.truth.base.words if decision.truth else None,
     )
+
+
+def _references(records: Records) -> dict[str, str]:
+    """List the references that were chosen and are in use, each with the reason."""
+    used = {x.parts[other].sql for x in records.partitions for other, _ in x.chosen.values()}
+    found = {}
+    for column, ranking in records.rankings.items():
+        own = (x for x in records.attributes if x.label == column)
+        parts = {value: x.coding.items[at].sql for x in own for value, at in x.values.items()}
+        for value in (value for value in ranking.values if parts.get(value) in used):
+            found[parts[value]] = ranking.why if value == ranking.values[0] else "next"
+    return found
 
 
 def _savable(

@@ -46,7 +46,12 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         known = {"unknown_score": quoting.all_of(f"{each.sql} IS NOT NULL" for each in scores)}
         known |= {"unknown_truth": truth.known} if truth else {}
         population = Population.of(schema, settings)
-        records = prepare(population, None, Grouping.of(roles), further=known, apart=False)
+        harm = f"{scores[0].harm} * {scores[0].sql}"
+        if cutoff is not None:
+            harm = quoting.indicator(scores[0].sides(cutoff)[0].sql)
+        records = prepare(
+            population, None, Grouping.of(roles), further=known, apart=False, ranked_by=harm
+        )
         for score in scores:
             check_codes(records, score.column)
         cluster = cluster_for(records, settings)

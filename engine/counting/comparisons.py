@@ -67,8 +67,20 @@ class Group:
     def fixed_reference(self) -> int | None:
         if self.best is not None:
             return None
-        reference = self.split.partition.reference
-        return REST if reference is None else reference
+        partition = self.split.partition
+        if self.is_chosen:
+            return partition.chosen[self.part][0]
+        return REST if partition.reference is None else partition.reference
+
+    @property
+    def is_chosen(self) -> bool:
+        """Did --reference auto fix its reference?"""
+        return self.part in self.split.partition.chosen
+
+    @property
+    def choices(self) -> int:
+        """How many values a fixed reference was picked from."""
+        return self.split.partition.chosen[self.part][1] if self.is_chosen else 1
 
     def references(self, contexts: Ints) -> Ints:
         if self.best is not None:

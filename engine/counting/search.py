@@ -177,6 +177,8 @@ def _min_supports(records: Records, support: int, min_group: int | None) -> tupl
         in_group |= np.isin(part, groups)
         if partition.reference is not None:
             in_reference |= part == partition.reference
+        elif partition.chosen.keys() >= set(groups):
+            in_reference |= np.isin(part, [other for other, _ in partition.chosen.values()])
         else:
             in_reference |= (part != UNKNOWN) & ((part != groups[0]) | (len(groups) > 1))
     sides = (

@@ -12,6 +12,7 @@ from faircube.engine.records.conditions import Condition, read_condition
 from faircube.engine.records.ledger import COUNTED_AS_A_VALUE
 from faircube.engine.records.schema import Schema
 from faircube.engine.settings import role_hints
+from faircube.engine.settings.chosen import REFERENCE_WORDS
 from faircube.engine.settings.options import Roles
 from faircube.engine.settings.parsers import Lenient
 from faircube.sql import quoting
@@ -47,12 +48,14 @@ class ProtectedAttribute:
     """A division of the records into parts, such as the values of race.
 
     A record's part is its position in `coding`. `rests` negates each part that is a group.
+    `values` has the part of each value that is one by itself, and that no option names.
     """
 
     label: str
     coding: Coding
     rests: dict[int, Predicate]
     reference: int | None
+    values: dict[str, int]
     known: str
     columns: tuple[Column, ...]
     lineage: frozenset[str]
@@ -73,17 +76,18 @@ class Draft:
     group: Condition | None = None
     reference: int | None = None
     conditions: tuple[Condition, ...] = ()
+    # If not, the values outside a group are kept apart only to choose among them.
+    keeps_one_apart: bool = True
 
     @property
     def position(self) -> str:
         """Which named part a record is in; len(named) for any other, and NULL if unknown."""
         return quoting.first_match([*(part.sql for part in self.named), self.known])
 
-    def finish(
-        self, values: Sequence[str], schema: Schema
-    ) -> tuple[ProtectedAttribute, dict[str | None, int]]:
-        """The attribute, given the values found outside the named parts, and the part of each."""
-        apart = self.by_value is not None
+    def finish(self, values: Sequence[str], schema: Schema) -> ProtectedAttribute:
+        """The attribute, given the values found outside the named parts."""
+        is_needed = self.keeps_one_apart or not self.group or len(values) > 1
+        apart = self.by_value is not None and is_needed
         if self.group is None and len(values) > limits.GROUPS:
             raise InputError(
                 f"--protected {self.label} has {len(values):,} values, and the limit is "
@@ -92,8 +96,7 @@ class Draft:
         if self.group and len(values) > _OTHER_VALUES:
             apart = False
             schema.notes.append(
-                f"{self.label} has over {_OTHER_VALUES} other values, so clift and "
-                "--reference best take them as one."
+                f"{self.label} has over {_OTHER_VALUES} other values, so they are taken as one."
             )
         if self.by_value and len({value.strip().lower() for value in values}) < len(values):
             schema.warn_of_spellings(self.by_value)
@@ -102,7 +105,7 @@ class Draft:
                 f"{self.label} is {listed(declined, 4)} {COUNTED_AS_A_VALUE}. "
                 f"If their group is unknown, add --missing {self.label}=VALUES."
             )
-        parts: dict[str | None, int] = {}
+        parts: dict[str, int] = {}
         if self.by_value and apart:
             values = sorted(values, key=None if self.by_value.is_text else _numeric_order)
             others = value_coding(self.by_value, values, complete=True)
@@ -116,18 +119,18 @@ class Draft:
         else:
             coding = coding_of(self.named)
         groups = [0] if self.group else [p for p in range(len(coding.items)) if p != self.reference]
-        attribute = ProtectedAttribute(
+        return ProtectedAttribute(
             label=self.label,
             coding=coding,
             rests={group: self._rest(coding.items, group) for group in groups},
             reference=self.reference,
+            values=parts,
             known=self.known,
             columns=self.columns,
             lineage=schema.lineage(self.columns),
             is_of_values=len(self.group.values) == 1 if self.group else self.by_value is not None,
             is_condition=self.group is not None,
         )
-        return attribute, parts
 
     def _outside(self, parts: Sequence[Predicate]) -> Predicate:
         if self.group and len(parts) == 1:
@@ -174,14 +177,16 @@ def draft_attributes(
 
 
 def _references(grouping: Grouping, schema: Schema) -> dict[Column, Condition]:
-    if set(grouping.reference) in ({"rest"}, {"best"}):
-        return {}
+    words = set(grouping.reference) & set(REFERENCE_WORDS)
+    named = [source for source in grouping.reference if source not in words]
+    # One of auto and rest may stand for the columns that are not named.
+    is_clear = len(words) < 2 and not (named and grouping.is_best)
     references = {}
-    for source in grouping.reference:
+    for source in named if is_clear else words:
         condition = None if source.isalpha() else read_condition(source, "--reference", schema)
         if condition is None or len(condition.columns) != 1:
             raise InputError(
-                f"--reference must be rest, best, or COLUMN=VALUE once for each column, "
+                f"--reference must be auto, rest, best, or COLUMN=VALUE once for each column, "
                 f"not {' with '.join(map(repr, grouping.reference))}."
             )
         if condition.columns[0] in references:

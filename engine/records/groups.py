@@ -1,7 +1,7 @@
 """The groups to audit: each attribute's, and their intersections."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from faircube.engine import limits
 from faircube.engine.errors import InputError
 from faircube.engine.records.attributes import Grouping, ProtectedAttribute
+from faircube.engine.records.references import Ranking, references_of
 from faircube.engine.records.totals import Totals
 from faircube.engine.stats.tables import Ints
 from faircube.sql import quoting
@@ -24,6 +25,7 @@ class Partition:
     `rests` has an entry for each part that is a group. `part_of_cell` is UNKNOWN for a cell
     outside the partition, and len(parts) for one that matters only as part of the rest.
     `unknown` is the records that one attribute cannot place, and how many of them were adverse.
+    `chosen` has a group's reference under `auto`, and how many it was picked from.
     """
 
     parts: tuple[Predicate, ...]
@@ -33,15 +35,20 @@ class Partition:
     is_intersection: bool
     lineage: frozenset[str]
     unknown: tuple[int, int] = (0, 0)
+    chosen: dict[int, tuple[int, int]] = field(default_factory=dict)
 
 
-def partitions(totals: Totals, grouping: Grouping) -> list[Partition]:
+def partitions(
+    totals: Totals, grouping: Grouping, rankings: Mapping[str, Ranking]
+) -> list[Partition]:
     attributes, cells = totals.attributes, totals.cells
     found: list[Partition] = []
     seen: set[str] = set()
     for chosen in crossings(attributes, grouping.depth):
         crossed = [attributes[index] for index in chosen]
-        partition = _partition(crossed, cells.parts[:, chosen], grouping.is_best, seen)
+        ranking = rankings.get(crossed[0].label) if len(chosen) == 1 else None
+        picked = references_of(crossed[0], ranking) if ranking else {}
+        partition = _partition(crossed, cells.parts[:, chosen], grouping.is_best, seen, picked)
         if len(chosen) == 1:
             partition = replace(partition, unknown=totals.unknowns[chosen[0]])
         seen.update(partition.parts[group].sql for group in partition.rests)
@@ -64,7 +71,11 @@ def crossings(attributes: Sequence[ProtectedAttribute], depth: int) -> Iterator[
 
 
 def _partition(
-    attributes: list[ProtectedAttribute], cells: Ints, best: bool, seen: set[str]
+    attributes: list[ProtectedAttribute],
+    cells: Ints,
+    best: bool,
+    seen: set[str],
+    picked: Mapping[int, tuple[int, int]],
 ) -> Partition:
     single = len(attributes) == 1
     known = np.asarray(
@@ -100,6 +111,11 @@ def _partition(
         reference=position[reference] if reference else None,
         part_of_cell=np.where(known, [position.get(key, len(parts)) for key in keys], UNKNOWN),
         is_intersection=not single,
+        chosen={
+            position[(group,)]: (position[(other,)], choices)
+            for group, (other, choices) in picked.items()
+            if (group,) in position
+        },
         lineage=frozenset().union(*(attribute.lineage for attribute in attributes)),
     )
 

@@ -56,7 +56,7 @@ class Probabilities:
         if list(columns) == [named]:
             raise InputError(f"{_OPTION} names only the reference. Add a group to compare with it.")
         wholes = {group: whole_of(column, schema) for group, column in columns.items()}
-        reference = _REST if named == "rest" else named
+        reference = _REST if named in ("auto", "rest") else named
         return cls(columns, reference, wholes, _rounding([_PLACES] * len(columns)))
 
     @property

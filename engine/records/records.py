@@ -5,7 +5,10 @@ from __future__ import annotations
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
+
+import numpy as np
 
 from faircube.engine.backends.database import Database
 from faircube.engine.errors import InputError
@@ -20,11 +23,15 @@ from faircube.engine.records.groups import Partition, partitions
 from faircube.engine.records.inherited import Inherited
 from faircube.engine.records.ledger import Ledger
 from faircube.engine.records.periods import Periods
+from faircube.engine.records.references import Choosing, Ranking, rankings_of
 from faircube.engine.records.schema import Schema
 from faircube.engine.records.totals import Cells, count_totals
 from faircube.engine.records.value_counts import ValueCounter
 from faircube.engine.settings.settings import Settings
+from faircube.engine.settings.spec import AuditSpec
+from faircube.engine.stats.tables import Floats
 from faircube.sql import quoting
+from faircube.sql.amounts import totals_sql
 from faircube.sql.encoded import Encoding, mixed_radix_sql
 from faircube.sql.records import filtered
 
@@ -33,7 +40,8 @@ from faircube.sql.records import filtered
 class Population:
     """Who is audited: the rows of a schema that meet `where`, with their weight and bins.
 
-    `ignored` names columns that are spoken for, and so are not searched.
+    `ignored` names columns that are spoken for, and so are not searched. With no `choosing`,
+    a group that is given no reference is compared with the rest.
     """
 
     schema: Schema
@@ -42,10 +50,14 @@ class Population:
     bins: Mapping[str, Bins] = field(default_factory=dict)
     ignored: tuple[str, ...] = ()
     inherited: Inherited = field(default_factory=Inherited)
+    choosing: Choosing | None = None
 
     @classmethod
     def of(cls, schema: Schema, settings: Settings) -> Population:
         own = cls.read(schema, settings.source.where, settings.roles.weight, settings.roles.bins)
+        if AuditSpec(settings).chooses_reference:
+            kept = settings.chosen.reference if settings.chosen else None
+            own = replace(own, choosing=Choosing(settings.judging.min_group, kept))
         return replace(own, where=(*own.where, *not_purchased(schema, settings, own.where)))
 
     @classmethod
@@ -74,6 +86,7 @@ class Records:
 
     Attributes:
         relation: The name of the view.
+        rankings: Of the values of each column whose reference was chosen.
         kept: The predicates by which rows were set aside.
         recipe: The same rows in SQL that needs no faircube, if there can be any.
     """
@@ -86,6 +99,7 @@ class Records:
     attributes: list[ProtectedAttribute]
     cells: Cells
     partitions: list[Partition]
+    rankings: Mapping[str, Ranking]
     ledger: Ledger
     periods: Periods
     kept: tuple[str, ...]
@@ -154,12 +168,16 @@ def prepare(
     apart: bool = True,
     keep_unknown: bool = False,
     binned_as: Binner | None = None,
+    ranked_as: Records | None = None,
+    ranked_by: str | None = None,
 ) -> Records:
     """Count a population's totals, and define the view of its usable rows.
 
     `apart` counts each value outside a protected condition on its own, as clift needs.
     `keep_unknown` keeps the records whose groups are all unknown. Bands that `binned_as` chose
-    are kept. `further` has more that a record must meet, by its reason in the ledger.
+    are kept, and so are the references of `ranked_as`. `ranked_by` is the SQL of a record's harm,
+    if there is no decision or amount. `further` has more that a record must meet, by its reason in
+    the ledger.
     """
     schema, where, weight = population.schema, population.where, population.weight
     db, grouping = schema.db, grouping or Grouping()
@@ -172,7 +190,9 @@ def prepare(
     decided = db.new_view("decided", filtered(schema.scan, kept))
     counts = ValueCounter(db, decided, weight.unchecked if weight else None, 0)
     binner = Binner(schema, counts, bins, chosen, population.inherited.bands)
-    drafts = draft_attributes(grouping, schema, binner, apart=apart or grouping.is_best)
+    apart = apart or grouping.is_best
+    drafts = draft_attributes(grouping, schema, binner, apart=apart or bool(population.choosing))
+    drafts = [replace(draft, keeps_one_apart=apart) for draft in drafts]
     totals = count_totals(
         schema, where, decision, drafts, weight, keep_unknown=keep_unknown, further=further
     )
@@ -183,7 +203,7 @@ def prepare(
     needed = weight is not None or totals.ledger.used < totals.ledger.read
     relation = db.new_view(name, filtered(schema.scan, kept if needed else []))
     counts = ValueCounter(db, relation, weight.sql if weight else None, totals.ledger.used)
-    return Records(
+    records = Records(
         relation=relation,
         population=population,
         binner=Binner(schema, counts, bins, chosen, population.inherited.bands),
@@ -191,12 +211,30 @@ def prepare(
         amount=amount,
         attributes=totals.attributes,
         cells=totals.cells,
-        partitions=partitions(totals, grouping),
+        partitions=[],
+        rankings={},
         ledger=totals.ledger,
         periods=totals.periods,
         kept=tuple(kept),
         recipe=schema.recipe and db.printed(filtered(schema.recipe, kept)),
     )
+    rankings = ranked_as.rankings if ranked_as else {}
+    if population.choosing and not ranked_as:
+        harm = cache(lambda: _harm(records, ranked_by))
+        rankings = rankings_of(totals.attributes, totals.cells, harm, population.choosing)
+    return replace(records, rankings=rankings, partitions=partitions(totals, grouping, rankings))
+
+
+def _harm(records: Records, harm: str | None) -> Floats:
+    """Sum each cell's adverse decisions, or its amounts with the sign that makes more worse."""
+    cells, amount = records.cells, records.amount
+    harm = f"{amount.harm} * {amount.compared}" if amount else harm
+    if harm is None:
+        return np.asarray(cells.adverse, dtype=float)
+    cell, weight = records.encoding.cell, records.weight_sql
+    rows = records.db.frame(totals_sql(records.relation, "0", cell, harm, weight))
+    places = np.searchsorted(cells.numbers, rows["cell"].to_numpy())
+    return np.bincount(places, rows["total"].cast(float).to_numpy(), len(cells.n)).astype(float)
 
 
 def records_of(

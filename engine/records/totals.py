@@ -190,8 +190,8 @@ def _divide(
         position, value = pl.col(f"position{index}"), pl.col(f"value{index}")
         unnamed = position == len(draft.named)
         values = rows.filter(unnamed).select(value.drop_nulls().unique()).to_series().to_list()
-        attribute, part_of = draft.finish(values, schema)
-        if part_of:
+        attribute = draft.finish(values, schema)
+        if part_of := attribute.values:
             by_value = value.replace_strict(part_of, default=None, return_dtype=pl.Int64)
             position = pl.when(unnamed).then(by_value).otherwise(position)
         elif not draft.group and rows.filter(unnamed).height:

@@ -185,7 +185,8 @@ class Findings:
         counts = {x: rows[x].to_numpy() for x in ("a1", "n1", "a2", "n2")}
         tables = ContingencyTables.of(**counts)
         tables = tables.favourable() if self.manifest.lets_off else tables
-        candidates = CandidateReferences.single(tables)
+        choices = rows["protected"].replace_strict(self.manifest.about.choices, default=1)
+        candidates = CandidateReferences.single(tables, choices.to_numpy())
         found = weigh([Criterion("slift", 1)], candidates, judging.level, judging.interval)
         return self._of(rows.with_columns(slift_lower=found.lower, slift_upper=found.upper))
 

@@ -92,6 +92,9 @@ class About:
         filters: The words for each predicate of --where.
         periods: The first and the last day, or year, in the columns that date the records.
         phrases: The words for each predicate.
+        references: Those that `auto` chose, each with why: best, largest, kept, or next, if it
+            is for the group before it.
+        choices: By group, how many values its reference was picked from, if more than one.
         axes: Each protected attribute's parts.
         items: The predicates that contexts are made of.
         refined: Those of them that refinement made.
@@ -126,6 +129,8 @@ class About:
     phrases: dict[str, str] = field(default_factory=dict)
     adverse_records: int = 0
     axes: dict[str, list[str]] = field(default_factory=dict)
+    references: dict[str, str] = field(default_factory=dict)
+    choices: dict[str, int] = field(default_factory=dict)
     items: list[str] = field(default_factory=list)
     refined: list[str] = field(default_factory=list)
     planned: list[str] = field(default_factory=list)

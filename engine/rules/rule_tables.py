@@ -67,7 +67,7 @@ def direct_ground(
         each = ContingencyTables.of(
             a1=a1 * ones, n1=n1 * ones, a2=adverse[sizes > 0], n2=sizes[sizes > 0]
         )
-        candidates = CandidateReferences(each, np.array([len(each)]))
+        candidates = CandidateReferences.among(each, np.array([len(each)]))
     if standard:
         delta = float(direct_deltas(candidates, standard)[0])
     return Ground(

@@ -174,7 +174,8 @@ class Metrics:
             [Rows.of(at, x, everyone, by_clift=False) for at, x in enumerate(groups)]
         )
         tables = tables[self._is_compared]
-        rows = replace(rows, tables=tables, candidates=CandidateReferences.single(tables))
+        candidates = CandidateReferences.single(tables, rows.candidates.choices)
+        rows = replace(rows, tables=tables, candidates=candidates)
         if asked.cluster and self._cutoff is not None:
             pool = {"fpr": f"NOT ({asked.deserved})", "fnr": asked.deserved}.get(name) or "TRUE"
             records = replace(

@@ -46,7 +46,7 @@ class Sides:
                 rows.append(
                     label | side(group.predicate, own) | against | {"versus": other["group"]}
                 )
-                if reference != REST or len(partition.rests) == 1:
+                if len(partition.rests) == 1 or reference not in (REST, *partition.rests):
                     references[other["protected"]] = label | other
             rows += references.values()
         return cls(np.array(cells), pl.DataFrame(rows, infer_schema_length=None))

@@ -170,10 +170,11 @@ class Roles:
         2, parsers.whole(1), "N", "The most protected columns in an intersection."
     )
     reference: tuple[str, ...] = option(
-        ("rest",),
+        ("auto",),
         parsers.texts,
         "WHO",
-        "Whom groups are compared with: rest, best or COLUMN=VALUE.",
+        "Whom groups are compared with: auto, rest, best or COLUMN=VALUE.",
+        see="settings.md#the-reference",
     )
     control: tuple[str, ...] = option(
         (),
@@ -202,7 +203,7 @@ class Roles:
         None,
         parsers.path,
         "CASE",
-        "Reuse this case's bands, and test its headlines as planned.",
+        "Reuse this case's bands and choices, and test its headlines as planned.",
         see="monitoring.md#a-baseline",
     )
     truth: str | None = option(

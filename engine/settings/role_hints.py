@@ -90,6 +90,14 @@ _DECLINED = re.compile(
     r"|withheld|missing",
     re.IGNORECASE,
 )
+_NO_ONE_GROUP = re.compile(
+    r"(.*\W)?(others?(?! pacific)|joint|both|mixed|multi(ple|.?racial|.?ethnic)?"
+    r"|(two|2) or more|more than one"
+    r"|not applicable|does not apply|free.?form|exempt|declined|refused|no co.applicant"
+    r"|(not |un)(recorded|assigned|determined|listed|collected|asked|classified|sure))(\W.*)?"
+    r"|n\W?[ak]|u|unk|null|blank|no data|(do not|don.t) know|\W+|-\d+|9{2,}|8{3,}",
+    re.IGNORECASE,
+)
 
 
 def mentions(words: str, text: str) -> bool:
@@ -203,6 +211,12 @@ def _ends_in(nouns: str, name: str) -> bool:
     """`branch_size` and `hours_per_week` are amounts."""
     is_named = mentions(rf"({nouns})( ?(no|nr|num|number|key|id|code))? ?$", name)
     return is_named and not is_amount(name)
+
+
+def names_a_group(value: str) -> bool:
+    """Is it the name of one group, and not a word for unknown, declined, other or joint?"""
+    words = " ".join(value.replace("_", " ").split())
+    return not (declined([words]) or _NO_ONE_GROUP.fullmatch(words))
 
 
 def declined(values: Iterable[str | None]) -> list[str]:

@@ -115,9 +115,15 @@ class Settings:
             settings[name] = None if settings[name] is None else described(settings[name])
         return settings
 
+    def following(self, chosen: Chosen, taken: Mapping[str, object]) -> Settings:
+        """With what an earlier audit chose, and some of the options that it was given."""
+        return replace(self._with({**self.given, **taken}) if taken else self, chosen=chosen)
+
     def with_defaults(self, defaults: Mapping[str, object]) -> Settings:
         """As if these had been given too, where the user gave nothing."""
-        keywords = {**defaults, **self.given}
+        return self._with({**defaults, **self.given})
+
+    def _with(self, keywords: Mapping[str, object]) -> Settings:
         again = make_settings(
             self.command, self.accepted, self.data, keywords, self.is_confined, self.is_of_case
         )

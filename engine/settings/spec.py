@@ -71,8 +71,16 @@ class AuditSpec:
 
     @property
     def reference(self) -> Literal["rest", "best", "value"]:
-        named = self.settings.roles.reference
-        return "best" if "best" in named else "rest" if set(named) == {"rest"} else "value"
+        """What was asked for. `auto` works wherever `rest` does, and so counts as that."""
+        named = set(self.settings.roles.reference)
+        return "best" if "best" in named else "rest" if named <= {"auto", "rest"} else "value"
+
+    @property
+    def chooses_reference(self) -> bool:
+        """Is a value to be chosen for each column that --reference does not name?"""
+        is_settled = {"rest", "best"} & set(self.settings.roles.reference) or self.has("benchmark")
+        has_own = self.measure.against_everyone or self.measure.picks_reference
+        return self.of("measure", "discover", "scorecard") and not (is_settled or has_own)
 
     @property
     def measure(self) -> Measure:

@@ -64,7 +64,7 @@ class ClusteredRates:
     def weigh(
         self, criteria: list[Criterion], candidates: CandidateReferences, level: float, method: str
     ) -> Evidence:
-        standing = Standing.where(np.ones(len(candidates), dtype=bool), candidates.sizes)
+        standing = Standing.where(np.ones(len(candidates), dtype=bool), candidates.choices)
 
         def wider(criterion: Criterion) -> ThresholdTest:
             exact = evidence.weigh_one(criterion, candidates, level, method)
@@ -86,5 +86,5 @@ class ClusteredRates:
         return evidence.combine(criteria, [wider(criterion) for criterion in criteria])
 
     def gap_p(self, criteria: list[Criterion], candidates: CandidateReferences) -> Floats:
-        robust = self.gap.gap_p(either_way=criteria[0].kind.is_max) * candidates.sizes
+        robust = self.gap.gap_p(either_way=criteria[0].kind.is_max) * candidates.choices
         return np.maximum(evidence.gap_p(criteria, candidates), np.minimum(robust, 1))

@@ -54,24 +54,32 @@ class Criterion:
 class CandidateReferences(Columnar):
     """The references that a comparison could have had.
 
-    For each comparison, the group's table against each of its J possible references. J is 1 unless
-    the reference is chosen from the data, as it is for clift and `best`.
+    For each comparison, the group's table against each of `sizes` references: one, except for clift
+    and `best`. Its tests allow for so many `choices`, which are more if `auto` picked that one.
     """
 
     tables: ContingencyTables
     sizes: Ints
+    choices: Ints
 
     @classmethod
-    def single(cls, tables: ContingencyTables) -> CandidateReferences:
-        return cls(tables, np.ones(len(tables), dtype=np.int64))
+    def among(cls, tables: ContingencyTables, sizes: Ints) -> CandidateReferences:
+        return cls(tables, sizes, sizes)
+
+    @classmethod
+    def single(cls, tables: ContingencyTables, choices: int | Ints = 1) -> CandidateReferences:
+        sizes = np.ones(len(tables), dtype=np.int64)
+        return cls(tables, sizes, sizes * choices)
 
     def __getitem__(self, rows: Bools) -> CandidateReferences:
-        return CandidateReferences(self.tables[np.repeat(rows, self.sizes)], self.sizes[rows])
+        tables = self.tables[np.repeat(rows, self.sizes)]
+        return CandidateReferences(tables, self.sizes[rows], self.choices[rows])
 
     def take(self, rows: Ints) -> CandidateReferences:
         sizes = self.sizes[rows]
         offsets = np.repeat(self._starts[rows] - (np.cumsum(sizes) - sizes), sizes)
-        return CandidateReferences(self.tables[np.arange(len(offsets)) + offsets], sizes)
+        tables = self.tables[np.arange(len(offsets)) + offsets]
+        return CandidateReferences(tables, sizes, self.choices[rows])
 
     @cached_property
     def _starts(self) -> Ints:
@@ -82,7 +90,7 @@ class CandidateReferences(Columnar):
 
     def least_p(self, p: Floats) -> Floats:
         """Bonferroni's allowance for having picked the most telling candidate."""
-        least: Floats = self.sizes * self.reduce(np.minimum, p)
+        least: Floats = self.choices * self.reduce(np.minimum, p)
         return np.minimum(least, 1)
 
 
@@ -243,8 +251,8 @@ def _limits(
     method: str,
 ) -> tuple[Floats, Floats]:
     lower, upper = interval(measure, tables, alpha, method)
-    if len(tables) > len(candidates):
+    if (candidates.choices > 1).any():
         lower, _ = interval(
-            measure, tables, alpha / np.repeat(candidates.sizes, candidates.sizes), method
+            measure, tables, alpha / np.repeat(candidates.choices, candidates.sizes), method
         )
     return candidates.reduce(np.maximum, lower), candidates.reduce(np.maximum, upper)

@@ -34,7 +34,7 @@ def direct_deltas(candidates: CandidateReferences, standard: Standard) -> Floats
         taken = candidates.take(rows)
         a1, n1, a2, n2 = taken.tables.counts
         moved = ContingencyTables(a1=a1 - np.repeat(delta, taken.sizes), n1=n1, a2=a2, n2=n2)
-        return standard.breached(CandidateReferences(moved, taken.sizes))
+        return standard.breached(CandidateReferences.among(moved, taken.sizes))
 
     a1, n1, a2, n2 = candidates.tables.counts
     first = np.cumsum(candidates.sizes) - candidates.sizes

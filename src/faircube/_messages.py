@@ -13,7 +13,7 @@ _FLAG = re.compile(
     r"(?: (?P<next>[^\s'\"]*[^\s.,;:)'\"]))?"
 )
 _ADVERBS = ("again", "alone", "first", "instead", "out", "too", "yourself")
-_WORDS = {"reference": ("best", "rest"), "depth": ("all", "auto")}
+_WORDS = {"reference": ("auto", "best", "rest"), "depth": ("all", "auto")}
 
 
 def in_keywords(message: str) -> str:

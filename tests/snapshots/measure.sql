@@ -37,12 +37,12 @@ FROM records WHERE TRUE
 UNION ALL
 SELECT
   '"race" = ''Black''' AS protected,
-  '"race" <> ''Black''' AS reference,
+  '"race" = ''White''' AS reference,
   'TRUE' AS context,
   COUNT(CASE WHEN "race" = 'Black' AND "denied" = 'yes' THEN 1 END) AS a1,
   COUNT(CASE WHEN "race" = 'Black' THEN 1 END) AS n1,
-  COUNT(CASE WHEN "race" <> 'Black' AND "denied" = 'yes' THEN 1 END) AS a2,
-  COUNT(CASE WHEN "race" <> 'Black' THEN 1 END) AS n2
+  COUNT(CASE WHEN "race" = 'White' AND "denied" = 'yes' THEN 1 END) AS a2,
+  COUNT(CASE WHEN "race" = 'White' THEN 1 END) AS n2
 FROM records WHERE TRUE
 UNION ALL
 SELECT
@@ -53,6 +53,16 @@ SELECT
   COUNT(CASE WHEN "sex" = 'Female' AND "race" = 'Asian' THEN 1 END) AS n1,
   COUNT(CASE WHEN ("sex" = 'Female' AND "race" = 'Asian') IS NOT TRUE AND "sex" IS NOT NULL AND "race" IS NOT NULL AND "denied" = 'yes' THEN 1 END) AS a2,
   COUNT(CASE WHEN ("sex" = 'Female' AND "race" = 'Asian') IS NOT TRUE AND "sex" IS NOT NULL AND "race" IS NOT NULL THEN 1 END) AS n2
+FROM records WHERE TRUE
+UNION ALL
+SELECT
+  '"race" = ''Asian''' AS protected,
+  '"race" = ''White''' AS reference,
+  'TRUE' AS context,
+  COUNT(CASE WHEN "race" = 'Asian' AND "denied" = 'yes' THEN 1 END) AS a1,
+  COUNT(CASE WHEN "race" = 'Asian' THEN 1 END) AS n1,
+  COUNT(CASE WHEN "race" = 'White' AND "denied" = 'yes' THEN 1 END) AS a2,
+  COUNT(CASE WHEN "race" = 'White' THEN 1 END) AS n2
 FROM records WHERE TRUE
 UNION ALL
 SELECT
@@ -86,23 +96,13 @@ SELECT
 FROM records WHERE TRUE
 UNION ALL
 SELECT
-  '"race" = ''Asian''' AS protected,
-  '"race" <> ''Asian''' AS reference,
-  'TRUE' AS context,
-  COUNT(CASE WHEN "race" = 'Asian' AND "denied" = 'yes' THEN 1 END) AS a1,
-  COUNT(CASE WHEN "race" = 'Asian' THEN 1 END) AS n1,
-  COUNT(CASE WHEN "race" <> 'Asian' AND "denied" = 'yes' THEN 1 END) AS a2,
-  COUNT(CASE WHEN "race" <> 'Asian' THEN 1 END) AS n2
-FROM records WHERE TRUE
-UNION ALL
-SELECT
   '"race" = ''White''' AS protected,
-  '"race" <> ''White''' AS reference,
+  '"race" = ''Asian''' AS reference,
   'TRUE' AS context,
   COUNT(CASE WHEN "race" = 'White' AND "denied" = 'yes' THEN 1 END) AS a1,
   COUNT(CASE WHEN "race" = 'White' THEN 1 END) AS n1,
-  COUNT(CASE WHEN "race" <> 'White' AND "denied" = 'yes' THEN 1 END) AS a2,
-  COUNT(CASE WHEN "race" <> 'White' THEN 1 END) AS n2
+  COUNT(CASE WHEN "race" = 'Asian' AND "denied" = 'yes' THEN 1 END) AS a2,
+  COUNT(CASE WHEN "race" = 'Asian' THEN 1 END) AS n2
 FROM records WHERE TRUE
 UNION ALL
 SELECT

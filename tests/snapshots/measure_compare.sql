@@ -39,10 +39,10 @@ FROM records WHERE TRUE
 UNION ALL
 SELECT
   '"race" = ''Black''' AS protected,
-  '"race" <> ''Black''' AS reference,
+  '"race" = ''Asian''' AS reference,
   'TRUE' AS context,
   COUNT(CASE WHEN "race" = 'Black' AND "prediction" = TRUE THEN 1 END) AS a1,
   COUNT(CASE WHEN "race" = 'Black' THEN 1 END) AS n1,
-  COUNT(CASE WHEN "race" <> 'Black' AND "prediction" = TRUE THEN 1 END) AS a2,
-  COUNT(CASE WHEN "race" <> 'Black' THEN 1 END) AS n2
+  COUNT(CASE WHEN "race" = 'Asian' AND "prediction" = TRUE THEN 1 END) AS a2,
+  COUNT(CASE WHEN "race" = 'Asian' THEN 1 END) AS n2
 FROM records WHERE TRUE;

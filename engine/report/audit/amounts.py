@@ -14,6 +14,7 @@ from faircube.engine.report.audit.narrator import Figures, Narrator, series
 from faircube.engine.report.audit.readings import marked
 from faircube.engine.report.blocks import Block, Facts, Table, marked_table
 from faircube.engine.report.charts import ORANGE, Bars, Boxes, Chart, Intervals
+from faircube.engine.report.references import chosen_references
 from faircube.engine.report.wording import enumerated, p_phrase, percent, points
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.finding import Finding, Step
@@ -58,6 +59,7 @@ class Amounts(Narrator):
         return [
             f"Outcome: {self.name}{logs}; {self.roles.worse} is worse",
             f"Threshold: {f'a gap of {self._threshold}' if self._threshold else 'any gap'}",
+            *chosen_references(self.about),
             *like_for_like.held_constant(self.manifest),
             *self.in_brackets(),
         ]

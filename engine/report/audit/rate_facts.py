@@ -85,7 +85,7 @@ def _test(narrator: Narrator, finding: Finding) -> str:
         return "not tested"
     if narrator.roles.cluster:
         return f"{p_phrase(p)}, allowing for clusters"
-    if "best" not in narrator.roles.reference:
+    if not ("best" in narrator.roles.reference or finding.protected in narrator.about.choices):
         return f"Fisher {p_phrase(p)}"
     one, other = finding.sides
     table = ContingencyTables.of(a1=one.count, n1=one.n, a2=other.count, n2=other.n)

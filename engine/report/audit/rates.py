@@ -12,6 +12,7 @@ from faircube.engine.report.audit.narrator import Figures, Narrator, strong
 from faircube.engine.report.audit.readings import marked
 from faircube.engine.report.blocks import Block, Facts, Table, marked_table
 from faircube.engine.report.charts import Chart
+from faircube.engine.report.references import chosen_references
 from faircube.engine.report.wording import (
     amount,
     counted,
@@ -72,7 +73,7 @@ class Rates(Narrator):
         elif self.roles.errors == "false-favourable":
             lines.append("These errors are favours: a flag means that the group got more of them.")
         lines.append(thresholds(self.manifest.thresholds, of_errors=self.measures_errors))
-        lines += like_for_like.held_constant(self.manifest)
+        lines += [*chosen_references(about), *like_for_like.held_constant(self.manifest)]
         return lines + (self.in_brackets() if self.full or not about.search else [])
 
     def introduction(self, planned: Findings) -> list[Block]:
@@ -314,7 +315,7 @@ class Rates(Narrator):
 
         references = {words(row.reference) for row in read}
         against = references.pop() if len(references) == 1 else "its reference"
-        if set(self.roles.reference) == {"rest"}:
+        if set(self.roles.reference) <= {"auto", "rest"} and not self.about.references:
             against = "the rest"
         judged = "like for like" if is_like else "measure"
         header = [f"{subject} (against {against})", "size", self.bad, judged, "verdict"]

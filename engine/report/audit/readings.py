@@ -150,7 +150,7 @@ class Reader:
     def _whether(self, finding: Finding) -> str:
         final, is_like = finding.final, finding.adjusted is not None
         the, p = "Like for like, the" if is_like else "The", p_phrase(final.p, finding.rounded)
-        if "best" in self.roles.reference:
+        if "best" in self.roles.reference or finding.protected in self.about.choices:
             p += ", adjusted for the choice of reference"
         if finding.shows_gap:
             return f"{the} gap is statistically significant ({p})."

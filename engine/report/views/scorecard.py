@@ -20,6 +20,7 @@ from faircube.engine.report.blocks import (
 from faircube.engine.report.charts import LINES
 from faircube.engine.report.closing import audit_view
 from faircube.engine.report.labels import Labels
+from faircube.engine.report.references import chosen_references
 from faircube.engine.report.views.scorecard_charts import scorecard_charts
 from faircube.engine.report.wording import (
     Row,
@@ -65,7 +66,7 @@ def view(data: ResultData, full: bool) -> View:
     large = rows.filter(pl.col("n") >= judging.min_group)
     shown = large.head(_LISTED if full else _ON_SCREEN)
     named = Labels.of(manifest.heading.label).column(name)
-    terms = _terms(manifest, named)
+    terms = [*_terms(manifest, named), *chosen_references(manifest.about)]
     sections = [
         Section("By group", [*_by_group(shown), *_left_out(rows, large, shown, judging, full)]),
         Section("Gaps to the reference", _gaps(manifest, large.drop_nulls("reference"), full)),
