@@ -64,7 +64,13 @@ FROM (
 
 
 def recount_sql(
-    sides: tuple[str, str], context: str, amount: str, weight: str | None, *, is_logged: bool
+    sides: tuple[str, str],
+    context: str,
+    amount: str,
+    weight: str | None,
+    *,
+    is_logged: bool,
+    has_zeros: bool,
 ) -> str:
     """n1, n2, mean1, mean2 and gap, from `records`."""
 
@@ -74,6 +80,8 @@ def recount_sql(
 
     numbered = list(enumerate(sides, start=1))
     gap = " - ".join(mean(f"LN({amount})" if is_logged else amount, who) for who in sides)
+    if has_zeros:
+        gap = " - ".join(f"LN(NULLIF({mean(amount, who)}, 0))" for who in sides)
     selected = [
         *(f"{quoting.total(weight, who)} AS n{side}" for side, who in numbered),
         *(f"{mean(amount, who)} AS mean{side}" for side, who in numbered),

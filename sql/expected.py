@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from faircube.sql import quoting
-from faircube.sql.regression import added
+from faircube.sql.regression import Link, added
 
 
 class Term(TypedDict):
@@ -19,6 +19,7 @@ class Term(TypedDict):
     estimate: float | None
     error: float | None
     robust_error: float | None
+    one_sided: NotRequired[bool | None]
 
 
 Terms = Sequence[Term]
@@ -30,15 +31,16 @@ def is_fitted(terms: Terms | None) -> bool:
     return bool(terms and is_whole and terms[0]["estimate"] is not None)
 
 
-def expected_sql(terms: Terms, *, is_logistic: bool) -> str:
+def expected_sql(terms: Terms, link: Link) -> str:
     """A record's outcome as if it were of the reference. NULL if the fit left the record out."""
     parts = []
     for _, own in groupby(terms, lambda term: (term["control"], term["records"] is None)):
         branches = []
         for term in own:
             estimate = f"{term['estimate'] or 0.0:.16e}"
-            if term["role"] in ("level", "decides"):
-                value = "NULL" if term["role"] == "decides" else estimate
+            is_out = term["role"] == "decides" or (link == "logit" and term.get("one_sided"))
+            if is_out or term["role"] == "level":
+                value = "NULL" if is_out else estimate
                 branches.append(f"WHEN {term['sql']} THEN {value}")
             elif term["role"] == "intercept":
                 parts.append(estimate)
@@ -47,21 +49,18 @@ def expected_sql(terms: Terms, *, is_logistic: bool) -> str:
         if branches:
             parts.append(f"CASE {' '.join(branches)} ELSE 0 END")
     linear = "\n    + ".join(parts) if len(parts) < 100 else added(parts)
-    # The same as 1 / (1 + EXP(-x)), which overflows.
-    return (
-        f"(1 + TANH((\n    {linear}\n  ) * 5e-1)) * 5e-1"
-        if is_logistic
-        else f"(\n    {linear}\n  )"
-    )
+    # The first is the same as 1 / (1 + EXP(-x)), which overflows.
+    forms = {"logit": "(1 + TANH({} * 5e-1)) * 5e-1", "log": "EXP{}", "identity": "{}"}
+    return forms[link].format(f"(\n    {linear}\n  )")
 
 
 def with_expected(
-    recount: str, terms: Terms | None, group: str, weight: str | None, *, is_logistic: bool
+    recount: str, terms: Terms | None, group: str, weight: str | None, link: Link
 ) -> str:
     """A recount, with the sum over the group of what its regression expects, if it has one."""
     if not (terms and is_fitted(terms)):
         return recount
-    each = expected_sql(terms, is_logistic=is_logistic)
+    each = expected_sql(terms, link)
     total = f"SUM(CASE WHEN {group} THEN {weight or 1} * {each} END) AS expected"
     selected, _, rest = recount.rpartition("\nFROM records")
     return f"{selected},{quoting.lines([total])}\nFROM records{rest}"

@@ -42,11 +42,15 @@ def value_coding(column: Column, values: Sequence[str | None], *, complete: bool
     # A known value is never empty, so the empty string can stand for the unknown one.
     source = f"COALESCE({column.as_text}, '')" if None in values else column.as_text
     labels = quoting.strings(value or "" for value in values)
-    code = f"ENUM_CODE(TRY_CAST({source} AS ENUM({labels})))"
+    code = position_sql(source, labels)
     if not complete:
         # A cast that fails is forty times as slow as one that works.
         code = f"CASE WHEN {source} IN ({labels}) THEN {code} END"
     return Coding(items, f"COALESCE({code}, {len(items)})")
+
+
+def position_sql(text: str, labels: str) -> str:
+    return f"ENUM_CODE(TRY_CAST({text} AS ENUM({labels})))"
 
 
 def value_item(column: Column, value: str | None) -> Predicate:

@@ -6,24 +6,41 @@ weight `w` if it has one, and its terms.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from faircube.sql import quoting
 
+Link = Literal["identity", "logit", "log"]
+
 INTERCEPT, GROUP = "1", "g"
 # Past these log odds a case is as good as decided, and EXP could overflow.
-_LOG_ODDS = 30
+_LOG_ODDS, _LOGARITHM = 30, 250
 
 
 @dataclass(frozen=True)
 class Factor:
-    """A term with a coefficient for each level. `sql` is a row's level, from 0."""
+    """A term with a coefficient for each level. `sql` is a row's level, from 0.
+
+    The coefficient multiplies `times`, so with a number there it is a slope for each level.
+    """
 
     sql: str
     levels: int
+    times: str = INTERCEPT
+
+    @property
+    def is_slope(self) -> bool:
+        return self.times != INTERCEPT
 
 
 def double(value: float) -> str:
     return f"{value:.17e}"
+
+
+def literal(value: float) -> str:
+    """The same double in its fewest digits, for people to read."""
+    short = repr(float(value))
+    return short.removesuffix(".0") if float(value).is_integer() or "e" in short else f"{short}e0"
 
 
 def lookup(values: Sequence[float], index: str) -> str:
@@ -64,6 +81,10 @@ def chance(log_odds: str) -> str:
     return f"1 / (1 + EXP(-LEAST(GREATEST({log_odds}, -{_LOG_ODDS}), {_LOG_ODDS})))"
 
 
+def mean_of(logarithm: str) -> str:
+    return f"EXP(LEAST(GREATEST({logarithm}, -{_LOGARITHM}), {_LOGARITHM}))"
+
+
 def sums_sql(
     relation: str, keys: Mapping[str, str], sets: Sequence[Sequence[str]], sums: Sequence[str]
 ) -> str:
@@ -78,6 +99,31 @@ def sums_sql(
     return f"SELECT {', '.join(selected)} FROM {relation}" + (
         (used and f" GROUP BY {grouping}") or ""
     )
+
+
+def thinned_sql(
+    relation: str, numbers: Sequence[str], others: Sequence[str], weight: str, most: int
+) -> str:
+    """The distinct rows with their weights `w`, thinned to about `most` in each fit.
+
+    Each is rounded up or down by a draw from its own numbers, and so not by its place.
+    """
+    keys = ", ".join(["fit", *numbers, *others])
+    mixed = added(
+        [
+            f"{x} * {double((at + 2) ** 0.5)}"
+            for at, x in enumerate(f"COALESCE({x}, 0)" for x in numbers)
+        ]
+    )
+    return f"""\
+SELECT * FROM (
+  SELECT {keys}, FLOOR(n * LEAST({double(most)} / distinct_rows, 1) + draw - FLOOR(draw)) AS w
+  FROM (
+    SELECT {keys}, CAST(SUM({weight}) AS DOUBLE) AS n, SIN({mixed}) * 1e6 AS draw,
+      COUNT(*) OVER (PARTITION BY fit) AS distinct_rows
+    FROM {relation} GROUP BY {keys}
+  ) AS merged
+) AS drawn WHERE w > 0"""
 
 
 def clusters_sql(relation: str, weight: str, influences: Sequence[str], fence: str) -> str:
@@ -105,21 +151,15 @@ def clusters_sql(relation: str, weight: str, influences: Sequence[str], fence: s
     return extended(extended(grouped, left, fence), jackknife, fence)
 
 
-def band_sql(x: str, edges: Sequence[float]) -> str:
-    """How many of the edges are at or under x."""
-    return quoting.first_below([f"{x} < {double(edge)}" for edge in edges])
+def band_sql(x: str, edges: Sequence[float], sign: str = "<") -> str:
+    """How many of the edges x is past. It is past one that it equals, unless `sign` is <=."""
+    return quoting.first_below([f"{x} {sign} {literal(edge)}" for edge in edges])
 
 
 def finite(number: str) -> str:
     """The number as a double. An infinite one is unknown."""
     x = f"CAST({number} AS DOUBLE)"
     return f"CASE WHEN {x} BETWEEN -1e100 AND 1e100 THEN {x} END"
-
-
-def spread_sql(relation: str, numbers: Sequence[str]) -> str:
-    """For each number in turn: its mean, its standard deviation, and its largest fraction."""
-    each = (f"AVG({x}), STDDEV_POP({x}), MAX({x} - FLOOR({x}))" for x in numbers)
-    return f"SELECT {', '.join(each)} FROM {relation}"
 
 
 def paired_sql(

@@ -22,9 +22,10 @@ def stratum_sums(weight: str) -> list[dict[str, str]]:
     return _with_variance("adverse / n", adverse=adverse, n=n)
 
 
-def residual_sums(expected: str, scale: float) -> list[dict[str, str]]:
-    """An amount's residual, times `scale`, and its square."""
-    residual = f"COALESCE((y - {expected}) * {double(scale)}, 0)"
+def residual_sums(expected: str, scale: float, *, is_relative: bool) -> list[dict[str, str]]:
+    """An amount's residual, times `scale`, and its square. A relative one expects a logarithm."""
+    apart = f"y * EXP(-({expected})) - 1" if is_relative else f"y - {expected}"
+    residual = f"COALESCE(({apart}) * {double(scale)}, 0)"
     held = f"LEAST(GREATEST({residual}, -{_DEVIATIONS}), {_DEVIATIONS})"
     return [{"r": held}, _in_steps("r", "r * r")]
 

@@ -74,13 +74,13 @@ def stacked_sql(
 
 
 def value_counts_sql(
-    stacked: str, kind: str, *, least: int | None, most: int, bands: int, examples: int
+    stacked: str, kind: str, *, least: int | None, most: int, bands: int, ends: int, examples: int
 ) -> str:
     """Each place's summary, beside each of its values that is asked for.
 
     Those are the values that have `least` records, unless there are over `most`; the exact
-    quantiles that make so many `bands`, and the fine ones, each between its neighbours; and the
-    commonest `examples`.
+    quantiles that make so many `bands`, and the fine ones, each between its neighbours; so many
+    of the lowest and the highest as `ends`; and the commonest `examples`.
     """
     is_number, window = kind in ("integer", "real"), "OVER (PARTITION BY place ORDER BY"
     seen, ordered = "v IS NOT NULL AND n > 0", "v" if kind not in ("text", "boolean") else "0"
@@ -102,6 +102,9 @@ def value_counts_sql(
         is_fine = (
             f"(n_values <= {FINE_VALUES} OR {_percentile('upto')} > {_percentile('upto - n')})"
         )
+    if ends:
+        rank = f"ROW_NUMBER() {window} v NULLS FIRST)"
+        listed += f" OR nth <= {ends} OR nth > n_values - {ends}"
     is_listed = f"(({listed}) OR {is_quantile} OR nth <= {examples})"
     return f"""\
 WITH tally AS MATERIALIZED (

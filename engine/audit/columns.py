@@ -56,7 +56,7 @@ _STRATA_TESTS = ("cmh", "cmh_p", "breslow_day", "breslow_day_p", "records_lost")
 _CONTROLLED_DECISIONS = (
     *(f"controlled_{name}" for name in (*_RATIOS, "gap", "gap_lower", "gap_upper")),
     *("controlled_p", "controlled_shortfall", "marginal_effect", "controlled_method"),
-    *("records_compared", "log_likelihood"),
+    *("records_compared", "group_compared", "plain_gap", "log_likelihood"),
 )
 _OF_AMOUNTS = (
     *(*_KEYS, "n1", "n2", "mean1", "mean2", "median1", "median2", "gap", "gap_percent"),
@@ -67,17 +67,20 @@ _OF_AMOUNTS = (
 _CONTROLLED_AMOUNTS = (
     *(f"controlled_gap{end}" for end in (*_ENDS, "_percent")),
     *("controlled_p", "controlled_method", "records_compared", "raw_verdict"),
+    *("group_compared", "plain_gap"),
 )
+RECEIVED = ("received1", "received2")
 # What a view needs beside the findings.
 DETAILS = (
     *("value", "compared_gap", "share", "fewest_clusters", "controlled_verdict"),
-    *("gap_shown", "shows_gap", "informative", "trusted", "takes_more"),
+    *("gap_shown", "shows_gap", "informative", "trusted", "takes_more", "records_used"),
 )
 # Every other column holds floats.
 _TYPES = {
     pl.Int64: (
         *("depth", "a1", "n1", "a2", "n2", "left_out1", "left_out2", "changes_to_alter"),
         *("records_lost", "records_compared", "clusters", "fewest_clusters"),
+        *("group_compared", "records_used", *RECEIVED),
     ),
     pl.Boolean: (
         *("headline", "significant", "past_threshold", "gap_shown", "shows_gap"),
@@ -114,6 +117,7 @@ def public_columns(question: Question, *, is_search: bool, more: Sequence[str] =
     ]
     if question.records.amount:
         parts = [(True, _OF_AMOUNTS), (method, _CONTROLLED_AMOUNTS), (question.cluster, clusters)]
+        parts.append((question.records.amount.has_zeros, RECEIVED))
         parts.append((is_search, ("p_value", "p_adjusted", "headline")))
     return [*(name for has, names in parts if has for name in names), *_WORDS]
 
@@ -228,6 +232,9 @@ def _of_adjustment(adjustment: Adjustment) -> dict[str, Any]:
     columns = {
         "controlled_method": adjustment.method,
         "records_compared": adjustment.compared,
+        "group_compared": adjustment.compared1,
+        "records_used": adjustment.used,
+        "plain_gap": adjustment.plain_gap,
         "compared_gap": adjustment.compared_gap,
         "controlled_shortfall": adjustment.shortfall,
         "marginal_effect": adjustment.marginal_effect,
@@ -245,7 +252,7 @@ def _of_adjustment(adjustment: Adjustment) -> dict[str, Any]:
 def _of_amounts(comparisons: Comparisons) -> dict[str, Any]:
     amounts, amount = comparisons.amounts, comparisons.records.amount
     sides = {"mean": amounts.means, "left_out": comparisons.left_out, **amounts.percentiles}
-    sides |= {"largest": amounts.largest}
+    sides |= {"largest": amounts.largest, "received": amounts.received}
     columns = {f"{x}{at + 1}": pair[at] for x, pair in sides.items() for at in range(2)}
     columns |= {f"quarter{at + 1}": shares for at, shares in enumerate(amounts.quarters)}
     columns |= {
@@ -289,7 +296,7 @@ def estimated(
     """Write the figures of a group that is known only by its probabilities."""
     own = {"p1": means.p1, "p2": means.p2, "bound_lower": bounds[0], "bound_upper": bounds[1]}
     if amount := group.amount:
-        pair = np.exp([means.p1, means.p2]) if amount.is_logged else (means.p1, means.p2)
+        pair = np.exp([means.p1, means.p2]) if amount.is_geometric else (means.p1, means.p2)
         own = {"mean1": pair[0], "mean2": pair[1]}
     frame = _frame(_of_judgements(raw, adjusted) | own)
     lost = {"left_out1": group.left_out[0], "left_out2": group.left_out[1]}

@@ -14,6 +14,7 @@ from faircube.engine.progress import Progress, silent
 from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.left_out import count_left_out, has_left_out
 from faircube.engine.records.records import Records
+from faircube.engine.regression.added import Added
 from faircube.engine.regression.raw_amounts import Description, describe
 from faircube.engine.regression.samples import Pairing, strata_of
 from faircube.engine.regression.terms import Control
@@ -36,6 +37,7 @@ class Comparisons:
         design_effect: That of repeated people, if they cannot be the `cluster`.
         by: The columns whose strata they are, if they are those of --by.
         controls, terms: The controls' names, in the order given; and as a regression takes them.
+        added: The terms that the regression of all the records added, if these are of a part.
         strata, stratified: The controls as items, and the counts within them.
         layout: Of the encoded records, if a search picked them out to be tested in full.
         is_screened: They are all the contexts of a search, and so get only the quickest test.
@@ -52,6 +54,7 @@ class Comparisons:
     by: Sequence[BinnedColumn] = ()
     controls: Sequence[str] = ()
     terms: Sequence[Control] = ()
+    added: Sequence[Added] = ()
     strata: Sequence[BinnedColumn] = ()
     stratified: Stratified | None = None
     layout: Layout | None = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from math import prod
 
@@ -32,7 +33,7 @@ class Controls:
 
     Attributes:
         names: In the order given.
-        method, why: "strata" or "regression"; and in words why, if it was not named.
+        method, why: "strata", "regression" or "linear"; and in words why, if it was not named.
         strata, stratified: The controls as items, and the counts within them.
         terms: The controls as a regression's terms.
     """
@@ -50,7 +51,8 @@ def control_columns(records: Records, settings: Settings) -> list[Column]:
     columns = records.schema.several(settings.roles.control, "--control")
     if nested := [column.name for column in columns if column.kind == "nested"]:
         raise InputError(f"--control: {nested[0]} holds nested values.")
-    records.binner.keep_labels(columns)
+    if settings.roles.control_method != "linear":
+        records.binner.keep_labels(columns)
     return columns
 
 
@@ -66,7 +68,8 @@ def choose_method(
     if not columns:
         return Controls(counts=count_planned(records, by, ())[0])
     method = "regression" if cluster and method == "strata" else method
-    numbers = {} if method == "strata" else numbers_among(records, columns)
+    is_textbook = method == "linear"
+    numbers = [] if method == "strata" else numbers_among(records, columns, is_textbook=is_textbook)
     why = None if method == "strata" else _needs_regression(records, columns, numbers, cluster)
     strata, is_open = [], method == "auto" and not why
     may_help = not records.amount and (is_open or "search" in settings.accepted)
@@ -82,7 +85,7 @@ def choose_method(
         if covered >= _LEAST_COVERED:
             method, why = "strata", f"the controls are categories, and {why}"
     try:
-        terms = [] if method == "strata" else controls_of(records, columns, numbers)
+        terms = [] if method == "strata" else controls_of(records, columns, is_textbook=is_textbook)
     except TooManyTerms:
         if method != "auto" or cluster or records.amount or _are_many(records, columns, numbers):
             raise
@@ -93,7 +96,7 @@ def choose_method(
     return Controls(
         counts=counts,
         names=[column.name for column in columns],
-        method="regression" if terms else "strata",
+        method="linear" if is_textbook else "regression" if terms else "strata",
         why=why if settings.roles.control_method == "auto" else None,
         strata=strata,
         stratified=stratified,
@@ -102,7 +105,7 @@ def choose_method(
 
 
 def _needs_regression(
-    records: Records, columns: list[Column], numbers: dict[str, Control], cluster: Column | None
+    records: Records, columns: list[Column], numbers: Collection[str], cluster: Column | None
 ) -> str | None:
     if records.amount:
         return "the outcome is a number"
@@ -114,7 +117,7 @@ def _needs_regression(
     return "strata do not allow for clusters" if cluster else None
 
 
-def _are_many(records: Records, columns: list[Column], numbers: dict[str, Control]) -> bool:
+def _are_many(records: Records, columns: list[Column], numbers: Collection[str]) -> bool:
     """Are there too many strata to count; or, with numbers in bands, to be worth counting?"""
     others = [column for column in columns if column.name not in numbers]
     records.binner.count(others, 1, limits.STRATA)

@@ -1,14 +1,16 @@
 """What an estimator gives: an array for each figure, with NaN where there is none."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import polars as pl
 
 from faircube.engine.audit.comparisons import Comparisons
 from faircube.engine.audit.judge import Allowance, Judged, Tests, judge
+from faircube.engine.regression.analysis import Predictor
 from faircube.engine.regression.effects import Effects
+from faircube.engine.regression.regress import Regressed
 from faircube.engine.settings.options import Judging
 from faircube.engine.stats.tables import Bools, Floats
 from faircube.engine.stats.wald import Estimate, Figures
@@ -30,16 +32,21 @@ class Adjustment:
     """What holding the controls constant gives, beside the gap.
 
     Attributes:
-        compared, compared_gap: The records that were compared, and their raw gap.
+        compared, compared1: The records that were compared, and the group's among them.
+        used, compared_gap: Those and any that only a regression learns from, and their raw gap.
+        plain_gap: The gap with no added term.
         shortfall: The group's adverse decisions beyond those of like records of the reference.
         informative, trusted: Some stratum holds both decisions; and enough do for a test.
         parts: Tables with rows for each comparison, as lists.
-        predictor: The SQL of the largest fit, with that fit's number, for a search's screen.
+        predictor: That of the largest fit, for a search's screen.
     """
 
     method: str
     compared: Floats
+    compared1: Floats
+    used: Floats
     compared_gap: Floats
+    plain_gap: Floats | None = None
     shortfall: Floats | None = None
     marginal_effect: Floats | None = None
     log_likelihood: Floats | None = None
@@ -47,7 +54,21 @@ class Adjustment:
     trusted: Bools | bool = True
     strata: StrataTests | None = None
     parts: Sequence[pl.Series] = ()
-    predictor: tuple[str, int] | None = None
+    predictor: Predictor | None = None
+
+    @classmethod
+    def by_regression(cls, method: str, found: Regressed) -> "Adjustment":
+        main = found.main
+        return cls(
+            method=method,
+            compared=main.compared,
+            compared1=main.compared1,
+            used=main.n,
+            compared_gap=main.raw_gap,
+            plain_gap=found.plain_gap,
+            parts=found.parts,
+            predictor=found.predictor,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,6 +130,15 @@ class Assessment:
     def final(self) -> Judgement:
         return self.adjusted or self.raw
 
+    @property
+    def predictor(self) -> Predictor | None:
+        adjustment = self.final.estimates.adjustment
+        return adjustment.predictor if adjustment else None
+
+    def lent_to(self, parts: Comparisons) -> Comparisons:
+        """Pass the terms that these added to comparisons in parts of the same records."""
+        return replace(parts, added=self.predictor.added) if self.predictor else parts
+
 
 def flag_rule(judging: Judging, test: str) -> str:
     """End a sentence on when a result is flagged."""
@@ -118,3 +148,10 @@ def flag_rule(judging: Judging, test: str) -> str:
     if judging.multiplicity == "none":
         return f"{rule}. No further test is made, and no allowance for the number of comparisons."
     return f"{rule}, and {test} confirms that."
+
+
+def forms_rule(method: str) -> str:
+    """Say how a regression's terms were found."""
+    if method == "linear":
+        return "Each number is a straight line, and no term was added."
+    return "Terms that the residuals asked for, such as bands or slopes by category, were added."

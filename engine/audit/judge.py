@@ -170,13 +170,10 @@ def _checked(judged: Judged, other: Judged, caution: Caution) -> Judged:
     """Withdraw each flag and each gap that does not hold under another test too."""
     falls = (judged.verdicts == Verdict.FLAGGED) & (other.verdicts != Verdict.FLAGGED)
     fades = judged.gap_shown & ~other.gap_shown
-    # A misjudged control can hide a gap as well as make one, so `within` must hold too.
-    hides = (judged.verdicts == Verdict.WITHIN) & (other.verdicts != Verdict.WITHIN)
-    hides &= caution is Caution.FLEXIBLE_FIT
-    doubt = np.select([falls | fades, hides], [caution, Caution.MAY_HIDE_GAP], Caution.NONE)
+    doubt = np.where(falls | fades, caution, Caution.NONE)
     return replace(
         judged,
-        verdicts=np.select([falls, hides], [Verdict.LEAD, Verdict.INCONCLUSIVE], judged.verdicts),
+        verdicts=np.where(falls, Verdict.LEAD, judged.verdicts),
         gap_shown=judged.gap_shown & other.gap_shown,
         caution=np.minimum(judged.caution, doubt),
         p=np.maximum(judged.p, other.p),

@@ -43,7 +43,10 @@ def planned_findings(question: Question, *, in_full: bool) -> Planned:
     counts = _with_totals(question, amount) if amount and question.is_best else counts
     groups = question.groups(counts)
 
-    def judged(every: Comparisons) -> tuple[pl.DataFrame, Assessment | None]:
+    def judged(
+        every: Comparisons, whole: Assessment | None = None
+    ) -> tuple[pl.DataFrame, Assessment | None]:
+        every = whole.lent_to(every) if whole else every
         is_mixed = question.mixes_bases and every.is_overall
         is_large = reach(every.rows.tables, question.judging.min_group) & (not is_mixed)
         caution = Caution.MIXED_BASES if is_mixed else Caution.NONE
@@ -71,11 +74,13 @@ def planned_findings(question: Question, *, in_full: bool) -> Planned:
     if overall and not amount:
         warn_of_unknown_groups(overall)
     if question.by:
-        strata, assessed = judged(every := within(range(1, len(counts.contexts))))
+        strata, assessed = judged(every := within(range(1, len(counts.contexts))), overall)
         frame = columns.with_heterogeneity(frame, heterogeneity(question, every, assessed))
         frame = pl.concat([frame, strata], how="diagonal_relaxed")
     if inherited := inherited_comparisons(question, set(frame["id"])):
-        rows = columns.as_inherited(judged(inherited)[0], records.population.inherited.headlines)
+        rows = columns.as_inherited(
+            judged(inherited, overall)[0], records.population.inherited.headlines
+        )
         frame = pl.concat([frame, rows], how="diagonal_relaxed")
     return Planned(columns.completed(frame, question), overall, flagged)
 

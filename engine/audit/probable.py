@@ -10,9 +10,8 @@ from faircube.engine.audit.estimates import Judgement
 from faircube.engine.audit.estimators.probabilities import ProbableGroup, rates
 from faircube.engine.audit.judge import Allowance
 from faircube.engine.records.probabilities import Probabilities
-from faircube.engine.regression.coefficients import coefficients_of
 from faircube.engine.regression.membership import Memberships
-from faircube.engine.regression.regress import as_lists
+from faircube.engine.regression.regress import parts_of
 from faircube.engine.settings.options import Judging
 from faircube.engine.stats.tables import Floats
 
@@ -42,7 +41,7 @@ def probable_findings(
             adjusted = Judgement.of(own.estimate(last), allowance)
         bounds = least[group] - most[reference], most[group] - least[reference]
         tested = columns.estimated(own, raw, adjusted, means, bounds)
-        tested = tested.with_columns(as_lists("coefficients", coefficients_of(last)))
+        tested = tested.with_columns(parts_of(last))
         tested = columns.spread_over(tested.filter(is_large[group]), is_large[group])
         parts.append(
             tested.with_columns(

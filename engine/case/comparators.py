@@ -47,8 +47,8 @@ def _added(case: Case, row: Mapping[str, Any]) -> dict[str, str]:
     added = {} if amount else {"adverse": adverse}
     if not is_fitted(row.get("coefficients")):
         return added
-    expected = expected_sql(row["coefficients"], is_logistic=not amount)
-    if case.manifest.settings.get("log"):
+    expected = expected_sql(row["coefficients"], case.manifest.about.link)
+    if case.manifest.settings.get("log") and not case.manifest.about.has_zeros:
         added, expected = {"log_residual": f"LN({amount}) - {expected}"}, f"EXP({expected})"
     actual = amount or quoting.indicator(adverse)
     return added | {"expected": expected, "residual": f"{actual} - {expected}"}

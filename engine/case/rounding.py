@@ -63,7 +63,7 @@ def of_findings(rows: pl.DataFrame, level: float, *, is_logged: bool) -> pl.Data
         "gap_percent": percent(gap, means["mean2"]),
         "mean_gap_percent": 100 * difference / means["mean2"],
         "controlled_gap_percent": percent(like, nearest(own, "step1") - like),
-        "cost_to_close": (pl.col("n1") * moved).abs(),
+        "cost_to_close": (pl.coalesce("group_compared", "n1") * moved).abs(),
         "p_adjusted": _outward("p_adjusted", _step(pl.col("p_adjusted")), 1),
         "standardised": pl.lit(None, pl.Float64),
     }
@@ -80,6 +80,7 @@ def of_findings(rows: pl.DataFrame, level: float, *, is_logged: bool) -> pl.Data
         lower=_outward("lower", pl.col("step"), -1),
         upper=_outward("upper", pl.col("step"), 1),
         compared_gap=nearest("compared_gap", "step"),
+        plain_gap=nearest("plain_gap", "step"),
         controlled_gap=like,
         controlled_gap_lower=_outward("controlled_gap_lower", pl.col("controlled_step"), -1),
         controlled_gap_upper=_outward("controlled_gap_upper", pl.col("controlled_step"), 1),

@@ -21,7 +21,18 @@ _LEFT_OUT = "-- The working queries are left out, as they hold figures that are 
 _FIGURES = cs.float() - cs.by_name("n1", "n2", "left_out1", "left_out2", require_all=False)
 # Not every audit of an amount has these columns.
 _OPTIONAL = (
-    *(*LARGEST, "clusters", "records_compared", "compared_gap", "cost_to_close", "standardised"),
+    *(
+        *LARGEST,
+        "received1",
+        "received2",
+        "group_compared",
+        "plain_gap",
+        "clusters",
+        "records_compared",
+        "compared_gap",
+        "cost_to_close",
+        "standardised",
+    ),
     *("mean_gap_percent", "p_value", "p_adjusted", "controlled_p"),
     *(f"controlled_gap{end}" for end in ("", "_lower", "_upper", "_percent")),
 )
@@ -64,6 +75,7 @@ def _of_amounts(tables: Tables, manifest: Manifest) -> Tables:
     is_logged, rows = manifest.section(Roles).log, _with_people(findings.hstack(details))
     # With controls that rest on a few people, the raw gap less the like-for-like one is theirs.
     is_exposed = remainders.is_few(pl.col("n1") + pl.col("n2") - pl.col("records_compared"))
+    is_exposed |= remainders.is_few(pl.col("n1") - pl.col("group_compared"))
     if terms is not None:
         terms = terms.with_columns(secret=_is_secret_term())
         is_exposed |= pl.col("id").is_in(terms.filter("secret")["id"].implode())
@@ -123,13 +135,17 @@ def _with_people(rows: pl.DataFrame) -> pl.DataFrame:
     """Mark the findings of a `few` people, and add the records that `each` person has."""
     lacking = (pl.lit(None, pl.Float64).alias(x) for x in _OPTIONAL if x not in rows)
     few = _is_few("^(n[12]|fewest_clusters|records_compared)$")
+    # A mean of many, of whom a few received anything, gives what those few received.
+    each = ((pl.col("n1") + pl.col("n2")) / pl.col("clusters")).fill_null(1).clip(1)
+    receivers = (pl.col(f"received{x}").is_between(0, FEWEST_PEOPLE * each, "none") for x in "12")
+    few |= pl.any_horizontal(receivers).fill_null(False)
     return rows.with_columns(
         *lacking, **{} if "protected" in rows else {"protected": pl.col("group")}
     ).with_columns(
         few=few & (pl.min_horizontal("n1", "n2") > 0),
         withheld=few & pl.col("verdict").is_not_null(),
         shown=~few & pl.col("mean1").is_not_null(),
-        each=((pl.col("n1") + pl.col("n2")) / pl.col("clusters")).fill_null(1).clip(1),
+        each=each,
     )
 
 

@@ -12,7 +12,7 @@ from faircube.engine.commands.let_off import as_errors
 from faircube.engine.commands.results import finish
 from faircube.engine.commands.unjudged import left_open, unjudged_rows
 from faircube.engine.records.records import Records
-from faircube.engine.result.data import PARTS, ResultData
+from faircube.engine.result.data import ResultData, parts_in
 from faircube.engine.result.manifest import About
 from faircube.engine.search.searched import SearchResult, shortfall_once
 from faircube.engine.settings.chosen import NO_CLUSTER, Chosen
@@ -66,8 +66,7 @@ def audited(
     public = columns.public_columns(question, is_search=search is not None, more=more)
     frame = pl.concat([overall, *([search.rows] if search else [])], how="diagonal_relaxed")
     findings = columns.selected(frame, public)
-    for name in (name for name in PARTS if name in frame.columns):
-        tables[name] = frame["id", name].drop_nulls().explode(name).unnest(name)
+    tables |= parts_in(frame)
     if "tenth1" in frame:
         tables["distributions"] = columns.distributions(frame)
     figures: dict[str, float] = {}
@@ -85,7 +84,11 @@ def audited(
             settings.search, search.summary.columns, search.summary.depth
         )
         derived["depth_is_auto"] = settings.search.depth == "auto"
-    details = [*columns.DETAILS, *(LARGEST if question.records.amount else ())]
+    details = [
+        *columns.DETAILS,
+        *((*LARGEST, *columns.RECEIVED) if question.records.amount else ()),
+    ]
+    details = [name for name in details if name not in public]
     recounted = frame.filter(pl.col("planned") | pl.col("headline"))
     tables = {"findings": findings, "details": columns.selected(frame, details), **tables}
     return Audited(
@@ -105,7 +108,7 @@ def _chosen(question: Question) -> Chosen:
 
 
 def _numbers(question: Question) -> list[str]:
-    return [each.column.name for each in question.controls.terms if each.number]
+    return [each.column.name for each in question.controls.terms if each.line]
 
 
 def _about(
@@ -134,6 +137,7 @@ def _about(
         why=question.controls.why,
         numbers=_numbers(question),
         outcome=records.amount.column.name if records.amount else None,
+        has_zeros=bool(records.amount and records.amount.has_zeros),
         compared=[name for name in free if name in chosen or not chosen],
         strongest=frame.filter(strength=float("-inf"))["id"].to_list() if search else [],
         search=search.summary if search else None,

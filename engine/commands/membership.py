@@ -26,9 +26,9 @@ from faircube.engine.records.records import Population, Records, prepare
 from faircube.engine.records.repeats import cluster_for, tell_of
 from faircube.engine.regression.membership import Memberships
 from faircube.engine.regression.samples import strata_of
-from faircube.engine.regression.terms import Control, controls_of, numbers_among
+from faircube.engine.regression.terms import Control, controls_of
 from faircube.engine.report.audit.probabilities import counting_sql
-from faircube.engine.result.data import ResultData
+from faircube.engine.result.data import ResultData, parts_in
 from faircube.engine.result.finding import Finding
 from faircube.engine.result.manifest import About
 from faircube.engine.settings.chosen import NO_CLUSTER, Chosen
@@ -43,7 +43,15 @@ _COLUMNS = (
     *(*_KEYS, "p1", "p2", "mean1", "mean2", "gap", "lower", "upper", "gap_percent", "p_gap"),
     *(*_RATIOS, "bound_lower", "bound_upper"),
     *(f"controlled_{name}" for name in (*_SIZES, *_RATIOS, "p")),
-    *("records_compared", "significant", "verdict", "caution", "left_out1", "left_out2"),
+    *(
+        "plain_gap",
+        "records_compared",
+        "significant",
+        "verdict",
+        "caution",
+        "left_out1",
+        "left_out2",
+    ),
 )
 _DETAILS = ("gap_shown", "shows_gap", "fewest_clusters", "group_sql", "reference_sql")
 
@@ -77,18 +85,17 @@ def run(settings: Settings, progress: Progress) -> ResultData:
             for each in every
         ]
         frame = _named(families, contexts, probabilities, records)
-        about = _about(frame, records, controls, settings.judging.min_group)
+        about = _about(frame, records, controls, settings)
         for row in frame.head(MOST_RECOUNTED).iter_rows(named=True):
-            query = counting_sql(Finding.of(row, about), records.outcome_sql, records.weight_sql)
+            query = counting_sql(
+                Finding.of(row, about), records.outcome_sql, records.weight_sql, about
+            )
             schema.db.log.statements.append(schema.db.printed(query))
         columns = [name for name in _COLUMNS if name in frame or name == "significant"]
         tables = {
             "findings": selected(frame, columns + ["clusters", "design_effect"] * bool(cluster)),
             "details": frame.select(_DETAILS),
-            "coefficients": frame["id", "coefficients"]
-            .drop_nulls()
-            .explode("coefficients")
-            .unnest("coefficients"),
+            **parts_in(frame),
         }
         thresholds = {each.measure: each.threshold for each in criteria}
         return finish(
@@ -105,7 +112,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
 def _controls(records: Records, settings: Settings) -> list[Control]:
     columns = control_columns(records, settings)
     check_amount(records, columns)
-    return controls_of(records, columns, numbers_among(records, columns))
+    return controls_of(records, columns, is_textbook=settings.roles.control_method == "linear")
 
 
 def _left_out(
@@ -152,17 +159,20 @@ def _named(
     return frame.with_columns(id=identify(frame["group", "reference", "context"], records.db))
 
 
-def _about(frame: pl.DataFrame, records: Records, controls: list[Control], least: int) -> About:
+def _about(
+    frame: pl.DataFrame, records: Records, controls: list[Control], settings: Settings
+) -> About:
     rounded = frame.with_columns(pl.col("n1", "n2").cast(pl.Int64), protected_words="group")
     return About(
         phrases=dict(frame["context", "context_words"].rows()),
         planned=frame["context"].unique(maintain_order=True).to_list(),
         controls=[each.column.name for each in controls],
-        estimator="regression",
-        numbers=[each.column.name for each in controls if each.number],
+        estimator="linear" if settings.roles.control_method == "linear" else "regression",
+        numbers=[each.column.name for each in controls if each.line],
         outcome=records.amount.column.name if records.amount else None,
+        has_zeros=bool(records.amount and records.amount.has_zeros),
         worst=worst_of(frame["rank"]),
         significant=int(selected(frame, ["significant"]).to_series().sum()),
-        unjudged=unjudged_rows(rounded, least),
+        unjudged=unjudged_rows(rounded, settings.judging.min_group),
         caveats=left_open(frame),
     )

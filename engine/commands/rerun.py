@@ -84,7 +84,7 @@ def settings_of(case: Case, command: Command, asked: Settings, **more: object) -
     check_consent({k: v for k, v in named.items() if k not in asked.given}, asked.given)
     # With the same bands, a changed record changes only the findings that it is in.
     if command.keeps_bands:
-        # Given bands would make a regression's numbers into categories.
+        # Bands would take the place of a --bins that makes a control a line.
         bands = (each for each in case.manifest.bands.items() if each[0] not in about.numbers)
         cuts = (Kept(bins_entry(name, cut)) for name, cut in bands if cut)
         options["bins"] = [*options.get("bins", ()), *cuts]

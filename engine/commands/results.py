@@ -89,6 +89,7 @@ def finish(
                     records.amount.sql,
                     counting.weight,
                     is_logged=records.amount.is_logged,
+                    has_zeros=records.amount.has_zeros,
                 )
             )
             for who, whom, where in recount[:MOST_RECOUNTED]

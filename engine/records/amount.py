@@ -6,31 +6,44 @@ from faircube.engine.errors import InputError
 from faircube.engine.records.schema import Schema
 from faircube.engine.settings.options import Roles
 from faircube.sql.columns import Column
-from faircube.sql.regression import finite
+from faircube.sql.regression import Link, finite
 
 
 @dataclass(frozen=True)
 class Amount:
-    """The column that is audited. `harm` is 1 if more of it is worse, and -1 if less is."""
+    """The column that is audited. `harm` is 1 if more of it is worse, and -1 if less is.
+
+    If it `is_logged`, a gap is the logarithm of a ratio: of geometric means, or of plain means if
+    it `has_zeros`.
+    """
 
     column: Column
     harm: int
     is_logged: bool
+    has_zeros: bool = False
 
     @property
     def sql(self) -> str:
         return finite(self.column.as_number)
 
     @property
+    def is_geometric(self) -> bool:
+        return self.is_logged and not self.has_zeros
+
+    @property
+    def link(self) -> Link:
+        return "log" if self.has_zeros else "identity"
+
+    @property
     def compared(self) -> str:
-        """On the scale of its gap."""
-        return f"LN({self.sql})" if self.is_logged else self.sql
+        """What is averaged."""
+        return f"LN({self.sql})" if self.is_geometric else self.sql
 
     @property
     def kept(self) -> dict[str, str]:
         """What a record must meet, by the ledger's reason for setting it aside."""
-        positive = {"not_positive": f"{self.sql} > 0"} if self.is_logged else {}
-        return {"unknown_outcome": f"{self.sql} IS NOT NULL", **positive}
+        signed = {"not_positive": f"{self.sql} >= 0"} if self.is_logged else {}
+        return {"unknown_outcome": f"{self.sql} IS NOT NULL", **signed}
 
 
 def amount_of(roles: Roles, schema: Schema) -> Amount | None:

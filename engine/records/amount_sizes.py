@@ -68,7 +68,9 @@ def sizes_of(
     """Count a column's amounts by size, less those that look like codes, which are a doubt."""
     name, is_wage = column.name, role_hints.is_wage(column.name)
     # A part of the outcome may well be zero, as the salary of those who are paid by the hour is.
-    apart = sorted({*_CODES, 1, *([0] if is_wage and is_outcome else [])})
+    # And --log compares those who got nothing, unless the name says that nobody could.
+    may_be_zero = records.amount and records.amount.has_zeros and not role_hints.is_salary(name)
+    apart = sorted({*_CODES, 1, *([0] if is_wage and is_outcome and not may_be_zero else [])})
     query = sizes_sql(records.relation, finite(column.as_number), records.weight_sql, apart)
     sizes = records.db.frame(query)
     if not (found := _codes(sizes, is_wage)).height:

@@ -165,11 +165,17 @@ class Binner:
             items.value_item(column, value) for value in others
         ]
 
-    def may_be_linear(self, column: Column) -> bool:
-        """Could it enter a regression as a number, as far as its type and --bins say?"""
-        if (bins := self.bins.get(column.name)) is not None:
-            return bins == "linear"
-        return column.kind in ("integer", "real", "mixed") and self._is_banded(column)
+    def may_be_linear(self, column: Column, *, whatever_its_name: bool) -> bool:
+        """Could it enter a regression as a number, as far as its type, its name and --bins say?"""
+        if (
+            column.kind not in ("integer", "real", "mixed")
+            or self.bins.get(column.name) == "values"
+        ):
+            return False
+        return whatever_its_name or column.name in self.bins or self._is_banded(column)
+
+    def has_few_words(self, column: Column) -> bool:
+        return not (asked := self._words(column)) or self.counts[asked].n_all <= FEW_VALUES
 
     def has_many_numbers(self, column: Column, as_text: Wanted | None = None) -> bool:
         """More than a few whole numbers or than one fraction, and beside them few words."""

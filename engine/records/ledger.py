@@ -11,7 +11,7 @@ REASONS = {
     "unknown_decision": "with an unknown decision",
     "other_decision": "with neither decision",
     "unknown_outcome": "with an unknown outcome",
-    "not_positive": "with an outcome of zero or less, which has no logarithm",
+    "not_positive": "with an outcome that is too low for --log",
     "unknown_score": "with an unknown score",
     "unknown_truth": "with an unknown truth",
     "other_truth": "that could not be this kind of error",

@@ -203,6 +203,9 @@ def prepare(
     needed = weight is not None or totals.ledger.used < totals.ledger.read
     relation = db.new_view(name, filtered(schema.scan, kept if needed else []))
     counts = ValueCounter(db, relation, weight.sql if weight else None, totals.ledger.used)
+    if amount and amount.is_logged:
+        zeros = quoting.total(weight.sql if weight else None, f"{amount.sql} = 0")
+        amount = replace(amount, has_zeros=db.rows(f"SELECT {zeros} FROM {relation}")[0][0] > 0)
     records = Records(
         relation=relation,
         population=population,

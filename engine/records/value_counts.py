@@ -30,12 +30,14 @@ class Wanted:
         least: List those with this many records, unless there are over `most`. With None, list
             all if they are few.
         bands: Also find the quantiles that make this many bands.
+        ends: Also list so many of the lowest and the highest.
     """
 
     sql: str
     least: int | None = None
     most: int = NO_LIMIT
     bands: int = 0
+    ends: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,8 +96,8 @@ class ValueCounter:
             sql, kind = (
                 (f"CAST({each.sql} AS BIGINT)", "BIGINT") if kind in _NARROW else (each.sql, kind)
             )
-            alike[kind, each.least, each.most, each.bands].append((each, sql))
-        for (kind, least, most, bands), members in alike.items():
+            alike[kind, each.least, each.most, each.bands, each.ends].append((each, sql))
+        for (kind, least, most, bands, ends), members in alike.items():
             for start in range(0, len(members), self._together):
                 batch, keys = zip(*members[start : start + self._together], strict=True)
                 stacked = stacked_sql(
@@ -107,6 +109,7 @@ class ValueCounter:
                     least=least,
                     most=most,
                     bands=bands,
+                    ends=ends,
                     examples=self.examples,
                 )
                 found = self._read(self._db.frame(query))

@@ -1,4 +1,4 @@
-"""The regressions of a batch of comparisons: the fit itself, a flexible one, and its steps."""
+"""The regressions of a batch of comparisons: the fit itself, the plain one, and its steps."""
 
 from __future__ import annotations
 
@@ -6,21 +6,30 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import chdtrc, logit
+from scipy.special import chdtrc
 
+from faircube.engine.regression.added import (
+    Added,
+    Round,
+    design_of,
+    own_terms,
+    plain_design,
+    slot_columns,
+    slots,
+)
+from faircube.engine.regression.choice import choose
 from faircube.engine.regression.design import Design
-from faircube.engine.regression.effects import Effects, effects_of, expected_total
-from faircube.engine.regression.fit import ROUGH, Fit, fit
+from faircube.engine.regression.effects import Effects, effects_of, gap_of
+from faircube.engine.regression.fit import ROUGH, Fit, fit, flat_start
 from faircube.engine.regression.overlap import Overlap, outside, overlap_of
-from faircube.engine.regression.terms import BANDS, Control
+from faircube.engine.regression.terms import Control
 from faircube.engine.stats.tables import Bools, Columnar, Floats, Ints, divide
 from faircube.engine.stats.verdicts import Caution
-from faircube.sql.regression import INTERCEPT, Factor
+from faircube.sql import quoting
+from faircube.sql.regression import GROUP
 
 # A term needs so many of the rarer decision, or of records. A side needs to expect so many.
 _EVENTS_FOR_A_TERM, _RECORDS_FOR_A_TERM, _EVENTS_FOR_A_SIDE = 5, 2, 5
-_EVENTS_FOR_A_BAND = 10
-_BANDS_IN_ALL = 200
 # With less information than this on the group, its log odds have run off to infinity.
 _INFORMATION = 1e-3
 _DIGITS = 8
@@ -32,13 +41,20 @@ class FitResult(Columnar):
 
     Under separation there is only `p_separated`, by the likelihood ratio, and `direction`.
     `p_likelihood` is that test for any fit of log odds, if it was asked for.
+
+    Attributes:
+        n, n1, raw_gap: The records that were used, the group's among them, and their gap.
+        compared, compared1: Those in levels that hold both sides.
+        amount1: The sum of the amounts of the group's compared records.
     """
 
     effects: Effects
     n: Floats
     n1: Floats
-    shared1: Floats
     raw_gap: Floats
+    compared: Floats
+    compared1: Floats
+    amount1: Floats
     direction: Floats
     p_separated: Floats
     p_likelihood: Floats
@@ -47,15 +63,29 @@ class FitResult(Columnar):
 
 
 @dataclass(frozen=True)
-class Analysis:
-    """One design, fitted."""
+class Predictor:
+    """A record's log odds, amount or logarithm as if of the reference, in one fit of `records`.
 
+    `layers` make the columns that its SQL needs beside the working ones.
+    """
+
+    records: float
+    layers: list[dict[str, str]]
+    sql: str
+    added: list[Added]
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """Some rows, fitted with the controls' own terms and the added `rounds`."""
+
+    rows: Design
     controls: Sequence[Control]
+    rounds: Sequence[Round]
     overlap: Overlap
     fit: Fit
     finding: FitResult
     by_cluster: bool
-    by_likelihood: bool
 
     @classmethod
     def of(
@@ -65,101 +95,120 @@ class Analysis:
         *,
         by_cluster: bool,
         by_likelihood: bool = False,
+        inherited: Sequence[Added] = (),
     ) -> Analysis:
-        overlap = overlap_of(rows.of(*terms_of(controls)))
-        found = fit(overlap.design, _flat_start(overlap.design, overlap))
-        finding = _finding(found, overlap, effects_of(found, by_cluster=by_cluster), by_likelihood)
-        return cls(controls, overlap, found, finding, by_cluster, by_likelihood)
+        chosen = choose(rows, controls, by_cluster=by_cluster, inherited=inherited)
+        overlap = _overlap(design_of(rows, controls, chosen.rounds), controls)
+        design, is_empty = _padded(overlap)
+        found = fit(design, _start(design, overlap, chosen.fit))
+        effects = effects_of(found, _member(overlap), by_cluster=by_cluster)
+        # Half a receipt has this variance in logarithms.
+        effects.covariance[:, 0, 0] += 2 * is_empty
+        finding = _finding(found, overlap, effects, by_likelihood)
+        return cls(rows, controls, chosen.rounds, overlap, found, finding, by_cluster)
 
     @property
     def is_fitted(self) -> Bools:
         return ~np.isnan(self.finding.effects.b)
 
-    def predictor(self) -> str:
-        """From the working columns, a record's log odds or amount as if of the reference."""
+    def predictor(self) -> Predictor | None:
+        """Give that of the largest fit, if any worked."""
+        largest = int(np.argmax(self.finding.n * self.is_fitted))
+        if not self.is_fitted[largest]:
+            return None
         design, own = self.fit.design, self.fit.coefficients * self.is_fitted[:, None]
         own[:, -1] = 0
         # Rounded, so that the order in which rows were added up makes no difference.
         step = 10 ** (np.ceil(np.log10(np.abs(own).max() or 1)) - _DIGITS)
         linear = design.linear(np.rint(own / step) * step)
-        return f"CASE WHEN {outside(design, self.overlap.set_aside)} THEN {linear} END"
+        return Predictor(
+            self.finding.n[largest],
+            list(filter(None, [{"fit": str(largest)}, slot_columns(self.rounds)])),
+            f"CASE WHEN {outside(design, self.overlap.set_aside)} THEN {linear} END",
+            [term for each in self.rounds for term, fits in each.items() if fits[largest]],
+        )
 
-    def flexible(self) -> Analysis | None:
-        """With bands beside each number's line, as many as the records can bear."""
-        numbers = [at for at, control in enumerate(self.controls) if control.edges]
-        if not numbers:
-            return None
-        design = self.fit.design
-        affordable = _events(self.overlap) / _EVENTS_FOR_A_BAND
-        wanted = np.minimum(affordable, _BANDS_IN_ALL) / len(numbers)
-        merged = np.ceil(BANDS / np.clip(wanted, 2, BANDS))
-        width = f"CAST({design.lookup(merged)} AS INTEGER)"
-        bands = [Factor(f"b{at} // {width}", -(-BANDS // int(merged.min()))) for at in numbers]
-        overlap = overlap_of(design.of([*design.factors, *bands], design.numbers[1:-1]))
-        start = self.fit.carried_to(overlap.design)
-        start = np.where(self.is_fitted[:, None], start, _flat_start(overlap.design, overlap))
-        found = fit(overlap.design, start, ROUGH)
-        effects = effects_of(found, by_cluster=self.by_cluster, exact_leverage=False)
-        finding = _finding(found, overlap, effects, self.by_likelihood)
-        return replace(self, overlap=overlap, fit=found, finding=finding)
+    @property
+    def has_added(self) -> Bools:
+        own = [fits for each in self.rounds for fits in each.values()]
+        return np.asarray(np.any([np.zeros(self.rows.fits, dtype=bool), *own], axis=0))
+
+    def plain_gap(self) -> Floats:
+        """Give the gap with no added term, where any was added."""
+        unknown = np.full(self.rows.fits, np.nan)
+        if not self.rounds:
+            return unknown
+        overlap = _overlap(plain_design(self.rows, self.controls), self.controls)
+        design = _padded(overlap)[0]
+        found = fit(design, _start(design, overlap), ROUGH)
+        gap = gap_of(found, _member(overlap), overlap.compared.n1)
+        return np.where(self.has_added & ~_is_wild(found), gap, unknown)
 
     def steps(self) -> tuple[Floats, Floats]:
         """[fit, step]: the gap and the group's coefficient, from no control to all of them."""
-        overlap, effects = self.overlap, self.finding.effects
-        designs = [
-            overlap.design.of(*terms_of(self.controls[:n])) for n in range(len(self.controls))
-        ]
-        totals, coefficients, last = [], [], None
-        for design in designs:
-            start = _flat_start(design, overlap)
-            if last:
-                start = np.where(_is_wild(last)[:, None], start, last.carried_to(design))
-            last = fit(design, start, ROUGH)
+        overlap, effects, whole = self.overlap, self.finding.effects, self.fit.design
+        own = {term for control in self.controls for term in own_terms(control)}
+        used = outside(whole, {x: y for x, y in overlap.set_aside.items() if x in own})
+        rows = replace(self.rows.where(used), padded=whole.padded)
+        gaps, coefficients, last = [], [], None
+        for n in range(len(self.controls)):
+            design = design_of(rows, self.controls[:n], self.rounds)
+            if self.rounds and design.link != "identity":
+                design = overlap_of(design, ()).design
+            last = fit(design, _start(design, overlap, last), ROUGH)
             unknown = np.where(_is_wild(last), np.nan, 0)
-            totals.append(expected_total(last) + unknown)
+            gaps.append(gap_of(last, GROUP, overlap.used.n1) + unknown)
             coefficients.append(last.coefficients[:, -1] + unknown)
-        expected = np.column_stack([*totals, effects.expected])
-        gaps = divide(overlap.total1[:, None] - expected, overlap.n1[:, None])
-        return gaps, np.column_stack([*coefficients, effects.b])
+        excess = divide(effects.observed - effects.expected, overlap.compared.n1)
+        gaps.append(excess if whole.is_logistic else effects.b)
+        return np.column_stack(gaps), np.column_stack([*coefficients, effects.b])
 
     def explained(self) -> Floats:
-        """[fit, control]: each one's part of a raw gap in means (Oaxaca-Blinder, pooled)."""
-        found, overlap = self.fit, self.overlap
-        of_group = divide(found.of_group, overlap.n1[:, None])
-        of_reference = divide(found.mass - found.of_group, (overlap.n - overlap.n1)[:, None])
-        parts, places = (of_group - of_reference) * found.coefficients, found.design.places
-        each = [
-            sum(parts[:, places[term]].sum(axis=1) for term in own_terms(at, control))
-            for at, control in enumerate(self.controls)
-        ]
-        return np.asarray(np.column_stack(each) + self.finding.effects.b[:, None] * 0)
+        """[fit, control]: each one's part of a raw gap in means (Oaxaca-Blinder, pooled).
+
+        Two controls share a term of both equally.
+        """
+        found, used, places = self.fit, self.overlap.used, self.fit.design.places
+        of_group = divide(found.of_group, used.n1[:, None])
+        of_reference = divide(found.mass - found.of_group, (used.n - used.n1)[:, None])
+        parts = (of_group - of_reference) * found.coefficients
+        each = np.zeros((self.rows.fits, len(self.controls)))
+        for control in self.controls:
+            each[:, control.at] = sum(parts[:, places[x]].sum(axis=1) for x in own_terms(control))
+        for factor, terms in slots(self.rounds):
+            part = parts[:, places[factor]].sum(axis=1, keepdims=True)
+            for term, fits in terms.items():
+                each[np.ix_(np.flatnonzero(fits), term.places)] += part[fits] / len(term.places)
+        is_known = self.is_fitted & (found.design.link == "identity")
+        return np.where(is_known[:, None], each, np.nan)
 
 
-def own_terms(at: int, control: Control) -> list[Factor | str]:
-    terms: list[Factor | str] = [f"z{at}"] if control.number else []
-    return [*terms, Factor(f"l{at}", len(control.levels.items))] if control.levels else terms
+def _overlap(design: Design, controls: Sequence[Control]) -> Overlap:
+    return overlap_of(design, {term for control in controls for term in own_terms(control)})
 
 
-def terms_of(controls: Sequence[Control]) -> tuple[list[Factor], list[str]]:
-    terms = [term for at, control in enumerate(controls) for term in own_terms(at, control)]
-    return [x for x in terms if isinstance(x, Factor)], [x for x in terms if isinstance(x, str)]
+def _member(overlap: Overlap) -> str:
+    """Mark the group's records that are compared."""
+    shared = outside(overlap.design, overlap.one_sided)
+    return GROUP if shared == "TRUE" else f"{GROUP} * {quoting.indicator(shared)}"
 
 
-def _linked(design: Design, total: Floats, n: Floats) -> Floats:
-    mean = total / np.maximum(n, 1)
-    return np.asarray(logit(np.clip(mean, 1e-6, 1 - 1e-6))) if design.is_logistic else mean
+def _padded(overlap: Overlap) -> tuple[Design, Bools]:
+    """Give half a usual receipt to a side that received nothing, so that a ratio has a size."""
+    design, fitted = overlap.design, overlap.fitted
+    totals = np.array([fitted.total1, fitted.total - fitted.total1])
+    is_empty = (totals <= 1e-12 * fitted.total) & (fitted.total > 0) & (design.link == "log")
+    if not is_empty.any():
+        return design, is_empty[0]
+    usual = divide(design.sums(["y * y"]).whole[:, 0], fitted.total)
+    shares = divide(usual / 2, np.array([fitted.n1, fitted.n - fitted.n1]))
+    one, other = map(design.lookup, np.where(is_empty & np.isfinite(shares), shares, 0))
+    return replace(design, padded=f"y + g * {one} + (1 - g) * {other}"), is_empty[0] | is_empty[1]
 
 
-def _flat_start(design: Design, overlap: Overlap) -> Floats:
-    start = np.zeros((design.fits, design.width))
-    start[:, design.places[INTERCEPT].start] = _linked(design, overlap.total, overlap.n)
-    return start
-
-
-def _events(overlap: Overlap) -> Floats:
-    if overlap.design.is_logistic:
-        return np.minimum(overlap.total, overlap.n - overlap.total)
-    return overlap.n
+def _start(design: Design, overlap: Overlap, near: Fit | None = None) -> Floats:
+    start = flat_start(design, overlap.fitted.total, overlap.fitted.n)
+    return np.where(_is_wild(near)[:, None], start, near.carried_to(design)) if near else start
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -183,12 +232,13 @@ class _Troubles:
 
 
 def _of_log_odds(found: Fit, overlap: Overlap, is_lost: Bools, by_likelihood: bool) -> _Troubles:
-    design, events, n, n1 = found.design, _events(overlap), overlap.n, overlap.n1
+    design, n, n1 = found.design, overlap.fitted.n, overlap.fitted.n1
+    events = np.minimum(overlap.fitted.total, n - overlap.fitted.total)
     is_wild = is_lost | _is_wild(found)
     is_decided, statistic = is_wild & False, np.full(design.fits, np.nan)
     if by_likelihood or is_wild.any():
         blind = replace(design, numbers=design.numbers[:-1])
-        start = np.where(is_wild[:, None], _flat_start(blind, overlap), found.carried_to(blind))
+        start = np.where(is_wild[:, None], _start(blind, overlap), found.carried_to(blind))
         without = fit(blind, start, ROUGH)
         statistic = np.maximum(2 * (found.log_likelihood - without.log_likelihood), 0)
         is_decided = is_wild & (without.is_separated | (~is_lost & (statistic < 1e-3)))
@@ -204,8 +254,8 @@ def _of_log_odds(found: Fit, overlap: Overlap, is_lost: Bools, by_likelihood: bo
     )
 
 
-def _of_least_squares(found: Fit, overlap: Overlap, is_lost: Bools, effects: Effects) -> _Troubles:
-    n, rank = overlap.n, found.equations.rank
+def _of_amounts(found: Fit, overlap: Overlap, is_lost: Bools, effects: Effects) -> _Troubles:
+    n, rank = overlap.fitted.n, found.equations.rank
     # Anything this small beside the outcome itself is rounding.
     noise = 1e-11 * np.abs(found.coefficients).max(axis=1)
     is_decided = (effects.squares <= n * noise**2) & (np.abs(effects.b) <= noise)
@@ -213,7 +263,7 @@ def _of_least_squares(found: Fit, overlap: Overlap, is_lost: Bools, effects: Eff
     return _Troubles(
         is_lost=is_lost,
         is_decided=is_decided,
-        is_wild=is_lost | is_decided | (n <= rank),
+        is_wild=is_lost | is_decided | (n <= rank) | ~found.is_settled,
         is_crowded=n < _RECORDS_FOR_A_TERM * rank,
         is_sparse=is_lost & False,
         statistic=np.full(len(n), np.nan),
@@ -221,12 +271,12 @@ def _of_least_squares(found: Fit, overlap: Overlap, is_lost: Bools, effects: Eff
 
 
 def _finding(found: Fit, overlap: Overlap, effects: Effects, by_likelihood: bool) -> FitResult:
-    n, n1 = overlap.n, overlap.n1
+    used, compared, n, n1 = overlap.used, overlap.compared, overlap.fitted.n, overlap.fitted.n1
     is_lost = ~found.equations.kept[:, -1] | (np.minimum(n1, n - n1) == 0)
     if found.design.is_logistic:
         wrong = _of_log_odds(found, overlap, is_lost, by_likelihood)
     else:
-        wrong = _of_least_squares(found, overlap, is_lost, effects)
+        wrong = _of_amounts(found, overlap, is_lost, effects)
     p = chdtrc(1, wrong.statistic)
     reasons = {
         Caution.TOO_FEW_COMPARABLE: (n == 0)
@@ -239,14 +289,24 @@ def _finding(found: Fit, overlap: Overlap, effects: Effects, by_likelihood: bool
         Caution.FEW_EVENTS: wrong.is_sparse,
     }
     unknown = np.where(wrong.is_wild, np.nan, 0)
+    if found.design.is_logistic:
+        # What an added term decides is expected too, and the group makes no difference to it.
+        effects = replace(
+            effects,
+            observed=compared.total1,
+            expected=effects.expected + compared.total1 - effects.observed,
+            marginal=effects.marginal * divide(n, used.n),
+        )
     return FitResult(
         effects=replace(
             effects, **{x: getattr(effects, x) + unknown for x in ("b", "expected", "marginal")}
         ),
-        n=n,
-        n1=n1,
-        shared1=overlap.shared1,
-        raw_gap=divide(overlap.total1, n1) - divide(overlap.total - overlap.total1, n - n1),
+        n=used.n,
+        n1=used.n1,
+        raw_gap=divide(used.total1, used.n1) - divide(used.total - used.total1, used.n - used.n1),
+        compared=compared.n,
+        compared1=compared.n1,
+        amount1=compared.amount1,
         direction=np.sign(effects.b),
         p_separated=np.where(wrong.is_wild & ~wrong.is_decided & ~wrong.is_lost, p, np.nan),
         p_likelihood=np.where(by_likelihood, p, np.nan),
@@ -259,4 +319,4 @@ def _is_wild(found: Fit) -> Bools:
     """Has the group's coefficient no finite estimate?"""
     variance = found.equations.inverse[:, -1, -1]
     is_endless = found.is_separated | ~found.is_settled | (variance * _INFORMATION > 1)
-    return ~found.equations.kept[:, -1] | (is_endless & found.design.is_logistic)
+    return ~found.equations.kept[:, -1] | (is_endless & (found.design.link != "identity"))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
@@ -14,7 +14,7 @@ import polars as pl
 from faircube.engine.backends.database import Database
 from faircube.engine.stats.tables import Floats
 from faircube.sql import regression as sql
-from faircube.sql.regression import Factor
+from faircube.sql.regression import Factor, Link
 
 # Up to this many combinations of levels, one GROUP BY of them all gives every sum.
 _JOINT_CELLS = 20_000
@@ -40,21 +40,29 @@ class Design:
 
     An array of coefficients is [fit, term]: each factor's levels, and then the numbers. The factor
     of most levels comes first. The first number is the intercept. If the group is a probability,
-    `rivals` are the numbers that hold those of the other groups.
+    `rivals` are the numbers that hold those of the other groups. `amount` is the outcome before
+    any logarithm, and `padded` is what is fitted. Under `is_survey`, a weight is no count.
     """
 
     db: Database
     relation: str
     fits: int
     weight: str
-    is_logistic: bool
+    link: Link
+    amount: str = "y"
+    padded: str = "y"
+    is_survey: bool = False
     factors: tuple[Factor, ...] = ()
     numbers: tuple[str, ...] = (sql.INTERCEPT, sql.GROUP)
     rivals: tuple[str, ...] | None = None
 
+    @property
+    def is_logistic(self) -> bool:
+        return self.link == "logit"
+
     def of(self, factors: Sequence[Factor], numbers: Sequence[str]) -> Design:
         """The same rows, with these terms between the intercept and the group."""
-        ordered = tuple(sorted(factors, key=lambda factor: -factor.levels))
+        ordered = tuple(sorted(factors, key=lambda factor: (factor.is_slope, -factor.levels)))
         return replace(self, factors=ordered, numbers=(sql.INTERCEPT, *numbers, sql.GROUP))
 
     def where(self, predicate: str) -> Design:
@@ -89,7 +97,7 @@ class Design:
             if not (own := coefficients[:, place]).any():
                 continue
             if isinstance(term, Factor):
-                terms.append(self.lookup(own, term))
+                terms.append(sql.product(self.lookup(own, term), term.times))
             else:
                 terms.append(sql.product(self.lookup(own), term))
         return sql.added(terms) if terms else sql.double(0)
@@ -97,21 +105,44 @@ class Design:
     def sums(
         self, whole: Sequence[str], by_level: Sequence[str] = (), by_pair: str | None = None
     ) -> Sums:
-        """Of these expressions, each times the row's weight."""
-        every = range(len(self.factors)) if by_level else ()
-        pairs = list(combinations(range(len(self.factors)), 2)) if by_pair else []
-        crossed = [by_pair] if by_pair else []
-        if self.fits * prod(self.factors[at].levels for at in every) <= _JOINT_CELLS:
-            totals = levels = both = self._grouped([every], [*whole, *by_level, *crossed])
+        """Sum these expressions, each times the row's weight and any slope's number.
+
+        With `by_pair`, a level's last sum is that of its pair with itself.
+        """
+        factors = self.factors if by_level else ()
+        pairs = list(combinations(range(len(factors)), 2)) if by_pair else []
+
+        def crossed(*both: Factor) -> list[str]:
+            return [sql.product(by_pair, *(x.times for x in both))] if by_pair else []
+
+        wanted: list[tuple[Sequence[Factor], Sequence[str]]] = [((), whole)]
+        for each in factors:
+            own = [sql.product(x, each.times) for x in by_level]
+            wanted.append(([each], own + crossed(each, each)))
+        wanted += ((both, crossed(*both)) for both in combinations(factors, 2) if by_pair)
+        if self.fits * prod(each.levels for each in factors) <= _JOINT_CELLS:
+            rows = self._grouped([factors], [x for _, sums in wanted for x in sums])
+            found = [self._array(rows, *each) for each in wanted]
         else:
-            totals = self._grouped([()], whole)
-            levels = self._grouped([(at,) for at in every], by_level)
-            both = self._grouped(pairs, crossed)
-        return Sums(
-            self._array(totals, (), whole),
-            [self._array(levels, (at,), by_level) for at in every],
-            {pair: self._array(both, pair, crossed)[..., 0] for pair in pairs},
-        )
+            # A query's cost is its sets times its sums, so each has only sets that share theirs.
+            alike: dict[tuple[int, tuple[str, ...]], list[Sequence[Factor]]] = {}
+            for keys, sums in wanted:
+                alike.setdefault((len(keys), tuple(sums)), []).append(keys)
+            arrays = {kind: self.cells(sets, kind[1]) for kind, sets in alike.items()}
+            found = [next(arrays[len(keys), tuple(sums)]) for keys, sums in wanted]
+        levels, both = found[1 : len(factors) + 1], found[len(factors) + 1 :]
+        return Sums(found[0], levels, {x: y[..., 0] for x, y in zip(pairs, both, strict=True)})
+
+    def cells(
+        self, sets: Sequence[Sequence[Factor]], sums: Sequence[str], unit: str | None = None
+    ) -> Iterator[Floats]:
+        """Yield [fit, level..., sum] for each of some sets of one size.
+
+        With a `unit`, a last sum is of the first one's square, once it is added up in each unit.
+        """
+        for start in range(0, len(sets), _SETS_AT_ONCE):
+            rows = self._grouped(some := sets[start : start + _SETS_AT_ONCE], sums, unit)
+            yield from (self._array(rows, x, [*sums, *filter(None, [unit])]) for x in some)
 
     def by_term(self, sums: Sums, whole: slice, by_level: int = 0) -> Floats:
         """[fit, term], from one sum by level and the same times each number."""
@@ -121,29 +152,35 @@ class Design:
         """An expression times each number."""
         return [sql.product(row, number) for number in self.numbers]
 
-    def _grouped(self, sets: Sequence[Sequence[int]], sums: Sequence[str]) -> pl.DataFrame:
+    def _grouped(
+        self, sets: Sequence[Sequence[Factor]], sums: Sequence[str], unit: str | None = None
+    ) -> pl.DataFrame:
         """Its columns are named by their expressions."""
-        keys: Mapping[str, str] = {
-            "fit": "fit",
-            **{f"k{at}": factor.sql for at, factor in enumerate(self.factors)},
-        }
-        distinct, own = list(dict.fromkeys(sums)), ["fit"] if self.fits > 1 else []
-        weighted = [sql.product(self.weight, each) for each in distinct]
-        named = [[*own, *(f"k{at}" for at in each)] for each in sets]
-        parts = [
-            self.db.frame(
-                sql.sums_sql(self.relation, keys, named[start : start + _SETS_AT_ONCE], weighted)
+        own = ["fit"] if self.fits > 1 else []
+        levels = dict.fromkeys([*own, *(factor.sql for each in sets for factor in each)])
+        names = {x: f"k{at}" for at, x in enumerate(levels)}
+        keys, distinct = {name: x for x, name in names.items()}, list(dict.fromkeys(sums))
+        named = [[names[x] for x in [*own, *(factor.sql for factor in each)]] for each in sets]
+        relation, added = self.relation, [sql.product(self.weight, each) for each in distinct]
+        if unit:
+            inner = sql.sums_sql(relation, {**keys, unit: unit}, [[*x, unit] for x in named], added)
+            relation, named = f"({inner}) AS by_unit", [list(keys)]
+            added, distinct = (
+                [*(f"s{at}" for at in range(len(added))), "s0 * s0"],
+                [*distinct, unit],
             )
-            for start in range(0, len(named), _SETS_AT_ONCE)
-        ]
-        rows = pl.concat([pl.DataFrame(), *parts], how="diagonal_relaxed")
-        return rows.rename({f"s{at}": each for at, each in enumerate(distinct)}, strict=False)
+        selected = {name: name for name in keys} if unit else keys
+        rows = self.db.frame(sql.sums_sql(relation, selected, named, added))
+        labels = {name: f"key {x}" for name, x in keys.items()}
+        return rows.rename(labels | {f"s{at}": each for at, each in enumerate(distinct)})
 
-    def _array(self, rows: pl.DataFrame, factors: Sequence[int], sums: Sequence[str]) -> Floats:
-        shape = [self.fits, *(self.factors[at].levels for at in factors)]
-        keys = [f"k{at}" for at in factors]
+    def _array(self, rows: pl.DataFrame, factors: Sequence[Factor], sums: Sequence[str]) -> Floats:
+        shape = [self.fits, *(each.levels for each in factors)]
+        keys = [f"key {each.sql}" for each in factors]
         rows = rows.drop_nulls(keys) if keys else rows
-        index = rows["fit"].to_numpy().astype(int) if self.fits > 1 else np.zeros(rows.height, int)
+        index = np.zeros(rows.height, int)
+        if self.fits > 1:
+            index = rows["key fit"].to_numpy().astype(int)
         for key, size in zip(keys, shape[1:], strict=True):
             index = index * size + rows[key].to_numpy().astype(int)
         each = (np.bincount(index, rows[x].fill_null(0).to_numpy(), prod(shape)) for x in sums)

@@ -67,22 +67,28 @@ class Effects(Columnar):
         )
 
 
-def expected_total(found: Fit) -> Floats:
-    """The sum of the group's outcomes, had its records been of the reference."""
-    return _as_reference(found).sums(["g * p"]).whole[:, 0]
+def gap_of(found: Fit, member: str, n1: Floats) -> Floats:
+    """Give the group's coefficient; or for a decision, its members' excess as a share of n1."""
+    if not found.design.is_logistic:
+        return found.coefficients[:, -1]
+    return divide(_as_reference(found).sums([f"{member} * e"]).whole[:, 0], n1)
 
 
-def effects_of(found: Fit, *, by_cluster: bool, exact_leverage: bool = True) -> Effects:
-    """By HC0 for log odds and HC3 for least squares, or by the jackknife over clusters."""
+def effects_of(found: Fit, member: str, *, by_cluster: bool) -> Effects:
+    """By HC0 for log odds and HC3 for an amount, or by the jackknife over clusters.
+
+    A decision's sums are over the records that `member` marks.
+    """
     design, b = found.design, found.coefficients[:, -1]
     rows, is_estimated = predicted(design, found.coefficients), design.rivals is not None
     members = found.of_group[:, design.places[sql.INTERCEPT].start]
+    member = member if design.is_logistic else sql.GROUP
     own = np.zeros_like(found.coefficients)
     own[:, -1] = 1
     # An estimate's error is the sum of the residuals, each times its row's influence q.
     rows = rows.with_columns(q=design.linear(found.equations.solve(own)))
     if design.is_logistic:
-        expected, slope, marginal = _counterfactual(found)
+        expected, slope, marginal = _counterfactual(found, member)
         rows = rows.with_columns(q0=design.linear(found.equations.solve(slope)))
     else:
         expected, slope, marginal = *_expected_by_line(found), b
@@ -90,10 +96,11 @@ def effects_of(found: Fit, *, by_cluster: bool, exact_leverage: bool = True) -> 
         rows = rows.with_columns(
             q0=design.linear(found.equations.solve(slope)) if is_estimated else baseline
         )
-    influences = ["q", f"(q0 + {design.lookup(members)} * q)" if is_estimated else "g", "q0"]
-    rows = rows.with_columns(u=_residual(found, exact_leverage))
-    totals = ["u * q * u * q * u * q", "e * e", "g * y", "1"]
-    totals += [] if design.is_logistic else ["e * e * e", "q * q * q", "q * q"]
+    influences = ["q", f"(q0 + {design.lookup(members)} * q)" if is_estimated else member, "q0"]
+    rows = rows.with_columns(u=_residual(found))
+    totals = ["u * q * u * q * u * q", "e * e / v", f"{member} * y", "1"]
+    shapes = ["e * e * e / (v * SQRT(v))", "q * q * q * v * SQRT(v)", "q * q * v"]
+    totals += [] if design.is_logistic else shapes
     sums = rows.sums([*_products([f"u * {each}" for each in influences]), *totals]).whole
     covariance, (cubes, squares, observed, n, *more) = _square(sums), sums[:, -len(totals) :].T
     pooled_skewness = np.zeros(design.fits)
@@ -142,26 +149,23 @@ def _expected_by_line(found: Fit) -> tuple[Floats, Floats]:
     return (slope * found.coefficients).sum(axis=1), slope
 
 
-def _counterfactual(found: Fit) -> tuple[Floats, Floats, Floats]:
+def _counterfactual(found: Fit, member: str) -> tuple[Floats, Floats, Floats]:
     """The expected total, its slope by each coefficient, and the average marginal effect."""
     design, rows = found.design, _as_reference(found)
     odds = design.lookup(np.exp(np.clip(found.coefficients[:, -1], -30, 30)))
     changed = f"({odds} * p / (1 - p + {odds} * p) - p)"
-    sums = rows.sums([*design.weighted("g * v"), "g * p", changed, "1"], ["g * v"])
+    sums = rows.with_columns(own=member).sums(
+        [*design.weighted("own * v"), "own * p", changed, "1"], ["own * v"]
+    )
     slope = design.by_term(sums, slice(-3))
     slope[:, -1] = 0
     expected, effect, n = sums.whole[:, -3:].T
     return expected, slope, divide(effect, n)
 
 
-def _residual(found: Fit, exact_leverage: bool) -> str:
-    design = found.design
-    if design.is_logistic:
-        return "e"
-    n = found.mass[:, design.places[sql.INTERCEPT].start]
-    mean = design.lookup(found.equations.rank / np.maximum(n, 1))
+def _residual(found: Fit) -> str:
     # A record that is alone in its level is fitted exactly, and so has no influence.
-    return f"e / GREATEST(1 - {_leverage(found) if exact_leverage else mean}, 1e-6)"
+    return "e" if found.design.is_logistic else f"e / GREATEST(1 - v * {_leverage(found)}, 1e-6)"
 
 
 def _leverage(found: Fit) -> str:
@@ -179,7 +183,7 @@ def _leverage(found: Fit) -> str:
             else:
                 values = inverse[:, rows, columns].diagonal(axis1=1, axis2=2)
             if values.any():
-                numbers = (x for x in (one, other) if isinstance(x, str))
+                numbers = (x if isinstance(x, str) else x.times for x in (one, other))
                 terms.append(sql.product(design.lookup(values, *factors), *numbers))
     return sql.added(terms)
 

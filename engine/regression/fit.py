@@ -1,4 +1,4 @@
-"""Finds coefficients: by least squares in one pass, or for log odds by Newton's method."""
+"""Finds coefficients: by least squares in one pass, or else by Newton's method."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from math import log
 from typing import Any
 
 import numpy as np
+from scipy.special import logit
 
 from faircube.engine.regression.design import Design
 from faircube.engine.stats.normal_equations import NormalEquations
@@ -54,17 +55,27 @@ class Fit:
 def predicted(design: Design, coefficients: Floats) -> Design:
     """With each row's prediction `p`, its residual `e`, and its variance `v` under the model."""
     linear = design.linear(coefficients)
-    if design.is_logistic:
-        rows = design.with_columns(p=sql.chance(linear))
-        return rows.with_columns(e="y - p", v="p * (1 - p)")
-    return design.with_columns(p=linear).with_columns(e="y - p", v=sql.double(1))
+    mean, variance = {
+        "identity": (linear, sql.double(1)),
+        "logit": (sql.chance(linear), "p * (1 - p)"),
+        "log": (sql.mean_of(linear), "p"),
+    }[design.link]
+    return design.with_columns(p=mean).with_columns(e=f"{design.padded} - p", v=variance)
+
+
+def flat_start(design: Design, total: Floats, n: Floats) -> Floats:
+    """Give every record the mean outcome."""
+    start, mean = np.zeros((design.fits, design.width)), total / np.where(n > 0, n, 1)
+    if design.link != "identity":
+        mean = logit(mean.clip(1e-6, 1 - 1e-6)) if design.is_logistic else np.log(mean.clip(1e-100))
+    start[:, design.places[sql.INTERCEPT].start] = mean
+    return start
 
 
 def fit(design: Design, start: Floats, precision: float = EXACT) -> Fit:
-    """A term that is dropped keeps its starting value, which the others make up for."""
-    best, step = _newton_pass(design, start)
-    if not design.is_logistic:
-        return replace(best, coefficients=start + step)
+    best, step = _newton_pass(design, start, is_first=True)
+    if design.link == "identity":
+        return replace(best, coefficients=best.coefficients + step)
     scale = np.ones(design.fits)
     for _ in range(_PASSES):
         # Where only decided cases still move a coefficient, it moves for ever and gains nothing.
@@ -74,7 +85,8 @@ def fit(design: Design, start: Floats, precision: float = EXACT) -> Fit:
             break
         tried = best.coefficients + np.where(is_done, 0, scale)[:, None] * step
         after, further = _newton_pass(design, tried)
-        is_worse = after.log_likelihood < best.log_likelihood * (1 + 1e-10) - 1e-10
+        slack = 1e-10 * (np.abs(best.log_likelihood) + 1)
+        is_worse = after.log_likelihood < best.log_likelihood - slack
         scale = np.where(is_worse, scale / 4, 1)
         best, step = _either(is_worse, best, after), np.where(is_worse[:, None], step, further)
     last = best.coefficients + step * is_settled[:, None]
@@ -90,9 +102,15 @@ def _either(which: Bools, one: Any, other: Any) -> Any:
     return replace(one, **{k: _either(which, x, vars(other)[k]) for k, x in vars(one).items()})
 
 
-def _newton_pass(design: Design, coefficients: Floats) -> tuple[Fit, Floats]:
+def _newton_pass(
+    design: Design, coefficients: Floats, *, is_first: bool = False
+) -> tuple[Fit, Floats]:
     numbers, count = design.numbers, len(design.numbers)
-    v, likelihood = ("v", "LN(1 - ABS(e))") if design.is_logistic else (sql.INTERCEPT, "e * e")
+    v, likelihood = {
+        "identity": (sql.INTERCEPT, "e * e"),
+        "logit": ("v", "LN(1 - ABS(e))"),
+        "log": ("v", "((e + p) * LN(p) - p)"),
+    }[design.link]
     upper = np.triu_indices(count)
     products = [sql.product(v, numbers[a], numbers[b]) for a, b in zip(*upper, strict=True)]
     sums = predicted(design, coefficients).sums(
@@ -104,10 +122,10 @@ def _newton_pass(design: Design, coefficients: Floats) -> tuple[Fit, Floats]:
     square = matrix[:, absorbed:]
     square[:, upper[0] - count, upper[1] - count] = sums.whole[:, count + 1 :]
     for at, (factor, own) in enumerate(zip(design.factors, sums.by_level, strict=True)):
-        matrix[:, places[factor], -count:] = own[:, :, 1:]
+        matrix[:, places[factor], -count:] = own[:, :, 1:-1]
         if at:
             levels = np.arange(factor.levels) + places[factor].start - absorbed
-            square[:, levels, levels] = own[:, :, 1]
+            square[:, levels, levels] = own[:, :, -1]
     for (first, second), both in sums.by_pair.items():
         rows, columns = places[design.factors[first]], places[design.factors[second]]
         matrix[:, rows, columns.start - absorbed : columns.stop - absorbed] = both
@@ -119,6 +137,11 @@ def _newton_pass(design: Design, coefficients: Floats) -> tuple[Fit, Floats]:
     equations = NormalEquations.of(mass[:, :absorbed], matrix[:, :absorbed], square, order)
     slope = design.by_term(sums, slice(count))
     step = equations.solve(slope)
+    if is_first:
+        # A collinear term hands its starting value to the terms that stand for it.
+        dropped = coefficients[:, absorbed:] * ~equations.kept
+        coefficients = coefficients + equations.solve(np.einsum("fst,ft->fs", matrix, dropped))
+        coefficients[:, absorbed:] -= dropped
     found = Fit(
         design=design,
         coefficients=coefficients,

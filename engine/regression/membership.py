@@ -14,8 +14,8 @@ from faircube.engine.errors import InputError
 from faircube.engine.records.records import Records
 from faircube.engine.regression.analysis import Analysis
 from faircube.engine.regression.design import Design
-from faircube.engine.regression.samples import cells_of_fit, strata_of, working_columns
-from faircube.engine.regression.terms import Control
+from faircube.engine.regression.samples import cells_of_fit, rows_of, strata_of, working_columns
+from faircube.engine.regression.terms import Control, Number
 from faircube.engine.stats.bounds import summed
 from faircube.engine.stats.tables import Floats
 from faircube.sql import quoting
@@ -64,13 +64,7 @@ class Memberships:
         whole = f"(SELECT 0 AS fit, {', '.join(names)} FROM {table}) AS whole"
         return [
             cls(
-                rows=Design(
-                    db=records.db,
-                    relation=relation,
-                    fits=fits,
-                    weight="w" if weight else "1",
-                    is_logistic=False,
-                ),
+                rows=rows_of(records, relation, fits, "identity"),
                 chances=chances,
                 controls=controls,
                 carried=names,
@@ -99,7 +93,7 @@ class Memberships:
         """The `rivals` enter as numbers after the controls."""
         controls, place = list(self.controls if is_controlled else ()), list(self.chances).index
         terms = {f"z{len(controls) + at}": f"m{place(x)}" for at, x in enumerate(rivals)}
-        kept = [f"z{at} IS NOT NULL" for at, control in enumerate(controls) if control.number]
+        kept = [f"z{control.at} IS NOT NULL" for control in controls if control.line]
         selected = [
             *(name for name in ("fit", *self.carried) if name not in terms),
             *(f"{x} AS {name}" for name, x in (terms | {"g": f"m{place(group)}"}).items()),
@@ -108,10 +102,16 @@ class Memberships:
             f"(SELECT {', '.join(selected)} FROM {self.rows.relation} "
             f"WHERE {quoting.all_of(kept)}) AS own"
         )
-        controls += (
-            Control(column=Column(f"the probability of {name}", "real"), number=self.chances[name])
-            for name in rivals
-        )
+        controls += [
+            Control(
+                column=Column(f"the probability of {name}", "real"),
+                at=at,
+                number=Number(sql=self.chances[name], centre=0, scale=1),
+                line=self.chances[name],
+                is_fixed=True,
+            )
+            for at, name in enumerate(rivals, start=len(controls))
+        ]
         rows = replace(self.rows, relation=relation, rivals=tuple(terms))
         return Analysis.of(rows, controls, by_cluster=self.by_cluster)
 

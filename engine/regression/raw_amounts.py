@@ -1,7 +1,7 @@
 """Two sides' amounts as they are: their means, spreads, medians and quarters."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -23,12 +23,14 @@ class Description:
     """The amounts of some comparisons. An array for both sides is [side, comparison].
 
     Attributes:
-        centres, squares: The means on the gap's scale, and the sums of squares about them.
+        received: The records whose amount is not 0.
+        centres, squares: The means of what is averaged, and the sums of squares about them.
         quarters: The group's share of each quarter of both sides, lowest first.
-        gap, standardised: By Welch's method, and in pooled standard deviations.
+        gap, standardised: By Welch's test or a Poisson fit; and in pooled standard deviations.
         fit: The same gap as a regression, which allows for any clusters.
     """
 
+    received: Floats
     means: Floats
     centres: Floats
     squares: Floats
@@ -41,18 +43,22 @@ class Description:
 
 
 def describe(pairing: Pairing) -> Description:
-    sums, ranked = [], []
+    sums, ranked, amount = [], [], pairing.records.amount
+    assert amount
 
     def batches() -> Iterator[Design]:
-        for rows in samples(pairing, (), is_logistic=False):
+        for rows in samples(pairing, (), amount.link):
             sums.append(_moments(rows))
             ranked.append(rows.db.frame(ranks_sql(rows.relation, rows.weight)).sort("fit"))
             yield rows
 
     fit = unadjusted(pairing, batches())
-    (n, means, centres, squares), ranks = np.concatenate(sums, axis=2), pl.concat(ranked)
+    (n, means, centres, squares, received), ranks = np.concatenate(sums, axis=2), pl.concat(ranked)
     gap, standardised = welch(*n, *centres, *squares)
+    if amount.has_zeros:
+        gap = replace(fit.effects.coefficient, freedom=gap.freedom)
     return Description(
+        received=received,
         means=means,
         centres=centres,
         squares=squares,
@@ -66,9 +72,10 @@ def describe(pairing: Pairing) -> Description:
 
 
 def _moments(rows: Design) -> Floats:
-    """Give the records, means, centres and squares, each as [side, fit]."""
-    sums = rows.sums([f"{side} * {value}" for value in ("1", "x", "y") for side in _SIDES]).whole.T
-    n, centres = sums[:2], sums[4:] / sums[:2]
+    """Give the records, means, centres, squares and receivers, each as [side, fit]."""
+    values = ("1", "x", "y", "ABS(SIGN(x))")
+    sums = rows.sums([f"{side} * {value}" for value in values for side in _SIDES]).whole.T
+    n, centres = sums[:2], sums[4:6] / sums[:2]
     apart = (f"(y - {rows.lookup(centre)})" for centre in centres)
     squares = rows.sums([f"{g} * {d} * {d}" for g, d in zip(_SIDES, apart, strict=True)]).whole.T
-    return np.array([n, sums[2:4] / n, centres, squares])
+    return np.array([n, sums[2:4] / n, centres, squares, sums[6:]])

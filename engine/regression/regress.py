@@ -6,29 +6,33 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from faircube.engine.regression.analysis import Analysis, FitResult
-from faircube.engine.regression.coefficients import coefficients_of
+from faircube.engine.regression.added import Added
+from faircube.engine.regression.analysis import Analysis, FitResult, Predictor
+from faircube.engine.regression.coefficients import coefficients_of, terms_of
 from faircube.engine.regression.design import Design
 from faircube.engine.regression.samples import Pairing, samples
 from faircube.engine.regression.terms import Control
+from faircube.engine.stats.tables import Floats
 
 
 @dataclass(frozen=True)
 class Regressed:
-    """The fits of some comparisons. `parts` are their coefficients and steps, as lists.
+    """The fits of some comparisons. `parts` are their terms, coefficients and steps, as lists.
 
-    `predictor` is the SQL of the largest overall fit that worked, with that fit's number.
+    `plain_gap` is NaN where no term was added. `predictor` is that of the largest overall fit.
     """
 
     main: FitResult
-    flexible: FitResult
+    plain_gap: Floats
     parts: list[pl.Series]
-    predictor: tuple[str, int] | None
+    predictor: Predictor | None
 
 
-def regress(compared: Pairing, controls: Sequence[Control]) -> Regressed:
+def regress(
+    compared: Pairing, controls: Sequence[Control], inherited: Sequence[Added] = ()
+) -> Regressed:
     mains: list[FitResult] = []
-    flexibles, parts, predictors = [], [], []
+    plain, parts, predictors = [], [], []
 
     def report(share: float) -> None:
         """`share` of the latest batch is done."""
@@ -36,33 +40,39 @@ def regress(compared: Pairing, controls: Sequence[Control]) -> Regressed:
         compared.progress(f"Fitting regressions: {done / len(compared.group):.0%}")
 
     report(0)
-    for rows in samples(compared, controls, is_logistic=not compared.records.amount):
+    amount = compared.records.amount
+    for rows in samples(compared, controls, amount.link if amount else "logit"):
         analysis = Analysis.of(
-            rows, controls, by_cluster=bool(compared.cluster), by_likelihood=bool(compared.layout)
+            rows,
+            controls,
+            by_cluster=bool(compared.cluster),
+            by_likelihood=bool(compared.layout),
+            inherited=inherited,
         )
         mains.append(analysis.finding)
-        report(0.4)
-        flexible = (
-            analysis.flexible() if analysis.is_fitted.any() or compared.layout else None
-        ) or analysis
-        flexibles.append(flexible.finding)
-        report(0.7)
-        part = pl.DataFrame(as_lists("coefficients", coefficients_of(analysis)))
+        report(0.6)
+        plain.append(analysis.plain_gap())
+        part = pl.DataFrame(parts_of(analysis))
         if not compared.context.any():
             part = part.with_columns(as_lists("steps", _steps(analysis)))
-            predictors += _predictor(analysis, flexible)
+            predictors.append(analysis.predictor())
         parts.append(part)
     return Regressed(
         FitResult.joined(mains),
-        FitResult.joined(flexibles),
+        np.concatenate(plain),
         pl.concat(parts).get_columns(),
-        max(predictors, key=lambda each: each[0])[1:] if predictors else None,
+        max(filter(None, predictors), key=lambda each: each.records, default=None),
     )
+
+
+def parts_of(analysis: Analysis) -> list[pl.Series]:
+    tables = {"coefficients": coefficients_of(analysis), "terms": terms_of(analysis)}
+    return [as_lists(name, rows) for name, rows in tables.items() if rows.height]
 
 
 def unadjusted(compared: Pairing, batches: Iterable[Design] | None = None) -> FitResult:
     """The difference of two means, which is a regression with no controls."""
-    batches, cluster = batches or samples(compared, (), is_logistic=False), compared.cluster
+    batches, cluster = batches or samples(compared, (), "identity"), compared.cluster
     found = FitResult.joined(
         [Analysis.of(x, (), by_cluster=bool(cluster)).finding for x in batches]
     )
@@ -72,15 +82,6 @@ def unadjusted(compared: Pairing, batches: Iterable[Design] | None = None) -> Fi
             "comparison. They are taken as one cluster, which makes its test cautious."
         )
     return found
-
-
-def _predictor(main: Analysis, flexible: Analysis) -> list[tuple[float, str, int]]:
-    """Give the records, the SQL and the number of the largest fit, if any worked."""
-    largest = int(np.argmax(main.finding.n * main.is_fitted))
-    if not main.is_fitted[largest]:
-        return []
-    sql = (flexible if flexible.is_fitted[largest] else main).predictor()
-    return [(main.finding.n[largest], sql, largest)]
 
 
 def _steps(analysis: Analysis) -> pl.DataFrame:

@@ -16,9 +16,12 @@ from faircube.engine.records.records import Records
 from faircube.engine.regression.design import Design
 from faircube.engine.regression.terms import BANDS, Control
 from faircube.engine.stats.tables import Ints
+from faircube.sql import quoting
 from faircube.sql import regression as sql
 from faircube.sql.columns import Column
 from faircube.sql.encoded import Carried, Layout, integer_type, within_sql
+from faircube.sql.items import position_sql
+from faircube.sql.regression import Link
 
 # A batch may repeat records, as a reference serves many groups, up to this many in all.
 _RECORDS = 2_000_000
@@ -49,7 +52,8 @@ def working_columns(
 ) -> Carried:
     """The outcome y, an amount x as it is, the weight w and the cluster `unit`.
 
-    Control i is the number z<i>, its band b<i>, and its level l<i>.
+    Control i has the level l<i>, and the number n<i>: standardised as z<i>, in fine bands as b<i>,
+    and as a code as c<i>_.
     """
     numbers = {
         "y": records.outcome_sql,
@@ -58,20 +62,42 @@ def working_columns(
     }
     columns = {name: f"CAST({value} AS DOUBLE)" for name, value in numbers.items() if value}
     columns |= {"unit": cluster.sql} if cluster else {}
-    bands = {}
-    for at, control in enumerate(controls):
+    derived = {}
+    for control in controls:
+        at, number = control.at, control.number
         if control.levels:
             kind = integer_type(len(control.levels.items))
             columns[f"l{at}"] = f"CAST({control.levels.sql} AS {kind})"
-        if control.number:
-            columns[f"z{at}"] = control.standardised
-            bands[f"b{at}"] = f"CAST({sql.band_sql(f'z{at}', control.edges)} AS TINYINT)"
-    return Carried(columns=columns, layers=[bands])
+        if not number:
+            continue
+        line = control.line or f"COALESCE({number.sql}, {sql.literal(number.centre)})"
+        columns[f"z{at}"] = number.standardised(line)
+        if number.edges:
+            columns[f"n{at}"], x = number.sql, f"n{at}"
+            band = sql.band_sql(x, number.edges, "<=")
+            last = len(number.edges) + 1
+            band = f"CASE WHEN {number.ordinary(x)} IS NULL THEN {last} ELSE {band} END"
+            derived[f"b{at}"] = f"CAST({band} AS TINYINT)"
+        if number.codes:
+            labels = quoting.strings(map(str, number.codes))
+            code = position_sql(f"CAST(CAST(n{at} AS BIGINT) AS VARCHAR)", labels)
+            derived[f"c{at}_"] = f"CAST(COALESCE({code}, {len(number.codes)}) AS SMALLINT)"
+    return Carried(columns=columns, layers=[derived])
 
 
-def samples(
-    compared: Pairing, controls: Sequence[Control], *, is_logistic: bool
-) -> Iterator[Design]:
+def rows_of(records: Records, relation: str, fits: int, link: Link) -> Design:
+    """Give the design of a working table, with no term yet."""
+    return Design(
+        db=records.db,
+        relation=relation,
+        fits=fits,
+        weight="w" if records.weight else "1",
+        link=link,
+        amount="x" if records.amount else "y",
+    )
+
+
+def samples(compared: Pairing, controls: Sequence[Control], link: Link) -> Iterator[Design]:
     """Yield one working table for each batch, overwriting the one before."""
     records, weight = compared.records, compared.records.weight_sql
     working = working_columns(records, controls, compared.cluster)
@@ -81,24 +107,18 @@ def samples(
             names = [*working.columns, *working.layers[0]]
             tests = compared.counts.contexts.tests(compared.context[batch])
             members, keys = within_sql(compared.layout, tests, names), ("context", "outcome // 2")
-            kept = [f"z{at} IS NOT NULL" for at, each in enumerate(controls) if each.number]
+            kept = [f"z{each.at} IS NOT NULL" for each in controls if each.line]
             select = sql.paired_sql(members, {x: x for x in names}, keys, kept, pairing)
         else:
             by = compared.counts.contexts.columns if compared.context.any() else ()
             keys = stratum_sql(by), records.encoding.cell
             kept = [f"{weight} > 0"] if weight else []
-            kept += [f"{each.number} IS NOT NULL" for each in controls if each.number]
+            kept += [f"{x.line} IS NOT NULL" for x in controls if x.line and x.is_fixed]
             select = sql.paired_sql(records.relation, working.columns, keys, kept, pairing)
             if bands := working.layers[0]:
                 select = f"SELECT * FROM {sql.extended(f'({select}) AS paired', bands, '')}"
         records.db.store("modelled", select, shown=False)
-        yield Design(
-            db=records.db,
-            relation="modelled",
-            fits=len(batch),
-            weight="w" if weight else "1",
-            is_logistic=is_logistic,
-        )
+        yield rows_of(records, "modelled", len(batch), link)
 
 
 def strata_of(contexts: Contexts) -> Ints:
@@ -109,9 +129,9 @@ def strata_of(contexts: Contexts) -> Ints:
 
 
 def cells_of_fit(controls: Sequence[Control], groups: int = 1) -> int:
-    """About how many sums the equations of one flexible fit hold."""
+    """About how many sums the equations of one fit hold, with room for added terms."""
     *smaller, largest = sorted([1, *(len(c.levels.items) for c in controls if c.levels)])
-    others = sum(smaller) + groups + 1 + sum(BANDS // 2 for c in controls if c.number)
+    others = sum(smaller) + groups + 1 + sum(BANDS // 2 for c in controls if not c.is_fixed)
     return (largest + others) * others
 
 

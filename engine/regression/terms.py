@@ -1,22 +1,22 @@
-"""How each control enters a regression: as a number, as categories, or as both."""
+"""How each control enters a regression at the start: as a line, as levels, or as both."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from faircube.engine import limits
 from faircube.engine.errors import InputError
 from faircube.engine.records.records import Records
-from faircube.engine.records.value_counts import Wanted
+from faircube.engine.records.value_counts import ValueCounts, Wanted
 from faircube.sql import regression as sql
 from faircube.sql.columns import Column
 from faircube.sql.items import Coding, coding_of, value_item
 from faircube.sql.quoting import Predicate
+from faircube.sql.value_counts import FEW_VALUES
 
-# The flexible fit cuts each number into at most so many bands.
+# Each number is cut into about so many fine bands, in which its residuals are summed.
 BANDS = 40
-_STEPS_IN_A_DEVIATION = 4096
+# So many values at each end can stand apart, as 7777, 8888 and 9999 do.
+_ENDS = 3
 
 
 class TooManyTerms(InputError):
@@ -25,79 +25,110 @@ class TooManyTerms(InputError):
     def __init__(self, limit: str) -> None:
         super().__init__(
             f"--control has too many terms for a regression (the limit is {limit}). Name fewer "
-            "columns, or merge values with --define or --bins."
+            "columns, or merge values with --define."
         )
 
 
 @dataclass(frozen=True, kw_only=True)
-class Control:
-    """One control's terms.
+class Number:
+    """What a control's numbers are like.
 
     Attributes:
-        number: Its value, which is NULL where it is unknown and 0 where it is a word.
+        sql: A record's number, which is NULL where it has none.
         centre, scale: The working table holds it standardised by these.
-        edges: Of its bands, standardised.
-        levels: Its categories, the commonest first.
+        lone: Values that lie far from all the others, and so stay off its line.
+        edges: The top of each fine band but the last. With none, no term is added for it.
+        codes: Its values, if they are whole and repeat, and so may name things.
+    """
+
+    sql: str
+    centre: float
+    scale: float
+    lone: tuple[float, ...] = ()
+    edges: tuple[float, ...] = ()
+    codes: tuple[int, ...] = ()
+
+    def ordinary(self, x: str) -> str:
+        """Write the number x, with NULL in place of a lone value."""
+        lone = ", ".join(map(sql.literal, self.lone))
+        return f"CASE WHEN {x} NOT IN ({lone}) THEN {x} END" if lone else x
+
+    def standardised(self, x: str) -> str:
+        return f"({x} - {sql.double(self.centre)}) * {sql.double(1 / self.scale)}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Control:
+    """One control's own terms. Its working columns are named by its place, `at`.
+
+    Attributes:
+        line: What its slope multiplies. A record for which that is NULL is left out.
+        levels: Its categories, the commonest first; or beside a line, its words and its unknown.
+        is_fixed: No term may be added for it.
     """
 
     column: Column
-    number: str | None = None
-    centre: float = 0
-    scale: float = 1
-    edges: tuple[float, ...] = ()
+    at: int
+    number: Number | None = None
+    line: str | None = None
     levels: Coding | None = None
-
-    @property
-    def standardised(self) -> str:
-        return f"({self.number} - {sql.double(self.centre)}) * {sql.double(1 / self.scale)}"
+    is_fixed: bool = False
 
 
-def numbers_among(records: Records, columns: Sequence[Column]) -> dict[str, Control]:
-    """The controls that would enter as numbers, by name."""
-    binner, possible = records.binner, [c for c in columns if records.binner.may_be_linear(c)]
-    if not possible:
-        return {}
-    values = [sql.finite(column.as_number) for column in possible]
-    spreads = np.array(records.db.rows(sql.spread_sql(records.relation, values)), dtype=float)
-    rows = list(zip(possible, values, np.nan_to_num(spreads).reshape(-1, 3), strict=True))
-    # Only whole numbers and words can be too few to be numbers, so only those are counted.
-    doubtful = [c for c, _, (_, sd, part) in rows if c.kind == "mixed" or not (part and sd)]
-    binner.count(doubtful, None)
-    return {
-        # Rounded, so that the order in which rows were added up makes no difference.
-        c.name: Control(
-            column=c, number=x, centre=float(f"{mean:.9g}"), scale=float(f"{sd:.3g}") or 1
-        )
-        for c, x, (mean, sd, _) in rows
-        if binner.bins.get(c.name) == "linear" or c not in doubtful or binner.has_many_numbers(c)
-    }
+def numbers_among(
+    records: Records, columns: Sequence[Column], *, is_textbook: bool
+) -> dict[str, ValueCounts]:
+    """Count the values of the controls that would enter as lines, by name."""
+    binner, possible = records.binner, _counted(records, columns, is_textbook=is_textbook)
+
+    def is_line(column: Column, counts: ValueCounts) -> bool:
+        if binner.bins.get(column.name) == "linear":
+            return True
+        if column.kind == "mixed" and not binner.has_few_words(column):
+            return False
+        least = 1 if counts.fractions or column.name in binner.bins else FEW_VALUES
+        return is_textbook or counts.n_all > least
+
+    return {c.name: counts for c, counts in possible.items() if is_line(c, counts)}
 
 
-def controls_of(
-    records: Records, columns: Sequence[Column], numbers: dict[str, Control]
-) -> list[Control]:
-    """In the order given."""
-    if len(numbers) > limits.REGRESSION_NUMBERS:
-        raise TooManyTerms(f"{limits.REGRESSION_NUMBERS} numbers")
+def _counted(
+    records: Records, columns: Sequence[Column], *, is_textbook: bool
+) -> dict[Column, ValueCounts]:
     binner = records.binner
-    binner.count((c for c in columns if c.name not in numbers), 1, limits.STRATA)
-    steps = {
-        name: Wanted(f"FLOOR({each.standardised} * {_STEPS_IN_A_DEVIATION})", bands=BANDS)
-        for name, each in numbers.items()
+    wanted = {
+        c: Wanted(sql.finite(c.as_number), 1, limits.CODES, bands=BANDS, ends=_ENDS + 1)
+        for c in columns
+        if binner.may_be_linear(c, whatever_its_name=is_textbook)
     }
-    binner.counts.count(steps.values())
-    controls = []
-    for column in columns:
-        if column.name in numbers:
-            quantiles = binner.counts[steps[column.name]].quantiles
-            edges = (float(above) / _STEPS_IN_A_DEVIATION for *_, above in quantiles if above)
-            controls.append(_with_words(replace(numbers[column.name], edges=tuple(edges)), records))
+    binner.count((c for c in wanted if c.kind == "mixed"), None)
+    binner.counts.count(wanted.values())
+    return {column: binner.counts[each] for column, each in wanted.items()}
+
+
+def controls_of(records: Records, columns: Sequence[Column], *, is_textbook: bool) -> list[Control]:
+    """In the order given. A textbook fit has no added terms, and no record with an unknown line."""
+    binner, lines = records.binner, numbers_among(records, columns, is_textbook=is_textbook)
+    if len(lines) > limits.REGRESSION_NUMBERS:
+        raise TooManyTerms(f"{limits.REGRESSION_NUMBERS} numbers")
+    binner.count((c for c in columns if c.name not in lines), 1, limits.STRATA)
+    counted, controls = _counted(records, columns, is_textbook=is_textbook), []
+    for at, column in enumerate(columns):
+        is_fixed = is_textbook or binner.bins.get(column.name) == "linear"
+        control, counts = Control(column=column, at=at, is_fixed=is_fixed), counted.get(column)
+        if column.name in lines:
+            control = replace(control, number=_number(column, lines[column.name], is_fixed))
+            words = binner.words_of(column)
+            controls.append(_as_line(control, lines[column.name], words, is_textbook))
         elif (binned := binner.items_of(column, 1, limits.STRATA)).values > limits.STRATA:
             raise TooManyTerms(f"{limits.STRATA:,} values in a column")
         else:
-            controls.append(Control(column=column, levels=binned.coding))
+            # A few whole numbers are levels, but their order still gives steps and slopes.
+            is_ordered = counts and 2 < counts.n_all <= FEW_VALUES
+            number = _number(column, counts, is_fixed) if counts and is_ordered else None
+            controls.append(replace(control, levels=binned.coding, number=number))
     *smaller, largest = sorted([1, *(len(c.levels.items) for c in controls if c.levels)])
-    others = sum(smaller) + len(numbers) + 1
+    others = sum(smaller) + len(lines) + 1
     if others > limits.REGRESSION_TERMS or largest * others > limits.REGRESSION_CELLS:
         raise TooManyTerms(
             f"{limits.REGRESSION_TERMS:,} terms beside those of the largest control, and "
@@ -106,14 +137,50 @@ def controls_of(
     return controls
 
 
-def _with_words(control: Control, records: Records) -> Control:
-    column = control.column
-    if not (words := records.binner.words_of(column)):
-        return control
-    is_number = Predicate(f"{column.as_number} IS NOT NULL", f"{column.name} is a number")
-    is_word = f"{column.sql} IS NOT NULL AND {column.as_number} IS NULL"
-    return replace(
-        control,
-        number=f"CASE WHEN {is_word} THEN 0 ELSE {control.number} END",
-        levels=coding_of([is_number, *(value_item(column, word) for word in words)]),
+def _number(column: Column, counts: ValueCounts, is_fixed: bool) -> Number:
+    values = sorted(map(float, counts.listed)) or [0.0]
+    is_many = counts.n_all > FEW_VALUES and not is_fixed
+    usual = _without_lone(values) if is_many else values
+    quantiles = [float(value) for _, value, _ in counts.quantiles]
+    quantiles = [x for x in quantiles if usual[0] <= x <= usual[-1]] or usual
+    edges = usual[:-1] if counts.n_all <= BANDS else sorted({usual[0], *quantiles, usual[-2]})
+    is_coded = is_many and not counts.fractions and max(map(abs, values)) < 2**53
+    is_coded &= counts.n_values <= min(limits.CODES, counts.n_known / 2)
+    return Number(
+        sql=sql.finite(column.as_number),
+        centre=quantiles[len(quantiles) // 2],
+        scale=(quantiles[-1] - quantiles[0] or usual[-1] - usual[0]) / 4 or 1,
+        lone=tuple(x for x in values if not usual[0] <= x <= usual[-1]),
+        edges=() if is_fixed else tuple(x for x in edges if x < usual[-1]),
+        codes=tuple(map(int, values)) if is_coded else (),
     )
+
+
+def _without_lone(values: list[float]) -> list[float]:
+    """Drop from each end the values that are further from the rest than those are spread."""
+    for low, high in sorted(
+        ((low, high) for low in range(_ENDS + 1) for high in range(_ENDS + 1)), key=sum
+    )[::-1]:
+        if len(rest := values[low : len(values) - high]) < 3:
+            continue
+        gaps = [rest[0] - values[low - 1]] * bool(low) + [values[-high] - rest[-1]] * bool(high)
+        if all(gap > (rest[-1] - rest[0]) * 0.75 for gap in gaps):
+            return rest
+    return values
+
+
+def _as_line(control: Control, counts: ValueCounts, words: list[str], is_textbook: bool) -> Control:
+    """Give it a line, on which a record with no number sits at the centre, in its own level."""
+    column, number = control.column, control.number
+    assert number
+    centre, items = sql.literal(number.centre), [value_item(column, word) for word in words]
+    is_word = f"({column.sql} IS NOT NULL AND {column.as_number} IS NULL)"
+    if is_textbook:
+        line = f"CASE WHEN {is_word} THEN 0 ELSE {number.sql} END" if words else number.sql
+    else:
+        has_gaps = counts.unknown_rows or number.lone
+        line = f"COALESCE({number.ordinary(number.sql)}, {centre})" if has_gaps else number.sql
+        is_unknown = f"{number.sql} IS NULL" + f" AND NOT {is_word}" * bool(words)
+        items += [Predicate(is_unknown, f"{column.name} is unknown")] * bool(counts.unknown_rows)
+    is_number = Predicate(f"{number.sql} IS NOT NULL", f"{column.name} is a number")
+    return replace(control, line=line, levels=coding_of([is_number, *items]) if items else None)

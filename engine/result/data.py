@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 # Tables that only views read. `details` has more columns for the rows of `findings`.
 PRIVATE = ("details", "changes", "sets", "surroundings", "distributions")
 # Tables with rows of their own for a finding, which they name by its id.
-PARTS = ("coefficients", "steps", "heterogeneity")
+PARTS = ("coefficients", "terms", "steps", "heterogeneity")
 # The column of `coefficients` that only saving reads: does the term rest on a few people?
 THIN = "thin"
 CHANGES = ("protected", "context", "recorded_p1", "recorded_p2", "p1", "p2", "change")
@@ -84,3 +84,8 @@ class ResultData:
         if "coefficients" in tables:
             tables["coefficients"] = tables["coefficients"].drop(THIN, strict=False)
         return Document(tables, manifest.figures, manifest.settings, records)
+
+
+def parts_in(frame: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    """Make a table of each part that a frame of findings holds as lists."""
+    return {x: frame["id", x].drop_nulls().explode(x).unnest(x) for x in PARTS if x in frame}

@@ -43,6 +43,7 @@ class Side:
     mean: float
     median: float
     left_out: float
+    received: float
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,12 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Controlled:
-    """How a like-for-like estimate was made. `compared_gap` is the raw one in the same records."""
+    """How a like-for-like estimate was made. `compared_gap` is the raw one in `records_used`."""
 
     records_compared: int
+    group_compared: int | None
+    records_used: int
+    plain_gap: float
     compared_gap: float
     marginal_effect: float
     informative: bool | None
@@ -102,6 +106,15 @@ class Presence:
     p_exact: float
     among: str
     left_out: int
+
+
+@dataclass(frozen=True)
+class Form:
+    """How a control entered a regression: at the start, or by a term that was `added`."""
+
+    control: str
+    form: str
+    added: bool
 
 
 @dataclass(frozen=True)
@@ -160,6 +173,7 @@ class Finding:
     bounds: Figure
     chances: tuple[str, str]
     coefficients: Sequence[Term]
+    forms: Sequence[Form]
     steps: Sequence[Step]
 
     @property
@@ -194,7 +208,9 @@ class Finding:
             adjusted=_estimate(row, "controlled_", _limited(row, "controlled_gap"), "controlled_p")
             if is_adjusted
             else None,
-            controlled=_read(Controlled, row),
+            controlled=_read(
+                Controlled, row, records_used=row.get("records_used", row.get("records_compared"))
+            ),
             size=size,
             impact=_read(Impact, row) if "z" in row else None,
             spread=_read(Spread, row, quarters=quarters),
@@ -202,6 +218,7 @@ class Finding:
             bounds=_limited(row, "bound"),
             chances=(row.get("group_sql"), row.get("reference_sql")),
             coefficients=row.get("coefficients") or (),
+            forms=[_read(Form, form) for form in row.get("terms") or ()],
             steps=[_read(Step, step) for step in row.get("steps") or ()],
         )
 
@@ -240,7 +257,10 @@ def _limited(row: Row, column: str) -> Figure:
 
 def _side(row: Row, side: int) -> Side:
     return Side(
-        *(_number(row, f"{x}{side}") for x in ("n", "a", "p", "mean", "median", "left_out"))
+        *(
+            _number(row, f"{x}{side}")
+            for x in ("n", "a", "p", "mean", "median", "left_out", "received")
+        )
     )
 
 

@@ -14,6 +14,7 @@ from faircube.engine.settings.options import Heading
 from faircube.engine.settings.urls import is_url
 from faircube.engine.version import VERSION
 from faircube.sql import quoting
+from faircube.sql.regression import Link
 
 FORMAT = 3
 KIND = "faircube case"
@@ -104,7 +105,7 @@ class About:
         baseline_is_same: That case was made from the same file.
         estimator, why: The like-for-like method, and in words why it was taken.
         numbers: The controls that entered a regression as numbers.
-        outcome: The column of a numeric outcome.
+        outcome, has_zeros: The column of a numeric outcome; and under --log, whether any is 0.
         repeated: In an older case, a column of repeated people that was not allowed for.
         compared: The columns by which two records are alike.
         strongest: The ids of headlines that were not shown to stand out.
@@ -143,6 +144,7 @@ class About:
     why: str | None = None
     numbers: list[str] = field(default_factory=list)
     outcome: str | None = None
+    has_zeros: bool = False
     repeated: str | None = None
     compared: list[str] = field(default_factory=list)
     strongest: list[str] = field(default_factory=list)
@@ -156,6 +158,11 @@ class About:
     unjudged: list[str] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)
     unaudited: list[str] = field(default_factory=list)
+
+    @property
+    def link(self) -> Link:
+        """How a regression's formula gives the outcome."""
+        return "log" if self.has_zeros else "identity" if self.outcome else "logit"
 
     @cached_property
     def _items(self) -> frozenset[str]:

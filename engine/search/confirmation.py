@@ -15,7 +15,9 @@ from faircube.engine.stats.tables import Floats, Ints
 _LEAST_APART = 0.1
 
 
-def confirm(question: Question, family: SearchFamily, picked: Ints) -> Assessment:
+def confirm(
+    question: Question, family: SearchFamily, picked: Ints, overall: Assessment | None
+) -> Assessment:
     """Test the contexts that were `picked` as planned ones are, and then allow for the search."""
     counts, layout = family.searched.counts, family.searched.layout
     assert layout
@@ -24,6 +26,7 @@ def confirm(question: Question, family: SearchFamily, picked: Ints) -> Assessmen
         wanted = np.unique(rows.context)
         stratified = count_within_strata(question.records, layout, counts.contexts, wanted)
     comparisons = question.comparisons(counts, family.groups, rows)
+    comparisons = overall.lent_to(comparisons) if overall else comparisons
     shares = family.shares[picked] if question.refined_depth else None
     return assess(
         replace(comparisons, stratified=stratified, layout=layout),

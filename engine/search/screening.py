@@ -73,9 +73,9 @@ def screening_of(question: Question, overall: Assessment | None) -> Screening:
         carried = working_columns(records, terms, question.cluster)
     if overall and question.cluster and (fit := overall.final.estimates.fit):
         effects = dict(zip(overall.comparisons.rows.group, fit.design_effect, strict=True))
-    if overall and (adjustment := overall.final.estimates.adjustment) and adjustment.predictor:
-        predictor, number = adjustment.predictor
-        carried = replace(carried, layers=[*carried.layers, {"fit": str(number)}])
+    if overall and overall.predictor:
+        predictor = overall.predictor.sql
+        carried = replace(carried, layers=[*carried.layers, *overall.predictor.layers])
     scale = 1.0
     if records.amount:
         screen, layers, scale = _of_amounts(question, records.amount, overall, predictor)
@@ -112,11 +112,14 @@ def _of_amounts(
         amounts, sizes = overall.comparisons.amounts, overall.comparisons.sizes.sum(axis=0)
         largest = sizes.argmax()
         spread = np.sqrt(amounts.squares[:, largest].sum() / sizes[largest])
+        centre = amounts.centres[1, largest]
+        if amount.has_zeros:
+            centre, spread = np.log(centre or 1), spread / (centre or 1)
         # Rounded, so that the order in which rows were added up makes no difference.
-        centre = float(f"{amounts.centres[1, largest]:.9g}")
-        deviation = float(f"{max(spread, abs(amounts.gap.value[largest])):.3g}") or 1
+        centre = float(f"{centre:.9g}")
+        deviation = float(f"{np.fmax(spread, abs(amounts.gap.value[largest])):.3g}") or 1
     # A percentage of each context's own mean is left to the full test.
     bar = float(amount_bar(question.judging, amount, 0))
     scale = amount.harm / deviation
-    layers = sql.residual_sums(predictor or double(centre), scale)
+    layers = sql.residual_sums(predictor or double(centre), scale, is_relative=amount.has_zeros)
     return AmountScreen(sql.STEPS, bar / deviation), layers, scale

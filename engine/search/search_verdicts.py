@@ -64,7 +64,7 @@ class SearchJudge:
             frame = frame.filter(~pl.col("position").is_in(picked.rows.tolist()))
             frame = columns.only_screened(frame, question)
         if picked and (own := picked.rows).size:
-            tested = confirm(question, family, own)
+            tested = confirm(question, family, own, self._screened.planned.overall)
             verdicts[own] = tested.final.judged.verdicts
             refitted[own] = against_overall(tested, self._screened.planned.overall)
             if fit := tested.final.estimates.fit:

@@ -185,8 +185,9 @@ class Roles:
     )
     control_method: str = one_of(
         "auto",
-        ("auto", "strata", "regression"),
-        "How --control holds things constant: {}.",
+        ("auto", "strata", "regression", "linear"),
+        "How --control holds things constant: {}. linear is the textbook regression, with every "
+        "number a line and no term added.",
         see="controls.md#choosing-the-method",
     )
     cluster: str | None = option(

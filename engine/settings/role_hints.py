@@ -162,10 +162,14 @@ def has_only(words: str, name: str) -> bool:
     return not mentions(rf"(?!({words})\b)\w+", name)
 
 
+def is_salary(name: str) -> bool:
+    return mentions(f"({_WAGE})$", name)
+
+
 def is_wage(name: str) -> bool:
     """Is it named for what everyone who works is paid, which is never zero?"""
     is_whole = has_only(f"{_WAGE}|pay|wages|{_WHOLE}|{_IN_NAMES}", name)
-    return mentions(f"({_WAGE})$", name) or (is_pay(name) and is_whole)
+    return is_salary(name) or (is_pay(name) and is_whole)
 
 
 def states_period(name: str) -> bool:

@@ -108,8 +108,7 @@ REFUSED = (
     Rule(
         "outcome cluster",
         lambda x: x.has("control") and x.settings.roles.control_method == "strata",
-        "{flag} needs --control-method regression. To hold a number constant by bands, give it "
-        "--bins.",
+        "{flag} needs a regression. Leave out --control-method strata.",
     ),
     Rule(
         "worse log",

@@ -23,10 +23,9 @@ class Caution(IntEnum):
     SEPARATION = 4
     FEW_CLUSTERS = 5
     REPEATED_PEOPLE = 6
-    FEW_EVENTS = 7
-    LOPSIDED = 8
-    FLEXIBLE_FIT = 9
+    WEIGHT_KIND = 7
+    FEW_EVENTS = 8
+    LOPSIDED = 9
     SKEWED = 10
-    MAY_HIDE_GAP = 11
-    MIXED_BASES = 12
-    NONE = 13
+    MIXED_BASES = 11
+    NONE = 12

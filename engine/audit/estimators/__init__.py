@@ -10,7 +10,9 @@ from faircube.engine.audit.estimators.strata import MantelHaenszel
 ESTIMATORS: dict[tuple[str, str | None], Estimator] = {
     ("decision", None): Rates(),
     ("decision", "strata"): MantelHaenszel(),
-    ("decision", "regression"): Logistic(),
+    ("decision", "regression"): Logistic("regression"),
+    ("decision", "linear"): Logistic("linear"),
     ("amount", None): Means(),
-    ("amount", "regression"): LeastSquares(),
+    ("amount", "regression"): LeastSquares("regression"),
+    ("amount", "linear"): LeastSquares("linear"),
 }

@@ -1,4 +1,4 @@
-"""Compares two mean amounts: as they are, or by least squares with the controls."""
+"""Compares two mean amounts: as they are, or by a regression with the controls."""
 
 from dataclasses import dataclass, replace
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from faircube.engine.audit.comparisons import Comparisons
 from faircube.engine.audit.criteria import amount_bar
-from faircube.engine.audit.estimates import Adjustment, Estimates, flag_rule
-from faircube.engine.audit.estimators.logistic import cautions, failures
+from faircube.engine.audit.estimates import Adjustment, Estimates, flag_rule, forms_rule
+from faircube.engine.audit.estimators.logistic import cautions
 from faircube.engine.audit.judge import Tests
 from faircube.engine.records.amount import Amount
 from faircube.engine.regression.analysis import FitResult
@@ -39,51 +39,42 @@ class Means:
         return f"A gap in means {flag_rule(judging, 'a t-test')}"
 
 
+@dataclass(frozen=True)
 class LeastSquares:
-    """The group's coefficient in a least-squares fit with the controls."""
+    """The group's coefficient in a fit of the amount with the controls."""
+
+    name: str
 
     def estimate(self, comparisons: Comparisons) -> Estimates:
-        found = regress(comparisons.pairing, comparisons.terms)
+        found = regress(comparisons.pairing, comparisons.terms, comparisons.added)
         main, effects = found.main, found.main.effects
         expected, caution = divide(effects.expected, main.n1), cautions(main, comparisons)
         return replace(
-            _estimates(comparisons, effects.coefficient, main, expected, caution, found.flexible),
-            adjustment=Adjustment(
-                method="regression",
-                compared=main.n,
-                compared_gap=main.raw_gap,
-                parts=found.parts,
-                predictor=found.predictor,
-            ),
+            _estimates(comparisons, effects.coefficient, main, expected, caution),
+            adjustment=Adjustment.by_regression(self.name, found),
         )
 
     def method(self, judging: Judging) -> str:
         return (
-            "The verdict is the like-for-like one: the group's coefficient in a least-squares "
-            "fit with the controls, with HC3 errors. A flag, or a verdict of within, must "
-            "also hold when each number is cut into bands beside its straight line."
+            "The verdict is the like-for-like one: the group's coefficient in a regression with "
+            f"the controls, with HC3 errors. {forms_rule(self.name)}"
         )
 
 
 def _estimates(
-    comparisons: Comparisons,
-    gap: Estimate,
-    fit: FitResult,
-    base: Floats,
-    caution: Ints,
-    flexible: FitResult | None = None,
+    comparisons: Comparisons, gap: Estimate, fit: FitResult, base: Floats, caution: Ints
 ) -> Estimates:
     amount, judging = comparisons.records.amount, comparisons.judging
     assert amount
     tester = AmountTester(amount, judging, comparisons.choices, base)
-    tests = tester.tests(gap, fit, caution, flexible, is_searched=bool(comparisons.layout))
-    # Moving every one of the group's amounts by the gap would close it.
-    change = comparisons.amounts.means[0] * np.expm1(-gap.value) if amount.is_logged else -gap.value
+    tests = tester.tests(gap, fit, caution, is_searched=bool(comparisons.layout))
+    # Moving by the gap the amount of each of the group's compared records would close it.
+    change = fit.amount1 * np.expm1(-gap.value) if amount.is_logged else -gap.value * fit.compared1
     return Estimates(
         tests=replace(tests, is_lopsided=is_lopsided(comparisons.sizes, comparisons.left_out)),
         gap=gap.figures(judging.level),
         percent=tester.in_percent(gap),
-        cost=np.maximum(-amount.harm * comparisons.sizes[0] * change, 0),
+        cost=np.maximum(-amount.harm * change, 0),
         effect=gap,
         pooled_error=fit.effects.model_error,
         fit=fit.effects,
@@ -103,13 +94,7 @@ class AmountTester:
         return 100 * np.expm1(gap.value) if self.amount.is_logged else percent(gap.value, self.base)
 
     def tests(
-        self,
-        gap: Estimate,
-        fit: FitResult,
-        caution: Ints,
-        flexible: FitResult | None,
-        *,
-        is_searched: bool = False,
+        self, gap: Estimate, fit: FitResult, caution: Ints, *, is_searched: bool = False
     ) -> Tests:
         """Test a gap by t. Skew makes that too bold on a small side, so Hall's test must agree."""
         effects, harm, level = fit.effects, self._harm(gap), self.judging.level
@@ -124,13 +109,9 @@ class AmountTester:
         if is_searched:
             # A small side can look steadier than it is, so the pooled t-test must agree too.
             others.append(self._test(replace(harm, error=effects.model_error), caution, level))
-        checks = [(Caution.SKEWED, each) for each in others]
-        if flexible:
-            bent = self._test(self._harm(flexible.effects.coefficient), failures(flexible), level)
-            checks.append((Caution.FLEXIBLE_FIT, bent))
         return replace(
             self._test(harm, caution, level),
-            checks=checks,
+            checks=[(Caution.SKEWED, each) for each in others],
             two_sided=np.minimum(self.choices * gap.two_sided, 1),
             is_against=harm.value > 0,
         )

@@ -1,11 +1,11 @@
 """Holds the controls constant by a logistic regression."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from faircube.engine.audit.comparisons import Comparisons
-from faircube.engine.audit.estimates import Adjustment, Estimates, flag_rule
+from faircube.engine.audit.estimates import Adjustment, Estimates, flag_rule, forms_rule
 from faircube.engine.audit.estimators.strata import MantelHaenszel
 from faircube.engine.audit.judge import Tests
 from faircube.engine.regression.analysis import FitResult
@@ -17,13 +17,16 @@ from faircube.engine.stats.verdicts import Caution
 from faircube.engine.stats.wald import Estimate, Standing, weigh_estimates
 
 
+@dataclass(frozen=True)
 class Logistic:
     """Fits the log odds of the adverse decision on the group and the controls."""
 
+    name: str
+
     def estimate(self, comparisons: Comparisons) -> Estimates:
-        level, found = comparisons.judging.level, regress(comparisons.pairing, comparisons.terms)
-        main, flexible, effects = found.main, found.flexible, found.main.effects
-        rates, caution = effects.rates(main.n1, main.n), cautions(main, comparisons)
+        found = regress(comparisons.pairing, comparisons.terms, comparisons.added)
+        level, main, effects = comparisons.judging.level, found.main, found.main.effects
+        rates, caution = effects.rates(main.compared1, main.compared), cautions(main, comparisons)
         p = np.fmin(effects.coefficient.two_sided, main.p_separated)
         p, shortfall = np.minimum(comparisons.choices * p, 1), effects.observed - effects.expected
         fallback = None
@@ -31,11 +34,9 @@ class Logistic:
             # Where the whole group is denied, the worst of pockets has no estimate. The likelihood
             # ratio still tests for a gap, and strata test its size.
             fallback = MantelHaenszel().estimate(comparisons).tests
-            likelihood_p = np.maximum(main.p_likelihood, flexible.p_likelihood)
-            fallback = replace(fallback, gap_p=np.maximum(fallback.gap_p, likelihood_p))
+            fallback = replace(fallback, gap_p=np.maximum(fallback.gap_p, main.p_likelihood))
         tests = replace(
             _tests(main, comparisons, caution),
-            checks=[(Caution.FLEXIBLE_FIT, _tests(flexible, comparisons, failures(flexible)))],
             two_sided=p,
             is_against=shortfall > 0,
             unsized_p=np.where((caution == Caution.SEPARATION) & (main.direction > 0), p, np.nan),
@@ -47,15 +48,11 @@ class Logistic:
             ratios={**rates.ratios(level), "olift": _odds(main).figures(level)},
             effect=_odds(main),
             fit=effects,
-            adjustment=Adjustment(
-                method="regression",
-                compared=main.n,
-                compared_gap=main.raw_gap,
+            adjustment=replace(
+                Adjustment.by_regression(self.name, found),
                 shortfall=shortfall,
                 marginal_effect=effects.marginal,
                 log_likelihood=main.log_likelihood,
-                parts=found.parts,
-                predictor=found.predictor,
             ),
         )
 
@@ -63,24 +60,20 @@ class Logistic:
         return (
             "A like-for-like result comes from a logistic regression on the group and the "
             "controls, with robust errors. It sets the group's records as they are beside the same "
-            f"records as if of the reference. It {flag_rule(judging, 'a large-sample test')} A "
-            "flag, or a verdict of within, must also hold when each number is cut into bands "
-            "beside its straight line."
+            f"records as if of the reference. It {flag_rule(judging, 'a large-sample test')} "
+            + forms_rule(self.name)
         )
 
 
 def cautions(fit: FitResult, comparisons: Comparisons) -> Ints:
     """Give a fit's cautions, with that of too few comparable records."""
-    is_thin = np.minimum(fit.shared1, fit.n - fit.n1) < max(comparisons.judging.min_group, 2)
-    is_thin |= comparisons.is_thin(fit.shared1)
+    is_thin = np.minimum(fit.compared1, fit.compared - fit.compared1) < max(
+        comparisons.judging.min_group, 2
+    )
+    is_thin |= comparisons.is_thin(fit.compared1)
     # These two say more of the cause.
     is_thin &= ~np.isin(fit.caution, [Caution.CONTROLS_DECIDE, Caution.GROUP_GIVEN_AWAY])
     return np.where(is_thin, Caution.TOO_FEW_COMPARABLE, fit.caution)
-
-
-def failures(flexible: FitResult) -> Ints:
-    """Give the cautions of a flexible fit. It has many terms by design, so only failure counts."""
-    return np.where(np.isnan(flexible.effects.b), Caution.SEPARATION, Caution.NONE)
 
 
 def _odds(fit: FitResult) -> Estimate:
@@ -88,7 +81,8 @@ def _odds(fit: FitResult) -> Estimate:
 
 
 def _tests(fit: FitResult, comparisons: Comparisons, caution: Ints) -> Tests:
-    rates, odds, criteria = fit.effects.rates(fit.n1, fit.n), _odds(fit), comparisons.criteria
+    rates = fit.effects.rates(fit.compared1, fit.compared)
+    odds, criteria = _odds(fit), comparisons.criteria
     standing = Standing.where(~np.isnan(odds.value), comparisons.choices)
 
     def sides_of(criterion: Criterion) -> list[Estimate]:

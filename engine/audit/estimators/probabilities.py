@@ -6,16 +6,16 @@ import numpy as np
 
 from faircube.engine.audit.estimates import Adjustment, Estimates
 from faircube.engine.audit.estimators.amounts import AmountTester
-from faircube.engine.audit.estimators.logistic import failures
 from faircube.engine.audit.judge import Tests
 from faircube.engine.records.amount import Amount
 from faircube.engine.regression.analysis import Analysis, FitResult
+from faircube.engine.regression.regress import Regressed
 from faircube.engine.settings.options import Judging
 from faircube.engine.stats.evidence import Criterion
 from faircube.engine.stats.means import is_lopsided
 from faircube.engine.stats.tables import Floats, Ints
 from faircube.engine.stats.verdicts import Caution
-from faircube.engine.stats.wald import RatePair, Standing, weigh_estimates
+from faircube.engine.stats.wald import Estimate, RatePair, Standing, weigh_estimates
 
 # Each side must expect so many of the rarer decision.
 _EVENTS = 5
@@ -40,20 +40,19 @@ class ProbableGroup:
     def estimate(self, analysis: Analysis) -> Estimates:
         """Take the group's coefficient for its gap, in `raw` or in a fit with the controls."""
         fit, level = analysis.finding, self.judging.level
-        gap, caution, banded = fit.effects.coefficient, self._cautions(fit), analysis.flexible()
-        flexible, percent, ratios = banded.finding if banded else None, None, {}
+        gap, caution, percent, ratios = fit.effects.coefficient, self._cautions(fit), None, {}
         if self.amount:
+            if self.amount.has_zeros:
+                ratio = rates(fit).estimate("slift")
+                gap = Estimate.of_difference(ratio.centre, ratio.error, ratio.freedom)
             tester = AmountTester(self.amount, self.judging, np.ones(len(fit), int), rates(fit).p2)
-            tests, percent = tester.tests(gap, fit, caution, flexible), tester.in_percent(gap)
+            tests, percent = tester.tests(gap, fit, caution), tester.in_percent(gap)
         else:
-            checks = [self._tests(flexible, failures(flexible))] if flexible else []
             ratios = _possible(rates(fit)).ratios(level)
             tests = replace(
-                self._tests(fit, caution),
-                checks=[(Caution.FLEXIBLE_FIT, each) for each in checks],
-                two_sided=gap.two_sided,
-                is_against=gap.value > 0,
+                self._tests(fit, caution), two_sided=gap.two_sided, is_against=gap.value > 0
             )
+        plain = analysis.plain_gap() + (np.nan if self.amount and self.amount.has_zeros else 0)
         return Estimates(
             tests=replace(tests, is_lopsided=is_lopsided(self.members, self.left_out)),
             gap=gap.figures(level),
@@ -62,11 +61,11 @@ class ProbableGroup:
             fit=fit.effects,
             adjustment=None
             if analysis is self.raw
-            else Adjustment(method="regression", compared=fit.n, compared_gap=fit.raw_gap),
+            else Adjustment.by_regression("regression", Regressed(fit, plain, [], None)),
         )
 
     def _cautions(self, fit: FitResult) -> Ints:
-        rate = self.raw.overlap.total / np.maximum(self.raw.overlap.n, 1)
+        rate = self.raw.overlap.used.total / np.maximum(self.raw.overlap.used.n, 1)
         is_sparse = self.members.min(axis=0) * np.minimum(rate, 1 - rate) < _EVENTS
         few = np.where(is_sparse & (not self.amount), Caution.FEW_EVENTS, Caution.NONE)
         is_thin = 2 * fit.n1 < self.raw.finding.n1

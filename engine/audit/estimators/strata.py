@@ -61,6 +61,8 @@ class MantelHaenszel:
             adjustment=Adjustment(
                 method="strata",
                 compared=n1 + n2,
+                compared1=n1,
+                used=n1 + n2,
                 compared_gap=divide(a1, n1) - divide(a2, n2),
                 shortfall=strata.shortfall,
                 marginal_effect=strata.marginal_effect,

@@ -56,6 +56,8 @@ class Amounts(Narrator):
 
     def terms(self) -> list[str]:
         logs = ", in logarithms, so a gap is between geometric means" if self.roles.log else ""
+        if self.about.has_zeros:
+            logs = ", as a ratio of plain means, since some are 0"
         return [
             f"Outcome: {self.name}{logs}; {self.roles.worse} is worse",
             f"Threshold: {f'a gap of {self._threshold}' if self._threshold else 'any gap'}",
@@ -72,7 +74,12 @@ class Amounts(Narrator):
 
     def method(self) -> list[str]:
         method = [ESTIMATORS["amount", None].method(self.judging)]
-        if self.roles.log:
+        if self.about.has_zeros:
+            method.append(
+                "Some amounts are 0, so a gap is the percentage between two plain means, by "
+                "Poisson pseudo-likelihood."
+            )
+        elif self.roles.log:
             method.append("In logarithms, a gap is the percentage between two geometric means.")
         if self.about.controls:
             method.append(ESTIMATORS["amount", self.about.estimator].method(self.judging))
@@ -87,8 +94,9 @@ class Amounts(Narrator):
     def recount(self, finding: Finding) -> str:
         of, sides = self.manifest.recount, (finding.protected, finding.reference)
         assert of and of.amount
-        means = recount_sql(sides, finding.context, of.amount, of.weight, is_logged=self.roles.log)
-        return with_expected(means, finding.coefficients, sides[0], of.weight, is_logistic=False)
+        scale = {"is_logged": self.roles.log, "has_zeros": self.about.has_zeros}
+        means = recount_sql(sides, finding.context, of.amount, of.weight, **scale)
+        return with_expected(means, finding.coefficients, sides[0], of.weight, self.about.link)
 
     def lead(self, finding: Finding) -> like_for_like.Lead | None:
         write = partial(self.gap, finding)
@@ -108,7 +116,7 @@ class Amounts(Narrator):
             facts += [("test", test), ("how found", self.origin(finding))]
         return [
             *(lead.blocks(self.full) if lead else ()),
-            *(Facts(facts), *self._steps(finding), like_for_like.left_out(finding)),
+            *(Facts(facts), *self._steps(finding), self.fitted(finding)),
             *(reader.raw_verdict(finding), reader.reading(finding), reader.edges(finding)),
         ]
 
@@ -127,7 +135,13 @@ class Amounts(Narrator):
         if not math.isnan(spread.standardised):
             raw.append(f"effect size {abs(spread.standardised):.2f} (Cohen's d)")
         if not math.isnan(p := finding.raw.p):
-            test = "clustered" if self.roles.cluster else "Welch"
+            test = (
+                "clustered"
+                if self.roles.cluster
+                else "Poisson"
+                if self.about.has_zeros
+                else "Welch"
+            )
             raw.append(f"{test} {p_phrase(p, finding.rounded)}")
         quarters = ", ".join(map(percent, spread.quarters))
         share = percent(finding.sides[0].n / finding.n)
@@ -135,6 +149,7 @@ class Amounts(Narrator):
             *like_for_like.unused_amounts(finding, is_logged=self.roles.log),
             ("mean", "{} against {} ({})".format(*self._means(finding))),
             ("median", "{} against {} ({})".format(*self._means(finding, of_medians=True))),
+            *like_for_like.received(finding, has_zeros=self.about.has_zeros),
             ("raw gap", "; ".join(raw)),
             ("quarters", f"from lowest to highest, the group is {quarters}; overall {share}"),
             *like_for_like.clusters(finding),
@@ -143,7 +158,10 @@ class Amounts(Narrator):
         if abs(spread.cost_to_close) > 0 and finding.caution != "too_few_comparable":
             which = "like-for-like" if finding.adjusted else "raw"
             cost = self.amount(finding, spread.cost_to_close)
-            said = f"{cost} of {self.name}, summed over the group, would close the {which} gap"
+            n, who = finding.controlled.group_compared, "the group"
+            if n and n < finding.sides[0].n:
+                who = f"the group's {n:,} compared records"
+            said = f"{cost} of {self.name}, summed over {who}, would close the {which} gap"
             is_shown = finding.significant or finding.verdict == "flagged" or not self.judging.level
             entries.append(("cost", said if is_shown else f"{said}, if it is real"))
         return entries

@@ -32,6 +32,7 @@ _CAUTIONS = {
     "side, or a few hold most records), so nothing is confirmed or ruled out.",
     "few_events": "One side has too few records for the rarer decision, so nothing is confirmed or "
     "ruled out.",
+    # Only a stored case has these two.
     "flexible_fit": "That is not confirmed when each number is also cut into bands: a straight "
     "line may misjudge a control, as it does a cut-off.",
     "may_hide_gap": "With straight lines its size is within the threshold. That is not confirmed "
@@ -54,7 +55,7 @@ CLUSTERS = (
     "Errors come from the jackknife over clusters, with Student's t on as many degrees of freedom "
     "as the clusters' sizes allow. They are never smaller than for independent records."
 )
-_BY_STRATA = "by strata (Mantel-Haenszel)"
+_METHODS = {"strata": "by strata (Mantel-Haenszel)", "linear": "by regression, with no added terms"}
 
 
 def held_constant(manifest: Manifest) -> list[str]:
@@ -62,7 +63,7 @@ def held_constant(manifest: Manifest) -> list[str]:
     named = Labels.of(manifest.heading.label).column
     lines = [f"Related records: those with the same {cluster}"] if cluster else []
     if about.controls:
-        how = _BY_STRATA if about.estimator == "strata" else "by regression"
+        how = _METHODS.get(about.estimator or "", "by regression")
         why = f", as {about.why}" if about.why else ""
         lines[:0] = [
             f"Held constant: {', '.join(map(named, about.controls))}",
@@ -141,13 +142,29 @@ def caution(finding: Finding) -> str:
     )
 
 
+def forms(finding: Finding, write: Callable[[float], str], *, full: bool) -> str:
+    """Say what a regression added, and on a page how each control entered. `write` writes a gap."""
+    if not finding.final.gap:
+        return ""
+    own = [f"{x.control} {x.form}" for x in finding.forms if not x.added]
+    added = [f"{x.control} {x.form}" for x in finding.forms if x.added]
+    sentences = [f"The regression takes {'; '.join(own)}."] * bool(own and full)
+    if added:
+        sentences.append(f"Added to make the regression fit: {'; '.join(added)}.")
+        plain = finding.controlled.plain_gap
+        if not math.isnan(plain) and write(plain) != write(finding.final.gap.value):
+            sentences.append(f"With no added term the gap would be {write(plain)}.")
+    return " ".join(sentences)
+
+
 def left_out(finding: Finding) -> str:
     """Say which records and which terms a regression did without."""
     if not finding.adjusted:
         return ""
-    terms, sentences = finding.coefficients, []
-    decided = [term for term in terms if term["role"] == "decides"]
-    if lost := int(finding.n - finding.controlled.records_compared):
+    terms, controlled, sentences = finding.coefficients, finding.controlled, []
+    added = {f"{x.control}, {x.form}" for x in finding.forms if x.added}
+    decided = [x for x in terms if x["role"] == "decides" and x["control"] not in added]
+    if lost := int(finding.n - controlled.records_used):
         is_unknown = lost > sum(term["records"] or 0 for term in decided)
         causes = ["a control's number is unknown"] * is_unknown
         if decided:
@@ -156,12 +173,18 @@ def left_out(finding: Finding) -> str:
             f"Like for like leaves out {counted(lost, 'record')} ({percent(lost / finding.n)}), as "
             f"{', or '.join(causes)}."
         )
+    if alone := [term for term in terms if term.get("one_sided")]:
+        sentences.append(f"Only one side is found where {_some(alone)}.")
+        if (n1 := controlled.group_compared or 0) < finding.sides[0].n:
+            sentences.append(
+                f"So {n1:,} of the group's {finding.sides[0].n:,} records are compared."
+            )
     is_fitted = bool(finding.adjusted.gap)
-    if is_fitted and (dropped := [term for term in terms if term["role"] == "collinear"]):
+    if is_fitted and not added and (dropped := [x for x in terms if x["role"] == "collinear"]):
         sentences.append(f"Dropped, as the other terms already hold them: {_some(dropped)}.")
     sizes = Counter(term["control"] for term in terms)
     idle = [x["control"] for x in terms if x["role"] == "base" and sizes[x["control"]] == 1]
-    if is_fitted and idle:
+    if is_fitted and (idle := [name for name in idle if name not in added]):
         sentences.append(
             f"Nothing is held constant by {enumerated(idle)}: it is the same, or unknown, in every "
             "record compared."
@@ -184,8 +207,16 @@ def left_out_shares(finding: Finding) -> list[str]:
 
 
 def unused_amounts(finding: Finding, *, is_logged: bool) -> list[tuple[str, str]]:
-    shares, why = left_out_shares(finding), "unknown, or not above 0" if is_logged else "unknown"
+    shares, why = (
+        left_out_shares(finding),
+        "unknown, or too low for --log" if is_logged else "unknown",
+    )
     return [("left out", f"{' against '.join(shares)}, whose amount is {why}")] if shares else []
+
+
+def received(finding: Finding, *, has_zeros: bool) -> list[tuple[str, str]]:
+    shares = (percent(side.received / side.n) for side in finding.sides)
+    return [("received any", " against ".join(shares))] if has_zeros else []
 
 
 def clusters(finding: Finding) -> list[tuple[str, str]]:

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -191,6 +191,11 @@ class Narrator(ABC):
             id=finding.id if self.shows_ids else None,
             blocks=list(filter(None, blocks)),
         )
+
+    def fitted(self, finding: Finding) -> str:
+        """Say what a regression added, and what it did without."""
+        forms = like_for_like.forms(finding, partial(self.gap, finding), full=self.full)
+        return f"{forms} {like_for_like.left_out(finding)}".strip()
 
     @property
     def scale(self) -> str:

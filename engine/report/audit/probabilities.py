@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from faircube.engine.audit.estimates import flag_rule
 from faircube.engine.report.audit import like_for_like
@@ -14,6 +15,7 @@ from faircube.engine.report.charts import Chart, Intervals
 from faircube.engine.report.wording import percent, points, ratio
 from faircube.engine.result.finding import Estimate, Figure, Finding
 from faircube.engine.result.findings import AuditFindings, Findings
+from faircube.engine.result.manifest import About
 from faircube.sql import quoting
 from faircube.sql.expected import expected_sql, is_fitted, members_sql
 
@@ -34,11 +36,11 @@ _FLAT = (
 )
 
 
-def counting_sql(finding: Finding, outcome: str, weight: str | None) -> str:
+def counting_sql(finding: Finding, outcome: str, weight: str | None, about: About) -> str:
     """Write the SQL that gives a finding's members, and its gap from its coefficients."""
     gap, terms = None, finding.coefficients
-    if is_fitted(terms):
-        residual = f"({outcome} - {expected_sql(terms, is_logistic=False)})"
+    if is_fitted(terms) and not about.has_zeros:
+        residual = f"({outcome} - {expected_sql(terms, 'identity')})"
         gap = "controlled_gap" if finding.adjusted else "gap", residual
     return members_sql(finding.chances, finding.context, weight, gap)
 
@@ -89,7 +91,8 @@ class Probabilities(Narrator):
         of = self.manifest.recount
         assert of
         outcome = of.amount or quoting.indicator(of.adverse)
-        return counting_sql(finding, f"LN({outcome})" if self.roles.log else outcome, of.weight)
+        outcome = f"LN({outcome})" if self.roles.log else outcome
+        return counting_sql(finding, outcome, of.weight, self.about)
 
     def label(self, finding: Finding) -> str:
         return f"estimate, {super().label(finding)}"
@@ -102,7 +105,9 @@ class Probabilities(Narrator):
             reading = _FLAT.format(", beside the controls," if gap else "")
         is_outside = gap.lower > bounds.upper + 1e-9 or gap.upper < bounds.lower - 1e-9
         said = "The estimate lies outside the bounds, so its assumptions do not hold here."
-        return [Facts(self._facts(finding)), Line(said, "warning") if is_outside else None, reading]
+        warning = Line(said, "warning") if is_outside else None
+        forms = like_for_like.forms(finding, partial(self.gap, finding), full=self.full)
+        return [Facts(self._facts(finding)), warning, forms if finding.adjusted else None, reading]
 
     def _facts(self, finding: Finding) -> list[tuple[str, str]]:
         sides, bounds = finding.sides, finding.bounds

@@ -118,7 +118,7 @@ class Rates(Narrator):
         sides, of = (finding.protected, finding.reference), self.manifest.recount
         assert of
         counts = sides_sql("an", sides, of.where(finding.context), of.adverse, of.weight)
-        return with_expected(counts, finding.coefficients, sides[0], of.weight, is_logistic=True)
+        return with_expected(counts, finding.coefficients, sides[0], of.weight, "logit")
 
     def lead(self, finding: Finding) -> like_for_like.Lead | None:
         if not rate_facts.is_estimated(finding):
@@ -205,7 +205,7 @@ class Rates(Narrator):
         if is_bounded and math.isinf(size.value) and size.lower > 0:
             value, limits = f"At least {lower}", f"; a {level * 100:g}% interval with no upper end"
         said = f"{self._meaning(measure, value)} ({measure}{limits})."
-        is_like = self.about.estimator == "regression" or self.reader.is_confirmed
+        is_like = self.about.estimator not in (None, "strata") or self.reader.is_confirmed
         return f"Raw: {said}" if finding.adjusted and is_like else said
 
     def _people(self, finding: Finding) -> str | None:
@@ -241,8 +241,8 @@ class Rates(Narrator):
         return f"Like for like: {self._meaning(measure, value)}; {p_phrase(like.p)}."
 
     def _compared(self, finding: Finding) -> str | None:
-        if not finding.adjusted or self.about.estimator == "regression":
-            return like_for_like.left_out(finding)
+        if not finding.adjusted or self.about.estimator != "strata":
+            return self.fitted(finding)
         n, left = finding.n, finding.controlled.records_compared
         if left == n:
             return None

@@ -173,7 +173,8 @@ class _Teller:
             "log_impact": f"the group's rate of not “{about.counted}” over its reference's{among}",
             "log_olift": f"the group's odds of “{about.counted}” over its reference's{among}",
             "amount": f"the group's mean {about.outcome} less its reference's",
-            "log_amount": f"the group's geometric mean {about.outcome} over its reference's",
+            "log_amount": f"the group's {'geometric ' * (not about.has_zeros)}mean "
+            f"{about.outcome} over its reference's",
         }[self.scale]
         return meaning + (
             f", like for like by {enumerated(about.controls)}" if about.controls else ""
