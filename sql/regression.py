@@ -177,5 +177,5 @@ def paired_sql(
     return f"""\
 SELECT fit, g, {", ".join(columns)}
 FROM (SELECT{selected}\nFROM {relation} WHERE {quoting.all_of(kept)}) AS own
-JOIN (VALUES {rows}) AS pairing(stratum, cell, fit, g)
-  ON own_stratum = stratum AND own_cell = cell"""
+JOIN (VALUES {rows}) AS pairing(place, cell, fit, g)
+  ON own_stratum = place AND own_cell = cell"""

@@ -88,7 +88,7 @@ _TYPES = {
     ),
     pl.String: (
         *(*_KEYS[:4], *_WORDS, "measure", "verdict", "raw_verdict", "mh_verdict", "caution"),
-        *("controlled_verdict", "controlled_method"),
+        *("controlled_verdict", "controlled_method", "held"),
     ),
 }
 _TYPE_OF = {name: kind for kind, names in _TYPES.items() for name in names}
@@ -103,22 +103,25 @@ _HETEROGENEITY = {
 def public_columns(question: Question, *, is_search: bool, more: Sequence[str] = ()) -> list[str]:
     """List the columns of an audit's findings. `more` go before `significant`."""
     method, clusters = question.controls.method, ("clusters", "design_effect")
+    holds = is_search and question.refined_depth
     parts: list[tuple[object, Sequence[str]]] = [
         (True, _OF_DECISIONS),
         (not is_search, _OF_IMPACT),
         (method == "strata", _OF_STRATA),
         (method, _STRATA_TESTS),
         (method == "strata", ["mh_verdict"]),
-        (method, ["raw_verdict"]),
+        (method or holds, ["raw_verdict"]),
         (True, [*more, "significant"]),
-        (method, _CONTROLLED_DECISIONS),
-        (method or question.cluster or question.design_effect > 1, ["caution"]),
+        (method or holds, _CONTROLLED_DECISIONS),
+        (method or holds or question.cluster or question.design_effect > 1, ["caution"]),
         (question.cluster, clusters),
     ]
     if question.records.amount:
-        parts = [(True, _OF_AMOUNTS), (method, _CONTROLLED_AMOUNTS), (question.cluster, clusters)]
+        parts = [(True, _OF_AMOUNTS), (method or holds, _CONTROLLED_AMOUNTS)]
+        parts.append((question.cluster, clusters))
         parts.append((question.records.amount.has_zeros, RECEIVED))
         parts.append((is_search, ("p_value", "p_adjusted", "headline")))
+    parts.append((holds, ["held"]))
     return [*(name for has, names in parts if has for name in names), *_WORDS]
 
 
@@ -169,6 +172,9 @@ def findings_of(assessed: Assessment) -> pl.DataFrame:
     if family == "shortlist":
         columns |= {"p_value": final.p, "p_adjusted": final.p_adjusted}
         columns |= {"value_past": final.value_past}
+        if held := comparisons.held:
+            names = {row: each.name for row, each in held.items()}
+            columns["held"] = pl.Series(comparisons.rows.context).replace_strict(names)
     elif family == "stepwise":
         columns = {
             k: x for k, x in columns.items() if k not in ("gap_shown", "shows_gap", "significant")
@@ -357,7 +363,7 @@ def with_heterogeneity(overall: pl.DataFrame, found: GroupTests) -> pl.DataFrame
     """Give each group's overall row its test, as a list of one."""
     rows = [{**asdict(test), "left_out": found.strata - test.strata} for test in found.tests]
     table = pl.DataFrame(rows, _HETEROGENEITY).with_columns(
-        scale=pl.lit(found.scale), p_adjusted=pl.Series(found.p_adjusted, nan_to_null=True)
+        scale=pl.Series(found.scales), p_adjusted=pl.Series(found.p_adjusted, nan_to_null=True)
     )
     own = table[overall["group"]].with_columns(protected=overall["protected"])
     return overall.hstack(own.select(heterogeneity=pl.concat_list(pl.struct(pl.all()))))

@@ -1,7 +1,7 @@
 """What an estimator is given: comparisons, and the way to their records."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +14,7 @@ from faircube.engine.progress import Progress, silent
 from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.left_out import count_left_out, has_left_out
 from faircube.engine.records.records import Records
-from faircube.engine.regression.added import Added
+from faircube.engine.regression.added import Added, Held
 from faircube.engine.regression.raw_amounts import Description, describe
 from faircube.engine.regression.samples import Pairing, strata_of
 from faircube.engine.regression.terms import Control
@@ -40,6 +40,7 @@ class Comparisons:
         added: The terms that the regression of all the records added, if these are of a part.
         strata, stratified: The controls as items, and the counts within them.
         layout: Of the encoded records, if a search picked them out to be tested in full.
+        held: By context, the sets and ranges of a search that are held constant too.
         is_screened: They are all the contexts of a search, and so get only the quickest test.
     """
 
@@ -58,6 +59,7 @@ class Comparisons:
     strata: Sequence[BinnedColumn] = ()
     stratified: Stratified | None = None
     layout: Layout | None = None
+    held: Mapping[int, Held] = field(default_factory=dict)
     is_screened: bool = False
     progress: Progress = silent
 
@@ -95,6 +97,7 @@ class Comparisons:
             cluster=self.cluster,
             progress=self.progress,
             layout=self.layout,
+            held=self.held,
         )
 
     @cached_property

@@ -1,5 +1,6 @@
 """What an estimator gives: an array for each figure, with NaN where there is none."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
@@ -80,6 +81,7 @@ class Estimates:
         percent, cost: An amount's gap as a percentage, and the cost of closing it.
         ratios: By the name of each measure.
         effect: The gap on the scale on which gaps are set against each other.
+        rescaling: What turns an amount's effect from a difference to a ratio, or back.
         pooled_error: Its error were every residual of one spread, where that is known.
         fit: The regression behind its errors, which has counted any clusters.
     """
@@ -90,6 +92,7 @@ class Estimates:
     cost: Floats | None = None
     ratios: Mapping[str, Figures] = field(default_factory=dict)
     effect: Estimate | None = None
+    rescaling: Floats | float = math.nan
     pooled_error: Floats | float = 0
     fit: Effects | None = None
     adjustment: Adjustment | None = None

@@ -1,6 +1,6 @@
 """Tests whether each group's gap differs among the strata of --by."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,15 +14,16 @@ from faircube.engine.stats.verdicts import Caution
 
 # With fewer records on a side, an estimate is too far from normal for Cochran's Q.
 LEAST_SIDE = 20
+_SCALES = {False: "difference", True: "log_difference"}
 
 
 @dataclass(frozen=True)
 class GroupTests:
-    """A test for each group, on this `scale`, among so many `strata`."""
+    """A test for each group, each on its scale, among so many `strata`."""
 
     tests: list[Heterogeneity]
     p_adjusted: Floats
-    scale: str
+    scales: list[str]
     strata: int
 
 
@@ -32,8 +33,10 @@ def heterogeneity(question: Question, every: Comparisons, tested: Assessment | N
     p, amount = np.array([test.p for test in tests], dtype=float), question.records.amount
     if (is_tested := ~np.isnan(p)).any():
         p[is_tested] = adjusted(p[is_tested], question.judging.multiplicity, int(is_tested.sum()))
-    scale = "odds_ratio" if not amount else "log_difference" if amount.is_logged else "difference"
-    return GroupTests(tests, p, scale, len(every.counts.contexts) - 1)
+    scales = [
+        "odds_ratio" if not amount else _SCALES[amount.is_logged != x.is_rescaled] for x in tests
+    ]
+    return GroupTests(tests, p, scales, len(every.counts.contexts) - 1)
 
 
 def _test(
@@ -60,4 +63,11 @@ def _test(
     is_usable &= tested.comparisons.rows.group == group
     cautious = np.fmax(effect.error, tested.final.estimates.pooled_error)
     freedom = np.minimum(effect.freedom, smaller - 1 if amount else smaller * np.inf)
-    return of_estimates(*(x[is_usable] for x in (effect.centre, effect.error, cautious, freedom)))
+    figures = np.array([effect.centre, effect.error, cautious])[:, is_usable]
+    test = of_estimates(*figures, freedom[is_usable])
+    rescaling = np.broadcast_to(tested.final.estimates.rescaling, len(is_usable))[is_usable]
+    if test.p is None or np.isnan(rescaling).any():
+        return test
+    # One ratio everywhere is many differences, and one difference is many ratios.
+    other = of_estimates(*(figures * rescaling), freedom[is_usable])
+    return replace(other, is_rescaled=True) if other.p and other.p > test.p else test

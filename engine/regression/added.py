@@ -37,6 +37,20 @@ class Added:
     has_slopes: bool = False
     has_levels: bool = True
 
+    def named(self, controls: Sequence[Control]) -> str:
+        return controls[self.places[0]].column.name
+
+
+@dataclass(frozen=True, kw_only=True)
+class Held(Added):
+    """The parts of a context's own sets and ranges. `stratum` is SQL over the encoded records."""
+
+    name: str
+    stratum: str
+
+    def named(self, controls: Sequence[Control]) -> str:
+        return self.name
+
 
 # Each round adds one term to each of some fits.
 Round = Mapping[Added, Bools]
@@ -187,7 +201,7 @@ def bands(parts: Parts, starts: Ints, *, has_slopes: bool = False) -> Added:
 
 def cells(one: Parts, other: Parts) -> Added:
     first, second = one.coding(), other.coding()
-    items = tuple(_both(pair) for pair in product(first.items, second.items))
+    items = tuple(all_items(pair) for pair in product(first.items, second.items))
     level = f"CAST({first.sql} AS INTEGER) * {len(second.items)} + {second.sql}"
     form = f"{'in bands, ' if one.control.line else ''}apart for {other.each}"
     return Added((one.at, other.at), form, Coding(items, level))
@@ -201,7 +215,7 @@ def slopes(of: Parts, by: Parts) -> Added:
 def corner(parts: Sequence[Parts], ways: Sequence[int], place: Sequence[int]) -> Added:
     """Give a step: in one control, or where two are both past an edge."""
     items, tests = zip(*map(Parts.side, parts, place, ways), strict=True)
-    where, places = _both(items), tuple(each.at for each in parts)
+    where, places = all_items(items), tuple(each.at for each in parts)
     coding = _beside_the_rest([where], [" AND ".join(tests)])
     return Added(
         places,
@@ -217,7 +231,7 @@ def _value(control: Control, x: float) -> Predicate:
     )
 
 
-def _both(items: Sequence[Predicate]) -> Predicate:
+def all_items(items: Sequence[Predicate]) -> Predicate:
     return Predicate(" AND ".join(x.sql for x in items), " and ".join(x.words for x in items))
 
 

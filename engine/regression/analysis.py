@@ -96,8 +96,9 @@ class Analysis:
         by_cluster: bool,
         by_likelihood: bool = False,
         inherited: Sequence[Added] = (),
+        held: Round | None = None,
     ) -> Analysis:
-        chosen = choose(rows, controls, by_cluster=by_cluster, inherited=inherited)
+        chosen = choose(rows, controls, by_cluster=by_cluster, inherited=inherited, held=held)
         overlap = _overlap(design_of(rows, controls, chosen.rounds), controls)
         design, is_empty = _padded(overlap)
         found = fit(design, _start(design, overlap, chosen.fit))
@@ -130,13 +131,13 @@ class Analysis:
 
     @property
     def has_added(self) -> Bools:
-        own = [fits for each in self.rounds for fits in each.values()]
+        own = [fits for each in self.rounds for x, fits in each.items() if x.places]
         return np.asarray(np.any([np.zeros(self.rows.fits, dtype=bool), *own], axis=0))
 
     def plain_gap(self) -> Floats:
         """Give the gap with no added term, where any was added."""
         unknown = np.full(self.rows.fits, np.nan)
-        if not self.rounds:
+        if not self.has_added.any():
             return unknown
         overlap = _overlap(plain_design(self.rows, self.controls), self.controls)
         design = _padded(overlap)[0]

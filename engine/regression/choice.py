@@ -29,7 +29,7 @@ _LEVELS_IN_A_PAIR, _CELLS, _WIDER = 300, 3_000, 400
 
 
 @dataclass(frozen=True)
-class Chosen:
+class Choice:
     """The added terms, and a rough fit with them."""
 
     rounds: list[Round]
@@ -49,16 +49,21 @@ class _Candidate:
 
 
 def choose(
-    rows: Design, controls: Sequence[Control], *, by_cluster: bool, inherited: Sequence[Added] = ()
-) -> Chosen:
+    rows: Design,
+    controls: Sequence[Control],
+    *,
+    by_cluster: bool,
+    inherited: Sequence[Added] = (),
+    held: Round | None = None,
+) -> Choice:
     """Add terms until none gains. `inherited` are those that all the records together needed."""
     everyone = np.ones(rows.fits, dtype=bool)
     lone = list(filter(None, map(added.lone_values, controls)))
-    rounds: list[Round] = [{term: everyone} for term in lone]
+    rounds: list[Round] = [*filter(None, [held]), *({term: everyone} for term in lone)]
     parts = [Parts(each) for each in controls if not each.is_fixed]
     parts = [each for each in parts if each.fine.levels > 1]
     if len(parts) < 2 and not any(each.control.line for each in parts):
-        return Chosen(rounds)
+        return Choice(rounds)
     n, total = rows.sums(["1", "y"]).whole.T
     events = np.minimum(total, n - total) if rows.is_logistic else n
     width = design_of(rows, controls).width
@@ -66,7 +71,7 @@ def choose(
         more = len(term.levels.items) * (term.has_slopes + term.has_levels)
         if (can := events >= _EVENTS_TO_INHERIT * (width + more)).any():
             rounds, width = [*rounds, {term: can}], width + more
-    sample, is_open, last = _sample(rows, controls, by_cluster), everyone, None
+    sample, is_open, last = _sample(rows, controls, by_cluster, bool(held)), everyone, None
     for _ in range(limits.ADDED_TERMS):
         # A fit that needed nothing in one round needs nothing in the next.
         some = sample if is_open.all() else sample.where(f"{sample.lookup(1.0 * is_open)} = 1")
@@ -77,17 +82,17 @@ def choose(
         if not (best := _best(found, parts, rounds, is_open, by_cluster)):
             break
         rounds, is_open = [*rounds, best], np.logical_or.reduce(list(best.values()))
-    return Chosen(rounds, last)
+    return Choice(rounds, last)
 
 
-def _sample(rows: Design, controls: Sequence[Control], by_cluster: bool) -> Design:
+def _sample(rows: Design, controls: Sequence[Control], by_cluster: bool, is_held: bool) -> Design:
     """Merge like rows, and thin those of each long fit. A survey's weights play no part."""
     weight = "1" if rows.is_survey else rows.weight
     rows, lengths = replace(rows, weight=weight, is_survey=False), replace(rows, weight="1")
     if lengths.sums(["1"]).whole.max() <= limits.CHOSEN_ON:
         return rows
     numbers = ["g", "y", *(rows.rivals or ()), *(x for c in controls for x in _columns(c))]
-    numbers = list(dict.fromkeys(numbers))
+    numbers = list(dict.fromkeys(numbers + ["stratum"] * is_held))
     select = sql.thinned_sql(
         rows.relation, numbers, ["unit"] * by_cluster, weight, limits.CHOSEN_ON
     )
@@ -182,9 +187,8 @@ def _of_one(parts: Parts, sums: Floats) -> Iterator[_Candidate]:
     starts, every = parts.starts, np.arange(parts.fine.levels)
     coarse = np.add.reduceat(sums, starts, axis=2)
     yield _of_levels(coarse, 2, len(starts), partial(added.bands, parts, starts))
-    if len(every) > len(starts):
-        if not 0 < len(parts.number.codes) < len(every):
-            yield _of_levels(sums, 2, len(every), partial(added.bands, parts, every))
+    if len(every) > len(starts) and not 0 < len(parts.number.codes) < len(every):
+        yield _of_levels(sums, 2, len(every), partial(added.bands, parts, every))
     if len(every) > 3 * len(starts):
         within = sums[:, :, None] * (
             np.searchsorted(starts, every, "right") - 1 == np.c_[: len(starts)]

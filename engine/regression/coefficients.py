@@ -104,16 +104,16 @@ def coefficients_of(analysis: Analysis) -> pl.DataFrame:
             parts.append(levels(factor, name, control.levels.items))
     for factor, terms in slots(analysis.rounds):
         for term, has_it in terms.items():
-            control, items = analysis.controls[term.places[0]], term.levels.items
-            name = f"{control.column.name}, {term.form}"
-            if factor.is_slope and (number := control.number):
+            of, items = term.named(analysis.controls), term.levels.items
+            name = f"{of}, {term.form}" if term.places else of
+            if factor.is_slope and (number := analysis.controls[term.places[0]].number):
                 start = design.places[factor].start
                 x = f"{number.ordinary(number.sql)} - {literal(number.centre)}"
                 part = rows(
                     slice(start, start + len(items)),
                     number.scale,
                     control=name,
-                    term=[f"{control.column.name}, where {item.words}" for item in items],
+                    term=[f"{of}, where {item.words}" for item in items],
                     sql=[f"COALESCE(CASE WHEN {item.sql} THEN {x} END, 0)" for item in items],
                     role="number",
                 ).drop_nulls("estimate")
@@ -129,7 +129,7 @@ def terms_of(analysis: Analysis) -> pl.DataFrame:
     controls, everyone = analysis.controls, np.ones(analysis.rows.fits, dtype=bool)
     terms = [(each.column.name, _form(each), False, everyone) for each in controls]
     for added in analysis.rounds:
-        terms += ((controls[x.places[0]].column.name, x.form, True, y) for x, y in added.items())
+        terms += ((x.named(controls), x.form, bool(x.places), y) for x, y in added.items())
     rows = [(*said, np.flatnonzero(fits).tolist()) for *said, fits in terms]
     table = pl.DataFrame(rows, ["control", "form", "added", "fit"], orient="row")
     return table.explode("fit") if rows else table

@@ -25,6 +25,7 @@ class Effects(Columnar):
         covariance: [fit, 3, 3], of b, observed and expected.
         skewness: That of b.
         pooled_skewness: The same for least squares, were every residual of one shape.
+        level: The group's mean amount, with each record weighed as it is in b.
         squares: The sum of squared residuals.
         model_error: That of b for least squares, were every residual of one spread.
         sizes: [fit, side], the sum of the clusters' squared sizes.
@@ -39,6 +40,7 @@ class Effects(Columnar):
     covariance: Floats
     skewness: Floats
     pooled_skewness: Floats
+    level: Floats
     squares: Floats
     model_error: Floats
     clusters: Floats
@@ -100,7 +102,7 @@ def effects_of(found: Fit, member: str, *, by_cluster: bool) -> Effects:
     rows = rows.with_columns(u=_residual(found))
     totals = ["u * q * u * q * u * q", "e * e / v", f"{member} * y", "1"]
     shapes = ["e * e * e / (v * SQRT(v))", "q * q * q * v * SQRT(v)", "q * q * v"]
-    totals += [] if design.is_logistic else shapes
+    totals += [] if design.is_logistic else [*shapes, f"q * g * v * {design.amount}"]
     sums = rows.sums([*_products([f"u * {each}" for each in influences]), *totals]).whole
     covariance, (cubes, squares, observed, n, *more) = _square(sums), sums[:, -len(totals) :].T
     pooled_skewness = np.zeros(design.fits)
@@ -118,6 +120,7 @@ def effects_of(found: Fit, member: str, *, by_cluster: bool) -> Effects:
         covariance=covariance,
         skewness=_skewness(cubes, covariance[:, 0, 0]),
         pooled_skewness=pooled_skewness,
+        level=more[3] if more else unknown,
         squares=squares,
         model_error=np.sqrt(np.abs(found.equations.inverse[:, -1, -1]) * squares / freedom),
         clusters=unknown,

@@ -12,7 +12,7 @@ from faircube.engine.regression.coefficients import coefficients_of, terms_of
 from faircube.engine.regression.design import Design
 from faircube.engine.regression.samples import Pairing, samples
 from faircube.engine.regression.terms import Control
-from faircube.engine.stats.tables import Floats
+from faircube.engine.stats.tables import Bools, Floats
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,18 @@ def regress(
     report(0)
     amount = compared.records.amount
     for rows in samples(compared, controls, amount.link if amount else "logit"):
+        contexts = compared.context[sum(map(len, mains)) :][: rows.fits]
+        held: dict[Added, Bools] = {}
+        for context in np.intersect1d(contexts, list(compared.held)):
+            term = compared.held[context]
+            held[term] = held.get(term, False) | (contexts == context)
         analysis = Analysis.of(
             rows,
             controls,
             by_cluster=bool(compared.cluster),
             by_likelihood=bool(compared.layout),
             inherited=inherited,
+            held=held,
         )
         mains.append(analysis.finding)
         report(0.6)

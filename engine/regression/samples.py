@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from faircube.engine.counting.contexts import Contexts, Counts
 from faircube.engine.counting.strata import stratum_sql
 from faircube.engine.progress import Progress
 from faircube.engine.records.records import Records
+from faircube.engine.regression.added import Held
 from faircube.engine.regression.design import Design
 from faircube.engine.regression.terms import BANDS, Control
 from faircube.engine.stats.tables import Ints
@@ -32,7 +33,7 @@ _FITS = 2_000
 class Pairing:
     """Comparisons: all in everyone, all in strata of --by, or all in contexts of a search.
 
-    A search has a `layout`, and its encoded records carry the working columns.
+    A search has a `layout`, whose records carry the working columns. `held` is by context.
     """
 
     records: Records
@@ -45,6 +46,7 @@ class Pairing:
     cluster: Column | None
     progress: Progress
     layout: Layout | None = None
+    held: Mapping[int, Held] = field(default_factory=dict)
 
 
 def working_columns(
@@ -106,7 +108,9 @@ def samples(compared: Pairing, controls: Sequence[Control], link: Link) -> Itera
         if compared.layout:
             names = [*working.columns, *working.layers[0]]
             tests = compared.counts.contexts.tests(compared.context[batch])
-            members, keys = within_sql(compared.layout, tests, names), ("context", "outcome // 2")
+            strata = {row: compared.held[row].stratum for row in tests if compared.held}
+            members = within_sql(compared.layout, tests, names, strata)
+            names, keys = names + ["stratum"] * bool(strata), ("context", "outcome // 2")
             kept = [f"z{each.at} IS NOT NULL" for each in controls if each.line]
             select = sql.paired_sql(members, {x: x for x in names}, keys, kept, pairing)
         else:
@@ -128,15 +132,16 @@ def strata_of(contexts: Contexts) -> Ints:
     return np.where(contexts.depth > 0, codes @ np.cumprod([1, *(sizes + 1)])[:-1], 0)
 
 
-def cells_of_fit(controls: Sequence[Control], groups: int = 1) -> int:
+def cells_of_fit(controls: Sequence[Control], groups: int = 1, held: int = 1) -> int:
     """About how many sums the equations of one fit hold, with room for added terms."""
-    *smaller, largest = sorted([1, *(len(c.levels.items) for c in controls if c.levels)])
+    *smaller, largest = sorted([held, *(len(c.levels.items) for c in controls if c.levels)])
     others = sum(smaller) + groups + 1 + sum(BANDS // 2 for c in controls if not c.is_fixed)
     return (largest + others) * others
 
 
 def _batches(compared: Pairing, controls: Sequence[Control]) -> list[Ints]:
-    share = max(cells_of_fit(controls) / limits.REGRESSION_CELLS, 1 / _FITS)
+    held = max((len(each.levels.items) for each in compared.held.values()), default=1)
+    share = max(cells_of_fit(controls, held=held) / limits.REGRESSION_CELLS, 1 / _FITS)
     load = np.maximum(compared.size / max(compared.records.ledger.used, _RECORDS), share)
     batch = np.ceil(np.cumsum(np.minimum(load, 1)) - 1e-9)
     return np.split(np.arange(len(load)), np.flatnonzero(np.diff(batch)) + 1)

@@ -60,6 +60,7 @@ class Estimate:
 class Controlled:
     """How a like-for-like estimate was made. `compared_gap` is the raw one in `records_used`."""
 
+    controlled_method: str | None
     records_compared: int
     group_compared: int | None
     records_used: int
@@ -134,6 +135,7 @@ class Finding:
     Attributes:
         protected, reference, context: Predicates; or for groups of probabilities, their names.
         step: Its step of a funnel, which makes this `gap_share` of the whole gap.
+        held: The columns of its sets and ranges, if `adjusted` holds them constant.
         measure, size: What a decision was judged by, and its figure.
         gap_shown, shows_gap, significant: As in `Judged`.
         share: Its part of a search's error budget.
@@ -151,6 +153,7 @@ class Finding:
     raw: Estimate
     adjusted: Estimate | None
     controlled: Controlled
+    held: str | None
     measure: str | None
     size: Figure
     verdict: str | None
@@ -196,7 +199,9 @@ class Finding:
             row = {**row, **{ours: row[theirs] for ours, theirs in _OF_PRESENCE.items()}}
         size = _figure(row, "value", "lower", "upper")
         gap = _figure(row, "slift_d") if "slift_d" in row else _figure(row, "gap", "lower", "upper")
-        is_adjusted = about.controls and row.get("controlled_verdict", row["verdict"])
+        is_adjusted = (about.controls or row.get("held")) and row.get(
+            "controlled_verdict", row["verdict"]
+        )
         quarters = [_number(row, f"quarter{at + 1}") for at in range(QUARTERS)]
         return _read(
             cls,

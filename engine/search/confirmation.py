@@ -36,23 +36,25 @@ def confirm(
 
 
 def against_overall(tested: Assessment, overall: Assessment | None) -> Floats:
-    """Give the z-score of each like-for-like gap against that of all the records, itself included.
+    """Give the z-score of each estimated gap against that of all the records, itself included.
 
-    The screen rests on one fit to all the records, and may see a pocket where that fit is poor.
+    The screen rests on one fit to all the records, and may see a pocket where that fit is poor. An
+    amount's is the lesser of two, as a difference and as a ratio.
     """
     comparisons = tested.comparisons
-    if not (tested.adjusted and overall and comparisons.judging.level):
+    if not (tested.final.estimates.gap and overall and comparisons.judging.level):
         return np.full(len(comparisons.rows), np.nan)
-    whole = np.full((2, len(comparisons.groups)), np.nan)
-    whole[:, overall.comparisons.rows.group] = _harm(overall)
-    (centre, variance), (theirs, their_variance) = _harm(tested), whole[:, comparisons.rows.group]
-    return np.asarray(
-        (centre - theirs) / np.sqrt(np.fmax(variance - their_variance, variance * _LEAST_APART))
-    )
+    whole = np.full((2, 2, len(comparisons.groups)), np.nan)
+    whole[..., overall.comparisons.rows.group] = _harm(overall)
+    (centre, error), (theirs, their_error) = _harm(tested), whole[..., comparisons.rows.group]
+    apart = np.sqrt(np.fmax(error**2 - their_error**2, error**2 * _LEAST_APART))
+    return np.asarray(np.fmin(*((centre - theirs) / apart)))
 
 
-def _harm(assessed: Assessment) -> tuple[Floats, Floats]:
-    """Give each gap, turned so that more is worse, and the variance that its interval implies."""
+def _harm(assessed: Assessment) -> Floats:
+    """Give [gap or error, scale, comparison]. A gap is turned so that more is worse."""
     amount, estimates = assessed.comparisons.records.amount, assessed.final.estimates
     figures = amount.harm * np.array(estimates.gap) if amount else np.log(estimates.ratios["olift"])
-    return figures[0], ((figures[2] - figures[1]) / (2 * ndtri(assessed.allowance.alpha / 2))) ** 2
+    error = np.abs((figures[2] - figures[1]) / (2 * ndtri(assessed.allowance.alpha / 2)))
+    own = np.array([figures[0], error])
+    return np.stack([own, own * estimates.rescaling], axis=1)

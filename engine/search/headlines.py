@@ -86,8 +86,8 @@ class HeadlineRule:
         if self.parts:
             sides = self._sides(group, candidates, np.zeros_like(candidates.context))
             strength = score(self.screening.screen.strength(*sides), candidates.share)
-            _, is_turned = self.inside(group, candidates)
-            least[np.where(is_turned, -1, 1) * candidates.refitted < critical] = -np.inf
+        _, is_turned = self.inside(group, candidates)
+        least[np.where(is_turned, -1, 1) * candidates.refitted < critical] = -np.inf
         ranked = np.argsort(-strength, kind="stable")
         if self.parts:
             # Were the best held to the full bar on every item, a diluted parent would be named.

@@ -13,12 +13,13 @@ from faircube.engine.progress import Progress, Step
 from faircube.engine.search.confirmation import against_overall, confirm
 from faircube.engine.search.family import SearchFamily
 from faircube.engine.search.headlines import MOST_CANDIDATES, HeadlineRule, candidates_of
+from faircube.engine.search.holding import hold, pooling
 from faircube.engine.search.screened import Screened
 from faircube.engine.search.shortlist import Picked, pick
 from faircube.engine.search.summary import SearchSummary
 from faircube.engine.stats.contrast import critical_z
 from faircube.engine.stats.evidence import value_past
-from faircube.engine.stats.tables import Bools, Floats
+from faircube.engine.stats.tables import Bools, Floats, Ints
 from faircube.engine.stats.verdicts import Caution, Verdict
 
 
@@ -72,8 +73,9 @@ class SearchJudge:
             confirmed = columns.findings_of(tested).with_columns(position=own)
             frame = pl.concat([confirmed, frame], how="diagonal_relaxed")
         progress(Step.JUDGING.at(0.6))
+        before = verdicts == Verdict.FLAGGED
+        frame, strength = self._held(frame, verdicts, effects, refitted)
         flagged, leads = verdicts == Verdict.FLAGGED, verdicts == Verdict.LEAD
-        strength = self._strengths(flagged, effects, refitted).gather(frame["position"])
         # Sums of fractions differ in their last digits from run to run.
         p = pl.col("p_value").round_sig_figs(6) if picked else pl.col("p_value")
         frame = frame.with_columns(
@@ -91,7 +93,8 @@ class SearchJudge:
             tested=family.size,
             repeats=family.repeats,
             flagged=int(flagged.sum()),
-            explained=int((raw & ~flagged).sum()),
+            explained=int((raw & ~before).sum()),
+            pooled=int((before & ~flagged).sum()),
             leads=int(leads.sum()),
             headlines=strength.count(),
             echoes=self._echoes(leads),
@@ -101,6 +104,31 @@ class SearchJudge:
             untested=int(raw.sum() - raw[picked.rows].sum()) if picked else 0,
             left_over=picked.left_over if picked else 0,
         )
+
+    def _held(
+        self, frame: pl.DataFrame, verdicts: Ints, effects: Floats, refitted: Floats
+    ) -> tuple[pl.DataFrame, pl.Series]:
+        """Hold what refined flags and headlines pool. Change their `verdicts`; give strengths."""
+        family, parts, question = self._family, self._screened.parts, self._question
+        contexts, rows = family.searched.counts.contexts, family.rows.context
+        is_open, strength = verdicts == Verdict.FLAGGED, None
+        wanted = np.flatnonzero(is_open)[contexts.has_refined_item(rows[is_open])]
+        while strength is None or wanted.size:
+            is_open[wanted] = False
+            pooled = pooling(question, parts, contexts, rows[wanted]) if parts else {}
+            own = wanted[np.isin(contexts.items[rows[wanted]], list(pooled)).any(axis=1)]
+            if parts and own.size:
+                is_own, overall = pl.col("position").is_in(own), self._screened.planned.overall
+                p = frame.filter(is_own).sort("position")["p_value"].to_numpy()
+                tested = hold(question, family, parts, pooled, picked=own, p=p, overall=overall)
+                verdicts[own] = tested.final.judged.verdicts
+                held = columns.findings_of(tested).with_columns(position=own)
+                frame = pl.concat([held, frame.filter(~is_own)], how="diagonal_relaxed")
+            if strength is None or (verdicts[own] != Verdict.FLAGGED).any():
+                strength, standing = self._strengths(verdicts == Verdict.FLAGGED, effects, refitted)
+            is_new = (is_open & ~np.isnan(strength)).any()
+            wanted = np.flatnonzero(is_open & standing & is_new)
+        return frame, pl.Series(strength, nan_to_null=True).gather(frame["position"])
 
     def _raw(self) -> tuple[Bools, Assessment | None]:
         """Test the raw counts of the rows that are kept. An amount has no such quick test."""
@@ -146,13 +174,13 @@ class SearchJudge:
                 echoes += int((z < critical_z(self._rule.alpha, each.share)).sum())
         return echoes
 
-    def _strengths(self, standing: Bools, effects: Floats, refitted: Floats) -> pl.Series:
-        """Say how far each headline stands out: -inf if not shown to, and null for others."""
+    def _strengths(self, flagged: Bools, effects: Floats, refitted: Floats) -> tuple[Floats, Bools]:
+        """Say how far each headline stands out (-inf if not shown to), and mark the next best."""
         family, groups = self._family, self._family.rows.group
-        strength = np.full(len(groups), np.nan)
-        for index in np.unique(groups[standing]):
+        strength, standing = np.full(len(groups), np.nan), np.zeros_like(flagged)
+        for index in np.unique(groups[flagged]):
             assert self._rule
-            own = np.flatnonzero(standing & (groups == index))
+            own = np.flatnonzero(flagged & (groups == index))
             candidates = replace(
                 candidates_of(family, own), design_effect=effects[own], refitted=refitted[own]
             )
@@ -166,4 +194,5 @@ class SearchJudge:
             if not chosen.rows and index not in self._screened.planned.flagged:
                 chosen = self._rule.strongest(index, candidates)
             strength[own[chosen.rows]] = chosen.strength
-        return pl.Series(strength, nan_to_null=True)
+            standing[own[chosen.rows + chosen.standing[:MOST_CANDIDATES]]] = True
+        return strength, standing

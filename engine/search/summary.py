@@ -10,6 +10,7 @@ class SearchSummary:
     Attributes:
         repeats: Contexts left untested, as they have the same records as a wider one.
         explained: Flags of the raw counts that are not flagged like for like, or by cluster.
+        pooled: Flags that fell once their own sets and ranges were held constant.
         echoes: Leads that are not shown to differ from their group's overall gap.
         refined: The comparisons, among those `tested`, that came from refinement.
         refined_depth: The most items that one of those could have. None in a complete search.
@@ -32,3 +33,4 @@ class SearchSummary:
     confirmed: int | None = None
     untested: int = 0
     left_over: int = 0
+    pooled: int = 0

@@ -28,6 +28,7 @@ class Heterogeneity:
     df: float | None = None
     p: float | None = None
     withheld: str | None = None
+    is_rescaled: bool = False
 
 
 def of_counts(tables: ContingencyTables) -> Heterogeneity:

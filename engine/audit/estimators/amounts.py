@@ -70,12 +70,15 @@ def _estimates(
     tests = tester.tests(gap, fit, caution, is_searched=bool(comparisons.layout))
     # Moving by the gap the amount of each of the group's compared records would close it.
     change = fit.amount1 * np.expm1(-gap.value) if amount.is_logged else -gap.value * fit.compared1
+    level = fit.effects.level
+    is_positive = (level > 0) & (comparisons.amounts.percentiles["tenth"].min(axis=0) >= 0)
     return Estimates(
         tests=replace(tests, is_lopsided=is_lopsided(comparisons.sizes, comparisons.left_out)),
         gap=gap.figures(judging.level),
         percent=tester.in_percent(gap),
         cost=np.maximum(-amount.harm * change, 0),
         effect=gap,
+        rescaling=np.where(is_positive, level if amount.is_logged else divide(1, level), np.nan),
         pooled_error=fit.effects.model_error,
         fit=fit.effects,
     )

@@ -196,7 +196,7 @@ class Amounts(Narrator):
         has_left_out, is_like = rows.leave_amounts_out, bool(self.about.controls)
 
         def cells(row: Finding) -> list[str]:
-            gap = row.final.gap.value if bool(row.adjusted) == is_like else math.nan
+            gap = row.final.gap.value if row.adjusted or not is_like else math.nan
             lost = [" v ".join(like_for_like.left_out_shares(row)) or "-"] * has_left_out
             gaps = self._means(row)[2], self.gap(row, gap)
             return [self._named(row), f"{row.sides[0].n:,}", *lost, *gaps, marked(row)]

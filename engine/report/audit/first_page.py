@@ -58,6 +58,7 @@ def _table(
     # The figures of a handful of people would give them away.
     each = [narrator.figures(x) if x.verdict or x.measure else Figures() for x in read]
     measures = {x.measure: x.meaning for x in each if x.measure}
+    is_like = bool(narrator.about.controls) or any(x.held for x in read)
     one = "ratio" if len(measures) > 1 else next(iter(measures), "gap")
     pairs = [("group, against its reference", [_compared(narrator, x) for x in read])]
     pairs += [("measure", [x.measure for x in each])] if len(measures) > 1 else []
@@ -65,15 +66,15 @@ def _table(
     pairs += [
         (narrator.labels.terms.get("records", "records"), sizes),
         (narrator.sides, [x.sides for x in each]),
-        (f"raw {one}" if narrator.about.controls else one, [x.raw for x in each]),
+        (f"raw {one}" if is_like else one, [x.raw for x in each]),
     ]
-    if narrator.about.controls:
+    if is_like:
         compared = [f"{x.controlled.records_compared:,}" if x.adjusted else "-" for x in read]
         pairs += [("like for like", [x.like for x in each]), ("records compared", compared)]
     marks = [_verdict(narrator, x) for x in read]
     header, cells = zip(*pairs, ("verdict", marks), strict=True)
     key = " ".join(filter(None, [*measures.values(), *_key(narrator, marks), note]))
-    bold = left + 2 + bool(narrator.about.controls)
+    bold = left + 2 + is_like
     return [Table(header, list(zip(*cells, strict=True)), left, key, bold)]
 
 

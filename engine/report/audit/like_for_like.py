@@ -113,7 +113,8 @@ def lead(
     ]
     # Two gaps that are both noise have no share worth telling.
     if abs(before) > 0 and not (finding.raw.p > _NOISE and like.p > _NOISE):
-        share, among = 1 - like.gap.value / before, "it" if compared == n else "their gap"
+        share, is_whole = 1 - like.gap.value / before, finding.controlled.records_used == n
+        among = "it" if is_whole else "their gap"
         effect = f"explain about {share:.0%} of {among}"
         is_unshown = like.p > _NOISE or like.gap.lower < 0 < like.gap.upper
         if is_unshown and (share <= 0 or like.gap.lower <= before <= like.gap.upper):
@@ -124,7 +125,7 @@ def lead(
             effect = f"explain none of {among}"
         elif not 0 < share <= 1:
             effect = f"widen {among}" if share < 0 else f"turn {among} round"
-        rest.insert(compared != n, f"the controls {effect}")
+        rest.insert(not is_whole, f"the controls {effect}")
     doubt = ", not confirmed" if finding.caution and not finding.gap_shown else ""
     doubt += ", only among records that have an amount" * (finding.caution == "lopsided")
     raw = f"Raw gap {write(finding.raw.gap.value)}{unit}"

@@ -149,7 +149,7 @@ class Rates(Narrator):
         size = None if is_in_table else self._size(finding, finding.measure)
         people, controlled = (None, None) if impact else (self._people(finding), controlled)
         sizes = [people, self._direction(finding), controlled]
-        if finding.adjusted and reader.is_confirmed:
+        if finding.adjusted and (reader.is_confirmed or finding.held):
             sizes.append(sizes.pop(0))
         return [
             *([*top, *counts, *raw, *like] if full else [*top, *like, *counts, *raw]),
@@ -206,10 +206,10 @@ class Rates(Narrator):
             value, limits = f"At least {lower}", f"; a {level * 100:g}% interval with no upper end"
         said = f"{self._meaning(measure, value)} ({measure}{limits})."
         is_like = self.about.estimator not in (None, "strata") or self.reader.is_confirmed
-        return f"Raw: {said}" if finding.adjusted and is_like else said
+        return f"Raw: {said}" if finding.adjusted and (is_like or finding.held) else said
 
     def _people(self, finding: Finding) -> str | None:
-        is_like = finding.adjusted and self.reader.is_confirmed
+        is_like = finding.adjusted and (self.reader.is_confirmed or finding.held)
         if not (more := (finding.final if is_like else finding.raw).shortfall) > 0.5:
             return None
         noun = "more error" if self.measures_errors else "more adverse decision"
@@ -241,7 +241,8 @@ class Rates(Narrator):
         return f"Like for like: {self._meaning(measure, value)}; {p_phrase(like.p)}."
 
     def _compared(self, finding: Finding) -> str | None:
-        if not finding.adjusted or self.about.estimator != "strata":
+        method = finding.controlled.controlled_method or self.about.estimator
+        if not finding.adjusted or method != "strata":
             return self.fitted(finding)
         n, left = finding.n, finding.controlled.records_compared
         if left == n:
@@ -308,8 +309,9 @@ class Rates(Narrator):
             if subject != "group":
                 is_named = self.has_many_groups or is_best
                 label = words(row.context) + (f" [{label}]" if is_named else "")
-            measure = self._like_measure(row) if is_like else str(row.measure)
-            value = amount(measure, (row.final.measures[measure] if is_like else row.size).value)
+            is_own = is_like or row.held
+            measure = self._like_measure(row) if is_own else str(row.measure)
+            value = amount(measure, (row.final.measures[measure] if is_own else row.size).value)
             rates = versus(*(side.rate for side in row.sides))
             return [label, f"{row.sides[0].n:,}", rates, f"{measure} {value}", marked(row)]
 

@@ -49,6 +49,10 @@ class Reader:
         """Is it a search whose contexts have a verdict only once they are tested in full?"""
         return self.about.search is not None and self.about.search.confirmed is not None
 
+    def is_like(self, finding: Finding) -> bool:
+        """Is its verdict the like-for-like one?"""
+        return bool(finding.adjusted and (finding.is_planned or finding.held or self.is_confirmed))
+
     @property
     def _has_threshold(self) -> bool:
         return bool(self.judging.threshold or not self.about.outcome)
@@ -178,14 +182,16 @@ class Reader:
         return self._size(finding)
 
     def raw_verdict(self, finding: Finding) -> str | None:
-        is_judged = finding.is_planned or self.is_confirmed
-        if finding.adjusted and is_judged and finding.raw_verdict != finding.verdict:
+        if self.is_like(finding) and finding.raw_verdict != finding.verdict:
             raw = f": {finding.raw_verdict}" if finding.raw_verdict else " there is none"
             return f"The verdict is the controlled one. Without controls{raw}."
         return None
 
     def edges(self, finding: Finding) -> str | None:
-        """Warn that refinement chose a context's edges from the outcomes, if it did."""
-        if set(self.about.refined).isdisjoint(self.about.items_of(finding.context)):
-            return None
-        return "The search chose its edges or its values, so they are estimates."
+        """Say what a context pools, and whether refinement chose its edges from the outcomes."""
+        said = []
+        if finding.held:
+            said.append(f"Like for like compares within the values or bands of {finding.held}.")
+        if not set(self.about.refined).isdisjoint(self.about.items_of(finding.context)):
+            said.append("The search chose its edges or its values, so they are estimates.")
+        return " ".join(said) or None

@@ -149,7 +149,8 @@ class SearchView:
         if self.search.refined_depth:
             method.append(
                 "Every context that the search could report has a share of one error budget, fixed "
-                "without looking at outcomes. It is flagged only if its p-value is within that."
+                "without looking at outcomes. It is flagged only if its p-value is within that. A "
+                "set or a range must also show its gap within its own values or bands."
             )
         if self.search.confirmed is not None:
             again = ", with the controls fitted again on its own records" if self._is_like else ""
@@ -203,6 +204,11 @@ class SearchView:
             noun = "more context" if search.flagged else "context"
             sentences.append(
                 f"The raw counts would flag {counted(search.explained, noun)}: {said}."
+            )
+        if search.pooled:
+            sentences.append(
+                f"{counted(search.pooled, 'context')} would be flagged, but for pooling several "
+                "values or bands: within those, the gap is not confirmed."
             )
         if search.left_over:
             sentences.append(
