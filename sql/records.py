@@ -134,3 +134,10 @@ def collapsed_sql(relation: str, columns: Sequence[str], weight: str | None, nam
     listed = quoting.names(columns)
     counted = f"{quoting.total(weight)} AS {quoting.name(name)}"
     return f"SELECT {listed}, {counted} FROM {relation} GROUP BY {listed}"
+
+
+def cells_sql(relation: str, columns: Sequence[str]) -> str:
+    """Count the distinct rows of these columns, the most that are alike, and each one's values."""
+    listed, sizes = ", ".join(columns), ", ".join(f"COUNT(DISTINCT {x})" for x in columns)
+    cells = f"(SELECT {listed}, COUNT(*) AS n_in_cell FROM {relation} GROUP BY {listed}) AS cells"
+    return f"SELECT COUNT(*), MAX(n_in_cell), {sizes} FROM {cells}"

@@ -173,8 +173,8 @@ def findings_of(assessed: Assessment) -> pl.DataFrame:
         columns |= {"p_value": final.p, "p_adjusted": final.p_adjusted}
         columns |= {"value_past": final.value_past}
         if held := comparisons.held:
-            names = {row: each.name for row, each in held.items()}
-            columns["held"] = pl.Series(comparisons.rows.context).replace_strict(names)
+            named = {row: each.name for row, each in held.items()}
+            columns["held"] = pl.Series(comparisons.rows.context).replace_strict(named)
     elif family == "stepwise":
         columns = {
             k: x for k, x in columns.items() if k not in ("gap_shown", "shows_gap", "significant")

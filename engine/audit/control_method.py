@@ -114,7 +114,8 @@ def _needs_regression(
     bins = records.binner.bins
     if dates := [c.name for c in columns if c.kind in ("date", "timestamp") and c.name not in bins]:
         return f"{dates[0]} is a date"
-    return "strata do not allow for clusters" if cluster else None
+    design = "survey weights" if records.is_survey else "clusters"
+    return f"strata do not allow for {design}" if cluster else None
 
 
 def _are_many(records: Records, columns: list[Column], numbers: Collection[str]) -> bool:

@@ -63,11 +63,13 @@ def _test(
     is_usable &= tested.comparisons.rows.group == group
     cautious = np.fmax(effect.error, tested.final.estimates.pooled_error)
     freedom = np.minimum(effect.freedom, smaller - 1 if amount else smaller * np.inf)
-    figures = np.array([effect.centre, effect.error, cautious])[:, is_usable]
-    test = of_estimates(*figures, freedom[is_usable])
+    centre, error, wide, df = (
+        x[is_usable] for x in (effect.centre, effect.error, cautious, freedom)
+    )
+    test = of_estimates(centre, error, wide, df)
     rescaling = np.broadcast_to(tested.final.estimates.rescaling, len(is_usable))[is_usable]
     if test.p is None or np.isnan(rescaling).any():
         return test
     # One ratio everywhere is many differences, and one difference is many ratios.
-    other = of_estimates(*(figures * rescaling), freedom[is_usable])
+    other = of_estimates(centre * rescaling, error * rescaling, wide * rescaling, df)
     return replace(other, is_rescaled=True) if other.p and other.p > test.p else test

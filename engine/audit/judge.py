@@ -29,6 +29,7 @@ class Tests:
         unsized_p: Of a gap against the group whose size has no estimate, or else NaN.
         fallback: Tests that can flag such a gap.
         repeats: The same tests with repeated people allowed for. A verdict must be theirs too.
+        as_counts: The same were the weights counts, if nothing says that they are not.
     """
 
     evidence: Evidence
@@ -41,6 +42,7 @@ class Tests:
     unsized_p: Floats | float = np.nan
     fallback: Tests | None = None
     repeats: Tests | None = None
+    as_counts: Tests | None = None
 
 
 @dataclass(frozen=True)
@@ -95,9 +97,11 @@ def judge(tests: Tests, allowance: Allowance) -> Judged:
         alone = Allowance(replace(allowance.judging, multiplicity="holm"), 1)
         return _within_search(judge(tests, alone), allowance)
     if tests.repeats:
-        return _agreed(
-            *(judge(x, allowance) for x in (replace(tests, repeats=None), tests.repeats))
-        )
+        both = replace(tests, repeats=None), tests.repeats
+        return _agreed(*(judge(x, allowance) for x in both), caution=Caution.REPEATED_PEOPLE)
+    if tests.as_counts:
+        both = tests.as_counts, replace(tests, as_counts=None)
+        return _agreed(*(judge(x, allowance) for x in both), caution=Caution.WEIGHT_KIND)
     judged = _weighed(tests, allowance)
     for caution, check in tests.checks:
         judged = _checked(judged, _weighed(check, allowance), caution)
@@ -180,13 +184,13 @@ def _checked(judged: Judged, other: Judged, caution: Caution) -> Judged:
     )
 
 
-def _agreed(judged: Judged, wider: Judged) -> Judged:
-    """Withhold each verdict, and each gap, that repeated people would change."""
+def _agreed(judged: Judged, wider: Judged, *, caution: Caution) -> Judged:
+    """Withhold each verdict, and each gap, that the wider errors would change."""
     differs = (judged.verdicts != wider.verdicts) | (judged.shows_gap != wider.shows_gap)
     return replace(
         wider,
-        verdicts=np.where(differs, Verdict.INCONCLUSIVE, wider.verdicts),
-        caution=np.minimum(wider.caution, np.where(differs, Caution.REPEATED_PEOPLE, Caution.NONE)),
+        verdicts=np.where(differs, Verdict.NONE, wider.verdicts),
+        caution=np.where(differs, caution, wider.caution),
     )
 
 

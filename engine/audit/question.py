@@ -23,8 +23,9 @@ from faircube.engine.progress import Progress, silent
 from faircube.engine.records.bases import check_amount
 from faircube.engine.records.binning import BinnedColumn, Bins, read_bins
 from faircube.engine.records.records import Records
-from faircube.engine.records.repeats import Cluster, design_effect, tell_of
+from faircube.engine.records.repeats import Cluster, design_effect, name_of, tell_of
 from faircube.engine.regression.terms import TooManyTerms
+from faircube.engine.settings.chosen import NO_CLUSTER
 from faircube.engine.settings.options import Judging
 from faircube.engine.settings.parsers import Kept
 from faircube.engine.settings.settings import Settings
@@ -161,6 +162,10 @@ def assess(comparisons: Comparisons, method: str | None, allowance: Allowance) -
         tests = with_repeats(
             estimates.tests, comparisons.design_effect, allowance.alpha, comparisons.criteria
         )
+        weight, cluster = comparisons.records.weight, comparisons.cluster
+        if weight and weight.kind == "either" and cluster and name_of(cluster) == NO_CLUSTER:
+            as_counts = ESTIMATORS[outcome, by].estimate(replace(comparisons, cluster=None))
+            tests = replace(tests, as_counts=as_counts.tests)
         return Judgement.of(replace(estimates, tests=tests), allowance)
 
     return Assessment(comparisons, allowance, judged(None), judged(method) if method else None)

@@ -18,7 +18,7 @@ def with_repeats(tests: Tests, effect: float, alpha: float, criteria: Sequence[C
     evidence, stretch = tests.evidence, np.sqrt(effect)
 
     def one_sided(p: Floats | float) -> Floats:
-        return np.asarray(np.maximum(ndtr(ndtri(p) / stretch), p))
+        return np.asarray(np.maximum(ndtr(ndtri(np.maximum(p, 1e-300)) / stretch), p))
 
     two_sided = 2 * one_sided(tests.two_sided / 2)
     p = one_sided(evidence.p_value) if criteria else two_sided

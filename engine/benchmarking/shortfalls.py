@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from scipy.special import ndtr
 
 from faircube.engine import limits
 from faircube.engine.audit.columns import identify, spread_over, verdicts_of
@@ -164,11 +165,16 @@ class Shortfalls:
             .T
         )
         is_judged = ~np.isnan(expected) & (n >= self.judging.min_group)
+        effect, sampled = self.design_effect, 1.0
+        if self.records.weight and self.records.weight.kind == "survey":
+            # A sample has no exact test, and is worth so many fewer independent records.
+            effect, sampled, variance = 1, effect, variance * effect
+            at_most, at_least = ndtr(np.array([[1], [-1]]) * divide(score, np.sqrt(variance)))
         against, towards = (at_least, at_most) if self.harm > 0 else (at_most, at_least)
         p_gap = np.minimum(2 * np.minimum(at_most, at_least), 1)
         # Strata of unlike sizes can turn a sum's test against its plain shortfall.
         is_worse = (self.harm * (observed - expected) > 1e-9 * n) & (against <= towards)
-        lower, upper = share_interval(observed, n, level)
+        lower, upper = share_interval(observed / sampled, n / sampled, level)
         evidence = Evidence(
             criterion=np.zeros(len(n), int),
             value=observed / n,
@@ -184,7 +190,7 @@ class Shortfalls:
         tests = Tests(
             evidence=evidence[is_judged], two_sided=p_gap[is_judged], is_against=is_worse[is_judged]
         )
-        judged = judge(with_repeats(tests, self.design_effect, allowance.alpha, ()), allowance)
+        judged = judge(with_repeats(tests, effect, allowance.alpha, ()), allowance)
         verdicts = verdicts_of(judged).with_columns(p_adjusted=judged.p_adjusted)
         columns = {
             **{"share": observed / n, "lower": lower, "upper": upper, "benchmark": expected / n},

@@ -101,7 +101,9 @@ def question(manifest: Manifest) -> dict[str, Any]:
         "protected": _entries(settings.get("protected") or []),
         "reference": chosen.references(settings.get("reference") or []),
         "cluster": manifest.cluster,
-        "weight_kind": chosen.weight_kind if settings.get("weight") else None,
+        "weight_kind": chosen.weight_kind.replace("either", "survey")
+        if settings.get("weight")
+        else None,
         "where": sorted(settings.get("where") or []),
         "errors": (settings.get("errors") or "false-adverse") if settings.get("truth") else None,
         "control": sorted(about.controls),

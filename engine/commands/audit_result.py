@@ -12,10 +12,11 @@ from faircube.engine.commands.let_off import as_errors
 from faircube.engine.commands.results import finish
 from faircube.engine.commands.unjudged import left_open, unjudged_rows
 from faircube.engine.records.records import Records
+from faircube.engine.records.repeats import name_of
 from faircube.engine.result.data import ResultData, parts_in
 from faircube.engine.result.manifest import About
 from faircube.engine.search.searched import SearchResult, shortfall_once
-from faircube.engine.settings.chosen import NO_CLUSTER, Chosen
+from faircube.engine.settings.chosen import Chosen
 from faircube.engine.settings.options import AUTO_DEPTH, Search
 from faircube.engine.settings.settings import Settings
 from faircube.sql.amounts import LARGEST
@@ -104,7 +105,7 @@ def audited(
 
 
 def _chosen(question: Question) -> Chosen:
-    return Chosen(cluster=question.cluster.name if question.cluster else NO_CLUSTER)
+    return Chosen(cluster=name_of(question.cluster))
 
 
 def _numbers(question: Question) -> list[str]:

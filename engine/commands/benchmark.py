@@ -54,7 +54,9 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         side = records.adverse_sql if peers else None
         about = _about(frame, settings.judging.min_group)
         for row in frame.head(MOST_RECOUNTED).iter_rows(named=True):
-            query = presence.counting_sql(Finding.of(row, about), about, side, records.weight_sql)
+            query = presence.counting_sql(
+                Finding.of(row, about), about, side, records.printed_weight
+            )
             schema.db.log.statements.append(schema.db.printed(query))
         left_out = pl.col("left_out") if "left_out" in frame else pl.lit(0)
         details = frame.select("among", left_out=left_out.fill_null(0).cast(pl.Int64))

@@ -14,10 +14,10 @@ from faircube.engine.errors import InputError, listed
 from faircube.engine.progress import Progress
 from faircube.engine.records.attributes import Grouping
 from faircube.engine.records.conditions import read_condition
-from faircube.engine.records.decision import Weight
 from faircube.engine.records.records import Population, Records, prepare
 from faircube.engine.records.repeats import Cluster, cluster_for
 from faircube.engine.records.stages import OVERALL, Stages, Step
+from faircube.engine.records.weights import Weight
 from faircube.engine.result.data import ResultData
 from faircube.engine.settings.settings import Settings
 from faircube.sql import profile, quoting
@@ -98,9 +98,10 @@ def _collapsed(everyone: Records, settings: Settings, cluster: Cluster | None) -
         rows = f"(SELECT *, {cluster.blank_number} AS {quoting.name(names[-1])} FROM {rows}) AS own"
     table = db.new_table("collapsed", collapsed_sql(rows, names, everyone.weight_sql, weight))
     schema = schema.over(f"SELECT * FROM {table}", weight)
-    return replace(
-        everyone.population, schema=schema, where=(), weight=Weight(schema.columns[weight])
-    )
+    summed = Weight(schema.columns[weight])
+    if everyone.weight:
+        summed = replace(everyone.weight, column=summed.column, scale=1)
+    return replace(everyone.population, schema=schema, where=(), weight=summed)
 
 
 def _as_overall(everyone: Records, overall: Records) -> Records:

@@ -23,7 +23,7 @@ from faircube.engine.records.decision import decision_of
 from faircube.engine.records.left_out import count_left_out, has_left_out
 from faircube.engine.records.probabilities import Probabilities
 from faircube.engine.records.records import Population, Records, prepare
-from faircube.engine.records.repeats import cluster_for, tell_of
+from faircube.engine.records.repeats import cluster_for, name_of, tell_of
 from faircube.engine.regression.membership import Memberships
 from faircube.engine.regression.samples import strata_of
 from faircube.engine.regression.terms import Control, controls_of
@@ -31,7 +31,7 @@ from faircube.engine.report.audit.probabilities import counting_sql
 from faircube.engine.result.data import ResultData, parts_in
 from faircube.engine.result.finding import Finding
 from faircube.engine.result.manifest import About
-from faircube.engine.settings.chosen import NO_CLUSTER, Chosen
+from faircube.engine.settings.chosen import Chosen
 from faircube.engine.settings.settings import Settings
 from faircube.engine.stats.tables import Floats
 
@@ -88,7 +88,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         about = _about(frame, records, controls, settings)
         for row in frame.head(MOST_RECOUNTED).iter_rows(named=True):
             query = counting_sql(
-                Finding.of(row, about), records.outcome_sql, records.weight_sql, about
+                Finding.of(row, about), records.outcome_sql, records.printed_weight, about
             )
             schema.db.log.statements.append(schema.db.printed(query))
         columns = [name for name in _COLUMNS if name in frame or name == "significant"]
@@ -104,7 +104,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
             tables,
             about,
             derived={"thresholds": thresholds},
-            chosen=Chosen(cluster=cluster.name if cluster else NO_CLUSTER),
+            chosen=Chosen(cluster=name_of(cluster)),
             unsaid=about.numbers,
         )
 

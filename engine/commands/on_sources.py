@@ -21,7 +21,7 @@ _JUDGING = ("measure", "threshold", "min_group", "level", "multiplicity")
 _RECOUNTING = ("save_records", "show_sql")
 HEADING = ("title", "author", "legend", "label")
 _SAVING = (*_RECOUNTING, "save", "force", *HEADING)
-_FURTHER = ("control_method", "cluster", "outcome", "worse", "log", "baseline")
+_FURTHER = ("control_method", "cluster", "weight_kind", "outcome", "worse", "log", "baseline")
 _AUDIT = (*_COMPARING, "control", "by", *_JUDGING, "interval", *MODEL, "compare", *_FURTHER)
 _VERDICTS = (*_SAVING, "top", "fail_on")
 
@@ -144,7 +144,7 @@ def LL144() -> Implementation:
     "scorecard",
     "scored.csv --score risk --worse higher --cutoff 5 --truth default=1 --protected race",
     *("score", "worse", "cutoff", "truth", "protected", "protected_depth", "reference", "weight"),
-    *("bins", "cluster", "measure", "threshold", "min_group", "level", *MODEL),
+    *("weight_kind", "bins", "cluster", "measure", "threshold", "min_group", "level", *MODEL),
     *(*_SAVING, "fail_on", *_RUNNING),
     defaults={"min_group": 5},
 )

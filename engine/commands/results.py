@@ -10,6 +10,7 @@ import polars as pl
 
 from faircube.engine.records.records import Records, save_records
 from faircube.engine.result.data import ResultData
+from faircube.engine.result.in_records import in_records
 from faircube.engine.result.manifest import About, Input, Manifest, Recount
 from faircube.engine.settings.chosen import Chosen
 from faircube.engine.settings.parsers import Lenient
@@ -109,8 +110,12 @@ def finish(
     stored = {**data.manifest.settings, "bands": bands, **(derived or {})}
     manifest = replace(data.manifest, settings=stored, records=records.ledger, bands=bands)
     reference = {column: list(each.values[:2]) for column, each in records.rankings.items()}
-    manifest = replace(manifest, chosen=replace(chosen or Chosen(), reference=reference))
+    kind = records.weight.kind if records.weight else "counts"
+    manifest = replace(
+        manifest, chosen=replace(chosen or Chosen(), reference=reference, weight_kind=kind)
+    )
     data = replace(data, manifest=manifest, recount_sql=_script([*definition, *statements]))
+    data = in_records(data, records.steps)
     return _savable(data, settings, records, counting) if "save" in settings.accepted else data
 
 
@@ -140,7 +145,7 @@ def _recount(records: Records, copy: str | None) -> Recount:
         reads=reads,
         kept=list(records.kept),
         adverse=records.counted_sql,
-        weight=records.weight_sql,
+        weight=records.printed_weight,
         amount=records.amount.sql if records.amount else None,
         **records.db.portable(),
     )

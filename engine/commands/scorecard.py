@@ -17,7 +17,7 @@ from faircube.engine.records.attributes import Grouping
 from faircube.engine.records.conditions import Condition, read_condition
 from faircube.engine.records.decision import Decision
 from faircube.engine.records.records import Population, prepare
-from faircube.engine.records.repeats import cluster_for, tell_of
+from faircube.engine.records.repeats import cluster_for, name_of, tell_of
 from faircube.engine.records.schema import Schema
 from faircube.engine.report.views import scorecard as view
 from faircube.engine.result.data import ResultData
@@ -26,7 +26,7 @@ from faircube.engine.scoring import tables
 from faircube.engine.scoring.distribution import Distribution, Score
 from faircube.engine.scoring.metrics import JUDGED, Asked, Metrics
 from faircube.engine.scoring.sides import Sides
-from faircube.engine.settings.chosen import NO_CLUSTER, Chosen
+from faircube.engine.settings.chosen import Chosen
 from faircube.engine.settings.model_specs import probability_column, sql_of
 from faircube.engine.settings.settings import Settings
 from faircube.engine.stats.verdicts import Verdict
@@ -87,7 +87,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
             recount=[] if cutoff is None else judged["protected", "reference", "context"].rows(),
             figures=figures,
             derived={"thresholds": {each.measure: each.threshold for each in asked.criteria}},
-            chosen=Chosen(cluster=cluster.name if cluster else NO_CLUSTER),
+            chosen=Chosen(cluster=name_of(cluster)),
         )
         about = replace(result.manifest.about, truth=truth.holds.words if truth else None)
         return replace(result, manifest=replace(result.manifest, about=about))

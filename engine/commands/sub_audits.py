@@ -17,6 +17,7 @@ from faircube.engine.commands.results import (
 from faircube.engine.errors import InputError, NothingToCompare
 from faircube.engine.records.records import Records
 from faircube.engine.result.data import ResultData
+from faircube.engine.result.in_records import totals_in_records
 from faircube.engine.result.manifest import About, SubAudit
 from faircube.engine.settings.settings import Settings
 from faircube.engine.stats.verdicts import Verdict
@@ -82,7 +83,9 @@ class SubAudits:
         data = finish(
             settings, self.everyone, tables, about, figures=figures, derived=derived, chosen=chosen
         )
-        audits = {name: _stored(done) for name, done in self._done.items()}
+        audits = {
+            k: totals_in_records(_stored(x), self.everyone.steps) for k, x in self._done.items()
+        }
         return replace(data, manifest=replace(data.manifest, audits=audits))
 
     def _named(self, one: Audited, name: str) -> Audited:
@@ -111,7 +114,9 @@ class SubAudits:
                 (who, whom, quoting.all_of(x for x in (done.among, where) if x != "TRUE"))
                 for who, whom, where in done.audited.recount[:MOST_RECOUNTED]
             ]
-            query = recount_sql(rows, done.audited.records.counted_sql, self.everyone.weight_sql)
+            query = recount_sql(
+                rows, done.audited.records.counted_sql, self.everyone.printed_weight
+            )
             db.log.statements.append(db.printed(query))
 
     def _about(self) -> About:

@@ -22,7 +22,8 @@ _UNTESTED = {
     "separation": "the gap has no finite estimate (separation)",
     "few_clusters": "there are too few clusters",
     "few_events": "one side has too few of the rarer decision",
-    "repeated_people": "allowing for repeated people would change the verdict",
+    "repeated_people": "allowing for repeated people or survey weights would change the verdict",
+    "weight_kind": "the verdict depends on --weight-kind",
     "lopsided": "the amounts that are left out fall unevenly on the two sides",
     "mixed_bases": "the amounts are on different bases",
 }

@@ -37,7 +37,7 @@ class Selection:
 
 def least_records(search: Search, records: Records) -> int:
     if isinstance(search.min_support, int):
-        return search.min_support
+        return math.ceil(search.min_support * records.steps)
     return math.ceil(Fraction(search.min_support[:-1]) * records.ledger.used / 100)
 
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from faircube.engine import limits
 from faircube.engine.errors import InputError
 from faircube.engine.records.conditions import Condition, read_condition
 from faircube.engine.records.schema import Schema
@@ -111,37 +110,3 @@ def read_decision(
     if truth:
         raise InputError("--truth needs the decision too: give --adverse or --favourable.")
     return None
-
-
-WEIGHT_FAULTS = ("unknown", "negative", "fractional", "too large")
-
-
-@dataclass(frozen=True)
-class Weight:
-    """The column that says how many records a row stands for."""
-
-    column: Column
-
-    @property
-    def fault(self) -> str:
-        """The position in WEIGHT_FAULTS of what is wrong with a row's weight, or NULL."""
-        x = self.column.as_number
-        return quoting.first_match(
-            [f"{x} IS NULL", f"{x} < 0", f"{x} <> FLOOR({x})", f"{x} > {limits.RECORDS}"]
-        )
-
-    @property
-    def sql(self) -> str:
-        return f"CAST({self.column.as_number} AS BIGINT)"
-
-    @property
-    def unchecked(self) -> str:
-        """For rows not yet known to have a proper weight: an improper one counts as 1."""
-        return f"CASE WHEN {self.fault} IS NULL THEN {self.sql} ELSE 1 END"
-
-
-def read_weight(name: str, schema: Schema) -> Weight:
-    column = schema.column(name, "--weight")
-    if column.kind not in ("integer", "real", "mixed"):
-        raise InputError(f"--weight: {column.name} does not hold numbers. Weights are counts.")
-    return Weight(column)

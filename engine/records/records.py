@@ -18,7 +18,7 @@ from faircube.engine.records.applications import not_purchased
 from faircube.engine.records.attributes import Grouping, ProtectedAttribute, draft_attributes
 from faircube.engine.records.binning import Binner, Bins, read_bins
 from faircube.engine.records.conditions import Condition, read_condition
-from faircube.engine.records.decision import Decision, Weight, decision_of, read_weight
+from faircube.engine.records.decision import Decision, decision_of
 from faircube.engine.records.groups import Partition, partitions
 from faircube.engine.records.inherited import Inherited
 from faircube.engine.records.ledger import Ledger
@@ -27,6 +27,7 @@ from faircube.engine.records.references import Choosing, Ranking, rankings_of
 from faircube.engine.records.schema import Schema
 from faircube.engine.records.totals import Cells, count_totals
 from faircube.engine.records.value_counts import ValueCounter
+from faircube.engine.records.weights import Weight, of_its_kind, read_weight
 from faircube.engine.settings.settings import Settings
 from faircube.engine.settings.spec import AuditSpec
 from faircube.engine.stats.tables import Floats
@@ -55,6 +56,7 @@ class Population:
     @classmethod
     def of(cls, schema: Schema, settings: Settings) -> Population:
         own = cls.read(schema, settings.source.where, settings.roles.weight, settings.roles.bins)
+        own = replace(own, weight=own.weight and of_its_kind(own.weight, schema, settings))
         if AuditSpec(settings).chooses_reference:
             kept = settings.chosen.reference if settings.chosen else None
             own = replace(own, choosing=Choosing(settings.judging.min_group, kept))
@@ -134,6 +136,19 @@ class Records:
     def outcome_sql(self) -> str:
         """What a regression is of."""
         return self.amount.compared if self.amount else quoting.indicator(self.adverse_sql)
+
+    @property
+    def steps(self) -> float:
+        """How many counted units make one record: 1, unless the weights are fractions."""
+        return self.weight.steps if self.weight else 1
+
+    @property
+    def is_survey(self) -> bool:
+        return bool(self.weight and self.weight.kind != "counts")
+
+    @property
+    def printed_weight(self) -> str | None:
+        return self.weight_sql if self.steps == 1 else f"({self.weight_sql} / {self.steps:.6e})"
 
     @property
     def weight_sql(self) -> str | None:

@@ -17,14 +17,20 @@ from faircube.sql.repeats import design_effect_sql
 
 @dataclass(frozen=True, kw_only=True)
 class Cluster(Column):
-    """A column of related records. As `sql`, each record that lacks a value has one of its own."""
+    """A column of related records. As `sql`, each record that lacks a value has one of its own.
+
+    Under survey weights alone it `is_rows`: the weight's column, with each row as a cluster.
+    """
 
     is_named: bool
     has_blanks: bool
+    is_rows: bool = False
 
     @property
     def sql(self) -> str:
         own = quoting.name(self.name)
+        if self.is_rows:
+            return self.blank_number
         if not self.has_blanks:
             return own
         return f"COALESCE('v' || CAST({own} AS VARCHAR), CAST({self.blank_number} AS VARCHAR))"
@@ -32,15 +38,24 @@ class Cluster(Column):
     @property
     def blank_number(self) -> str:
         own = quoting.name(self.name)
-        return f"CASE WHEN {own} IS NULL THEN ROW_NUMBER() OVER (ORDER BY {own}) END"
+        number = f"ROW_NUMBER() OVER (ORDER BY {own})"
+        return number if self.is_rows else f"CASE WHEN {own} IS NULL THEN {number} END"
+
+
+def name_of(cluster: Column | None) -> str:
+    is_rows = isinstance(cluster, Cluster) and cluster.is_rows
+    return cluster.name if cluster and not is_rows else NO_CLUSTER
 
 
 def cluster_for(records: Records, settings: Settings, groups: Sequence[str] = ()) -> Cluster | None:
     """Take the column of --cluster, or else a repeated person's. `groups` stands in for theirs."""
     schema, name = records.schema, settings.roles.cluster
-    if name == NO_CLUSTER:
-        return None
-    column = schema.column(name, "--cluster") if name else _unnamed(records, settings, groups)
+    column = None
+    if name != NO_CLUSTER:
+        column = schema.column(name, "--cluster") if name else _unnamed(records, settings, groups)
+    if column is None and records.weight and records.is_survey:
+        own = records.weight.column
+        return Cluster(own.name, own.kind, is_named=False, has_blanks=True, is_rows=True)
     if column is None:
         return None
     if column.kind == "nested":
@@ -49,8 +64,8 @@ def cluster_for(records: Records, settings: Settings, groups: Sequence[str] = ()
     blanks = records.db.rows(f"SELECT {blank} FROM {records.relation}")[0][0]
     if blanks:
         records.notes.append(
-            f"{column.name} is unknown for {blanks:,.0f} of the records. Each is taken to be "
-            "unrelated to any other."
+            f"{column.name} is unknown for {blanks / records.steps:,.0f} of the records. Each is "
+            "taken to be unrelated to any other."
         )
     return Cluster(column.name, column.kind, is_named=bool(name), has_blanks=bool(blanks))
 
@@ -75,7 +90,7 @@ def _unnamed(records: Records, settings: Settings, groups: Sequence[str]) -> Col
 
 def tell_of(cluster: Cluster | None, records: Records, instead: str | None = None) -> None:
     """Say what was made of a column that was not named. `instead` is how the audit could use it."""
-    if cluster is None or cluster.is_named:
+    if cluster is None or cluster.is_named or cluster.is_rows:
         return
     said = f"{cluster.name} looks like a person who has several records"
     if instead:

@@ -12,10 +12,11 @@ from faircube.engine.errors import InputError, NothingToCompare, in_no_item, lis
 from faircube.engine.records import applications
 from faircube.engine.records.attributes import Draft, ProtectedAttribute
 from faircube.engine.records.conditions import Condition, check_values
-from faircube.engine.records.decision import WEIGHT_FAULTS, Decision, Weight
+from faircube.engine.records.decision import Decision
 from faircube.engine.records.ledger import Ledger
 from faircube.engine.records.periods import Periods, dating_columns, periods_in, spans
 from faircube.engine.records.schema import Schema
+from faircube.engine.records.weights import FAULTS, Weight
 from faircube.engine.stats.tables import Ints
 from faircube.sql import quoting
 from faircube.sql.records import group_counts_sql
@@ -95,7 +96,8 @@ def count_totals(
     if decision and decision.truth:
         tests |= {"unknown_truth": pl.col("truth_known"), "other_truth": pl.col("base")}
     rows = rows.with_columns(counted=pl.col("n") * pl.col("adverse"))
-    set_aside = {reason: n for reason, n in schema.skipped.items() if n}
+    steps = weight.steps if weight else 1
+    set_aside = {reason: round(n * steps) for reason, n in schema.skipped.items() if n}
     read = _records(rows) + sum(set_aside.values())
     for reason, kept in tests.items():
         set_aside[reason] = _records(rows.filter(~kept))
@@ -157,10 +159,12 @@ def _check_weights(rows: pl.DataFrame, weight: Weight | None) -> None:
     faulty = rows.filter(pl.col("included"), pl.col("weight_fault").is_not_null())
     if faulty.height:
         fault = faulty["weight_fault"].sort()[0]
+        fix = "A weight is 0 or more."
+        if FAULTS[fault] == "fractional":
+            fix = "Counts are whole. measure, discover and scorecard take --weight-kind survey."
         count = int(faulty.filter(pl.col("weight_fault") == fault)["n"].sum())
         raise InputError(
-            f"--weight: {weight.column.name} is {WEIGHT_FAULTS[fault]} in {count:,} of the rows. "
-            "Weights are counts: whole numbers of records, 0 or more."
+            f"--weight: {weight.column.name} is {FAULTS[fault]} in {count:,} of the rows. {fix}"
         )
     if rows["n"].cast(pl.Float64).sum() > limits.RECORDS:
         raise InputError(

@@ -179,7 +179,8 @@ class Analysis:
         for factor, terms in slots(self.rounds):
             part = parts[:, places[factor]].sum(axis=1, keepdims=True)
             for term, fits in terms.items():
-                each[np.ix_(np.flatnonzero(fits), term.places)] += part[fits] / len(term.places)
+                for at in term.places:
+                    each[fits, at] += part[fits, 0] / len(term.places)
         is_known = self.is_fitted & (found.design.link == "identity")
         return np.where(is_known[:, None], each, np.nan)
 
@@ -232,16 +233,18 @@ class _Troubles:
     statistic: Floats
 
 
-def _of_log_odds(found: Fit, overlap: Overlap, is_lost: Bools, by_likelihood: bool) -> _Troubles:
+def _of_log_odds(
+    found: Fit, overlap: Overlap, is_lost: Bools, each: Floats, by_likelihood: bool
+) -> _Troubles:
     design, n, n1 = found.design, overlap.fitted.n, overlap.fitted.n1
-    events = np.minimum(overlap.fitted.total, n - overlap.fitted.total)
+    events = np.minimum(overlap.fitted.total, n - overlap.fitted.total) / each
     is_wild = is_lost | _is_wild(found)
     is_decided, statistic = is_wild & False, np.full(design.fits, np.nan)
     if by_likelihood or is_wild.any():
         blind = replace(design, numbers=design.numbers[:-1])
         start = np.where(is_wild[:, None], _start(blind, overlap), found.carried_to(blind))
         without = fit(blind, start, ROUGH)
-        statistic = np.maximum(2 * (found.log_likelihood - without.log_likelihood), 0)
+        statistic = np.maximum(2 * (found.log_likelihood - without.log_likelihood), 0) / each
         is_decided = is_wild & (without.is_separated | (~is_lost & (statistic < 1e-3)))
         is_lost = is_lost & (statistic < 1e-3)
         statistic = np.where(is_wild | without.is_settled, statistic, 0)
@@ -255,7 +258,9 @@ def _of_log_odds(found: Fit, overlap: Overlap, is_lost: Bools, by_likelihood: bo
     )
 
 
-def _of_amounts(found: Fit, overlap: Overlap, is_lost: Bools, effects: Effects) -> _Troubles:
+def _of_amounts(
+    found: Fit, overlap: Overlap, is_lost: Bools, each: Floats, effects: Effects
+) -> _Troubles:
     n, rank = overlap.fitted.n, found.equations.rank
     # Anything this small beside the outcome itself is rounding.
     noise = 1e-11 * np.abs(found.coefficients).max(axis=1)
@@ -265,7 +270,7 @@ def _of_amounts(found: Fit, overlap: Overlap, is_lost: Bools, effects: Effects) 
         is_lost=is_lost,
         is_decided=is_decided,
         is_wild=is_lost | is_decided | (n <= rank) | ~found.is_settled,
-        is_crowded=n < _RECORDS_FOR_A_TERM * rank,
+        is_crowded=n / each < _RECORDS_FOR_A_TERM * rank,
         is_sparse=is_lost & False,
         statistic=np.full(len(n), np.nan),
     )
@@ -274,10 +279,12 @@ def _of_amounts(found: Fit, overlap: Overlap, is_lost: Bools, effects: Effects) 
 def _finding(found: Fit, overlap: Overlap, effects: Effects, by_likelihood: bool) -> FitResult:
     used, compared, n, n1 = overlap.used, overlap.compared, overlap.fitted.n, overlap.fitted.n1
     is_lost = ~found.equations.kept[:, -1] | (np.minimum(n1, n - n1) == 0)
+    # A survey's answer stands for many people, and is still only one.
+    each = np.fmax(divide(n, effects.clusters) * found.design.is_survey, 1)
     if found.design.is_logistic:
-        wrong = _of_log_odds(found, overlap, is_lost, by_likelihood)
+        wrong = _of_log_odds(found, overlap, is_lost, each, by_likelihood)
     else:
-        wrong = _of_amounts(found, overlap, is_lost, effects)
+        wrong = _of_amounts(found, overlap, is_lost, each, effects)
     p = chdtrc(1, wrong.statistic)
     reasons = {
         Caution.TOO_FEW_COMPARABLE: (n == 0)

@@ -17,7 +17,7 @@ from faircube.engine.regression.fit import ROUGH, Fit, fit, flat_start, predicte
 from faircube.engine.regression.overlap import undecided
 from faircube.engine.regression.terms import Control
 from faircube.engine.stats import misfit
-from faircube.engine.stats.tables import Bools, Floats, Ints
+from faircube.engine.stats.tables import Bools, Floats, Ints, divide
 from faircube.sql import regression as sql
 from faircube.sql.regression import Factor
 
@@ -66,6 +66,8 @@ def choose(
         return Choice(rounds)
     n, total = rows.sums(["1", "y"]).whole.T
     events = np.minimum(total, n - total) if rows.is_logistic else n
+    if rows.is_survey:
+        events = events * divide(replace(rows, weight="1").sums(["1"]).whole[:, 0], n)
     width = design_of(rows, controls).width
     for term in (term for term in inherited if term not in lone):
         more = len(term.levels.items) * (term.has_slopes + term.has_levels)

@@ -59,7 +59,7 @@ def coefficients_of(analysis: Analysis) -> pl.DataFrame:
     unknown += effects.b[:, None] * 0
     estimates, errors = (
         estimates + unknown,
-        np.sqrt(np.where(variances > 0, variances + unknown, np.nan)),
+        np.sqrt(np.where((variances > 0) & (not design.is_survey), variances + unknown, np.nan)),
     )
 
     def rows(place: slice, scale: float, **columns: object) -> pl.DataFrame:

@@ -30,7 +30,6 @@ class Effects(Columnar):
         model_error: That of b for least squares, were every residual of one spread.
         sizes: [fit, side], the sum of the clusters' squared sizes.
         fewest_clusters: Those of the side that has fewer.
-        unplaced: The records whose cluster is unknown.
     """
 
     b: Floats
@@ -48,7 +47,6 @@ class Effects(Columnar):
     design_effect: Floats
     has_few_clusters: Bools
     sizes: Floats
-    unplaced: Floats
     freedom: Floats
 
     @property
@@ -128,7 +126,6 @@ def effects_of(found: Fit, member: str, *, by_cluster: bool) -> Effects:
         design_effect=unknown,
         has_few_clusters=never,
         sizes=np.zeros((design.fits, 2)),
-        unplaced=np.zeros(design.fits),
         freedom=np.where(design.is_logistic, np.inf, freedom),
     )
     return _clustered(effects, rows, influences) if by_cluster else effects
@@ -202,10 +199,9 @@ def _square(sums: Floats) -> Floats:
 def _clustered(alone: Effects, rows: Design, influences: list[str]) -> Effects:
     grouped = sql.clusters_sql(rows.relation, rows.weight, influences, rows.db.dialect.fence)
     totals = ["reach", "reach * reach", "1", "SIGN(n1)", "SIGN(n0)", "n1 * n1", "n0 * n0"]
-    totals.append("CASE WHEN unit IS NULL THEN n1 + n0 ELSE 0 END")
     by_cluster = replace(rows, relation=grouped, weight="1")
     sums = by_cluster.sums([*_products(["u0", "u1", "u2"]), *totals]).whole
-    reach, squared, clusters, of_group, of_reference, *sizes, unplaced = sums[:, 6:].T
+    reach, squared, clusters, of_group, of_reference, *sizes = sums[:, 6:].T
     # Satterthwaite's rule: a few large clusters count as few, however many small ones there are.
     freedom = np.maximum(np.nan_to_num(divide(reach * reach, squared)) - 1, 1)
     design_effect = divide(sums[:, 0], alone.covariance[:, 0, 0])
@@ -219,6 +215,5 @@ def _clustered(alone: Effects, rows: Design, influences: list[str]) -> Effects:
         has_few_clusters=(np.minimum(of_group, of_reference) < LEAST_CLUSTERS)
         | (freedom < _LEAST_FREEDOM),
         sizes=np.column_stack(sizes),
-        unplaced=unplaced,
         freedom=np.minimum(freedom, alone.freedom),
     )

@@ -79,15 +79,7 @@ def parts_of(analysis: Analysis) -> list[pl.Series]:
 def unadjusted(compared: Pairing, batches: Iterable[Design] | None = None) -> FitResult:
     """The difference of two means, which is a regression with no controls."""
     batches, cluster = batches or samples(compared, (), "identity"), compared.cluster
-    found = FitResult.joined(
-        [Analysis.of(x, (), by_cluster=bool(cluster)).finding for x in batches]
-    )
-    if (unplaced := found.effects.unplaced.max()) and cluster and not compared.context.any():
-        compared.records.notes.append(
-            f"{cluster.name} is unknown for up to {unplaced:,.0f} records in a "
-            "comparison. They are taken as one cluster, which makes its test cautious."
-        )
-    return found
+    return FitResult.joined([Analysis.of(x, (), by_cluster=bool(cluster)).finding for x in batches])
 
 
 def _steps(analysis: Analysis) -> pl.DataFrame:

@@ -95,6 +95,7 @@ def rows_of(records: Records, relation: str, fits: int, link: Link) -> Design:
         fits=fits,
         weight="w" if records.weight else "1",
         link=link,
+        is_survey=records.is_survey,
         amount="x" if records.amount else "y",
     )
 
@@ -142,7 +143,8 @@ def cells_of_fit(controls: Sequence[Control], groups: int = 1, held: int = 1) ->
 def _batches(compared: Pairing, controls: Sequence[Control]) -> list[Ints]:
     held = max((len(each.levels.items) for each in compared.held.values()), default=1)
     share = max(cells_of_fit(controls, held=held) / limits.REGRESSION_CELLS, 1 / _FITS)
-    load = np.maximum(compared.size / max(compared.records.ledger.used, _RECORDS), share)
+    used, rows = compared.records.ledger.used, compared.layout and compared.layout.rows
+    load = np.maximum(compared.size / max(used, _RECORDS * used / (rows or used)), share)
     batch = np.ceil(np.cumsum(np.minimum(load, 1)) - 1e-9)
     return np.split(np.arange(len(load)), np.flatnonzero(np.diff(batch)) + 1)
 

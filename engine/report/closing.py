@@ -14,6 +14,12 @@ CLOSING = Line("A disparity is not a legal finding, and no finding is not a clea
 _ASSOCIATION = "The tests show association. Something that is not in the data can explain a gap."
 _MOST = 20
 _ADVICE = re.compile(r"^--[a-z-]+: | \(set them with --bins\)|(?<=\. )[A-Z][^.]* --[a-z][^.]*\.$")
+_WEIGHTS = {
+    "counts": "{} was taken as a count of independent records, and not as a survey's weight.",
+    "survey": "{} was taken as a survey's weight: counts are weighted, and tests go by the sample.",
+    "either": "{} may hold counts or a survey's weights, so a verdict is given only if both agree. "
+    "--weight-kind settles it.",
+}
 
 
 def audit_view(
@@ -65,10 +71,7 @@ def records_section(manifest: Manifest, full: bool = False) -> Section:
     if unknown := [f"{name} for {n:,}" for name, n in ledger.unknown_groups.items() if n]:
         blocks.append(f"Unknown, and so on neither side: {'; '.join(unknown)}.")
     if weight := manifest.settings.get("weight"):
-        blocks.append(
-            f"Each row was taken as that many independent records ({weight}). Survey "
-            "weights are not that: with them, every gap looks surer than it is."
-        )
+        blocks.append(_WEIGHTS[manifest.chosen.weight_kind].format(weight))
     return Section("Records", blocks)
 
 

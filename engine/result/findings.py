@@ -19,7 +19,7 @@ VERDICTS = ("flagged", "lead", "inconclusive", "within")
 ADVERSE = VERDICTS[:2]
 _VERDICT = pl.col("verdict")
 _PLACE = _VERDICT.replace_strict(VERDICTS, range(4), return_dtype=pl.Int8)
-_IS_TESTED = pl.any_horizontal(pl.col("^(verdict|measure)$").is_not_null())
+_IS_TESTED = pl.any_horizontal(pl.col("^(verdict|measure|gap)$").is_not_null())
 _GROUP = pl.col("^(protected|group)$")
 
 
@@ -178,7 +178,7 @@ class Findings:
         )
         if "slift_lower" in rows or len(self.manifest.thresholds) < 2 or rows.is_empty():
             return self
-        if self.manifest.cluster or "best" in roles.reference:
+        if self.manifest.allows_for or "best" in roles.reference:
             # The counts alone would give too narrow an interval.
             own = {f"slift_{end}": pl.when(measure="slift").then(end) for end in ("lower", "upper")}
             return self._of(rows.with_columns(**own))

@@ -258,6 +258,12 @@ class Manifest:
         return variant_of(self.command, self.settings)
 
     @property
+    def allows_for(self) -> str | None:
+        """What makes its errors wider than those of independent records, if anything does."""
+        is_survey = self.chosen.weight_kind != "counts"
+        return "clusters" if self.cluster else "survey weights" if is_survey else None
+
+    @property
     def cluster(self) -> str | None:
         """The column that the tests were clustered by, whether it was named or chosen."""
         name = self.settings.get("cluster") or self.chosen.cluster

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from faircube.engine.errors import InputError
-from faircube.engine.records.decision import Weight
 from faircube.engine.records.records import Population, Records
+from faircube.engine.records.weights import Weight
 from faircube.sql import probe, quoting
 
 

@@ -63,6 +63,8 @@ def hold(
     rows = family.rows[np.isin(np.arange(len(family.rows)), picked)]
     a1, n1, a2, n2 = rows.tables.counts
     events = n1 + n2 if question.records.amount else np.minimum(a1 + a2, n1 + n2 - a1 - a2)
+    if question.records.is_survey:
+        events = events * parts.layout.rows / question.records.ledger.used
     by_strata = controls.method == "strata" or not question.confirms
     if by_strata and controls.stratified:
         events = events / len(np.unique(controls.stratified.stratum))

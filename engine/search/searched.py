@@ -58,7 +58,7 @@ def judge_contexts(
     if prune:
         a1, n1, a2, n2 = family.rows.tables.counts
         is_common = (a1 + a2) / (n1 + n2) >= search.min_base_rate
-        family = family.keeping((a1 >= search.min_adverse) & is_common)
+        family = family.keeping((a1 >= search.min_adverse * question.records.steps) & is_common)
     judge = SearchJudge(screened, family, wanted, is_brief=show in ("headlines", "flagged"))
     frame, summary = judge.findings(progress)
     progress(Step.JUDGING.at(0.8))

@@ -62,6 +62,8 @@ def pick(
     tier[is_wanted] = 0
     order = np.lexsort((-margin, place, tier))[: limits.CONFIRMED]
     tier, records = tier[order], np.cumsum((rows.tables.n1 + rows.tables.n2)[order])
+    if question.records.is_survey:
+        records = records * rule.layout.rows / question.records.ledger.used
     is_taken = (tier == 0) | (np.arange(len(order)) == 0) & (tier <= 2)
     is_taken |= (tier <= 2) & (
         records <= max(limits.CONFIRMED_RECORDS, records[tier == 0].max(initial=0))

@@ -17,7 +17,7 @@ class Chosen:
     Attributes:
         reference: By column, the value that `auto` chose, and then that value's own reference.
         cluster: The column that the tests were clustered by.
-        weight_kind: What the numbers of --weight were taken for.
+        weight_kind: What the numbers of --weight were taken for: counts, survey, or either.
     """
 
     reference: dict[str, list[str]] = field(default_factory=dict)

@@ -218,6 +218,12 @@ class Roles:
     weight: str | None = option(
         None, parsers.text, "COLUMN", "How many records each row stands for."
     )
+    weight_kind: str | None = one_of(
+        None,
+        ("counts", "survey"),
+        "What --weight holds: {}. By default, what its name and values show.",
+        see="settings.md#weights",
+    )
     bins: tuple[str, ...] = option(
         (),
         parsers.assignments,

@@ -32,6 +32,13 @@ OUTCOME = f"{DECISION}|label|target|class|status|action|credit|income|prediction
 EARLIER = "prior|priors|previous|prev|past|ever|former|history|starting|last"
 PRICE = r"apr|interest rate|note rate|rate spread|premium|markup"
 WEIGHT = ("freq", "frequency", "count", "n")
+COUNT_WORDS = (*WEIGHT, "counts", "cnt", "num", "number", "headcount", "times", "rows", "records")
+# Those of the ACS, IPUMS, CPS, NHANES, NHIS, BRFSS, GSS, ESS and the like, and plain words for one.
+SURVEY_WEIGHT = (
+    r"pwgtp\d*|wgtp\d*|(per|hh|asec|earn|sup)wt|asecwth|wtfinl|wtsupp|marsupwt|pw\w*wgt|fnlwgt"
+    r"|wt(mec|int)\w+|wtfa\w*|_?(llcp|final)wt|wtss\w*|pspwght|[dp]weight|anweight"
+    r"|(survey|sampl(e|ing)|design|final|person|household|expansion)[_ ]?(weight|wgt|wt)"
+)
 _UNIT = (
     "officer|branch|precinct|store|shop|office|site|plant|station|beat|district|ward|county|state"
     "|region|sector|zone|department|dept|division|team|school|hospital|clinic|court|judge"

@@ -329,6 +329,7 @@ IDLE = (
         "no pickle is loaded",
     ),
     _without("control", "control_method"),
+    _without("weight", "weight_kind"),
     _without("shares", "on share_column"),
     _without("shares probability", "assume_shares"),
     _without("labelled", "protected"),

@@ -23,8 +23,8 @@ class Caution(IntEnum):
     SEPARATION = 4
     FEW_CLUSTERS = 5
     REPEATED_PEOPLE = 6
-    WEIGHT_KIND = 7
-    FEW_EVENTS = 8
+    FEW_EVENTS = 7
+    WEIGHT_KIND = 8
     LOPSIDED = 9
     SKEWED = 10
     MIXED_BASES = 11

@@ -86,6 +86,7 @@ class Measure(TypedDict, total=False):
     compare: str | None
     control_method: str | None
     cluster: str | None
+    weight_kind: str | None
     outcome: str | None
     worse: str | None
     log: bool | None
@@ -167,6 +168,7 @@ class Discover(TypedDict, total=False):
     compare: str | None
     control_method: str | None
     cluster: str | None
+    weight_kind: str | None
     outcome: str | None
     worse: str | None
     log: bool | None
@@ -540,6 +542,7 @@ class Scorecard(TypedDict, total=False):
     protected_depth: int | None
     reference: str | Sequence[str] | None
     weight: str | None
+    weight_kind: str | None
     bins: str | Sequence[str] | Mapping[str, Any] | None
     cluster: str | None
     measure: str | None

@@ -78,7 +78,7 @@ def _estimates(
         percent=tester.in_percent(gap),
         cost=np.maximum(-amount.harm * change, 0),
         effect=gap,
-        rescaling=np.where(is_positive, level if amount.is_logged else divide(1, level), np.nan),
+        rescaling=np.where(is_positive, level ** (1 if amount.is_logged else -1), np.nan),
         pooled_error=fit.effects.model_error,
         fit=fit.effects,
     )

@@ -107,7 +107,7 @@ class Amounts(Narrator):
         records = ("records", f"{one.n:,} against {other.n:,}")
         if finding.withheld:
             return [Facts([records]), reader.reading(finding)]
-        if not finding.verdict:
+        if not (finding.verdict or finding.raw.gap):
             too_few = "There are too few records to judge."
             return [like_for_like.caution(finding) if finding.caution else too_few]
         facts = [records, *self._facts(finding)]
@@ -135,13 +135,8 @@ class Amounts(Narrator):
         if not math.isnan(spread.standardised):
             raw.append(f"effect size {abs(spread.standardised):.2f} (Cohen's d)")
         if not math.isnan(p := finding.raw.p):
-            test = (
-                "clustered"
-                if self.roles.cluster
-                else "Poisson"
-                if self.about.has_zeros
-                else "Welch"
-            )
+            test = "Poisson" if self.about.has_zeros else "Welch"
+            test = "clustered" if self.roles.cluster else "survey" if finding.clusters else test
             raw.append(f"{test} {p_phrase(p, finding.rounded)}")
         quarters = ", ".join(map(percent, spread.quarters))
         share = percent(finding.sides[0].n / finding.n)
@@ -152,7 +147,7 @@ class Amounts(Narrator):
             *like_for_like.received(finding, has_zeros=self.about.has_zeros),
             ("raw gap", "; ".join(raw)),
             ("quarters", f"from lowest to highest, the group is {quarters}; overall {share}"),
-            *like_for_like.clusters(finding),
+            *like_for_like.clusters(finding, self.manifest),
             *[("figures", "rounded; explain gives the exact ones")] * bool(finding.rounded),
         ]
         if abs(spread.cost_to_close) > 0 and finding.caution != "too_few_comparable":

@@ -39,8 +39,11 @@ _CAUTIONS = {
     "when each number is also cut into bands: a line that misjudges a control can hide a gap.",
     "skewed": "That is not confirmed once the skew of the amounts and the size of the smaller side "
     "are allowed for.",
-    "repeated_people": "People have several records, and allowing for that would change the "
-    "verdict, so none is given. The figures take each record as a different person's.",
+    "repeated_people": "Allowing for repeated people or survey weights would change the verdict, "
+    "so none is given. The figures take the records as independent.",
+    "weight_kind": "There is no verdict, as it depends on what the weights are. Add --weight-kind "
+    "counts if each row is so many like records, or --weight-kind survey if it is one answer in a "
+    "sample. The figures are for a survey.",
     "lopsided": "Far more of one side is left out than of the other, so this holds only for the "
     "records that have an amount, and nothing is confirmed or ruled out for the rest.",
     "mixed_bases": "These amounts are on different bases, so only each stratum has a verdict.",
@@ -52,8 +55,9 @@ ROUNDED = (
     "past the threshold, is from the exact figures."
 )
 CLUSTERS = (
-    "Errors come from the jackknife over clusters, with Student's t on as many degrees of freedom "
-    "as the clusters' sizes allow. They are never smaller than for independent records."
+    "Errors come from the jackknife over clusters, or over a survey's rows, with Student's t on "
+    "as many degrees of freedom as their sizes allow. They are never smaller than for "
+    "independent records."
 )
 _METHODS = {"strata": "by strata (Mantel-Haenszel)", "linear": "by regression, with no added terms"}
 
@@ -220,9 +224,11 @@ def received(finding: Finding, *, has_zeros: bool) -> list[tuple[str, str]]:
     return [("received any", " against ".join(shares))] if has_zeros else []
 
 
-def clusters(finding: Finding) -> list[tuple[str, str]]:
+def clusters(finding: Finding, manifest: Manifest) -> list[tuple[str, str]]:
     if finding.clusters is None:
         return []
+    if not manifest.cluster:
+        return [("sample", counted(finding.clusters, "row"))]
     spread = f"they multiply the gap's variance by {finding.design_effect:.1f}"
     return [("clusters", f"{finding.clusters:,}; {spread}")]
 

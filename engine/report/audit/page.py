@@ -83,7 +83,7 @@ def view(data: ResultData, full: bool) -> View:
 
 
 def method(narrator: Narrator) -> list[str]:
-    return narrator.method() + [like_for_like.CLUSTERS] * bool(narrator.roles.cluster)
+    return narrator.method() + [like_for_like.CLUSTERS] * bool(narrator.manifest.allows_for)
 
 
 def _strata(narrator: Narrator, overall: Findings, by: Findings) -> list[Section]:

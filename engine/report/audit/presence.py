@@ -41,7 +41,8 @@ def counting_sql(finding: Finding, about: About, peers: str | None, weight: str 
 def why_unjudged(about: About, finding: Finding, least: int) -> str:
     why = f"too few records ({finding.sides[0].n:,}; --min-group is {least:,})"
     why = "it has no benchmark" if math.isnan(finding.presence.expected) else why
-    why = "allowing for repeated people would change the verdict" if finding.caution else why
+    if finding.caution:
+        why = "allowing for repeated people or survey weights would change the verdict"
     where = "" if finding.is_overall else f", where {about.words(finding.context)}"
     return f"{about.words(finding.protected)}{where}: {why}"
 

@@ -129,7 +129,7 @@ class Probabilities(Narrator):
             )
         if finding.adjusted:
             entries.append(("records compared", f"{finding.controlled.records_compared:,}"))
-        return entries + like_for_like.clusters(finding)
+        return entries + like_for_like.clusters(finding, self.manifest)
 
     def _of(self, finding: Finding, estimate: Estimate, kind: str) -> list[tuple[str, str]]:
         entries = [(f"gap{kind}", self._gap(finding, estimate.gap))]

@@ -50,7 +50,7 @@ def raw(narrator: Narrator, finding: Finding, *, is_led: bool) -> list[tuple[str
         shortfall.append(f"{like.shortfall:z,.1f} like for like")
     kind = "raw " if finding.adjusted else ""
     entries += [(f"{kind}gap", "; ".join(gap)), (f"{kind}shortfall", "; ".join(shortfall))]
-    entries += like_for_like.clusters(finding)
+    entries += like_for_like.clusters(finding, narrator.manifest)
     if is_like and narrator.about.estimator == "strata":
         tests = finding.controlled
         strata = f"CMH {tests.cmh:.2f}, {p_phrase(tests.cmh_p)}"
@@ -72,7 +72,7 @@ def _sensitivity(narrator: Narrator, finding: Finding, impact: Impact) -> list[t
         decisions = counted(impact.changes_to_alter, way[impact.takes_more] + noun)
         entries.append(("margin", f"{decisions} in this group would alter the verdict"))
     if finding.verdict == "inconclusive" and not (
-        narrator.about.controls or narrator.roles.cluster
+        narrator.about.controls or narrator.manifest.allows_for
     ):
         gap = impact.detectable_gap
         least = "no gap" if math.isnan(gap) else f"a gap of {gap * 100:.1f} points"
@@ -83,8 +83,8 @@ def _sensitivity(narrator: Narrator, finding: Finding, impact: Impact) -> list[t
 def _test(narrator: Narrator, finding: Finding) -> str:
     if math.isnan(p := finding.raw.p):
         return "not tested"
-    if narrator.roles.cluster:
-        return f"{p_phrase(p)}, allowing for clusters"
+    if design := narrator.manifest.allows_for:
+        return f"{p_phrase(p)}, allowing for {design}"
     if not ("best" in narrator.roles.reference or finding.protected in narrator.about.choices):
         return f"Fisher {p_phrase(p)}"
     one, other = finding.sides

@@ -94,6 +94,8 @@ class Reader:
         return f"In these records its size is past the threshold, against the reference ({whom})."
 
     def reading(self, finding: Finding) -> str | None:
+        if not finding.verdict and finding.caution:
+            return like_for_like.caution(finding)
         if not finding.verdict:
             is_untested = self.is_confirmed and not finding.is_planned
             return "It was only screened, and so has no verdict." if is_untested else None

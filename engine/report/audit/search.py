@@ -195,7 +195,8 @@ class SearchView:
                 "controls may explain them, so none is a headline."
             )
         elif search.explained:
-            how = "like for like" if self._is_like else "once clusters are allowed for"
+            design = self.narrator.manifest.allows_for
+            how = "like for like" if self._is_like else f"once {design} are allowed for"
             fates = {
                 f"not confirmed {how}": search.explained - search.untested,
                 "only screened, and so with no verdict": search.untested,

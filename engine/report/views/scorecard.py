@@ -82,7 +82,7 @@ def view(data: ResultData, full: bool) -> View:
             Section("Each group", cards),
         ]
     method = list(_METHOD)
-    if manifest.cluster:
+    if manifest.allows_for:
         method.append(
             "Each rate's records are divided by its design effect, and so count as fewer."
         )
