@@ -56,7 +56,7 @@ def open_case(place: object, *, or_comparison: bool = False) -> Iterator[tuple[C
 def settings_of(case: Case, command: Command, asked: Settings, **more: object) -> Settings:
     """The audit as it was run. `asked` has what the user says now: the source, and consent."""
     if case.is_comparison:
-        return replace(command.settings(_pair_of(case, asked), {}), chosen=case.manifest.chosen)
+        return command.settings(_pair_of(case, asked), {}).following(case.manifest.chosen, {})
     options: dict[str, Any] = {}
     about = case.manifest.about
     for name, option in command.options.items():
