@@ -12,7 +12,7 @@ BENCH := benchmarks/work/venv
 OLDEST := .venv-oldest
 EXTRAS := delta iceberg lightgbm models postgres sqlalchemy storage trino xgboost
 
-.PHONY: demo test test-slow test-all test-oldest coverage lint generate lock bench pockets reproduce
+.PHONY: demo test test-slow test-all test-oldest coverage lint generate lock bench pockets traps reproduce
 
 demo: .venv/product
 	$(BIN)/faircube demo
@@ -54,9 +54,9 @@ lock: $(BIN)/uv
 reproduce: .venv/installed
 	$(BIN)/python reproduction/run.py
 
-# The tables of docs/search.md. SEEDS=10 is quicker, and ONLY="refined tail" picks some.
-pockets: .venv/installed
-	OPENBLAS_NUM_THREADS=1 POLARS_MAX_THREADS=1 $(BIN)/python benchmarks/pockets.py $(SEEDS) $(ONLY)
+# The tables of docs/search.md and docs/controls.md. SEEDS=10 is quicker, and ONLY picks some rows.
+pockets traps: .venv/installed
+	OPENBLAS_NUM_THREADS=1 POLARS_MAX_THREADS=1 $(BIN)/python benchmarks/$@.py $(SEEDS) $(ONLY)
 
 # A plain install, so that both sides run from cached bytecode. ONLY="german adult" picks some.
 bench: $(BENCH)/installed $(if $(filter bucket,$(or $(ONLY),bucket)),.venv/servers/minio)

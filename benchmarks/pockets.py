@@ -3,14 +3,13 @@
 pockets.py [SEEDS] [METHOD or SCENARIO]...
 """
 
-import sys
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Executor
 from functools import partial
-from multiprocessing import get_context
 from statistics import median
 from typing import Any
 
 import polars as pl
+import seeded
 from scenarios import NO_BIAS, OVERLAP, POCKETS, names_pocket
 
 import faircube
@@ -42,33 +41,26 @@ def audit(name: str, method: str, seed: int) -> tuple[bool, int]:
     return names_pocket(records, near["context"].to_list()), flagged.height
 
 
-def main(seeds: int, wanted: set[str]) -> int:
+def table(pool: Executor, seeds: int, wanted: set[str]) -> list[str]:
     methods, names = (
         [x for x in each if x in wanted] or list(each) for each in (METHODS, SCENARIOS)
     )
     missed = []
     print(f"| scenario | {' | '.join(methods)} |")
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        for name in names:
-            cells = []
-            for method in methods:
-                if method == "paper" and "outcome" in SCENARIOS[name].options:
-                    cells.append("")
-                    continue
-                runs = list(pool.map(partial(audit, name, method), range(seeds)))
-                share = sum(is_so for is_so, _ in runs) / seeds
-                cells.append(f"{share:.0%} ({median(count for _, count in runs):,.0f})")
-                is_met = (
-                    share <= MOST_FALSE if name in NO_BIAS else share >= LEAST_NAMED.get(name, 0.9)
-                )
-                missed += [name] if method == "refined" and not is_met else []
-            print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
-    if missed:
-        print(f"Short of their targets: {', '.join(missed)}")
-    return bool(missed)
+    for name in names:
+        cells = []
+        for method in methods:
+            if method == "paper" and "outcome" in SCENARIOS[name].options:
+                cells.append("")
+                continue
+            runs = list(pool.map(partial(audit, name, method), range(seeds)))
+            share = sum(is_so for is_so, _ in runs) / seeds
+            cells.append(f"{share:.0%} ({median(count for _, count in runs):,.0f})")
+            is_met = share <= MOST_FALSE if name in NO_BIAS else share >= LEAST_NAMED.get(name, 0.9)
+            missed += [name] if method == "refined" and not is_met else []
+        print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
+    return missed
 
 
 if __name__ == "__main__":
-    if unknown := set(sys.argv[2:]) - METHODS.keys() - SCENARIOS.keys():
-        raise SystemExit(f"No {unknown.pop()}. Choose from: {' '.join([*METHODS, *SCENARIOS])}")
-    raise SystemExit(main(int(sys.argv[1]) if sys.argv[1:] else 100, set(sys.argv[2:])))
+    seeded.run(table, [*METHODS, *SCENARIOS])

@@ -179,8 +179,9 @@ def small() -> None:
     compare("German credit, at default settings", sides, 5)
 
 
-def controlled(name: str, millions: int, controls: str) -> Side:
-    return Side(name, [FAIRCUBE, "measure", inputs.loans(millions), *ROLES, "--control", controls])
+def controlled(name: str, millions: int, controls: str, *more: str) -> Side:
+    file = inputs.loans(millions)
+    return Side(name, [FAIRCUBE, "measure", file, *ROLES, "--control", controls, *more])
 
 
 @benchmark
@@ -190,6 +191,15 @@ def regression() -> None:
     sides += [Side(f"statsmodels, {way}", [*script, way]) for way in ("formula", "matrix")]
     sides.append(controlled("and 5,000 levels", 1, f"{CONTROLS},branch"))
     compare("A regression on 1M records with 10 controls", sides, 3)
+
+
+@benchmark
+def added_terms() -> None:
+    sides = [
+        controlled("--control-method linear", 1, CONTROLS, "--control-method", "linear"),
+        controlled("by default", 1, CONTROLS),
+    ]
+    compare("Choosing terms for 1M records (at most 1.5 x, and under 1.5 GB)", sides, 3)
 
 
 @benchmark
