@@ -54,3 +54,8 @@ XLSX_COLUMNS = 16_384
 XLSX_CHARACTERS = 32_767
 SETTINGS_NESTING = 8
 THREADS = 1_024
+# For each finding, the most columns that are refitted unasked; and the most headlines challenged.
+CHALLENGES = 5
+CHALLENGED_HEADLINES = 20
+# Past so many records times columns, rivals are ranked on a sample.
+RANKED_CELLS = 3_000_000

@@ -23,22 +23,19 @@ class AdverseImpact:
     z: Floats
     shortfall_pooled: Floats
     changes: Floats
-    detectable_gap: Floats
 
 
 def adverse_impact(assessed: Assessment) -> AdverseImpact:
     comparisons, fit = assessed.comparisons, assessed.raw.estimates.fit
-    tables, verdicts = comparisons.rows.tables, assessed.raw.judged.verdicts
+    tables = comparisons.rows.tables
     a1, n1, a2, n2 = tables.counts
-    gap = sensitivity.detectable_gap(tables, 1 - (comparisons.judging.level or 0.95))
-    # Both are about the plain verdict, which a controlled or clustered one replaces.
+    # The margin is about the plain verdict, which a controlled or clustered one replaces.
     is_plain = not (assessed.adjusted or fit)
     return AdverseImpact(
         ratios={name: measure_of(name, comparisons, fit) for name in ("slift", "impact")},
         z=sensitivity.pooled_z(tables) / np.sqrt(fit.design_effect if fit else 1),
         shortfall_pooled=divide(a1 * n2 - a2 * n1, n1 + n2),
         changes=_changes_to_alter(assessed) if is_plain else np.full(len(tables), np.nan),
-        detectable_gap=np.where(is_plain & (verdicts == Verdict.INCONCLUSIVE), gap, np.nan),
     )
 
 

@@ -49,8 +49,9 @@ _OF_DECISIONS = (
 )
 _OF_IMPACT = (
     *("slift_lower", "slift_upper", "impact_lower", "impact_upper", "z", "shortfall_pooled"),
-    *("changes_to_alter", "detectable_gap"),
+    "changes_to_alter",
 )
+FIRMNESS = ("detectable_gap", "robustness_value", "e_value", "e_value_limit")
 _OF_STRATA = [f"mh_{name}" for name in (*_RATIOS, "shortfall")]
 _STRATA_TESTS = ("cmh", "cmh_p", "breslow_day", "breslow_day_p", "records_lost")
 _CONTROLLED_DECISIONS = (
@@ -121,7 +122,7 @@ def public_columns(question: Question, *, is_search: bool, more: Sequence[str] =
         parts.append((question.cluster, clusters))
         parts.append((question.records.amount.has_zeros, RECEIVED))
         parts.append((is_search, ("p_value", "p_adjusted", "headline")))
-    parts.append((holds, ["held"]))
+    parts += [(holds, ["held"]), (True, FIRMNESS), (is_search, ["at_least"])]
     return [*(name for has, names in parts if has for name in names), *_WORDS]
 
 
@@ -169,12 +170,18 @@ def findings_of(assessed: Assessment) -> pl.DataFrame:
         names = pl.Series([each.measure for each in comparisons.criteria])
         columns |= {"measure": names.gather(evidence.criterion), "value": evidence.value}
         columns |= {"lower": evidence.lower, "upper": evidence.upper}
+    if family == "planned":
+        columns["gap_alpha"] = assessed.allowance.gap_alpha / comparisons.choices
     if family == "shortlist":
         columns |= {"p_value": final.p, "p_adjusted": final.p_adjusted}
         columns |= {"value_past": final.value_past}
         if held := comparisons.held:
-            named = {row: each.name for row, each in held.items()}
-            columns["held"] = pl.Series(comparisons.rows.context).replace_strict(named)
+            said = [(x.name, x.over_records, len(x.levels.items)) for x in held.values()]
+            table = pl.DataFrame(said, ["held", "held_sql", "held_strata"], orient="row")
+            places = pl.Series(comparisons.rows.context).replace_strict(
+                list(held), range(len(held))
+            )
+            columns |= table[places].to_dict()
     elif family == "stepwise":
         columns = {
             k: x for k, x in columns.items() if k not in ("gap_shown", "shows_gap", "significant")
@@ -231,7 +238,9 @@ def _of_estimates(estimates: Estimates, prefix: str) -> dict[str, Any]:
     if fit := estimates.fit:
         columns |= {"clusters": fit.clusters, "fewest_clusters": fit.fewest_clusters}
         columns |= {"design_effect": fit.design_effect}
-    return columns | {"cost_to_close": estimates.cost}
+    if estimates.effect:
+        columns["freedom"] = np.full(len(estimates.effect.value), estimates.effect.freedom, float)
+    return columns | {"cost_to_close": estimates.cost, "robustness_value": estimates.robustness}
 
 
 def _of_adjustment(adjustment: Adjustment) -> dict[str, Any]:
@@ -281,7 +290,6 @@ def of_impact(impact: AdverseImpact) -> pl.DataFrame:
             "shortfall_pooled": impact.shortfall_pooled,
             "changes_to_alter": np.abs(impact.changes),
             "takes_more": np.maximum(np.sign(impact.changes), 0),
-            "detectable_gap": impact.detectable_gap,
         }
     )
 

@@ -93,6 +93,7 @@ class Estimates:
     ratios: Mapping[str, Figures] = field(default_factory=dict)
     effect: Estimate | None = None
     rescaling: Floats | float = math.nan
+    robustness: Floats | None = None
     pooled_error: Floats | float = 0
     fit: Effects | None = None
     adjustment: Adjustment | None = None

@@ -63,6 +63,11 @@ class Allowance:
     def alpha(self) -> float:
         return 1 - self.judging.level
 
+    @property
+    def gap_alpha(self) -> float:
+        """The one-sided p-value at which a planned gap is significant."""
+        return self.alpha / max(2, 1 if self.judging.multiplicity == "none" else self.size)
+
     def adjust(self, p: Floats) -> Floats:
         method = self.judging.multiplicity
         if self.family != "planned" or method == "none":

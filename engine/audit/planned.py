@@ -1,5 +1,6 @@
 """The planned comparisons: each group overall, in each stratum, and in a baseline's headlines."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,7 @@ from faircube.engine.audit.rows import Rows, reach
 from faircube.engine.counting.contexts import Counts, Tally
 from faircube.engine.counting.strata import stratum_sql
 from faircube.engine.records.amount import Amount
+from faircube.engine.regression.added import Added
 from faircube.engine.regression.samples import strata_of
 from faircube.engine.stats.verdicts import Caution, Verdict
 from faircube.sql.amounts import totals_sql
@@ -34,6 +36,11 @@ class Planned:
     rows: pl.DataFrame
     overall: Assessment | None
     flagged: set[int]
+
+    @property
+    def added(self) -> Sequence[Added]:
+        """The terms that the regression of all the records added."""
+        return self.overall.predictor.added if self.overall and self.overall.predictor else ()
 
 
 def planned_findings(question: Question, *, in_full: bool) -> Planned:

@@ -8,6 +8,8 @@ from statistics import NormalDist
 
 import polars as pl
 
+from faircube.sql.amounts import LARGEST
+
 # A p-value would give a gap back, so it is raised to the next of these, or to alpha.
 _LEVELS = (0.001, 0.01, 0.05, 0.1, 1.0)
 
@@ -59,6 +61,7 @@ def of_findings(rows: pl.DataFrame, level: float, *, is_logged: bool) -> pl.Data
     def bound(p: str) -> pl.Expr:
         return pl.min_horizontal(pl.when(pl.col(p) <= x).then(x) for x in (*_LEVELS, 1.0 - level))
 
+    unrounded = pl.when("rounded").then(0)
     derived = {
         "gap_percent": percent(gap, means["mean2"]),
         "mean_gap_percent": 100 * difference / means["mean2"],
@@ -81,6 +84,10 @@ def of_findings(rows: pl.DataFrame, level: float, *, is_logged: bool) -> pl.Data
         upper=_outward("upper", pl.col("step"), 1),
         compared_gap=nearest("compared_gap", "step"),
         plain_gap=nearest("plain_gap", "step"),
+        at_least=_outward("at_least", pl.col("step"), -pl.col("gap").sign()),
+        robustness_value=nearest(
+            value := pl.col("robustness_value"), _step(value / 20) + unrounded
+        ),
         controlled_gap=like,
         controlled_gap_lower=_outward("controlled_gap_lower", pl.col("controlled_step"), -1),
         controlled_gap_upper=_outward("controlled_gap_upper", pl.col("controlled_step"), 1),
@@ -93,6 +100,22 @@ def of_steps() -> list[pl.Expr]:
     is_last = pl.int_range(pl.len()).reverse().over("id") == 0
     gap = pl.when(is_last & pl.col("rounded")).then("controlled_gap")
     return [gap.otherwise(nearest("gap", "step")).alias("gap"), nearest("explained", "step")]
+
+
+def usual_step(*, is_logged: bool) -> pl.Expr:
+    """Give the step that a finding's gap has, or would have were it rounded."""
+    people = pl.min_horizontal("n1", "n2") / pl.col("each")
+    return _step(
+        0.5 / people if is_logged else pl.max_horizontal(LARGEST) / people, pl.col("error")
+    )
+
+
+def of_challenges() -> list[pl.Expr]:
+    step = pl.when(pl.col("thin") | pl.col("rounded")).then("own_step")
+    gap = nearest("gap", step)
+    explained = pl.when(step.is_null()).then("explained").otherwise(1 - gap / pl.col("judged"))
+    ends = (_outward(name, step, sign) for name, sign in (("lower", -1), ("upper", 1)))
+    return [gap.alias("gap"), *ends, explained.alias("explained")]
 
 
 def of_surroundings() -> list[pl.Expr]:
@@ -113,7 +136,7 @@ def nearest(value: str | pl.Expr, step: str | pl.Expr) -> pl.Expr:
     return _multiple(value, _steps_in(value, step).round(), step)
 
 
-def _outward(name: str, step: pl.Expr, sign: int) -> pl.Expr:
+def _outward(name: str, step: pl.Expr, sign: int | pl.Expr) -> pl.Expr:
     return _multiple(pl.col(name), (_steps_in(pl.col(name), step) * sign).ceil() * sign, step)
 
 

@@ -21,18 +21,8 @@ _LEFT_OUT = "-- The working queries are left out, as they hold figures that are 
 _FIGURES = cs.float() - cs.by_name("n1", "n2", "left_out1", "left_out2", require_all=False)
 # Not every audit of an amount has these columns.
 _OPTIONAL = (
-    *(
-        *LARGEST,
-        "received1",
-        "received2",
-        "group_compared",
-        "plain_gap",
-        "clusters",
-        "records_compared",
-        "compared_gap",
-        "cost_to_close",
-        "standardised",
-    ),
+    *(*LARGEST, "received1", "received2", "group_compared", "plain_gap", "clusters", "at_least"),
+    *("records_compared", "compared_gap", "cost_to_close", "standardised"),
     *("mean_gap_percent", "p_value", "p_adjusted", "controlled_p"),
     *(f"controlled_gap{end}" for end in ("", "_lower", "_upper", "_percent")),
 )
@@ -94,6 +84,8 @@ def _of_amounts(tables: Tables, manifest: Manifest) -> Tables:
     }
     owners = rows.select(
         *("id", "withheld", "rounded", "remainder", "step", "controlled_gap"),
+        own_step=rounding.usual_step(is_logged=is_logged),
+        judged=pl.coalesce("controlled_gap", "gap"),
         smaller=pl.min_horizontal("n1", "n2"),
     ).unique("id")
 
@@ -103,6 +95,8 @@ def _of_amounts(tables: Tables, manifest: Manifest) -> Tables:
 
     if "steps" in tables:
         kept["steps"] = of_part(tables["steps"], rounding.of_steps(), is_hidden)
+    if "challenges" in tables:
+        kept["challenges"] = of_part(tables["challenges"], rounding.of_challenges(), is_hidden)
     if "surroundings" in tables:
         is_small = is_hidden | _is_few("^n[12]$")
         kept["surroundings"] = of_part(tables["surroundings"], rounding.of_surroundings(), is_small)

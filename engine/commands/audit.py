@@ -53,7 +53,7 @@ def answered(question: Question, settings: Settings) -> Audited:
     if "search" in settings.accepted:
         screened = screen_contexts(question, overall, settings.search, question.progress)
         search = judge_contexts(screened, question.progress, show=output.show, top=output.top)
-    return audited(settings, question, overall.rows, search)
+    return audited(settings, question, overall.rows, search, added=overall.added)
 
 
 def _planned(question: Question, settings: Settings) -> Planned:
@@ -97,7 +97,8 @@ def _compared(population: Population, settings: Settings, progress: Progress) ->
         search = replace(search, rows=shown(rows, settings.output.show, settings.output.top))
     table = pl.concat([each.select(CHANGES) for each in changes], how="vertical_relaxed")
     about = About(recorded=theirs.adverse.words, changes=tally)
-    return audited(settings, question, overall, search, about, changes=table).result(settings)
+    one = audited(settings, question, overall, search, about, planned.added, changes=table)
+    return one.result(settings)
 
 
 def _searched_beside(

@@ -1,18 +1,23 @@
 """The result of `measure` or `discover`: its tables, and what its view needs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
 
+from faircube.engine import limits
 from faircube.engine.audit import columns, recorded
 from faircube.engine.audit.question import Question
+from faircube.engine.challenging.challenges import Challenger
+from faircube.engine.challenging.firmness import pockets_seen, targets_of, with_firmness
 from faircube.engine.commands.baseline import about_planned
 from faircube.engine.commands.let_off import as_errors
 from faircube.engine.commands.results import finish
 from faircube.engine.commands.unjudged import left_open, unjudged_rows
 from faircube.engine.records.records import Records
 from faircube.engine.records.repeats import name_of
+from faircube.engine.regression.added import Added
 from faircube.engine.result.data import ResultData, parts_in
 from faircube.engine.result.manifest import About
 from faircube.engine.search.searched import SearchResult, shortfall_once
@@ -61,13 +66,24 @@ def audited(
     overall: pl.DataFrame,
     search: SearchResult | None,
     about: About | None = None,
+    added: Sequence[Added] = (),
     **tables: pl.DataFrame,
 ) -> Audited:
     more = recorded.COLUMNS if settings.modelling.compare else ()
     public = columns.public_columns(question, is_search=search is not None, more=more)
     frame = pl.concat([overall, *([search.rows] if search else [])], how="diagonal_relaxed")
+    frame = with_firmness(frame, question, search.summary.tested if search else 0)
     findings = columns.selected(frame, public)
     tables |= parts_in(frame)
+    if search:
+        told = frame.filter("headline").head(limits.CHALLENGED_HEADLINES)
+        targets = targets_of(told, question.judging.level)
+        tables["challenges"] = Challenger(question, settings, added).table(targets, is_asked=False)
+        if search.summary.tested and not search.summary.headlines:
+            tables["seen"] = pockets_seen(frame, question, search.usual_share)
+    elif settings.roles.challenge:
+        targets = targets_of(frame.filter(context="TRUE"), question.judging.level)
+        tables["challenges"] = Challenger(question, settings).table(targets, is_asked=True)
     if "tenth1" in frame:
         tables["distributions"] = columns.distributions(frame)
     figures: dict[str, float] = {}

@@ -2,10 +2,11 @@
 
 import polars as pl
 
-from faircube.engine.audit.columns import worst_of
+from faircube.engine.audit.columns import FIRMNESS, worst_of
 from faircube.engine.benchmarking.file import of_file
 from faircube.engine.benchmarking.shortfalls import COLUMNS, Shortfalls
 from faircube.engine.benchmarking.tallies import of_peers, of_share
+from faircube.engine.challenging.firmness import with_detectable
 from faircube.engine.commands.results import MOST_RECOUNTED, finish
 from faircube.engine.commands.source import open_schema
 from faircube.engine.commands.unjudged import undecided
@@ -51,6 +52,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
             harm=1 if roles.worse == "higher" else -1,
             design_effect=design_effect(records, person, of_shares=True) if person else 1,
         ).findings()
+        frame = with_detectable(frame, settings.judging.level, is_two_sided=True)
         side = records.adverse_sql if peers else None
         about = _about(frame, settings.judging.min_group)
         for row in frame.head(MOST_RECOUNTED).iter_rows(named=True):
@@ -63,7 +65,10 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         return finish(
             settings,
             records,
-            {"findings": frame.select(*COLUMNS, *["caution"] * bool(person)), "details": details},
+            {
+                "findings": frame.select(*COLUMNS, *["caution"] * bool(person), *FIRMNESS),
+                "details": details,
+            },
             about,
             derived={"basis": benchmark.basis},
         )

@@ -17,6 +17,8 @@ from faircube.engine.case.differences import miscounted, of_tables
 from faircube.engine.case.pairs import comparators
 from faircube.engine.case.recount import moved_files, stand_alone_sql
 from faircube.engine.case.withholding import is_withheld, withheld
+from faircube.engine.challenging.challenges import Challenger
+from faircube.engine.challenging.firmness import targets_of
 from faircube.engine.commands.command import Command, Implementation
 from faircube.engine.commands.on_sources import ON_SOURCES
 from faircube.engine.commands.rerun import open_case, reopened, settings_of
@@ -25,6 +27,7 @@ from faircube.engine.errors import InputError, listed
 from faircube.engine.progress import Progress
 from faircube.engine.records.inherited import Headline, Inherited
 from faircube.engine.records.records import Population, records_of, save_records
+from faircube.engine.records.repeats import cluster_for
 from faircube.engine.report.blocks import View
 from faircube.engine.report.views import explain
 from faircube.engine.report.wording import counted
@@ -32,7 +35,7 @@ from faircube.engine.result.case import Case
 from faircube.engine.result.data import PARTS, ResultData
 from faircube.engine.result.formats import write_table
 from faircube.engine.settings.settings import Settings
-from faircube.sql.quoting import Predicate
+from faircube.sql.quoting import Predicate, all_of
 
 
 def run(asked: Settings, progress: Progress) -> ResultData:
@@ -47,6 +50,7 @@ def run(asked: Settings, progress: Progress) -> ResultData:
                 if asked.reopening.records:
                     raise
                 notes.append(f"What the case withholds could not be worked out again. {error}")
+        finding = _challenged(whole, case, command, finding, asked, progress, notes)
         row, recount = finding.row(0, named=True), command.load().recount
         counting = recount and recount(case.manifest, row)
         columns = case.data.tables["findings"].collect_schema().names()
@@ -106,6 +110,45 @@ def _refitted(
     return again.with_parts(again.detailed.filter(id=wanted).collect())
 
 
+def _challenged(
+    whole: Case,
+    case: Case,
+    command: Command,
+    finding: pl.DataFrame,
+    asked: Settings,
+    progress: Progress,
+    notes: list[str],
+) -> pl.DataFrame:
+    """Try other columns as controls, unless the case already has, or it is no such finding."""
+    manifest, row = whole.manifest, finding.row(0, named=True)
+    is_plain = manifest.command in ("measure", "discover") and not (
+        manifest.variant or manifest.audits
+    )
+    if not is_plain or row.get("challenges") or not row["verdict"]:
+        return finding
+    try:
+        with reopened(case, command, asked, progress) as (schema, is_changed):
+            if is_changed:
+                raise _changed(case)
+            predicates = (row[name] for name in ("protected", "reference", "context"))
+            schema.db.check(f"SELECT 1 FROM records WHERE {all_of(predicates)}")
+            settings = settings_of(case, command, asked)
+            records = records_of(schema, settings)
+            question = Question.of(records, settings, cluster=cluster_for(records, settings))
+            is_part = question.controls.terms and row["context"] != "TRUE"
+            added = planned_findings(question, in_full=False).added if is_part else ()
+            held = [x for x in schema.columns if f" and {x} and " in f" and {row.get('held')} and "]
+            schema.db.log.notes.clear()
+            challenger = Challenger(question, settings, added, held)
+            found = challenger.table(targets_of(finding, settings.judging.level), is_asked=True)
+            notes += schema.db.log.notes
+    except InputError as error:
+        notes.append(f"No other column was tried as a control. {error}")
+        return finding
+    listed = found.group_by("id").agg(challenges=pl.struct(pl.exclude("id")))
+    return finding.drop("challenges", strict=False).join(listed, "id", "left")
+
+
 def _fitted(
     case: Case,
     command: Command,
@@ -127,7 +170,8 @@ def _fitted(
             settings = settings_of(case, command, asked)
             population = Population.of(schema, settings)
             population = replace(population, inherited=Inherited(headlines=tuple(wanted)))
-            question = Question.of(records_of(schema, settings, population=population), settings)
+            records = records_of(schema, settings, population=population)
+            question = Question.of(records, settings, cluster=cluster_for(records, settings))
             rows = planned_findings(question, in_full=False).rows.filter(**sides)
     except InputError as error:
         notes.append(f"The wider contexts could not be fitted. {error}")

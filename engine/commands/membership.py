@@ -5,11 +5,12 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from faircube.engine.audit.columns import VERDICTS, identify, selected, worst_of
+from faircube.engine.audit.columns import FIRMNESS, VERDICTS, identify, selected, worst_of
 from faircube.engine.audit.control_method import control_columns
 from faircube.engine.audit.criteria import criteria_of
 from faircube.engine.audit.estimators.probabilities import ProbableGroup
 from faircube.engine.audit.probable import probable_findings
+from faircube.engine.challenging.firmness import with_detectable
 from faircube.engine.commands.results import MOST_RECOUNTED, finish
 from faircube.engine.commands.source import open_schema
 from faircube.engine.commands.unjudged import left_open, unjudged_rows
@@ -43,15 +44,8 @@ _COLUMNS = (
     *(*_KEYS, "p1", "p2", "mean1", "mean2", "gap", "lower", "upper", "gap_percent", "p_gap"),
     *(*_RATIOS, "bound_lower", "bound_upper"),
     *(f"controlled_{name}" for name in (*_SIZES, *_RATIOS, "p")),
-    *(
-        "plain_gap",
-        "records_compared",
-        "significant",
-        "verdict",
-        "caution",
-        "left_out1",
-        "left_out2",
-    ),
+    *("plain_gap", "records_compared", "significant", "verdict", "caution"),
+    *("left_out1", "left_out2", *FIRMNESS),
 )
 _DETAILS = ("gap_shown", "shows_gap", "fewest_clusters", "group_sql", "reference_sql")
 
@@ -85,6 +79,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
             for each in every
         ]
         frame = _named(families, contexts, probabilities, records)
+        frame = with_detectable(frame, settings.judging.level, is_two_sided=False)
         about = _about(frame, records, controls, settings)
         for row in frame.head(MOST_RECOUNTED).iter_rows(named=True):
             query = counting_sql(

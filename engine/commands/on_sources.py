@@ -29,7 +29,7 @@ _VERDICTS = (*_SAVING, "top", "fail_on")
 @command(
     "measure",
     "loans.csv --adverse deny=yes --protected race",
-    *(*_AUDIT, "stages", "withdrew", "benchmark", "probability"),
+    *(*_AUDIT, "stages", "withdrew", "benchmark", "probability", "challenge", "ignore"),
     *("show", *_VERDICTS, *_RUNNING),
     defaults={"min_group": 5},
 )

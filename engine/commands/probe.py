@@ -8,11 +8,14 @@ from faircube.engine.audit.columns import identify
 from faircube.engine.commands.command import Implementation
 from faircube.engine.commands.results import finish
 from faircube.engine.commands.source import open_table
+from faircube.engine.models.batching import asking
 from faircube.engine.models.gower import column_weights
 from faircube.engine.models.loader import load_model
+from faircube.engine.models.model import Model
 from faircube.engine.models.outputs import decided_column, of_probability
-from faircube.engine.probing import flips, group_metrics, scores
-from faircube.engine.probing.counterfactuals import question
+from faircube.engine.probing import drivers, flips, group_metrics, scores
+from faircube.engine.probing.counterfactuals import Answers, question
+from faircube.engine.probing.decisions import Decider
 from faircube.engine.probing.individuals import individual_figures
 from faircube.engine.probing.profiles import read_profiles
 from faircube.engine.probing.sample import Draw, draw
@@ -63,12 +66,15 @@ def run(settings: Settings, progress: Progress) -> ResultData:
             "groups": groups,
             "influence": group_metrics.influence_table(drawn, few, own, answers.variants, groups),
         }
+        tables["drivers"], calls = _drivers(
+            records, groups, drawn, model, answers, settings, progress
+        )
         tables["proxies"] = group_metrics.proxy_table(records, tables, drawn, settings.running.seed)
         figures = {
             **scores.main_figures(gains, profiles, settings),
             **class_figures,
             **individual_figures(few, 0.5 + trust * (own - 0.5), weights, settings.probing),
-            "calls": answers.calls,
+            "calls": answers.calls + calls,
         }
         findings = scores.gain_table(gains, profiles, settings)
         findings = findings.insert_column(0, identify(findings.select("protected"), drawn.db))
@@ -81,6 +87,34 @@ def run(settings: Settings, progress: Progress) -> ResultData:
             recount=[(one, rest, "TRUE") for one, rest in groups["protected", "reference"].rows()],
             figures=figures,
         )
+
+
+def _drivers(
+    records: Records,
+    groups: pl.DataFrame,
+    drawn: Draw,
+    model: Model,
+    answers: Answers,
+    settings: Settings,
+    progress: Progress,
+) -> tuple[pl.DataFrame, int]:
+    """Give the drivers of the gap of each column's groups, and the calls that they took."""
+    groups = groups.filter(pl.col("columns").is_in([x.label for x in records.attributes]))
+    spare = min(settings.modelling.max_calls - answers.calls, drivers.MOST_CALLS)
+    decider, level, seed = (
+        Decider(drawn.db, settings),
+        settings.judging.level,
+        settings.running.seed,
+    )
+    with asking(model, settings, spare, progress) as asker:
+
+        def ask(questions: pl.DataFrame) -> pl.Series:
+            return ~decider.decided(asker.ask(drawn.inputs(questions)))["favourable"]
+
+        table = drivers.driver_table(drawn, groups, ask, calls=spare, level=level, seed=seed)
+    if table.is_empty() and spare < drivers.MOST_CALLS and groups["gap_shown"].any():
+        records.notes.append("--max-calls leaves too few calls to find what drives the gap.")
+    return table, asker.calls
 
 
 def _distance_weights(population: Records, drawn: Draw, settings: Settings) -> dict[str, float]:

@@ -83,6 +83,7 @@ def _differences(
     about = again.manifest.about
     estimators = {about.estimator, *(x.about.estimator for x in again.manifest.audits.values())}
     of_sums = bool(about.outcome or estimators - {"strata", None} or "clusters" in now["findings"])
+    of_sums |= "challenges" in now
     tables = (
         compare.of_tables(name, stored.get(name, rows.clear()), rows, of_sums=of_sums)
         for name, rows in now.items()

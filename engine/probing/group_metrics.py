@@ -1,4 +1,4 @@
-"""What the model does with the drawn records as they are: group gaps, QII and likely proxies."""
+"""What the model does with the drawn records as they are: group gaps, QII and proxies."""
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,7 @@ from faircube.engine.stats.tables import Bools, ContingencyTables, Floats
 _PROXIES = 3
 # A column whose own gap is under this share of its groups' gap does not explain that gap.
 _BARELY = 0.25
+IS_SHOWN = pl.col("lower") * pl.col("upper") > 0
 
 
 def group_table(records: Records, level: float) -> pl.DataFrame:
@@ -79,9 +80,7 @@ def proxy_table(
 ) -> pl.DataFrame:
     """For each column that the model all but ignores, though its groups' outputs differ."""
     used = relied_on(tables["influence"])
-    untested = len(draw.swaps) < len(draw.regular)
-    names = [name for name in draw.regular if untested or name in used["columns"]]
-    rows, columns = [], None
+    rows = []
     for index, attribute in enumerate(records.attributes):
         own = tables["partial"].filter(columns=attribute.label).row(0, named=True)
         gaps = tables["groups"].filter("gap_shown", columns=attribute.label)
@@ -91,38 +90,17 @@ def proxy_table(
             or own["gap"] > _BARELY * gaps["discrimination_score"].abs().to_numpy().max()
         ):
             continue
-        records.binner.count(
-            (c for n in names if (c := records.schema.columns[n]).kind != "nested"), 5
-        )
-        columns = columns or [
-            records.binner.items_of(column, 5)
-            for column in map(records.schema.columns.__getitem__, names)
-            if column.kind != "nested"
-        ]
         worst = gaps.row(0, named=True)
-        qii = dict(
-            tables["influence"].filter(protected=worst["protected"])["columns", "qii"].rows()
-        )
-        scores = giving_away(records, columns, index, seed)
-        # Where the sample is too small to show what gives the group away, QII alone must tell.
-        likely = [name for name in scores if scores[name] >= 0.01] or list(scores)
-        likely.sort(
-            key=lambda name: (
-                qii.get(name, 0) * np.sign(-worst["discrimination_score"]),
-                -scores[name],
-            )
-        )
-        rows += [
-            (
-                attribute.label,
-                not own["flipped"],
-                worst["group"],
-                name,
-                scores.get(name),
-                qii.get(name),
-            )
-            for name in likely[:_PROXIES] or [""]
-        ]
+        qii = tables["influence"].filter(protected=worst["protected"])["columns", "qii"]
+        is_driver = pl.col("input").is_in(draw.regular) & (pl.col("share") > 0) & IS_SHOWN
+        likely = tables["drivers"].filter(is_driver, protected=worst["protected"])["input"]
+        likely = likely.head(_PROXIES)
+        columns = [c for name in likely if (c := records.schema.columns[name]).kind != "nested"]
+        records.binner.count(columns, 5)
+        binned = [records.binner.items_of(column, 5) for column in columns]
+        scores = giving_away(records, binned, index, seed) if binned else {}
+        said, own_qii = (attribute.label, not own["flipped"], worst["group"]), dict(qii.rows())
+        rows += [(*said, x, scores.get(x), own_qii.get(x)) for x in likely.to_list() or [""]]
     schema = {
         **{"column": pl.String, "ignored": pl.Boolean, "group": pl.String, "proxy": pl.String},
         **{"gives_away": pl.Float64, "qii": pl.Float64},

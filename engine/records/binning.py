@@ -91,12 +91,12 @@ class Binner:
             column=column, coding=items.coding_of(bands), values=len(bands), is_complete=True
         )
 
-    def is_identifier(self, column: Column, least: int) -> bool:
+    def is_identifier(self, column: Column, least: int, most: int = NO_LIMIT) -> bool:
         """Amounts can all differ too, so row numbers must also be close together or named so."""
         is_banded = self._is_banded(column)
         if is_banded and (column.kind in ("date", "timestamp") or column.name in self.bins):
             return False
-        counts = self.values_of(column, least)
+        counts = self.values_of(column, least, most)
         if not counts.n_values == counts.known_rows >= _IDENTIFIER_ROWS:
             return False
         if not is_banded or (

@@ -43,10 +43,11 @@ class Added:
 
 @dataclass(frozen=True, kw_only=True)
 class Held(Added):
-    """The parts of a context's own sets and ranges. `stratum` is SQL over the encoded records."""
+    """The parts of a context's own sets and ranges, as SQL: encoded, and `over_records`."""
 
     name: str
     stratum: str
+    over_records: str
 
     def named(self, controls: Sequence[Control]) -> str:
         return self.name

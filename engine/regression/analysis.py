@@ -164,6 +164,21 @@ class Analysis:
         gaps.append(excess if whole.is_logistic else effects.b)
         return np.column_stack(gaps), np.column_stack([*coefficients, effects.b])
 
+    def benchmark(self, explained: Floats) -> Floats:
+        """[of outcome or of group, fit, control]: the partial R squared of each fit's strongest."""
+        shares, found = np.full((2, *explained.shape), np.nan), self.fit
+        strongest = np.where(
+            np.isnan(explained[:, 0]), -1, np.abs(explained).round(9).argmax(axis=1)
+        )
+        for at in np.unique(strongest[strongest >= 0]):
+            design = design_of(self.rows, [x for x in self.controls if x.at != at], self.rounds)
+            without, own = fit(design, _start(design, self.overlap)), strongest == at
+            # One pass sums the squares at its start, and its step takes away the gain.
+            outcome = divide(self.finding.effects.squares, without.log_likelihood - without.gain)
+            group = divide(*(x.equations.inverse[:, -1, -1] for x in (without, found)))
+            shares[:, own, at] = (1 - np.array([outcome, group])[:, own]).clip(0, 1)
+        return shares
+
     def explained(self) -> Floats:
         """[fit, control]: each one's part of a raw gap in means (Oaxaca-Blinder, pooled).
 

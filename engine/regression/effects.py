@@ -28,6 +28,7 @@ class Effects(Columnar):
         level: The group's mean amount, with each record weighed as it is in b.
         squares: The sum of squared residuals.
         model_error: That of b for least squares, were every residual of one spread.
+        cohens_f2: For least squares, the group's partial R squared over what is left.
         sizes: [fit, side], the sum of the clusters' squared sizes.
         fewest_clusters: Those of the side that has fewer.
     """
@@ -42,6 +43,7 @@ class Effects(Columnar):
     level: Floats
     squares: Floats
     model_error: Floats
+    cohens_f2: Floats
     clusters: Floats
     fewest_clusters: Floats
     design_effect: Floats
@@ -121,6 +123,7 @@ def effects_of(found: Fit, member: str, *, by_cluster: bool) -> Effects:
         level=more[3] if more else unknown,
         squares=squares,
         model_error=np.sqrt(np.abs(found.equations.inverse[:, -1, -1]) * squares / freedom),
+        cohens_f2=divide(b * b, found.equations.inverse[:, -1, -1] * squares),
         clusters=unknown,
         fewest_clusters=unknown,
         design_effect=unknown,

@@ -87,7 +87,9 @@ def _steps(analysis: Analysis) -> pl.DataFrame:
     if analysis.fit.design.is_logistic:
         more = {"olift": np.exp(coefficients)}
     else:
-        more = {"explained": np.column_stack([np.full(len(gaps), np.nan), analysis.explained()])}
+        each = [explained := analysis.explained(), *analysis.benchmark(explained)]
+        padded = np.pad(each, [(0, 0), (0, 0), (1, 0)], constant_values=np.nan)
+        more = dict(zip(("explained", "of_outcome", "of_group"), padded, strict=True))
     return steps_table([each.column.name for each in analysis.controls], gap=gaps, **more)
 
 

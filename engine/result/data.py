@@ -18,10 +18,10 @@ if TYPE_CHECKING:
     from faircube.engine.models.ruleset import RuleSet
 
 # Tables that only views read. `details` has more columns for the rows of `findings`.
-PRIVATE = ("details", "changes", "sets", "surroundings", "distributions")
+PRIVATE = ("details", "changes", "sets", "surroundings", "distributions", "seen")
 # Tables with rows of their own for a finding, which they name by its id.
-PARTS = ("coefficients", "terms", "steps", "heterogeneity")
-# The column of `coefficients` that only saving reads: does the term rest on a few people?
+PARTS = ("coefficients", "terms", "steps", "heterogeneity", "challenges")
+# The column that only saving reads: does a term or a challenge rest on a few people?
 THIN = "thin"
 CHANGES = ("protected", "context", "recorded_p1", "recorded_p2", "p1", "p2", "change")
 
@@ -80,9 +80,11 @@ class ResultData:
         """What users are given."""
         manifest = self.manifest
         records: dict[str, Any] = asdict(manifest.records) if manifest.records else {}
-        tables = {name: table for name, table in self.tables.items() if name not in PRIVATE}
-        if "coefficients" in tables:
-            tables["coefficients"] = tables["coefficients"].drop(THIN, strict=False)
+        tables = {
+            name: table.drop(THIN, strict=False) if name in PARTS else table
+            for name, table in self.tables.items()
+            if name not in PRIVATE
+        }
         return Document(tables, manifest.figures, manifest.settings, records)
 
 

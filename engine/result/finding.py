@@ -83,7 +83,27 @@ class Impact:
     shortfall_pooled: float
     changes_to_alter: int | None
     takes_more: bool | None
+
+
+@dataclass(frozen=True)
+class Firmness:
+    """What it would take to remove a gap; or with none, the least that could have been seen."""
+
+    robustness_value: float
+    e_value: float
+    e_value_limit: float
+    at_least: float
     detectable_gap: float
+
+
+@dataclass(frozen=True)
+class Challenge:
+    """A gap with one more `column` held constant."""
+
+    column: str
+    size: Figure
+    explained: float
+    survives: bool
 
 
 @dataclass(frozen=True)
@@ -120,12 +140,17 @@ class Form:
 
 @dataclass(frozen=True)
 class Step:
-    """A regression's figures once this control is added to those before it."""
+    """A regression's figures once this control is added to those before it.
+
+    The strongest has its partial R squared, `of_outcome` and `of_group`.
+    """
 
     control: str | None
     gap: float
     olift: float
     explained: float
+    of_outcome: float
+    of_group: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -178,6 +203,8 @@ class Finding:
     coefficients: Sequence[Term]
     forms: Sequence[Form]
     steps: Sequence[Step]
+    firmness: Firmness
+    challenges: Sequence[Challenge]
 
     @property
     def final(self) -> Estimate:
@@ -225,6 +252,11 @@ class Finding:
             coefficients=row.get("coefficients") or (),
             forms=[_read(Form, form) for form in row.get("terms") or ()],
             steps=[_read(Step, step) for step in row.get("steps") or ()],
+            firmness=_read(Firmness, row),
+            challenges=[
+                _read(Challenge, each, size=_figure(each, "gap", "lower", "upper"))
+                for each in row.get("challenges") or ()
+            ],
         )
 
 

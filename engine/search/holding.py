@@ -5,7 +5,7 @@ A set can join the group's harsh jobs to the reference's mild ones, and show a g
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import pairwise, product
+from itertools import product
 from math import ceil, prod
 
 import numpy as np
@@ -23,6 +23,7 @@ from faircube.engine.stats.tables import Floats, Ints
 from faircube.engine.stats.verdicts import Caution
 from faircube.sql.encoded import counts_within_sql
 from faircube.sql.items import Coding
+from faircube.sql.quoting import first_match
 from faircube.sql.regression import band_sql
 
 # Neighbouring bands merge, until a stratum has about so many of the rarer decision, or records.
@@ -111,11 +112,13 @@ def _held(parts: Parts, items: Mapping[int, Ints], most: float) -> Held:
         runs = {column: cut(column, ceil(len(own) / pieces)) for column, own in items.items()}
         if prod(map(len, runs.values())) <= most:
             break
-    stratum = "0"
-    for column, own in runs.items():
-        place = band_sql(parts.code(column), [run[0] for _, run in pairwise(own)])
+    stratum = over_records = "0"
+    each = [[parts.fine[at].item(run.tolist()) for run in own] for at, own in runs.items()]
+    for (column, own), said in zip(runs.items(), each, strict=True):
+        place = band_sql(parts.code(column), [run[0] for run in own[1:]])
         stratum = f"({stratum} * {len(own)} + {place})"
-    each = ([parts.fine[at].item(run.tolist()) for run in own] for at, own in runs.items())
+        over_records = f"({over_records} * {len(own)} + {first_match((x.sql for x in said), 0)})"
     levels = Coding(tuple(map(all_items, product(*each))), "stratum")
     name = " and ".join(parts.fine[column].column.name for column in items)
-    return Held((), f"as {len(levels.items):,} levels", levels, name=name, stratum=stratum)
+    form = f"as {len(levels.items):,} levels"
+    return Held((), form, levels, name=name, stratum=stratum, over_records=over_records)

@@ -22,13 +22,17 @@ from faircube.sql.records import excess_sql
 
 @dataclass(frozen=True)
 class SearchResult:
-    """A search's findings. `headlines` has them all, even if --top left some out of `rows`."""
+    """A search's findings. `headlines` has them all, even if --top left some out of `rows`.
+
+    `usual_share` is that of alpha, as a logarithm, of a context of two items.
+    """
 
     rows: pl.DataFrame
     headlines: pl.DataFrame
     contexts: Contexts
     summary: SearchSummary
     surroundings: pl.DataFrame
+    usual_share: float
 
     @property
     def ranks(self) -> list[Verdict]:
@@ -66,7 +70,9 @@ def judge_contexts(
     named = partial(columns.add_predicates, groups=family.groups, contexts=contexts, db=db)
     rows_shown, headlines = named(shown(frame, show, top)), named(frame.filter("headline"))
     drawn = profiles(screened, contexts, headlines if top is None else headlines.head(top))
-    return SearchResult(rows_shown, headlines, contexts, summary, drawn)
+    depths = contexts.depth[family.rows.context]
+    usual = family.shares[depths == min(depths.max(initial=0), 2)].max(initial=-700)
+    return SearchResult(rows_shown, headlines, contexts, summary, drawn, usual)
 
 
 def shown(frame: pl.DataFrame, show: str | None, top: int | None) -> pl.DataFrame:

@@ -183,6 +183,13 @@ class Roles:
         "Compare like with like: hold these columns constant.",
         see="controls.md",
     )
+    challenge: tuple[str, ...] = option(
+        (),
+        parsers.texts,
+        "COLS|all",
+        "Try each of these columns as one more control. It changes no verdict.",
+        see="challenges.md",
+    )
     control_method: str = one_of(
         "auto",
         ("auto", "strata", "regression", "linear"),

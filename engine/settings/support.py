@@ -47,6 +47,7 @@ REFUSED = (
     _without("stages", "withdrew", "--withdrew is about a funnel. Name its stages with --stages."),
     _beside("stages", "adverse favourable outcome", "Not advancing is the adverse decision."),
     _beside("stages", _OF_DECISIONS),
+    _beside("challenge", "stages benchmark probability", "Name the column in --control or --by."),
     _beside("stages", "benchmark probability", "Run one at a time."),
     _beside(
         "benchmark", "adverse favourable outcome log", "Pick the records to count with --where."
@@ -329,6 +330,11 @@ IDLE = (
         "no pickle is loaded",
     ),
     _without("control", "control_method"),
+    Rule(
+        "ignore",
+        lambda x: x.of("measure") and not (x.has("challenge") or x.settings.files),
+        "there is no --challenge",
+    ),
     _without("weight", "weight_kind"),
     _without("shares", "on share_column"),
     _without("shares probability", "assume_shares"),

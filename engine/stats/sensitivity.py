@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from faircube.engine.stats.tables import ContingencyTables, Floats, Ints, divide
+from faircube.engine.stats.threshold_tests import score_z
 
 POWER = 0.8
 _PROBES = 8
@@ -18,7 +19,7 @@ def pooled_z(tables: ContingencyTables) -> Floats:
     return divide(a1 * n2 - a2 * n1, np.sqrt(rate * (1 - rate) * n1 * n2 * (n1 + n2)))
 
 
-def detectable_gap(tables: ContingencyTables, alpha: float) -> Floats:
+def detectable_gap(tables: ContingencyTables, alpha: Floats | float) -> Floats:
     """The least rise over the reference's rate that a two-sided z-test shows with 80% power."""
     _, n1, a2, n2 = tables.counts
     p2 = a2 / n2
@@ -37,6 +38,26 @@ def detectable_gap(tables: ContingencyTables, alpha: float) -> Floats:
         shown = is_shown(middle)
         low, high = np.where(shown, low, middle), np.where(shown, middle, high)
     return np.where(possible, high - p2, np.nan)
+
+
+def slift_limit(tables: ContingencyTables, z: Floats | float) -> Floats:
+    """Give the slift whose score statistic is z: a lower limit, or if z is below 0 an upper one."""
+    low, high = np.full((2, len(tables)), [[-20.0], [20.0]])
+    for _ in range(45):
+        is_above = score_z(tables, np.exp(middle := (low + high) / 2)) > z
+        low, high = np.where(is_above, middle, low), np.where(is_above, high, middle)
+    return np.asarray(np.exp(low) + 0 * tables.n1)
+
+
+def e_value(ratio: Floats) -> Floats:
+    """Of VanderWeele and Ding (2017)."""
+    ratio = np.maximum(ratio, divide(np.ones_like(ratio), ratio))
+    return np.asarray(ratio + np.sqrt(ratio * (ratio - 1)))
+
+
+def robustness_value(f2: Floats) -> Floats:
+    """Of Cinelli and Hazlett (2020), from Cohen's f squared: t squared over its freedom."""
+    return np.asarray(2 / (1 + np.sqrt(1 + divide(np.full_like(f2, 4), f2))))
 
 
 def least_change(

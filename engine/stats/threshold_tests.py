@@ -34,7 +34,7 @@ def p_value(measure: str, tables: ContingencyTables, threshold: float) -> Floats
     return p
 
 
-def score_z(tables: ContingencyTables, ratio: float) -> Floats:
+def score_z(tables: ContingencyTables, ratio: Floats | float) -> Floats:
     """The score statistic of slift = ratio. Too rough for a verdict, but it never underflows."""
     second = likeliest_rate(tables, np.full(len(tables), ratio))
     first = ratio * second

@@ -95,6 +95,8 @@ class Measure(TypedDict, total=False):
     withdrew: str | None
     benchmark: str | None
     probability: str | Sequence[str] | Mapping[str, Any] | None
+    challenge: str | Sequence[str] | None
+    ignore: str | Sequence[str] | None
     show: str | None
     save_records: str | PathLike[str] | None
     save: str | PathLike[str] | None

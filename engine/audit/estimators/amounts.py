@@ -15,6 +15,7 @@ from faircube.engine.regression.regress import regress
 from faircube.engine.settings.options import Judging
 from faircube.engine.stats.evidence import Evidence
 from faircube.engine.stats.means import is_lopsided, percent
+from faircube.engine.stats.sensitivity import robustness_value
 from faircube.engine.stats.tables import Floats, Ints, divide
 from faircube.engine.stats.verdicts import Caution
 from faircube.engine.stats.wald import Estimate, Standing, threshold_test
@@ -79,6 +80,7 @@ def _estimates(
         cost=np.maximum(-amount.harm * change, 0),
         effect=gap,
         rescaling=np.where(is_positive, level ** (1 if amount.is_logged else -1), np.nan),
+        robustness=None if amount.has_zeros else robustness_value(fit.effects.cohens_f2),
         pooled_error=fit.effects.model_error,
         fit=fit.effects,
     )

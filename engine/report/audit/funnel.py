@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from faircube.engine.records.stages import OVERALL
 from faircube.engine.report.audit import first_page, page, strata
+from faircube.engine.report.audit.cards import card_of
 from faircube.engine.report.audit.narrator import Narrator, strong
 from faircube.engine.report.audit.rate_charts import bars
 from faircube.engine.report.audit.readings import marked
@@ -63,7 +64,7 @@ def view(data: ResultData, full: bool) -> View:
         )
     by_step += [Line(f"Not judged: {x}.", "warning") for x in manifest.about.unaudited]
     adverse = steps.having(*ADVERSE).by_verdict()[: _CARDS[full]]
-    by_step += [narrators[str(x.step)].card(x) for x in adverse]
+    by_step += [card_of(narrators[str(x.step)], x) for x in adverse]
     sections = [Section("Overall", page.family(narrator, overall)), Section("By step", by_step)]
     for name, own in ((name, own) for name, own in found.items() if own.strata):
         section = strata.section(narrators[name], own.overall, own.strata)

@@ -9,9 +9,8 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from faircube.engine.records.stages import OVERALL
 from faircube.engine.report.audit import like_for_like, readings
-from faircube.engine.report.blocks import Block, Bullets, Card, Code, Line, Table
+from faircube.engine.report.blocks import Block, Bullets, Line, Table
 from faircube.engine.report.charts import BLUE, ORANGE, Chart, Series
 from faircube.engine.report.labels import Labels
 from faircube.engine.report.wording import counted, in_units, points
@@ -19,9 +18,6 @@ from faircube.engine.result.finding import Figure, Finding
 from faircube.engine.result.findings import AuditFindings, Findings
 from faircube.engine.result.manifest import About, Manifest
 from faircube.engine.settings.options import Judging, Roles
-from faircube.sql.expected import is_fitted
-
-_LONGEST_SQL = 8000
 
 
 class Figures(NamedTuple):
@@ -176,22 +172,6 @@ class Narrator(ABC):
             return "past the threshold in the group's favour"
         return readings.label(finding)
 
-    def card(self, finding: Finding, *, number: int | None = None, leads: bool = True) -> Card:
-        """Tell of one finding. Unless it `leads`, its like-for-like sentence was said before."""
-        blocks = [*self.told(finding, self.lead(finding) if leads else None)]
-        if self.full:
-            blocks += like_for_like.coefficients(finding, self.scale)
-            blocks.append(self._recounting(finding))
-        step = "" if finding.step in (None, OVERALL) else f"{finding.step}: "
-        return Card(
-            verdict=finding.verdict or "",
-            label=self.label(finding),
-            subject=step + self.subject(finding),
-            number=number,
-            id=finding.id if self.shows_ids else None,
-            blocks=list(filter(None, blocks)),
-        )
-
     def fitted(self, finding: Finding) -> str:
         """Say what a regression added, and what it did without."""
         forms = like_for_like.forms(finding, partial(self.gap, finding), full=self.full)
@@ -201,15 +181,6 @@ class Narrator(ABC):
     def scale(self) -> str:
         """The units of a regression's coefficients."""
         return "logarithms" if self.roles.log else self.labels.column(self.about.outcome or "")
-
-    def _recounting(self, finding: Finding) -> Code:
-        sql = self.recount(finding)
-        if finding.chances[0] or not is_fitted(finding.coefficients):
-            return Code("SQL that recounts it", sql)
-        title = "SQL that recounts it, with the group's total as the coefficients expect it"
-        if len(sql) > _LONGEST_SQL:
-            sql = "-- Too long to show here: run faircube explain with --show-sql."
-        return Code(title, sql, is_on_screen=True)
 
     def unjudged(self, rows: Findings, *, with_context: bool = True) -> list[Block]:
         """List those with no verdict. The figures of a handful of people would give them away."""

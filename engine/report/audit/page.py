@@ -3,8 +3,9 @@
 from dataclasses import replace
 from pathlib import PurePath
 
-from faircube.engine.report.audit import first_page, like_for_like, strata
+from faircube.engine.report.audit import firmness, first_page, like_for_like, strata
 from faircube.engine.report.audit.amounts import Amounts
+from faircube.engine.report.audit.cards import card_of
 from faircube.engine.report.audit.narrator import Narrator, strong
 from faircube.engine.report.audit.presence import Presence
 from faircube.engine.report.audit.probabilities import Probabilities
@@ -45,7 +46,7 @@ def narrating(data: ResultData, full: bool, groups: int) -> Narrator:
 
 
 def card(manifest: Manifest, row: Row) -> Card:
-    return narrator_of(manifest).card(Finding.of(row, manifest.about))
+    return card_of(narrator_of(manifest), Finding.of(row, manifest.about))
 
 
 def recount(manifest: Manifest, row: Row) -> str:
@@ -79,6 +80,9 @@ def view(data: ResultData, full: bool) -> View:
     how = [*method(narrator), *(search.method() if search else ())]
     opening += narrator.caveats() + [like_for_like.ROUNDED] * found.has_rounded
     limits = [LIMIT] if search else []
+    if "challenges" in data.tables and data.table("challenges").height:
+        limits.append(firmness.LIMIT)
+        sections += [] if full else [Section("", [Line(firmness.LIMIT, "aside")])]
     return audit_view(data.manifest, full, narrator.title, opening, sections, how, limits)
 
 
@@ -117,7 +121,7 @@ def family(
     # A section of one context names it in its title.
     is_titled = bool(without_table)
     for finding in told[: _CARDS[1]] if full else told:
-        card = narrator.card(finding, leads=leads)
+        card = card_of(narrator, finding, leads=leads)
         blocks.append(replace(card, subject=narrator.who(finding)) if is_titled else card)
     if is_brief and not is_search and (more := len(tested) - len(told)):
         noun = "group" if is_titled else "comparison"
@@ -149,7 +153,7 @@ def _baseline(narrator: Narrator, rows: Findings) -> Section:
     if len(told) > _CARDS[0]:
         blocks.append(narrator.table(told, "context"))
         told = told.having(*ADVERSE)
-    blocks += map(narrator.card, told.by_verdict()[: _CARDS[narrator.full]])
+    blocks += (card_of(narrator, x) for x in told.by_verdict()[: _CARDS[narrator.full]])
     return Section("Headlines of the baseline", [*blocks, *narrator.unjudged(rows.unjudged)])
 
 

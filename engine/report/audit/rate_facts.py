@@ -8,7 +8,6 @@ from faircube.engine.report.blocks import Block, Facts
 from faircube.engine.report.wording import counted, p_phrase, points, ratio
 from faircube.engine.result.finding import Figure, Finding, Impact, Step
 from faircube.engine.stats import fisher
-from faircube.engine.stats.sensitivity import POWER
 from faircube.engine.stats.tables import ContingencyTables
 
 
@@ -59,11 +58,11 @@ def raw(narrator: Narrator, finding: Finding, *, is_led: bool) -> list[tuple[str
         if tests.trusted is False and narrator.manifest.methods:
             strata = f"exact conditional test, {p_phrase(like.p)}"
         entries.append(("strata", strata))
-    entries += _sensitivity(narrator, finding, impact) if impact else []
+    entries += _margin(narrator, impact) if impact else []
     return entries + (_origin(narrator, finding) if narrator.full else [])
 
 
-def _sensitivity(narrator: Narrator, finding: Finding, impact: Impact) -> list[tuple[str, str]]:
+def _margin(narrator: Narrator, impact: Impact) -> list[tuple[str, str]]:
     entries = []
     if impact.changes_to_alter is not None:
         bad = narrator.measured
@@ -71,12 +70,6 @@ def _sensitivity(narrator: Narrator, finding: Finding, impact: Impact) -> list[t
         noun = "" if narrator.measures_errors and impact.takes_more is not None else " decision"
         decisions = counted(impact.changes_to_alter, way[impact.takes_more] + noun)
         entries.append(("margin", f"{decisions} in this group would alter the verdict"))
-    if finding.verdict == "inconclusive" and not (
-        narrator.about.controls or narrator.manifest.allows_for
-    ):
-        gap = impact.detectable_gap
-        least = "no gap" if math.isnan(gap) else f"a gap of {gap * 100:.1f} points"
-        entries.append(("power", f"this much data would show {least} with {POWER:.0%} power"))
     return entries
 
 

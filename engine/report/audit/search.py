@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
 from faircube.engine import limits
+from faircube.engine.report.audit import firmness
+from faircube.engine.report.audit.cards import card_of
 from faircube.engine.report.audit.narrator import Narrator
 from faircube.engine.report.blocks import Block, Charts, Section
 from faircube.engine.report.charts import BLUE, ORANGE, Chart, Profile, series_of
-from faircube.engine.report.wording import counted, hint
+from faircube.engine.report.wording import counted, enumerated, hint
 from faircube.engine.result.finding import Finding
 from faircube.engine.result.findings import AuditFindings
 from faircube.engine.search.summary import SearchSummary
@@ -19,8 +22,8 @@ _HEADLINES, _CARDS, _LISTED = 5, 20, 100
 _ALLOWANCES = {"holm": "Holm", "by": "Benjamini-Yekutieli", "bh": "Benjamini-Hochberg"}
 LIMIT = (
     "A headline's boundaries are estimates. It was picked for its gap, so that gap may be somewhat "
-    "overstated: only its verdict allows for the search. Having no headline does not prove that a "
-    "gap is the same everywhere."
+    'overstated: its verdict and its "at least" allow for the search. Having no headline does not '
+    "prove that a gap is the same everywhere."
 )
 
 
@@ -42,7 +45,10 @@ class SearchView:
         told, blocks = others[: _CARDS if full else output.top or _HEADLINES], list[Block]()
         for number, headline in enumerate(told, start=1):
             drawn = list(self._surroundings(headline)) if full else []
-            blocks += [self.narrator.card(headline, number=number), *[Charts(drawn)] * bool(drawn)]
+            blocks += [
+                card_of(self.narrator, headline, number=number),
+                *[Charts(drawn)] * bool(drawn),
+            ]
         # It is of the raw counts, and so is not said beside verdicts that are like for like.
         once = 0 if self._is_like else round(manifest.figures.get("headline_shortfall", 0))
         if search.headlines > 1 and once > 0:
@@ -170,7 +176,23 @@ class SearchView:
         if not self.search.tested:
             is_searched = self.narrator.manifest.settings["depth"]
             return ["No context is large enough to test."] if is_searched else []
-        return [*self._flags(), *self._unconfirmed(), *self._leads()]
+        return [*self._flags(), *self._unconfirmed(), *self._leads(), *self._unseen()]
+
+    def _unseen(self) -> list[str]:
+        """Say how wide a pocket's gap had to be, for this search to find it."""
+        if (
+            "seen" not in self.found.data.tables
+            or not (rows := self.found.data.table("seen")).height
+        ):
+            return []
+        whole = next(x for x in self.found.planned if x.id == rows["id"][0])
+        size = partial(firmness.size, self.narrator, whole)
+        each = [f"{size(gap)} in {part:.0%}" for _, part, gap in rows.drop_nulls().rows()]
+        who = f" for {self.narrator.about.words(whole.protected)}" * self.narrator.has_many_groups
+        if not each:
+            return ["These records are too few for a search to flag even a very wide gap reliably."]
+        each[0] += " of the records"
+        return [f"Four times in five, a pocket{who} would be flagged at about {enumerated(each)}."]
 
     def _flags(self) -> list[str]:
         search, flags = self.search, hint(" (--show flagged)", self.full)

@@ -1,6 +1,7 @@
 """The strata of --by as one table and one picture, and whether the gap differs among them."""
 
 from faircube.engine.audit.heterogeneity import LEAST_SIDE
+from faircube.engine.report.audit.cards import card_of
 from faircube.engine.report.audit.narrator import Narrator
 from faircube.engine.report.blocks import Block, Charts, Section
 from faircube.engine.report.charts import Chart
@@ -61,7 +62,7 @@ def section(narrator: Narrator, overall: Findings, strata: Findings) -> Section:
         )
     if full and ranked:
         blocks.append(Charts(_charts(narrator, ranked)))
-    blocks += map(narrator.card, ranked.having(*ADVERSE)[: _CARDS[full]])
+    blocks += (card_of(narrator, x) for x in ranked.having(*ADVERSE)[: _CARDS[full]])
     return Section(title(narrator), blocks)
 
 

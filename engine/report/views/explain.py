@@ -5,7 +5,8 @@ from collections.abc import Callable
 import polars as pl
 
 from faircube.engine.report import wording
-from faircube.engine.report.blocks import Block, Card, Facts, Section, Table, View
+from faircube.engine.report.audit import firmness
+from faircube.engine.report.blocks import Block, Card, Facts, Line, Section, Table, View
 from faircube.engine.report.closing import CLOSING
 from faircube.engine.report.wording import Row, versus
 from faircube.engine.result.data import ResultData
@@ -31,6 +32,8 @@ def view(data: ResultData, card: Callable[[Manifest, Row], Card]) -> View:
         if children.height > shown.height:
             blocks.append(f"{children.height - shown.height:,} more: raise --top.")
         sections.append(Section("Narrower contexts", blocks))
+    if row.get("challenges"):
+        sections.append(Section("", [Line(firmness.LIMIT, "aside")]))
     return View("One finding", [*sections, Section("", [CLOSING])])
 
 

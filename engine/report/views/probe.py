@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from faircube.engine.probing.group_metrics import relied_on
+from faircube.engine.probing.group_metrics import IS_SHOWN, relied_on
 from faircube.engine.report.blocks import (
     Block,
     Card,
@@ -25,6 +25,7 @@ from faircube.engine.report.wording import (
     enumerated,
     hint,
     percent,
+    points,
     ratio_and_interval,
     versus,
 )
@@ -76,7 +77,7 @@ def view(data: ResultData, full: bool) -> View:
         cells = [(label, most or "-", f"{gap:.3f}") for label, gap, most, _ in rows.iter_rows()]
         table = Table(["label", "given most where", "fairness"], cells, 2)
         sections.append(Section("By label", [table]))
-    sections += [_unchanged(data.table("groups"), full), _sampled(data)]
+    sections += [_unchanged(data.table("groups"), full), _drivers(data, full), _sampled(data)]
     if full and (charts := list(_charts(data, gains))):
         sections.append(Section("Gains and their causes", [Charts(charts)]))
     return audit_view(manifest, full, "Probe of a model", opening, sections, [_METHOD], _LIMITS)
@@ -125,7 +126,11 @@ def _proxy_warnings(proxies: pl.DataFrame, groups: pl.DataFrame) -> list[str]:
             f"The model {'ignores' if first['ignored'] else 'barely uses'} {first['column']}, yet "
             f"its output differs by group: {percent(1 - a1 / n1)} favourable where "
             f"{first['group']}, against {percent(1 - a2 / n2)}. "
-            + (f"Likely proxies: {', '.join(names)}." if names else "No one column shows why.")
+            + (
+                f"Likely proxies: {', '.join(names)}."
+                if names
+                else "No one column is shown to be why."
+            )
         )
     return sentences
 
@@ -196,6 +201,26 @@ def _unchanged(groups: pl.DataFrame, full: bool) -> Section:
         caption += f" {counted(more, 'more group')}{hint(' in --format json or xlsx', full)}."
     table = Table(header, cells, caption=caption)
     return Section("On the drawn records, unchanged", [table] if cells else [])
+
+
+def _drivers(data: ResultData, full: bool) -> Section:
+    """List the inputs that carry each gap that is shown against a group."""
+    blocks: list[Block] = []
+    groups = data.table("groups").filter("gap_shown", pl.col("discrimination_score") < 0)
+    every = data.table("drivers") if "drivers" in data.tables else pl.DataFrame({"protected": [""]})
+    groups = groups.filter(pl.col("protected").is_in(every["protected"].implode()))
+    for protected, words in groups["protected", "group"].head(_FEW if full else 2).rows():
+        rows = every.filter(protected=protected)
+        cells = [
+            [name, f"{points(own)} ({points(low)} to {points(high)})", percent(share)]
+            for _, name, own, low, high, share in rows.filter(IS_SHOWN).head(_FEW).rows()
+        ]
+        gap = f"{points(sum(rows['contribution']))} points in the adverse rate"
+        blocks.append(
+            f"Where {words}: {gap}{'' if cells else ', with no input shown to carry it'}."
+        )
+        blocks += [Table(["input", "points", "share"], cells)] if cells else []
+    return Section("What drives the gap (Shapley values)", blocks)
 
 
 def _influence(data: ResultData) -> pl.DataFrame:

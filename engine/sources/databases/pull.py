@@ -54,7 +54,8 @@ def needed_columns(names: list[str], settings: Settings) -> set[str]:
     needed = {name for name in names if any(may_mention(each, name) for each in used)}
     if settings.roles.outcome:
         needed |= set(filter(may_name_basis, names))
-    if "context" in settings.accepted and not settings.search.context:
+    is_searched = "context" in settings.accepted and not settings.search.context
+    if is_searched or "all" in settings.roles.challenge:
         every = names + [entry.partition("=")[0].strip() for entry in settings.source.define]
         needed |= set(names) - set(listed_names(settings.search.ignore, every, "--ignore"))
     return needed
