@@ -1,7 +1,6 @@
 """--reference auto, and the choices that a case keeps."""
 
 import json
-import re
 import shlex
 
 import numpy as np
@@ -153,8 +152,7 @@ def test_compare_names_the_option_that_aligns_two_cases(cli, tmp_path, then, men
         return tmp_path / name
 
     old = audit("old", 20, *then)
-    with pytest.raises(faircube.InputError, match=re.escape(f"again with {mend}")):
-        faircube.compare(old, audit("new", 40))
+    assert f"again with {mend}." in squeezed(cli("compare", old, audit("new", 40), status=2).stderr)
     for name, options in (("named", shlex.split(mend)), ("kept", ["--baseline", old])):
         assert faircube.compare(old, audit(name, 40, *options)).findings["change"].count() >= 2
 
