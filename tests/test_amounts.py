@@ -15,6 +15,7 @@ from faircube import InputError
 PAY = {"outcome": "pay", "worse": "lower", "protected": "sex=F"}
 PROFESSORS = {"outcome": "salary", "worse": "lower", "protected": "sex=Female"}
 PROFESSORS["control"] = "rank,discipline,yrs.since.phd,yrs.service"
+PROFESSORS["control_method"] = "linear"
 
 
 def employer(seed, rows=900, gap=-0.07):
@@ -30,7 +31,7 @@ def employer(seed, rows=900, gap=-0.07):
             "tenure": tenure,
             "department": np.array(["sales", "works", "office"])[department],
             "pay": np.exp(log_pay + rng.normal(0, 0.1, rows)).round(-2),
-            "w": rng.integers(0, 4, rows),
+            "n": rng.integers(0, 4, rows),
         }
     )
 
@@ -75,6 +76,7 @@ def test_wages_of_1985(data):
         **{"outcome": "wage", "worse": "lower", "log": True, "protected": "gender=female"},
         define="square=experience * experience",
         control="education,experience,square",
+        control_method="linear",
     )
     assert group_term(result) == pytest.approx((-0.257035, 0.038707, 0.039037), abs=1e-6)
     assert first(result)["verdict"] == "flagged"
@@ -89,21 +91,22 @@ def test_mortgage_prices(data):
         where="action_taken = 1 AND business_or_commercial_purpose = 2",
         define=[
             "size=LN(loan_amount)",
+            "purpose=CAST(loan_purpose AS VARCHAR)",
             "ltv=TRY_CAST(loan_to_value_ratio AS DOUBLE)",
             "term=TRY_CAST(loan_term AS DOUBLE)",
         ],
-        control="lien_status,open-end_line_of_credit,loan_purpose,ltv,term,size",
-        bins="term=linear",
+        control="lien_status,open-end_line_of_credit,purpose,ltv,term,size",
+        control_method="linear",
     )
     assert first(result)["records_compared"] == 294
     assert group_term(result) == pytest.approx((0.098271, 0.071389, 0.071231), abs=1e-6)
 
 
-@pytest.mark.parametrize("weight", [None, "w"])
+@pytest.mark.parametrize("weight", [None, "n"])
 def test_raw_figures_agree_with_scipy(weight):
     frame = employer(0, 301)
     row = first(faircube.measure(frame, **PAY, weight=weight))
-    frame = frame[np.repeat(np.arange(301), frame["w"])] if weight else frame
+    frame = frame[np.repeat(np.arange(301), frame["n"])] if weight else frame
     women, men = (frame.filter(sex=x)["pay"].to_numpy() for x in "FM")
     test = stats.ttest_ind(women, men, equal_var=False)
     pooled = stats.ttest_ind(women, men).statistic * np.sqrt(1 / len(women) + 1 / len(men))
@@ -123,15 +126,16 @@ def test_raw_figures_agree_with_scipy(weight):
 def test_each_stratum_agrees_with_statsmodels():
     frame = employer(1).with_columns(site=(pl.int_range(900) % 7).cast(str))
     result = faircube.measure(
-        frame, **PAY, log=True, control="grade,tenure,site", by="department", weight="w"
+        frame,
+        **{**PAY, "log": True, "by": "department", "weight": "n"},
+        control="grade,tenure,site",
+        control_method="linear",
     )
-    frame = frame[np.repeat(np.arange(900), frame["w"])]
+    frame = frame[np.repeat(np.arange(900), frame["n"])]
     assert result.findings.height == 4
     for row in result.findings.iter_rows(named=True):
         own = frame.filter(pl.sql_expr(row["context"]))
-        fit = fitted(
-            own, "np.log(pay) ~ g + C(grade) + tenure + C(site)", cov_type="HC3", use_t=True
-        )
+        fit = fitted(own, "np.log(pay) ~ g + grade + tenure + C(site)", cov_type="HC3", use_t=True)
         ours = [row[f"controlled_{x}"] for x in ("gap", "gap_lower", "gap_upper", "p")]
         assert ours == pytest.approx(
             [fit.params["g"], *fit.conf_int().loc["g"], fit.pvalues["g"]], rel=1e-6, abs=0
@@ -193,7 +197,7 @@ def test_the_best_reference_has_the_best_mean():
 
 
 def test_unusable_amounts_are_set_aside_in_the_ledger():
-    odd = pl.Series([None, 0, -5, float("inf")], dtype=pl.Float64)
+    odd = pl.Series([None, -1, -5, float("inf")], dtype=pl.Float64)
     frame = employer(5, 100)
     result = faircube.measure(frame.with_columns(pay=odd.append(frame["pay"][4:])), **PAY, log=True)
     assert {k: n for k, n in result.records["set_aside"].items() if n} == {
@@ -217,7 +221,7 @@ def test_unusable_amounts_are_set_aside_in_the_ledger():
         (1000.1 * pl.col("grade") - 7 * (pl.col("sex") == "F"), "grade", "flagged", None),
         (pl.lit(0.1), None, "inconclusive", None),
         (pl.col("pay"), "sex", "inconclusive", "group_given_away"),
-        (pl.col("pay"), "w,name", "inconclusive", "group_given_away"),
+        (pl.col("pay"), "n,name", "inconclusive", "group_given_away"),
     ],
     ids=["decided", "exact gap", "constant", "the group", "a name"],
 )
@@ -236,7 +240,7 @@ def test_degenerate_amounts(pay, control, verdict, caution):
         ({"adverse": "grade=1"}, "--adverse is about a decision"),
         ({"outcome": None, "adverse": "grade=1"}, "Name it with --outcome"),
         ({"log": True, "threshold": 2000}, "is a percentage here"),
-        ({"control": "grade", "control_method": "strata"}, "needs --control-method regression"),
+        ({"control": "grade", "control_method": "strata"}, "needs a regression"),
     ],
 )
 def test_refusals(options, said):

@@ -101,7 +101,9 @@ def test_overlapping_headlines_like_for_like_agree_with_statsmodels(old, tmp_pat
     frame = loans(3)
     tests = {"ltv > 70": pl.col("ltv") > 70, "channel = 'broker'": pl.col("channel") == "broker"}
     case = forged(old, tmp_path / "two", list(tests))
-    result = faircube.measure(frame, **ROLES, control="score", baseline=case)
+    result = faircube.measure(
+        frame, **ROLES, control="score", control_method="linear", baseline=case
+    )
     for context, test in tests.items():
         own = frame.filter(test)
         design = np.c_[own["group"] == "B", own["score"], np.ones(own.height)].astype(float)

@@ -102,9 +102,7 @@ def test_a_case_verifies(tmp_path):
 
 
 def test_strata_cannot_allow_for_clusters():
-    with pytest.raises(
-        InputError, match=as_keywords("--cluster needs --control-method regression")
-    ):
+    with pytest.raises(InputError, match=as_keywords("Leave out --control-method strata")):
         faircube.measure(
             applicants(5), **ROLES, cluster="person", control="x", control_method="strata"
         )

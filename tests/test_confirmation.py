@@ -100,7 +100,9 @@ def test_a_pocket_where_the_whole_group_is_denied_is_named_and_no_wider(control)
 
 def test_a_gap_that_left_with_the_unknown_controls_is_not_said_to_be_removed():
     frame = one_branch(30_000, score=pl.when(pl.col("branch") != "c").then("score"))
-    result = faircube.measure(frame, adverse="denied", protected="female=true", control="score")
+    asked = {"adverse": "denied", "protected": "female=true", "control": "score"}
+    assert faircube.measure(frame, **asked).findings["verdict"][0] == "flagged"
+    result = faircube.measure(frame, **asked, control_method="linear")
     assert result.findings["verdict"][0] == "within"
     assert "under half of the raw gap to begin with" in squeezed(result)
 

@@ -75,8 +75,9 @@ def test_every_command_takes_the_file_and_a_flag_replaces_its_value(cli, data, t
 
 
 def test_a_stored_file_of_version_1_opens():
-    result = faircube.measure(Path(__file__).parent / "stored" / "audit_1.toml")
-    assert counts_of(result) == (109, 310, 191, 690)
+    stored = Path(__file__).parent / "stored" / "audit_1.toml"
+    assert counts_of(faircube.measure(stored)) == (109, 310, 191, 690)
+    result = faircube.measure(stored, control_method="strata")
     assert result.settings["bands"]["loan_size"] == ["2", "5"]
 
 

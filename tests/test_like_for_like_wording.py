@@ -29,16 +29,11 @@ def bonus():
     return pl.DataFrame({"g": g, "x": x, "pay": 100 + 30 * (x > 1) + rng.normal(0, 1, 4000)})
 
 
-def test_the_first_sentence_carries_the_doubt(bonus):
-    result = faircube.measure(bonus, **PAY, control="x")
-    assert result.findings["caution"][0] == "flexible_fit"
-    assert "), not confirmed; the controls" in squeezed(result)
-
-
-def test_a_flag_needs_the_flexible_fit_at_level_0_too(bonus):
+def test_a_step_that_a_straight_line_misjudges_is_no_gap(bonus):
     result = faircube.measure(bonus, **PAY, control="x", level=0, threshold=2)
-    assert result.findings["controlled_gap"][0] < -2
-    assert result.findings["verdict", "caution"].row(0) == ("lead", "flexible_fit")
+    gap, plain, verdict = result.findings["controlled_gap", "plain_gap", "verdict"].row(0)
+    assert (abs(gap) < 0.1, plain < -2, verdict) == (True, True, "within")
+    assert f"{plain:+.3f}" in squeezed(result)
 
 
 @pytest.mark.parametrize("value", [None, 1.5])
@@ -61,15 +56,15 @@ def test_a_large_gap_in_the_groups_favour_raises_no_warning(staff):
     assert "Each share is from the fit with every control" in squeezed(result)
 
 
-def test_a_gap_that_a_straight_line_hides_is_not_cleared():
+def test_a_gap_that_a_straight_line_hides_is_found():
     rng = np.random.default_rng(0)
     g = rng.integers(0, 2, 6000)
     x = rng.normal(0, np.where(g, 1.4, 0.7))
     pay = 100 + 4 * x * x - 5.9 * g + rng.normal(0, 1, 6000)
     frame = pl.DataFrame({"g": g, "x": x, "pay": pay})
     result = faircube.measure(frame, **PAY, control="x", threshold="2%")
-    assert result.findings["verdict", "caution"].row(0) == ("inconclusive", "may_hide_gap")
-    assert "can hide a gap" in squeezed(result)
+    assert result.findings["verdict", "caution"].row(0) == ("flagged", None)
+    assert result.findings["controlled_gap"][0] == pytest.approx(-5.9, abs=0.2)
 
 
 def test_a_raw_odds_ratio_is_called_raw_beside_a_controlled_verdict(staff):

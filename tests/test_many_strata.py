@@ -158,7 +158,7 @@ def test_cochrans_q_of_regressions_agrees_with_statsmodels():
         design = np.c_[own["group"] == "B", own["x"], np.ones(own.height)].astype(float)
         fits.append(sm.OLS(own["pay"].to_numpy(), design).fit(cov_type="HC3"))
     q = combine_effects(*np.array([(x.params[0], x.bse[0] ** 2) for x in fits]).T).q
-    result = faircube.measure(frame, **PAY, by="officer", control="x")
+    result = faircube.measure(frame, **PAY, by="officer", control="x", control_method="linear")
     assert (tested(result)["statistic"], tested(result)["df"]) == pytest.approx((q, 4))
     assert chi2.sf(q, 4) <= tested(result)["p"] * (1 + 1e-6)
     assert "As a difference in means, the like-for-like gap differs" in squeezed(result)

@@ -173,7 +173,7 @@ def test_intersections_are_not_confused_by_their_spelling():
 
 def test_a_weight_is_a_repeated_row():
     frame = decisions(a=(6, 20), b=(3, 20))
-    weighted = measured(frame.with_columns(w=2), weight="w")
+    weighted = measured(frame.with_columns(n=2), weight="n")
     assert weighted.findings.equals(measured(pl.concat([frame, frame])).findings)
 
 
@@ -182,8 +182,8 @@ def test_a_weight_is_a_repeated_row():
 )
 def test_weights_are_counts(weight, fault):
     frame = decisions(a=(1, 2), b=(1, 2)).with_columns(w=pl.Series([1.0, 1, 1, weight]))
-    with pytest.raises(faircube.InputError, match=f"{fault} in 1 .*Weights are counts"):
-        measured(frame, weight="w")
+    with pytest.raises(faircube.InputError, match=f"{fault} in 1 of the rows"):
+        measured(frame, weight="w", weight_kind="counts")
 
 
 def test_best_and_clift_pick_the_lowest_rate():

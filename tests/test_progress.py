@@ -33,4 +33,4 @@ def test_a_regression_says_how_far_along_it_is():
     frame, reports = simulated(0, 500, lambda x, female: 0.3, values=50), []
     options = {"adverse": "denied", "protected": "female=true", "control": "x0"}
     run(MEASURE.settings(frame, options), reports.append)
-    assert reports[-3:] == [f"Fitting regressions: {share}%" for share in (0, 40, 70)]
+    assert reports[-2:] == [f"Fitting regressions: {share}%" for share in (0, 60)]

@@ -14,7 +14,7 @@ import faircube
 from faircube.engine import limits
 
 ROLES = {"adverse": "y=1", "protected": "g=1"}
-BOSTON = {"adverse": "deny=yes", "protected": "afam=yes"}
+BOSTON = {"adverse": "deny=yes", "protected": "afam=yes", "control_method": "linear"}
 Z = norm.ppf(0.975)
 
 
@@ -32,7 +32,7 @@ def lender(seed, rows=1500, b=0.7):
             "ratio": ratio,
             "product": np.char.add("p", product.astype(str)),
             "region": region,
-            "w": rng.integers(0, 4, rows),
+            "n": rng.integers(0, 4, rows),
         }
     )
 
@@ -107,12 +107,14 @@ CONTROLS = "score,ratio,product,region"
             {
                 "control": "pirat,hirat,med,high,chist,mhist,phist,insurance,selfemp",
                 "define": ["med=lvrat BETWEEN 0.8 AND 0.95", "high=lvrat > 0.95"],
-                "bins": ["chist=linear", "mhist=linear"],
             },
             *(0.688423, (0.177392, 0.182085), -635.6367, 0.060169, 28.395, 1.420007),
         ),
         (
-            {"control": "pirat,hirat,lvrat,chist,mhist,phist,insurance,selfemp"},
+            {
+                "control": "pirat,hirat,lvrat,credit,mortgage,phist,insurance,selfemp",
+                "define": ["credit='c' || chist", "mortgage='m' || mhist"],
+            },
             *(0.684203, (0.176676, 0.175931), -636.6411, 0.060108, 28.707, 1.426590),
         ),
     ],
@@ -150,9 +152,9 @@ def test_every_column_and_coefficient_agrees_with_statsmodels():
 
 def test_weights_count_as_repeated_rows():
     frame = lender(1, 600)
-    result = faircube.measure(frame, **ROLES, control=CONTROLS, weight="w")
-    repeated = frame[np.repeat(np.arange(600), frame["w"])]
-    assert_agrees(first(result), oracle(repeated, TERMS))
+    result = faircube.measure(frame, **ROLES, control=CONTROLS, weight="n", control_method="linear")
+    repeated = frame[np.repeat(np.arange(600), frame["n"])]
+    assert_agrees(first(result), oracle(repeated, "score + ratio + C(product) + region"))
 
 
 def test_each_comparison_is_fitted_on_its_own_two_sides():
@@ -195,7 +197,7 @@ def test_the_best_reference_is_taken_from_the_raw_rates_and_allowed_for():
         assert best["controlled_p"] == pytest.approx(3 * fixed["controlled_p"], rel=1e-6, abs=0)
 
 
-def test_words_are_levels_and_unknown_numbers_are_left_out(tmp_path):
+def test_words_are_levels_and_only_the_linear_fit_leaves_unknown_numbers_out(tmp_path):
     frame, place = lender(5), pl.int_range(pl.len())
     text = (
         pl.when(place % 9 == 0)
@@ -205,12 +207,18 @@ def test_words_are_levels_and_unknown_numbers_are_left_out(tmp_path):
     )
     blank = pl.when(place % 7 > 0).then("product")
     frame.with_columns(ratio=text, product=blank).write_csv(tmp_path / "loans.csv")
-    result = faircube.measure(tmp_path / "loans.csv", **ROLES, control="ratio,product")
-    kept = frame.with_columns(
+    asked = {**ROLES, "control": "ratio,product"}
+    coded = frame.with_columns(
         exempt=place % 9 == 0,
-        ratio=pl.col("ratio") * (place % 9 > 0),
+        unknown=place % 9 == 1,
+        ratio=pl.col("ratio") * (place % 9 > 1),
         product=blank.fill_null("none"),
-    ).filter(place % 9 != 1)
+    )
+    result = faircube.measure(tmp_path / "loans.csv", **asked)
+    assert_agrees(first(result), oracle(coded, "ratio + exempt + unknown + C(product)"))
+    assert "all 1,500 records compared" in squeezed(result)
+    result = faircube.measure(tmp_path / "loans.csv", **asked, control_method="linear")
+    kept = coded.filter(unknown=False)
     assert_agrees(first(result), oracle(kept, "ratio + exempt + C(product)"))
     assert "leaves out 167 records (11.1%), as a control's number is unknown" in squeezed(result)
 
@@ -301,7 +309,7 @@ def test_bad_controls_cap_the_verdict_and_name_the_cause(change, control, verdic
     assert said in squeezed(result) and "nan" not in squeezed(result).split()
 
 
-def test_a_flag_that_needs_the_straight_line_is_only_a_lead():
+def test_a_gap_that_only_the_straight_line_shows_is_not_found():
     rng = np.random.default_rng(0)
     g = rng.random(20_000) < 0.3
     x = rng.normal(0, np.where(g, 1.6, 1))
@@ -310,9 +318,8 @@ def test_a_flag_that_needs_the_straight_line_is_only_a_lead():
     )
     result = faircube.measure(frame, adverse="y", protected="g=true", control="x")
     row = first(result)
-    assert row["controlled_slift_lower"] > 1.25
-    assert (row["verdict"], row["caution"], row["significant"]) == ("lead", "flexible_fit", False)
-    assert "not confirmed when each number is also cut into bands" in squeezed(result)
+    assert row["plain_gap"] > 0.05 and abs(row["controlled_gap"]) < 0.01
+    assert (row["verdict"], row["caution"], row["significant"]) == ("within", None, False)
 
 
 @pytest.mark.slow
@@ -391,7 +398,7 @@ def test_a_case_verifies_and_its_sql_gives_the_expected_count(tmp_path):
     frame = lender(15).with_columns(y=pl.when(product="p3").then(1).otherwise("y"))
     frame.write_csv(tmp_path / "loans.csv")
     result = faircube.measure(
-        tmp_path / "loans.csv", **ROLES, control=CONTROLS, by="region", weight="w"
+        tmp_path / "loans.csv", **ROLES, control=CONTROLS, by="region", weight="n"
     )
     result.save(case := tmp_path / "case")
     assert faircube.verify(case).findings.is_empty()
@@ -401,8 +408,8 @@ def test_a_case_verifies_and_its_sql_gives_the_expected_count(tmp_path):
         *counts, expected = duckdb.sql(explained.sql).fetchall()[0]
         assert counts == [row[x] for x in ("a1", "n1", "a2", "n2")]
         behind = pl.read_parquet(tmp_path / "behind.parquet").filter(side="group")
-        assert (behind["w"] * behind["expected"]).sum() == pytest.approx(expected)
-        assert (behind["w"] * behind["residual"]).sum() == pytest.approx(
+        assert (behind["n"] * behind["expected"]).sum() == pytest.approx(expected)
+        assert (behind["n"] * behind["residual"]).sum() == pytest.approx(
             row["controlled_shortfall"]
         )
         assert "intercept" in str(explained) and "AS expected" in str(explained)

@@ -163,9 +163,9 @@ def test_without_clusters_a_verdict_is_withheld_only_if_repeats_would_change_it(
     assert faircube.measure(by_chance, **options, cluster="none").findings["significant"][0]
     found = faircube.measure(by_chance, **options)
     row = found.findings["verdict", "caution", "significant"].row(0)
-    assert row == ("inconclusive", "repeated_people", False)
+    assert row == (None, "repeated_people", False)
     assert "withholds any verdict" in " ".join(found.notes)
-    assert "so none is given" in squeezed(found)
+    assert "would change the verdict" in squeezed(found)
     real = options | ({"benchmark": "0.6"} if kind == "benchmark" else {})
     found = faircube.measure(panel(odds=30), **real)
     assert found.findings["verdict", "caution"].row(0) == ("flagged", None)

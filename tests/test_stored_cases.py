@@ -43,8 +43,13 @@ def test_every_stored_case_is_listed_under_its_format():
 def test_it_verifies(case):
     result = faircube.verify(case, run_model=True)
     # A complete search's flags were raw, and are now like for like. Favours were flagged, and
-    # parity was of the adverse decision.
+    # parity was of the adverse decision. A regression had no added terms.
     is_rejudged = case.name in ("discover_control", "complete", "both_errors", "scorecard")
+    is_rejudged |= case.parent.name == "cases_2" and case.name in (
+        "headed",
+        "regression",
+        "compared",
+    )
     assert set(result.findings["kind"]) == ({"method"} if is_rejudged else set())
     assert result.figures["verified"]
 

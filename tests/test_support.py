@@ -110,6 +110,7 @@ VALUES = {
     **{"test": "other.parquet", "id": "zzz", "sql": "SELECT 1", "source": "other.parquet"},
     **{"records": "out/records.csv", "comparators": "out/pairs.csv", "better": "x=higher"},
     **{"save_records": "out/records.parquet", "connect": True, "force": True},
+    **{"weight_kind": "survey", "challenge": "zone"},
 }
 # These reach every command by one piece of code, so one test shows that each acts.
 ELSEWHERE = {

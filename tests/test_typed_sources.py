@@ -94,7 +94,7 @@ def test_labels_that_are_shared_or_are_numbers(tmp_path):
     path = labelled(tmp_path / "a.sav", [1, 2] * 10 + [3] * 20, {1: "Low", 2: "Low", 3: "High"})
     for group in ("x=Low", "x = 'Low'", "x < 3"):
         assert counts(path, protected=group) == RIGHT
-    assert counts(path, protected="x=1") == (6, 10, 10, 30)
+    assert counts(path, protected="x=1", reference="rest") == (6, 10, 10, 30)
     path = labelled(tmp_path / "b.sav", by_decision(1, 2), {1: "0", 2: "1"})
     assert counts(path, "x=0") == RIGHT
     with pytest.raises(InputError, match="a code or a label"):

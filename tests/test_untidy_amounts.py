@@ -235,7 +235,7 @@ def test_a_lopsided_share_is_a_caution():
     frame = without(0.4, 0.05).with_columns(chance=pl.col("sex").eq("F") * 0.9 + 0.05)
     for result in (
         faircube.measure(frame, **PAY),
-        faircube.measure(frame.fill_null(0), log=True, control="team", **PAY),
+        faircube.measure(frame.fill_null(-1), log=True, control="team", **PAY),
         faircube.measure(frame, outcome="pay", worse="lower", probability="women=chance"),
     ):
         row = first(result)

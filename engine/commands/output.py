@@ -162,7 +162,7 @@ def redraw(place: object, output: str | None, **heading: object) -> tuple[Path, 
     from faircube.engine.commands.rerun import open_case
 
     given = COMPARE.settings(None, heading).given
-    with open_case(place, or_comparison=True) as (case, _):
+    with open_case(place, comparing=COMPARE) as (case, _):
         saved = case.manifest.heading
         added = {"label": (*saved.label, *given.get("label", ()))}
         data = _headed(case.data, replace(saved, **{**given, **added}))

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from faircube.engine.commands.command import Command
-from faircube.engine.commands.on_pairs import COMPARE
 from faircube.engine.commands.on_sources import ON_SOURCES
 from faircube.engine.commands.source import open_schema
 from faircube.engine.errors import FaircubeError, InputError
@@ -33,14 +32,17 @@ _FROM_THE_USER = (
 
 
 @contextmanager
-def open_case(place: object, *, or_comparison: bool = False) -> Iterator[tuple[Case, Command]]:
-    """A failure is put down to the case only if one of its files was in fact changed."""
+def open_case(place: object, *, comparing: Command | None = None) -> Iterator[tuple[Case, Command]]:
+    """Open a case. A saved comparison opens only if its command is given, as `comparing`.
+
+    A failure is put down to the case only if one of its files was in fact changed.
+    """
     case = Case.open(local_path(place) if isinstance(place, (str, Path)) else place)
-    if case.is_comparison and not or_comparison:
+    if case.is_comparison and not comparing:
         raise InputError(
             f"{case.folder} compares two cases, and has no records of its own. Name one of those."
         )
-    command = COMPARE if case.is_comparison else ON_SOURCES.get(case.manifest.command)
+    command = comparing if case.is_comparison else ON_SOURCES.get(case.manifest.command)
     if command is None or "save" not in command.options:
         raise DamagedCase(case.folder, "command", "no such command saves a case")
     if lacking := set(command.load().figures) - set(case.manifest.figures):

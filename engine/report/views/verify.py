@@ -71,7 +71,9 @@ def view(data: ResultData, full: bool) -> View:
 
 def _are_miscounted(differences: pl.DataFrame) -> bool:
     """Say if a count or a mean differs, and so does what follows from it, as after a misreading."""
-    columns = set(differences.filter(kind="finding")["column"]) - {None}
+    # The rows of other tables have no id, and move when the findings change places.
+    findings = differences.filter(~pl.col("what").str.contains(" "), kind="finding")
+    columns = set(findings["column"]) - {None}
     return bool(columns & set(COUNTED) and columns - set(COUNTED))
 
 
