@@ -7,7 +7,7 @@ import typer
 from faircube.cli.endings import GateMet
 from faircube.cli.flags import keywords_of, with_flags, with_flags_of
 from faircube.cli.present import present, tell
-from faircube.engine.commands.on_cases import EXPLAIN, QUERY, VERIFY
+from faircube.engine.commands.on_cases import EXPLAIN, QUERY, REVIEW, VERIFY
 from faircube.engine.commands.on_pairs import COMPARE
 from faircube.engine.commands.on_sources import HEADING
 from faircube.engine.files import escape_controls
@@ -16,6 +16,16 @@ from faircube.engine.settings.catalogue import OPTIONS
 CaseArgument = Annotated[
     str, typer.Argument(metavar="CASE", help="A folder that --save wrote.", show_default=False)
 ]
+
+
+@with_flags_of(REVIEW)
+def review(
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="An audit.toml with a table for each audit.")
+    ],
+    **options: object,
+) -> None:
+    present(REVIEW, file, options)
 
 
 @with_flags_of(EXPLAIN)

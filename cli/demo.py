@@ -8,13 +8,13 @@ import typer
 
 from faircube.cli.flags import keywords_of
 from faircube.cli.present import present, tell
-from faircube.engine.commands.on_sources import ON_SOURCES
+from faircube.engine.commands.on_cases import COMMANDS
 from faircube.engine.demos import find_demo
 from faircube.engine.files import escape_controls, local_path
 
 
 def demo(
-    dataset: Annotated[str, typer.Argument(help="adult, german, pay or pocket.")] = "adult",
+    dataset: Annotated[str, typer.Argument(help="adult, german, pay, pocket or review.")] = "adult",
     save: Annotated[
         list[str] | None,
         typer.Option(
@@ -28,5 +28,5 @@ def demo(
     sys.stdout.flush()
     tell(chosen.about)
     folder = local_path(given["save"] or tempfile.mkdtemp(prefix="faircube-demo-"))
-    present(ON_SOURCES[chosen.command], chosen.source, {**chosen.options, "save": folder})
+    present(COMMANDS[chosen.command], chosen.source, {**chosen.options, "save": folder})
     print(f"\nThe report: {escape_controls(str(folder / 'report.html'))}")

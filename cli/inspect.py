@@ -24,4 +24,4 @@ def inspect(source: SourceArgument, **options: object) -> None:
         consent = " --connect" if addresses_in(data.manifest.settings) else ""
         lacking = data.audit_file.lacking if data.audit_file else []
         step = f"Set {'; and '.join(lacking)} in it" if lacking else "Check it"
-        tell(f"Wrote {_DEFAULT}. {step}, then run: faircube measure {_DEFAULT}{consent}")
+        tell(f"Wrote {_DEFAULT}. {step}, then run: faircube review {_DEFAULT}{consent}")

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from faircube.cli.cases import compare, explain, query, report, verify
+from faircube.cli.cases import compare, explain, query, report, review, verify
 from faircube.cli.demo import demo
 from faircube.cli.endings import Commands, run_to_the_end
 from faircube.cli.flags import SourceArgument, with_flags_of
@@ -37,6 +37,7 @@ app = typer.Typer(
     cls=Commands, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False
 )
 app.command()(demo)
+app.command()(review)
 for _name, _command in ON_SOURCES.items():
     if not _name.startswith("rules "):
         app.command()(inspect if _name == "inspect" else _plain(_command))

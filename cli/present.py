@@ -43,6 +43,8 @@ def present(command: Command, source: object, options: Mapping[str, object]) -> 
     _tell_of_files(data, output)
     for line in told(gate) if gate else ():
         tell(line)
+    if command.name == "review" and data.failed:
+        raise InputError(f"Not every audit ran. These failed: {', '.join(data.failed)}.")
     if gate and gate.failed:
         raise GateMet
     return data
@@ -65,8 +67,9 @@ def _tell_of_files(data: ResultData, output: Output) -> None:
     if output.output:
         tell(f"Wrote {output.output}.")
     if output.save:
-        tell(f"Saved the case. Its report: {Path(output.save) / 'report.html'}")
-        if has_brief_csv(data):
+        saved = "case" if data.audits is None else "review"
+        tell(f"Saved the {saved}. Its report: {Path(output.save) / 'report.html'}")
+        if data.audits is None and has_brief_csv(data):
             tell("It is large, so findings.csv has only flags and leads. findings.parquet has all.")
 
 

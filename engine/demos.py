@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from faircube.engine.errors import InputError
 from faircube.engine.settings.catalogue import flag_of
+from faircube.engine.settings.settings_file import DEMO_REVIEW
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class Demo:
     @property
     def command_line(self) -> str:
         """What to type for the same result."""
+        if self.command == "review":
+            return f"cat audit.toml\n{DEMO_REVIEW.read_text()}\n$ faircube review audit.toml"
         lines = [f"faircube {self.command} {self.source}"]
         for name, values in self.options.items():
             for value in values if isinstance(values, list) else [values]:
@@ -73,6 +76,12 @@ DEMOS = {
         "90, group B has three times the odds of denial at the same score and dti. Better scores "
         "there hide it in the raw rates.",
         {"adverse": "denied=1", "protected": "group=B", "control": "score,dti", "ignore": "rate"},
+    ),
+    "review": Demo(
+        "review",
+        str(DEMO_REVIEW),
+        "The same 30,000 generated loans as in the demo pocket, as three audits with one report.",
+        {},
     ),
 }
 

@@ -20,6 +20,7 @@ from typing import Any, TypedDict
 _TAKEN = {
     parsers.texts: "str | Sequence[str]",
     parsers.assignments: "str | Sequence[str] | Mapping[str, Any]",
+    parsers.sources: "str | Sequence[str] | Mapping[str, Any]",
     parsers.path: "str | PathLike[str]",
     parsers.word: "str | int",
 }

@@ -13,6 +13,7 @@ from faircube.engine.files import check_parents, copy_access, parents_made
 from faircube.engine.full_disks import not_written
 from faircube.engine.result.case import MANIFEST, TABLES
 from faircube.engine.result.data import PRIVATE
+from faircube.engine.result.review import INDEX, SUMMARY, Review, is_review
 
 _OWN = re.compile(
     rf"{MANIFEST}|findings\.csv|audit\.sql|report\.html|({'|'.join(TABLES + PRIVATE)})\.parquet"
@@ -28,14 +29,25 @@ def check_folder(folder: Path, force: bool) -> None:
     if not folder.is_dir() or folder.samefile(Path.cwd()):
         raise InputError(f"Cannot save to {folder}: a case needs a folder of its own.")
     names = sorted(file.name for file in folder.iterdir())
-    others = [name for name in names if not _OWN.fullmatch(name) or MANIFEST not in names]
-    if others:
+    if others := _foreign(folder):
         raise InputError(
             f"Cannot save to {folder}: it holds {listed(others, 4)}, which would be lost. "
             "Choose a new folder."
         )
     if names and not force:
-        raise InputError(f"{folder} already holds a case. To replace it, add --force.")
+        held = "review" if is_review(folder) else "case"
+        raise InputError(f"{folder} already holds a {held}. To replace it, add --force.")
+
+
+def _foreign(folder: Path) -> list[str]:
+    """List what a folder holds beside the files of a case, or of a review and its cases."""
+    names = sorted(file.name for file in folder.iterdir())
+    if not is_review(folder):
+        return [name for name in names if not _OWN.fullmatch(name) or MANIFEST not in names]
+    audits = [name for name in Review(folder).names if (folder / name).is_dir()]
+    own = {INDEX, SUMMARY, *audits}
+    others = [name for name in names if name not in own and not _OWN.fullmatch(name)]
+    return others + [f"{name}/{x}" for name in audits for x in _foreign(folder / name)]
 
 
 @contextmanager
@@ -49,7 +61,7 @@ def written_as_one(folder: Path, force: bool) -> Iterator[Path]:
         parents.enter_context(parents_made(draft))
         draft.mkdir(0o700 if final.exists() else 0o777)
         yield draft
-        for file in draft.iterdir():
+        for file in filter(Path.is_file, draft.iterdir()):
             with file.open("r+b") as stream:
                 os.fsync(stream.fileno())
         check_folder(folder, force)
@@ -65,7 +77,7 @@ def _put_in_place(draft: Path, final: Path) -> None:
     if not final.exists():
         draft.rename(final)
         return
-    for file in draft.iterdir():
+    for file in filter(Path.is_file, draft.iterdir()):
         # A file that the earlier case lacked is as private as its manifest.
         olds = (old for old in (final / file.name, final / MANIFEST) if old.is_file())
         if old := next(olds, None):

@@ -12,33 +12,75 @@ from faircube.engine import limits
 from faircube.engine.case.folders import written_as_one
 from faircube.engine.case.withholding import withheld
 from faircube.engine.errors import InputError
-from faircube.engine.progress import Progress, Step
+from faircube.engine.progress import Progress, Step, silent
 from faircube.engine.result.case import MANIFEST, TABLES, csv_rows
 from faircube.engine.result.data import PRIVATE, ResultData
 from faircube.engine.result.formats import Document, write_document
 from faircube.engine.result.manifest import Input, manifest_checksum, wording_checksum
+from faircube.engine.result.review import INDEX, SUMMARY, gathered, index_of
 from faircube.engine.sources.checksums import digest
 from faircube.engine.stamps import check_unchanged
+
+Page = Callable[[ResultData], str]
+
+
+def save_review(
+    data: ResultData, folder: Path, force: bool, page: Page | None, progress: Progress
+) -> None:
+    """Write a case for each audit, and beside them the summary and the report."""
+    _check_apart(data, folder)
+    with written_as_one(folder, force) as draft:
+        cases, known = {}, dict[Path, str]()
+        for name, each in (data.audits or {}).items():
+            progress(f"Saving {name}")
+            cases[name] = save_case(each, draft / name, False, page, silent, folder / name, known)
+        saved = gathered(replace(data.manifest, saved=_now()), cases, data.failed)
+        with (draft / SUMMARY).open("wb") as stream:
+            write_document(saved.document, stream, "parquet")
+        checksums = {name: case.manifest.checksum for name, case in cases.items()}
+        _write_json(index_of(saved, checksums, draft / SUMMARY), draft / INDEX)
+        if page:
+            drawn = page(replace(saved, guarded=data.guarded))
+            (draft / "report.html").write_text(drawn, encoding="utf-8")
+
+
+def _check_apart(data: ResultData, folder: Path) -> None:
+    if data.folder:
+        raise InputError(f"This result is saved already. Copy its folder, {data.folder}.")
+    if held := [x for x in data.guarded if x.resolve().is_relative_to(folder.resolve())]:
+        raise InputError(
+            f"Cannot save to {folder}: it holds the input {held[0].name}. Choose a new folder."
+        )
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def _write_json(stored: object, file: Path) -> None:
+    file.write_text(json.dumps(stored, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
 def save_case(
     data: ResultData,
     folder: Path,
     force: bool,
-    page: Callable[[ResultData], str],
+    page: Page | None,
     progress: Progress,
-) -> None:
-    """`page` draws the report."""
-    data, manifest = withheld(data), data.manifest
+    home: Path | None = None,
+    digests: dict[Path, str] | None = None,
+) -> ResultData:
+    """Write a case, and give it as it was saved. `home` is where it will end up, if not here.
+
+    With no `page` to draw its report it is a scratch copy, from which nothing is withheld.
+    """
+    data, manifest = withheld(data) if page else data, data.manifest
     if manifest.recount is None and manifest.command != "compare":
         raise InputError(f"Only an audit is saved as a case. For {manifest.command}, use write.")
-    if held := [file for file in data.guarded if file.resolve().parent == folder.resolve()]:
-        raise InputError(
-            f"Cannot save to {folder}: it holds the input {held[0].name}. Choose a new folder."
-        )
+    _check_apart(data, folder)
     tables = {name: table for name, table in data.tables.items() if name in TABLES + PRIVATE}
     with written_as_one(folder, force) as draft:
-        inputs = [*manifest.inputs, *_files(data)]
+        inputs = [*manifest.inputs, *_files(data, {} if digests is None else digests)]
         files = {f"{name}.parquet": table for name, table in tables.items()}
         is_brief = has_brief_csv(data)
         files["findings.csv"] = csv_rows(tables["findings"], is_brief=is_brief)
@@ -52,17 +94,18 @@ def save_case(
             manifest,
             settings={**manifest.settings, **data.paths},
             inputs=inputs,
-            saved=datetime.now(UTC).isoformat(timespec="seconds"),
-            folder=str(folder.resolve()),
+            saved=_now(),
+            folder=str((home or folder).resolve()),
             files={file.name: digest(file) for file in sorted(draft.iterdir())},
             brief_csv=is_brief,
             wording=wording_checksum(manifest.as_json()),
         )
         manifest = replace(manifest, checksum=manifest_checksum(manifest.as_json()))
-        written = json.dumps(manifest.as_json(), indent=1, ensure_ascii=False) + "\n"
-        (draft / MANIFEST).write_text(written, encoding="utf-8")
+        _write_json(manifest.as_json(), draft / MANIFEST)
         saved = ResultData(manifest=manifest, tables=tables, sql=data.sql)
-        (draft / "report.html").write_text(page(saved), encoding="utf-8")
+        if page:
+            (draft / "report.html").write_text(page(saved), encoding="utf-8")
+    return saved
 
 
 def has_brief_csv(data: ResultData) -> bool:
@@ -71,10 +114,11 @@ def has_brief_csv(data: ResultData) -> bool:
     return is_large and "verdict" in findings.collect_schema()
 
 
-def _files(data: ResultData) -> Iterator[Input]:
+def _files(data: ResultData, known: dict[Path, str]) -> Iterator[Input]:
     for file, then in data.stamps.items():
-        sha256 = digest(file) if file.is_file() else None
+        sha256 = known.get(file) or (digest(file) if file.is_file() else None)
         check_unchanged({file: then}, "since it was audited")
         if sha256 is None:
             raise InputError(f"A case needs the checksum of {file}, so it must be a plain file.")
+        known[file] = sha256
         yield Input(path=str(file), bytes=then[0], sha256=sha256)

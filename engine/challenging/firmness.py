@@ -17,7 +17,7 @@ from faircube.engine.stats.tables import ContingencyTables, Floats
 
 # The sizes of pocket, as shares of the records, of which a search says what it could have found.
 _PARTS = (0.2, 0.05, 0.01)
-_UNSOUND = (
+UNSOUND = (
     *("too_few_comparable", "controls_decide", "group_given_away", "too_many_terms"),
     *("separation", "few_clusters", "few_events", "mixed_bases"),
 )
@@ -33,7 +33,7 @@ class Judged:
         cautions = rows.get_column(
             "caution", default=pl.Series([None] * rows.height, dtype=pl.String)
         )
-        self.is_sound = ~cautions.is_in(_UNSOUND).fill_null(False).to_numpy()
+        self.is_sound = ~cautions.is_in(UNSOUND).fill_null(False).to_numpy()
 
     def __getitem__(self, name: str) -> Floats:
         own = self.rows.get_column(name, default=pl.Series([None] * self.rows.height))

@@ -71,9 +71,18 @@ class Command:
         }
 
     def settings(
-        self, data: object, keywords: Mapping[str, object], *, is_of_case: bool = False
+        self,
+        data: object,
+        keywords: Mapping[str, object],
+        *,
+        is_of_case: bool = False,
+        audit: str | None = None,
+        source: object = None,
     ) -> Settings:
-        return make_settings(self.name, self.options, data, keywords, is_of_case=is_of_case)
+        """For one `audit` of a review, `source` takes the place of the one at the file's top."""
+        return make_settings(
+            self.name, self.options, data, keywords, False, is_of_case, audit, source
+        )
 
     def run(self, settings: Settings, progress: Progress) -> ResultData:
         """Check that the options work together, and run it."""

@@ -19,9 +19,10 @@ from faircube.engine.case.recount import moved_files, stand_alone_sql
 from faircube.engine.case.withholding import is_withheld, withheld
 from faircube.engine.challenging.challenges import Challenger
 from faircube.engine.challenging.firmness import targets_of
+from faircube.engine.commands.cases import open_case
 from faircube.engine.commands.command import Command, Implementation
 from faircube.engine.commands.on_sources import ON_SOURCES
-from faircube.engine.commands.rerun import open_case, reopened, settings_of
+from faircube.engine.commands.rerun import reopened, settings_of
 from faircube.engine.commands.results import packaged
 from faircube.engine.errors import InputError, listed
 from faircube.engine.progress import Progress

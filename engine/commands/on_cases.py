@@ -2,7 +2,7 @@
 
 from faircube.engine.commands.command import Implementation, command
 from faircube.engine.commands.on_pairs import COMPARE
-from faircube.engine.commands.on_sources import MODEL, ON_SOURCES, READING, WRITING
+from faircube.engine.commands.on_sources import HEADING, MODEL, ON_SOURCES, READING, WRITING
 
 _REOPENING = ("source", "connect", "pull", "model", "trust_pickle", "run_model", "top", *WRITING)
 
@@ -40,4 +40,18 @@ def VERIFY() -> Implementation:
     return IMPLEMENTATION
 
 
-COMMANDS = ON_SOURCES | {each.name: each for each in (EXPLAIN, QUERY, VERIFY, COMPARE)}
+@command(
+    "review",
+    "audit.toml --save review",
+    *("source", "connect", "pull", "run_model", "trust_pickle", "save", "force", "fail_on"),
+    *(*(x for x in HEADING if x != "label"), *WRITING),
+    shows_screen=True,
+)
+def REVIEW() -> Implementation:
+    """Run every audit of an audit.toml, and give one report."""
+    from faircube.engine.commands.review import IMPLEMENTATION
+
+    return IMPLEMENTATION
+
+
+COMMANDS = ON_SOURCES | {each.name: each for each in (REVIEW, EXPLAIN, QUERY, VERIFY, COMPARE)}

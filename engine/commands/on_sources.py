@@ -4,7 +4,7 @@ from faircube.engine.commands.command import Implementation, command
 from faircube.engine.progress import Step
 
 READING = (
-    *("preset", "table", "query", "spark", "dialect", "connect", "pull", "where", "define"),
+    *("preset", "table", "query", "join", "spark", "dialect", "connect", "pull", "where", "define"),
     *("missing", "sheet", "encoding", "delimiter", "header_names", "header_row", "decimal"),
     *("layout", "dash_is_zero", "dates", "latest_year", "verbatim", "skip_ragged", "summary_rows"),
 )

@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from datetime import datetime
 from itertools import combinations
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 import numpy as np
+import polars as pl
 
-from faircube.engine.commands.on_cases import COMMANDS
+from faircube.engine.commands.on_cases import COMMANDS, REVIEW
 from faircube.engine.commands.on_pairs import COMPARE
 from faircube.engine.errors import InputError, listed
 from faircube.engine.files import (
     check_destination,
     escape_controls,
     local_path,
+    scratch_folder,
     written_together,
     written_whole,
 )
@@ -27,10 +31,14 @@ from faircube.engine.report import labels
 from faircube.engine.report.blocks import WIDTH, Charts, Line, Section, Table, View
 from faircube.engine.report.markdown import markdown_of
 from faircube.engine.report.provenance import by_names
+from faircube.engine.report.views import of_reviews
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.formats import DATA_FORMATS, format_for, write_document
+from faircube.engine.result.review import Review, is_review
+from faircube.engine.result.summary import summary_of
 from faircube.engine.settings.options import Heading
 from faircube.engine.settings.settings import Settings
+from faircube.engine.settings.settings_file import audits_in
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -41,8 +49,12 @@ _quietly = np.errstate(all="ignore")
 
 @_quietly
 def run(settings: Settings, progress: Progress = silent) -> ResultData:
+    from faircube.engine.commands import on_reviews
+
     output = settings.output
-    _format(settings.command, Path(output.output) if output.output else None, output.format)
+    chosen = _format(
+        settings.command, Path(output.output) if output.output else None, output.format
+    )
     _check_apart(settings)
     if output.save:
         from faircube.engine.case.folders import check_folder
@@ -52,14 +64,23 @@ def run(settings: Settings, progress: Progress = silent) -> ResultData:
     if command.steps:
         progress = numbered(progress, [*command.steps, *([Step.SAVING] if output.save else [])])
     with written_together():
-        data = command.run(settings, progress)
+        if on_reviews.takes_reviews(settings):
+            data = on_reviews.run(command, settings, progress)
+        else:
+            data = command.run(settings, progress)
         data = _headed(data, data.manifest.heading)
+        if settings.file and command is not REVIEW and audits_in(settings.file):
+            said = f"This ran the top of {settings.file.name}. For its audits: faircube review"
+            data = replace(data, idle=[*data.idle, said])
         if output.show_sql:
             _check_printable(data.sql)
-        if output.output:
+        if output.output and chosen != "duckdb":
             write_file(data, Path(output.output), output.format)
         if output.save:
             save(data, Path(output.save), output.force, progress)
+    # A transaction cannot be taken back, so it comes last.
+    if output.output and chosen == "duckdb":
+        write_file(data, Path(output.output), output.format)
     return data
 
 
@@ -103,6 +124,8 @@ def _check_printable(sql: str) -> None:
 def view_of(data: ResultData, *, full: bool) -> View:
     """A screen keeps to the columns' own names, which the next command will need."""
     view, manifest = COMMANDS[data.manifest.command].load().view, data.manifest
+    if data.audits is not None and manifest.command != REVIEW.name:
+        return of_reviews.view(data, lambda each: view_of(each, full=full))
     if not full:
         return view(replace(data, manifest=replace(manifest, heading=Heading())), False)
     drawn: View = by_names(view(labels.labelled(data), True), data)
@@ -117,7 +140,16 @@ def view_of(data: ResultData, *, full: bool) -> View:
 
 
 def notes_of(data: ResultData) -> list[str]:
-    return [*data.idle, *data.manifest.notes, *labels.unused(data.manifest)]
+    each: dict[str, list[str]] = {}
+    for name, audit in (data.audits or {}).items():
+        for note in notes_of(audit):
+            each.setdefault(note, []).append(name)
+    told = (
+        x if len(y) == len(data.audits or ()) else f"In {', '.join(y)}: {x}"
+        for x, y in each.items()
+    )
+    failed = (f"{name} has no result: {why}" for name, why in data.failed.items())
+    return [*data.idle, *failed, *data.manifest.notes, *labels.unused(data.manifest), *told]
 
 
 @_quietly
@@ -152,24 +184,55 @@ def figures(data: ResultData) -> list[Figure]:
 
 
 def save(data: ResultData, folder: Path, force: bool, progress: Progress = silent) -> None:
-    from faircube.engine.case.save import save_case
+    from faircube.engine.case.save import save_case, save_review
 
-    save_case(data, local_path(folder), force, page, progress)
+    (save_case if data.audits is None else save_review)(
+        data, local_path(folder), force, page, progress
+    )
+
+
+def load(place: object) -> ResultData:
+    """Read a saved case or review. It has a note if it was edited."""
+    from faircube.engine.commands.cases import open_case
+
+    if is_review(place):
+        review = Review(place)
+        data = review.opened()
+        audits = {k: replace(x, folder=review.folder / k) for k, x in (data.audits or {}).items()}
+        return replace(data, audits=audits, folder=review.folder, idle=review.warnings())
+    with open_case(place, or_comparison=True) as (case, _):
+        guarded = tuple(case.guarded())
+        return replace(case.data, guarded=guarded, folder=case.folder, idle=case.warnings())
+
+
+@contextmanager
+def as_folder(data: ResultData, name: str = "case") -> Iterator[Path]:
+    """Give a result's folder, or a scratch copy of it, for a command that works on cases."""
+    from faircube.engine.case.save import save_case, save_review
+
+    if data.folder:
+        yield data.folder
+        return
+    with scratch_folder() as parent:
+        (save_case if data.audits is None else save_review)(
+            data, parent / name, False, None, silent
+        )
+        yield parent / name
 
 
 def redraw(place: object, output: str | None, **heading: object) -> tuple[Path, list[str]]:
     """Draw a case's report again, with any new heading and more labels. It also gives notes."""
-    from faircube.engine.commands.rerun import open_case
+    from faircube.engine.commands.cases import blaming_edits
 
-    given = COMPARE.settings(None, heading).given
-    with open_case(place, comparing=COMPARE) as (case, _):
-        saved = case.manifest.heading
-        added = {"label": (*saved.label, *given.get("label", ()))}
-        data = _headed(case.data, replace(saved, **{**given, **added}))
-        warnings = case.warnings()
-        drawn, own = page(data, warnings), case.folder / "report.html"
+    given, data = COMPARE.settings(None, heading).given, load(place)
+    assert data.folder
+    saved, own, warnings = data.manifest.heading, data.folder / "report.html", data.idle
+    added = {"label": (*saved.label, *given.get("label", ()))}
+    data = _headed(data, replace(saved, **{**given, **added}))
+    with blaming_edits(own.parent):
+        drawn = page(data, warnings)
     path = local_path(output) if output else own
-    check_destination(path, [file for file in case.guarded() if file != own])
+    check_destination(path, [file for file in data.guarded if file != own])
     # Writing through a link that someone else put in the case could replace any file.
     if not output and path.is_symlink():
         path.unlink()
@@ -182,8 +245,25 @@ def write_file(data: ResultData, path: Path, given: str | None) -> None:
     path = local_path(path)
     chosen = _format(data.manifest.command, path, given)
     check_destination(path, data.guarded)
+    if chosen == "duckdb":
+        from faircube.engine.result.duckdb_file import add_tables
+
+        add_tables(_stamped(data), path)
+        return
     with written_whole(path) as draft, draft.open("wb") as stream:
         write_stream(data, stream, chosen, path.parent)
+
+
+def _stamped(data: ResultData) -> dict[str, pl.DataFrame]:
+    """Give the summary, and the tables with the same `audit` and `run_at` in front."""
+    tables: dict[str, list[pl.DataFrame]] = {"summary": [summary_of(data)]}
+    for audit, each in (data.audits or {data.manifest.command: data}).items():
+        when = datetime.fromisoformat(each.manifest.run_at or each.manifest.saved)
+        for name, table in each.document.tables.items():
+            rows = table.with_columns(audit=pl.lit(audit), run_at=when)
+            rows = rows.select("audit", "run_at", pl.exclude("audit", "run_at"))
+            tables.setdefault(name, []).append(rows.collect())
+    return {name: pl.concat(parts, how="diagonal_relaxed") for name, parts in tables.items()}
 
 
 def write_stream(
@@ -205,4 +285,5 @@ def write_stream(
 
 def _format(command: str, path: Path | None, given: str | None) -> str:
     offered = ("table", *DATA_FORMATS, "markdown", *COMMANDS[command].own_formats)
+    offered += ("duckdb",) if path and "save" in COMMANDS[command].options else ()
     return format_for(path, given, offered)

@@ -7,8 +7,9 @@ from pathlib import Path
 from faircube.engine.backends.database import QueryError
 from faircube.engine.backends.duckdb import DuckDB, connect
 from faircube.engine.backends.macros import macros_sql
+from faircube.engine.commands.cases import open_case
 from faircube.engine.commands.command import Implementation
-from faircube.engine.commands.rerun import open_case, reopened
+from faircube.engine.commands.rerun import reopened
 from faircube.engine.commands.results import packaged
 from faircube.engine.commands.source import open_schema
 from faircube.engine.errors import InputError
@@ -18,6 +19,8 @@ from faircube.engine.report.views import query
 from faircube.engine.result.case import is_case
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.manifest import About
+from faircube.engine.result.review import Review, is_review
+from faircube.engine.result.summary import summary_of
 from faircube.engine.settings.catalogue import flag_of
 from faircube.engine.settings.options import Source
 from faircube.engine.settings.settings import Settings
@@ -48,6 +51,16 @@ def run(asked: Settings, progress: Progress) -> ResultData:
 def _database(
     asked: Settings, wanted: set[str], progress: Progress
 ) -> Iterator[tuple[DuckDB, list[Path], list[str]]]:
+    if is_review(asked.data):
+        review = Review(asked.data)
+        if "records" in wanted:
+            example = review.folder / review.names[0]
+            raise InputError(f"Each audit has its own records. Query a case, such as {example}.")
+        data = review.opened()
+        with connect(asked.running.threads, asked.running.memory_limit) as db:
+            _lend(db, data, wanted)
+            yield db, list(data.guarded), review.warnings()
+        return
     if not is_case(asked.data):
         with open_schema(asked, progress) as schema:
             prepare(Population.of(schema, asked))
@@ -67,10 +80,15 @@ def _database(
                 notes.append("The source has changed since the case was saved. Run verify.")
         else:
             db = stack.enter_context(connect(asked.running.threads, asked.running.memory_limit))
-        for name in wanted.intersection(case.data.document.tables):
-            with db.keeping_order(), db.register("lent", case.data.table(name)):
-                db.store(name, "FROM lent", shown=False)
+        _lend(db, case.data, wanted)
         yield db, files, notes
+
+
+def _lend(db: DuckDB, data: ResultData, wanted: set[str]) -> None:
+    for name in wanted.intersection([*data.document.tables, "summary"]):
+        rows = summary_of(data) if name == "summary" else data.table(name)
+        with db.keeping_order(), db.register("lent", rows):
+            db.store(name, "FROM lent", shown=False)
 
 
 def _flattened(db: DuckDB, select: str) -> str:

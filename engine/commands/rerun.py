@@ -6,20 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from faircube.engine.commands.command import Command
-from faircube.engine.commands.on_sources import ON_SOURCES
 from faircube.engine.commands.source import open_schema
-from faircube.engine.errors import FaircubeError, InputError
-from faircube.engine.files import local_path, scratch_folder, written_together
+from faircube.engine.errors import InputError
+from faircube.engine.files import scratch_folder, written_together
 from faircube.engine.progress import Progress
 from faircube.engine.records.binning import bins_entry
 from faircube.engine.records.schema import Schema
-from faircube.engine.result.case import Case, DamagedCase, is_case
+from faircube.engine.result.case import Case, is_case
 from faircube.engine.settings.bundled import is_bundled
 from faircube.engine.settings.consent import check_consent
 from faircube.engine.settings.options import Source
 from faircube.engine.settings.parsers import Kept, KeptDepth, Lenient
 from faircube.engine.settings.settings import Settings
-from faircube.engine.settings.settings_file import is_path_setting
+from faircube.engine.settings.settings_file import is_path_setting, joined_at
 from faircube.engine.settings.urls import database_path, is_url, masked
 from faircube.engine.sources.checksums import digests
 from faircube.engine.sources.connection import open_source
@@ -29,30 +28,6 @@ _FROM_THE_USER = (
     *("model", "run_model", "trust_pickle", "connect", "pull"),
     *("threads", "memory_limit"),
 )
-
-
-@contextmanager
-def open_case(place: object, *, comparing: Command | None = None) -> Iterator[tuple[Case, Command]]:
-    """Open a case. A saved comparison opens only if its command is given, as `comparing`.
-
-    A failure is put down to the case only if one of its files was in fact changed.
-    """
-    case = Case.open(local_path(place) if isinstance(place, (str, Path)) else place)
-    if case.is_comparison and not comparing:
-        raise InputError(
-            f"{case.folder} compares two cases, and has no records of its own. Name one of those."
-        )
-    command = comparing if case.is_comparison else ON_SOURCES.get(case.manifest.command)
-    if command is None or "save" not in command.options:
-        raise DamagedCase(case.folder, "command", "no such command saves a case")
-    if lacking := set(command.load().figures) - set(case.manifest.figures):
-        raise DamagedCase(case.folder, f"figures.{min(lacking)}", "it is missing")
-    try:
-        yield case, command
-    except Exception as error:
-        if isinstance(error, FaircubeError) or not (edited := next(case.edits(), None)):
-            raise
-        raise DamagedCase(case.folder, edited[0], "it does not match its checksum") from error
 
 
 def settings_of(case: Case, command: Command, asked: Settings, **more: object) -> Settings:
@@ -65,7 +40,9 @@ def settings_of(case: Case, command: Command, asked: Settings, **more: object) -
         value = case.manifest.settings.get(name)
         if not option.is_setting or name == "preset" or value in (None, []):
             continue
-        if isinstance(value, list):
+        if name == "join":
+            value = [joined_at(entry, case.located) for entry in value or ()]
+        elif isinstance(value, list):
             value = [Lenient(x) if x in case.manifest.lenient.get(name, ()) else x for x in value]
         elif isinstance(value, str) and value.startswith("<Python"):
             if name != "model" or asked.modelling.model is None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from faircube.engine.result.manifest import About, Input, Manifest, Recount
 from faircube.engine.settings.chosen import Chosen
 from faircube.engine.settings.parsers import Lenient
 from faircube.engine.settings.settings import Settings
-from faircube.engine.settings.settings_file import is_path_setting
+from faircube.engine.settings.settings_file import is_path_setting, joined_at
 from faircube.engine.version import METHODS
 from faircube.sql import amounts
 from faircube.sql.files import plain_parquet_sql
@@ -41,6 +42,7 @@ def packaged(
     """A result that counted no records of its own."""
     manifest = Manifest(
         methods=METHODS,
+        run_at=datetime.now(UTC).isoformat(),
         command=settings.command,
         settings=settings.as_dict,
         records=subject.records if subject else None,
@@ -223,11 +225,15 @@ def _savable(
         inputs=[Input(**origin, rows=records.ledger.read)] if origin else objects,
         recount=recount,
     )
-    paths = {
+    paths: dict[str, Any] = {
         name: str(Path(value).expanduser().absolute())
         for name, value in stored.items()
         if isinstance(value, str) and value[0] not in "<-" and is_path_setting(name, value)
     }
+    if joins := stored.get("join"):
+        paths["join"] = [
+            joined_at(x, lambda y: str(Path(y).expanduser().absolute())) for x in joins
+        ]
     stamps = dict(records.db.log.stamps)
     saving = bool(settings.output.save)
     return replace(data, manifest=manifest, stamps=stamps, paths=paths, will_be_saved=saving)

@@ -9,9 +9,9 @@ import polars as pl
 
 from faircube.engine.case import differences as compare
 from faircube.engine.case.withholding import withheld
+from faircube.engine.commands.cases import open_case
 from faircube.engine.commands.command import Command, Implementation
-from faircube.engine.commands.on_pairs import COMPARE
-from faircube.engine.commands.rerun import open_case, reopened, settings_of
+from faircube.engine.commands.rerun import reopened, settings_of
 from faircube.engine.commands.results import packaged
 from faircube.engine.errors import InputError
 from faircube.engine.progress import Progress
@@ -28,7 +28,7 @@ _TOTALS = ("records", "figures", "about")
 
 def run(asked: Settings, progress: Progress) -> ResultData:
     try:
-        with open_case(asked.data, comparing=COMPARE) as (case, command):
+        with open_case(asked.data, or_comparison=True) as (case, command):
             stored = {name: case.data.table(name) for name in case.data.tables}
             settings = settings_of(case, command, asked)
     except DamagedCase as damage:

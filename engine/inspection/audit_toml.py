@@ -10,7 +10,7 @@ from typing import Any
 from faircube.engine.files import escape_controls
 from faircube.engine.settings.bundled import is_bundled
 from faircube.engine.settings.catalogue import OPTIONS
-from faircube.engine.settings.settings_file import VERSION
+from faircube.engine.settings.settings_file import REVIEW_VERSION
 from faircube.engine.settings.urls import is_url
 
 _SUGGESTED = "\n# Suggested from names and values. Check it."
@@ -32,6 +32,7 @@ class AuditFile:
     options: Mapping[str, Any]
     suggested: Collection[str]
     reasons: Mapping[str, str]
+    audits: Mapping[str, Mapping[str, Any]]
 
     @property
     def has_outcome(self) -> bool:
@@ -55,10 +56,10 @@ class AuditFile:
             return os.path.relpath(whole, folder) if inside else str(whole)
 
         blocks = [
-            "# The settings of an audit. Every command takes this file as its source:\n"
-            "#     faircube measure audit.toml\n"
-            "# A key is the name of an option, and a flag replaces the value here.\n"
-            f"version = {VERSION}\n"
+            "# The settings at the top are shared by the audits below them. To run them all:\n"
+            "#     faircube review audit.toml --save review\n"
+            "# A key is the name of an option. Any other command takes the top of this file too.\n"
+            f"version = {REVIEW_VERSION}\n"
             + (f"source = {_value(located(self.source))}" if self.source else '# source = "FILE"')
         ]
         # A preset has roles of its own.
@@ -73,6 +74,9 @@ class AuditFile:
                 blocks.append(f"{comment}{check}\n{name} = {self._listing(value)}")
             elif name in unset and not (name == "adverse" and self.has_outcome):
                 blocks.append(f"{comment}\n# {name} = {_value(unset[name])}")
+        for name, own in self.audits.items():
+            keys = (f"{key} = {self._listing(value)}" for key, value in own.items())
+            blocks.append("\n".join([f"[audits.{name}]", *keys]))
         return "\n\n".join(blocks) + "\n"
 
     def _listing(self, value: Any) -> str:

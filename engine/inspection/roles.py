@@ -74,6 +74,7 @@ def draft_audit(
         options={name: value for name, value in options.items() if value != ()},
         suggested=list(suggested),
         reasons=reasons,
+        audits={"gaps": {"challenge": "all"}, "search": {"command": "discover"}},
     )
 
 

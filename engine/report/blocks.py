@@ -69,6 +69,14 @@ class Code:
     is_on_screen: bool = False
 
 
+@dataclass(frozen=True)
+class Link:
+    """A way to another page in the same folder, which only a page shows."""
+
+    text: str
+    path: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Card:
     """One finding. Its `label` is its verdict as the reader sees it."""
@@ -81,7 +89,7 @@ class Card:
     id: str | None = None
 
 
-Block = str | Line | Table | Facts | Tiles | Bullets | Charts | Code | Card
+Block = str | Line | Table | Facts | Tiles | Bullets | Charts | Code | Link | Card
 
 
 @dataclass(frozen=True)

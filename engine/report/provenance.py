@@ -54,6 +54,11 @@ def _described(read: Input, manifest: Manifest) -> tuple[str, str]:
 
 
 def _shown(value: object) -> object:
+    if isinstance(value, list):
+        return [
+            re.sub(r"^(\w+=)(?:/|[A-Za-z]:\\).*[/\\]", r"\1", x) if isinstance(x, str) else x
+            for x in value
+        ]
     is_path = _is_local(value) or ":///" in str(value)
     return PurePath(str(value)).name if is_path and isinstance(value, str) else value
 
@@ -74,7 +79,8 @@ def without_folders(text: str, manifest: Manifest) -> str:
 
 def by_names(drawn: Any, data: ResultData) -> Any:
     """A view or any part of one, with each path that the result knows of cut to its last name."""
-    paths = {*data.paths.values(), *map(str, (*data.stamps, *data.guarded))}
+    paths = {x for x in data.paths.values() if isinstance(x, str)}
+    paths |= set(map(str, (*data.stamps, *data.guarded)))
     for manifest in filter(None, (data.manifest, data.subject)):
         paths |= {each.path for each in manifest.inputs if each.path}
         paths |= {x for name, x in manifest.settings.items() if _is_path(name, x)}

@@ -38,6 +38,8 @@ class ResultData:
         will_be_saved: --save was given, so its findings' ids are of use on a screen.
         idle: Notes on options that had no effect. They are no part of a case.
         subject: The manifest of the case that this result is about.
+        audits, failed: For a review, each audit's result; and the error of each that has none.
+        folder: Where it was loaded from, if it was.
     """
 
     manifest: Manifest
@@ -46,10 +48,13 @@ class ResultData:
     recount_sql: str = ""
     guarded: tuple[Path, ...] = ()
     stamps: Mapping[Path, tuple[int, int]] = field(default_factory=dict)
-    paths: Mapping[str, str] = field(default_factory=dict)
+    paths: Mapping[str, Any] = field(default_factory=dict)
     will_be_saved: bool = False
     idle: Sequence[str] = ()
     subject: Manifest | None = None
+    audits: Mapping[str, ResultData] | None = None
+    failed: Mapping[str, str] = field(default_factory=dict)
+    folder: Path | None = None
     ruleset: RuleSet | None = None
     audit_file: AuditFile | None = None
 

@@ -16,7 +16,7 @@ from faircube.engine.full_disks import sink_parquet
 
 _BATCH = 50_000
 _EXTENSIONS = {
-    **{f".{name}": name for name in ("csv", "json", "parquet", "xlsx", "toml")},
+    **{f".{name}": name for name in ("csv", "json", "parquet", "xlsx", "toml", "duckdb")},
     ".md": "markdown",
     ".txt": "table",
 }
@@ -26,12 +26,16 @@ DATA_FORMATS = ("csv", "json", "parquet", "xlsx")
 
 @dataclass(frozen=True)
 class Document:
-    """What a data file holds. CSV and Parquet have the table `findings`; JSON and xlsx have all."""
+    """What a data file holds. CSV and Parquet have its first table; JSON and xlsx have all."""
 
     tables: Mapping[str, pl.LazyFrame]
     figures: Mapping[str, Any] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
     records: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def first(self) -> pl.LazyFrame:
+        return self.tables["summary" if "summary" in self.tables else "findings"]
 
 
 def format_for(path: Path | None, given: str | None, offered: Sequence[str]) -> str:
@@ -67,7 +71,7 @@ def _batches(table: pl.LazyFrame) -> Iterator[pl.DataFrame]:
 
 def _csv(document: Document, stream: IO[bytes]) -> None:
     # A spreadsheet would run text that starts like a formula.
-    table = document.tables["findings"].with_columns(pl.col(pl.String).str.replace(_FORMULA, "'$1"))
+    table = document.first.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'$1"))
     table = table.rename(lambda name: re.sub(_FORMULA, r"'\1", name))
     stream.write(table.clear().collect().write_csv().encode())
     for batch in _batches(table):
@@ -75,7 +79,7 @@ def _csv(document: Document, stream: IO[bytes]) -> None:
 
 
 def _parquet(document: Document, stream: IO[bytes]) -> None:
-    sink_parquet(document.tables["findings"], stream, compression="snappy", statistics=False)
+    sink_parquet(document.first, stream, compression="snappy", statistics=False)
 
 
 def _json(document: Document, stream: IO[bytes]) -> None:

@@ -155,6 +155,7 @@ class About:
     total: int = 0
     worst: str | None = None
     significant: int = 0
+    widened: int = 0
     unjudged: list[str] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)
     unaudited: list[str] = field(default_factory=list)
@@ -230,6 +231,7 @@ class Manifest:
     audits: dict[str, SubAudit] = field(default_factory=dict)
     fail_on: list[str] = field(default_factory=list)
     heading: Heading = field(default_factory=Heading)
+    run_at: str = ""
     saved: str = ""
     folder: str = ""
     files: dict[str, str] = field(default_factory=dict)

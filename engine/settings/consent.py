@@ -33,7 +33,11 @@ _ALLOWED = {
 def addresses_in(named: Mapping[str, object]) -> list[str]:
     """List the servers, buckets and clusters that these settings would reach."""
     source, master = named.get("source"), named.get("spark")
-    found = [source] if isinstance(source, str) and is_url(source) else []
+    joins = named.get("join")
+    others = (
+        [x.partition("=")[2].strip() for x in joins] if isinstance(joins, (list, tuple)) else []
+    )
+    found = [x for x in (source, *others) if isinstance(x, str) and is_url(x)]
     return [*found, str(master)] if master and not _LOCAL_SPARK.fullmatch(str(master)) else found
 
 

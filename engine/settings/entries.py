@@ -7,7 +7,7 @@ from faircube.engine.settings.parsers import Lenient, label_name
 
 TERMS = ("adverse", "favourable", "records", "period")
 # In these the value may hold an equals sign. In the others the name may.
-_SPLIT_AT_FIRST = ("define", "disclose")
+_SPLIT_AT_FIRST = ("define", "disclose", "join")
 
 
 def label_parts(entry: str) -> tuple[str, str | None, str]:

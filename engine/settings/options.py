@@ -41,6 +41,13 @@ class Source:
         "A SELECT that gives the records. A file is named `source`.",
         see="settings.md#the-records",
     )
+    join: tuple[str, ...] = option(
+        (),
+        parsers.sources,
+        "NAME=SOURCE",
+        "A further table for --query, under that name.",
+        see="reviews.md#several-files",
+    )
     spark: str | None = option(
         None,
         parsers.text,

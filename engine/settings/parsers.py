@@ -77,6 +77,15 @@ def assignments(value: object) -> tuple[str, ...]:
     return pairs
 
 
+def sources(value: object) -> tuple[str, ...]:
+    """NAME=SOURCE pairs, each a path or a URL."""
+    if isinstance(value, Mapping):
+        if not all(isinstance(each, (str, os.PathLike)) for each in value.values()):
+            raise ValueError("names, each with a path or a URL")
+        value = {name: os.fspath(each) for name, each in value.items()}
+    return assignments(value)
+
+
 def _spelled(setting: Any) -> str:
     if isinstance(setting, str) or not isinstance(setting, Iterable):
         return str(setting)

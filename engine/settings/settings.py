@@ -15,11 +15,12 @@ from faircube.engine.settings import options
 from faircube.engine.settings.catalogue import Option, flag_of
 from faircube.engine.settings.chosen import NO_CLUSTER, Chosen
 from faircube.engine.settings.consent import check_consent
-from faircube.engine.settings.entries import check_each_once
+from faircube.engine.settings.entries import check_each_once, label_parts
 from faircube.engine.settings.model_options import Correcting, Modelling, Probing, Training
 from faircube.engine.settings.model_specs import described
 from faircube.engine.settings.parsers import KeptDepth, Lenient, label_name
 from faircube.engine.settings.settings_file import (
+    OF_A_REVIEW,
     check_local,
     check_writes,
     is_shipped,
@@ -54,6 +55,7 @@ class Settings:
         accepted: The options that the command takes. The others keep their defaults.
         given: The options that the user set, by flag or in one of `files`.
         is_confined: Someone else's file may have written the SQL in them.
+        file: The audit.toml that was given in the place of a source.
         is_of_case: They are those of a case that is being run again.
         chosen: What that case chose, or else any baseline. An option that is left open takes this,
             and is not settled from the records again.
@@ -82,6 +84,7 @@ class Settings:
     heading: options.Heading
     running: options.Running
     chosen: Chosen | None = None
+    file: Path | None = None
 
     @property
     def path(self) -> str | None:
@@ -111,13 +114,19 @@ class Settings:
             if option.is_setting and name != "source":
                 value = self.value(name)
                 settings[name] = list(value) if isinstance(value, tuple) else value
+        if joins := settings.get("join"):
+            pairs = (entry.partition("=") for entry in joins)
+            settings["join"] = [f"{name}={without_secrets(x)}" for name, _, x in pairs]
         for name in settings.keys() & {"model", "test"}:
             settings[name] = None if settings[name] is None else described(settings[name])
         return settings
 
     def following(self, chosen: Chosen, taken: Mapping[str, object]) -> Settings:
         """With what an earlier audit chose, and some of the options that it was given."""
-        return replace(self._with({**self.given, **taken}) if taken else self, chosen=chosen)
+        return replace(self.overridden(taken) if taken else self, chosen=chosen)
+
+    def overridden(self, keywords: Mapping[str, object]) -> Settings:
+        return self._with({**self.given, **keywords})
 
     def with_defaults(self, defaults: Mapping[str, object]) -> Settings:
         """As if these had been given too, where the user gave nothing."""
@@ -127,7 +136,9 @@ class Settings:
         again = make_settings(
             self.command, self.accepted, self.data, keywords, self.is_confined, self.is_of_case
         )
-        return replace(again, files={**again.files, **self.files}, chosen=self.chosen)
+        return replace(
+            again, files={**again.files, **self.files}, chosen=self.chosen, file=self.file
+        )
 
 
 def make_settings(
@@ -137,20 +148,31 @@ def make_settings(
     keywords: Mapping[str, object],
     is_confined: bool = False,
     is_of_case: bool = False,
+    audit: str | None = None,
+    instead: object = None,
 ) -> Settings:
-    """Flags replace an audit.toml's values, which replace a preset's. None means not given."""
+    """Flags replace an audit.toml's values, which replace a preset's. None means not given.
+
+    For one `audit` of a review, its table goes over the file's top, and `instead` is a source in
+    the place of the one there.
+    """
     given = _from_keywords(command, accepted, keywords)
     # A case's entries are a preset's and then the user's, and so may name a column twice.
     if not is_of_case:
         _check_entries(given, accepted, flag_of)
     files: dict[Path, tuple[int, int]] = {}
-    own, folder, source = given, Path(), None
+    own, folder, source, file = given, Path(), None, None
+    is_in_review = audit is not None
     force = given.get("force", False) if "force" in accepted else None
 
-    def read(file: Path, folder: Path) -> tuple[str | None, dict[str, Any]]:
+    def read(
+        file: Path, folder: Path, audit: str | None = None
+    ) -> tuple[str | None, dict[str, Any]]:
         files.update(stamped([file]))
-        source, stored = _from_file(accepted, file)
+        source, stored = _from_file(accepted, file, command, audit)
         _check_entries(stored, accepted, lambda name: f"{file.name}: {name}")
+        if is_in_review:
+            return source, {k: x for k, x in stored.items() if k not in OF_A_REVIEW}
         check_writes(file, {k: v for k, v in stored.items() if k not in given}, folder, force)
         return source, stored
 
@@ -159,9 +181,18 @@ def make_settings(
     if path != expanded(path):
         data = path = expanded(path)
     if path.lower().endswith(".toml"):
-        folder = Path(path).parent
-        source, stored = read(Path(path), folder)
-        if (data := source) is None:
+        folder, file = Path(path).parent, Path(path)
+        source, stored = read(file, folder)
+        data = source
+        if audit:
+            its_source, its = read(file, folder, audit)
+            data = its_source or (source if instead is None else instead)
+            source = None if data is instead else its_source or source
+            stored = _over_shared(its, stored, accepted)
+        if command == "review":
+            # Each audit asks for consent to what it reaches.
+            source = None
+        elif data is None:
             raise InputError(
                 f'{path} names no source. Add source = "FILE" to it, or run: '
                 f"faircube {command} FILE --preset {path}"
@@ -189,6 +220,7 @@ def make_settings(
         or bool(values.get("baseline"))
         or any(not is_shipped(file) for file in files),
         is_of_case=is_of_case,
+        file=file,
         source=section(options.Source),
         roles=section(options.Roles),
         search=section(options.Search),
@@ -221,9 +253,15 @@ def _from_keywords(
     return given
 
 
-def _from_file(accepted: Mapping[str, Option], path: Path) -> tuple[str | None, dict[str, Any]]:
+def _from_file(
+    accepted: Mapping[str, Option], path: Path, command: str, audit: str | None
+) -> tuple[str | None, dict[str, Any]]:
     """The file's source, and those of its options that this command takes."""
-    source, stored = read_settings(path)
+    source, stored = read_settings(path, audit)
+    for name in stored if audit else ():
+        if name in OF_A_REVIEW:
+            raise InputError(f"{name} is for the whole review. Move it to the top of the file.")
+        _option(command, accepted, name)
     has_cluster = stored.get("cluster", NO_CLUSTER) != NO_CLUSTER
     if has_cluster and "multiplicity" in accepted and "cluster" not in accepted:
         raise InputError(
@@ -243,6 +281,23 @@ def _check_entries(
     for name, value in values.items():
         if isinstance(value, tuple) and "=" in accepted[name].declared.metavar:
             check_each_once(name, value, called(name))
+
+
+def _over_shared(
+    own: dict[str, Any], shared: dict[str, Any], accepted: Mapping[str, Option]
+) -> dict[str, Any]:
+    """An audit's options over those at the top. A list of NAME=VALUE is overridden name by name."""
+    replaced = {"title", *(_DECISION if own.keys() & _DECISION else ())}
+    shared = {k: x for k, x in _beside(shared, own, accepted).items() if k not in replaced}
+
+    def key(name: str, entry: str) -> object:
+        return label_parts(entry)[:2] if name == "label" else entry.partition("=")[0].strip()
+
+    merged = {}
+    for name in own.keys() & shared.keys() & {"define", "missing", "bins", "label", "join"}:
+        named = {key(name, entry) for entry in own[name]}
+        merged[name] = (*(x for x in shared[name] if key(name, x) not in named), *own[name])
+    return shared | own | merged
 
 
 def _over_preset(

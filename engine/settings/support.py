@@ -44,6 +44,9 @@ def _without(needed: str, options: str, reason: str = "") -> Rule:
 
 _OF_DECISIONS = "truth errors compare baseline"
 REFUSED = (
+    _without(
+        "query", "join", "--join gives --query further tables. Add the query that joins them."
+    ),
     _without("stages", "withdrew", "--withdrew is about a funnel. Name its stages with --stages."),
     _beside("stages", "adverse favourable outcome", "Not advancing is the adverse decision."),
     _beside("stages", _OF_DECISIONS),

@@ -1,8 +1,9 @@
 """Opens a source, wherever it is, with a database that can count it."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from faircube.engine.backends.database import Database
@@ -15,6 +16,7 @@ from faircube.engine.settings.options import Running, Source
 from faircube.engine.settings.urls import is_alchemy, is_stored, is_url
 from faircube.engine.sources.databases.pull import pulled
 from faircube.engine.sources.hmda_values import with_public_types
+from faircube.engine.sources.joins import before_joining, joined
 from faircube.engine.sources.paths import find_files
 from faircube.engine.sources.readers import declared_files, read_source
 from faircube.engine.sources.table import Table
@@ -58,6 +60,13 @@ def open_source(
         if confined_to is not None:
             local.confine(declared_files([None if remote else data, *confined_to]))
         db: Database = local
+        asked, wanted = options, needed
+        if options.join:
+            options, needed = before_joining(options), set
+            if remote and not (options.pull and options.table):
+                raise InputError(
+                    "--join works on this machine. Add --pull and --table, or join in --query."
+                )
         written_for = local.dialect
         if remote:
             from faircube.engine.sources.databases.remote import open_remote
@@ -79,6 +88,10 @@ def open_source(
             table = read_stored(local, str(data), options, needed)
         else:
             table = read_source(local, data, options)
+        if asked.join:
+            opened = partial(_open_joined, running=running, progress=progress, confined=confined)
+            table = joined(local, table, asked, opened)
+            options, needed, written_for = asked, wanted, local.dialect
         if for_model:
             table = _with_originals(table)
         if options.query:
@@ -87,6 +100,12 @@ def open_source(
             raise InputError("There is nothing to audit: the source has no records.")
         db.log.will_read(table.files)
         yield db, with_public_types(db, table, options, needed)
+
+
+def _open_joined(
+    data: str, options: Source, *, running: Running, progress: Progress, confined: bool
+) -> AbstractContextManager[tuple[Database, Table]]:
+    return open_source(data, options, running, progress, confined_to=() if confined else None)
 
 
 def _with_originals(table: Table) -> Table:

@@ -1,7 +1,7 @@
 """Picks the reader for a source, and makes one table of its files."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -27,6 +27,7 @@ from faircube.engine.sources.lakes.partitions import Folders
 from faircube.engine.sources.names import check_same_columns
 from faircube.engine.sources.parts import of_one_type
 from faircube.engine.sources.paths import find_files, partition_folders, table_format
+from faircube.engine.sources.shared import once
 from faircube.engine.sources.table import Part, Table
 from faircube.engine.sources.typed import queried, typed
 from faircube.engine.storage.folders import Folder, LocalFolder
@@ -108,16 +109,21 @@ def _read_files(db: DuckDB, packed: Sequence[File], options: Source, folders: Fo
     db.log.formats.add(kind)
     if kind == "DuckDB":
         return read_database(db, files[0], options, _query(db, options, CATALOG))
+    if kind in _UNTYPED:
+        from faircube.engine.sources.cells.cleaning import clean
+
+        def cleaned() -> Table:
+            parts = [_reader(kind)(db, file, options) for file in files]
+            return clean(db, with_zeros(db, _joined(parts, files), options), options)
+
+        reading = replace(options, preset=None, query=None, where=(), define=(), connect=False)
+        key = tuple(each.path for each in packed), tuple(db.log.stamps.get(x.path) for x in packed)
+        return with_query(db, once(db, (key, reading), cleaned), options)
     if kind == "Parquet":
         read = read_parquet(db, files, folders)
         files, parts = list(read), list(read.values())
     else:
         parts = [_reader(kind)(db, file, options) for file in files]
-    if kind in _UNTYPED:
-        from faircube.engine.sources.cells.cleaning import clean
-
-        part = with_zeros(db, _joined(parts, files), options)
-        return _queried(db, clean(db, part, options), options)
     part = as_one_part(db, parts, files)
     return _typed(db, part, options) if kind == "SQLite" else as_table(db, part, options)
 
@@ -131,7 +137,7 @@ def as_one_part(db: DuckDB, parts: Sequence[Part], files: Sequence[File]) -> Par
 
 
 def as_table(db: DuckDB, part: Part, options: Source) -> Table:
-    return _queried(db, _typed(db, part, options), options)
+    return with_query(db, _typed(db, part, options), options)
 
 
 def _typed(db: DuckDB, part: Part, options: Source) -> Table:
@@ -215,9 +221,11 @@ def _joined(parts: Sequence[Part], files: Sequence[File]) -> Part:
     )
 
 
-def _queried(db: DuckDB, table: Table, options: Source) -> Table:
+def with_query(
+    db: DuckDB, table: Table, options: Source, joined: Mapping[str, Table] | None = None
+) -> Table:
     query = _query(db, options, None)
-    table = queried(db, table, query) if query else table
+    table = queried(db, table, query, joined or {}) if query else table
     derived, originals = (
         partial(with_derived_groups, definitions=options.define),
         table.with_originals,

@@ -112,36 +112,39 @@ def as_text_sql(binary: str) -> str:
     return f"COALESCE(TRY(DECODE({binary})), CAST({binary} AS VARCHAR))"
 
 
-def queried(db: DuckDB, table: Table, query: str) -> Table:
+def queried(db: DuckDB, table: Table, query: str, joined: Mapping[str, Table]) -> Table:
     """The result of --query, in which the table is named `source`."""
-    plain = _over(table.scan, query)
+    scans = {name: each.scan for name, each in joined.items()}
+    recipes = {name: each.recipe or "" for name, each in joined.items()}
+    plain = _over(table.scan, query, scans)
     result = typed_table(db, plain, (), portable=True)
 
     def with_originals() -> Table:
         assert result.with_originals and table.with_originals
         own = result.with_originals()
-        select, passed = _passed_on(db, table.with_originals(), query, result.columns)
+        select, passed = _passed_on(db, table.with_originals(), query, result.columns, scans)
         scan = own.scan.replace(plain, select or plain)
         return replace(own, scan=scan, originals={**own.originals, **passed})
 
-    mixed = {
-        column.name: column for column in table.columns if column.kind == "mixed" or column.labels
-    }
+    columns = (column for each in (*joined.values(), table) for column in each.columns)
+    mixed = {column.name: column for column in columns if column.kind == "mixed" or column.labels}
+    recipe = table.recipe if all(recipes.values()) else None
     return replace(
         table,
         scan=result.scan,
-        recipe=table.recipe and result.scan.replace(plain, _over(table.recipe, query)),
+        recipe=recipe and result.scan.replace(plain, _over(recipe, query, recipes)),
         with_originals=with_originals,
         columns=tuple(mixed.get(c.name, c) if c.is_text else c for c in result.columns),
     )
 
 
-def _over(select: str, query: str, selected: str = "*") -> str:
-    return f"WITH source AS (\n{select}\n) SELECT {selected} FROM ({query})"
+def _over(select: str, query: str, joined: Mapping[str, str], selected: str = "*") -> str:
+    others = "".join(f", {quoting.name(name)} AS (\n{each}\n)" for name, each in joined.items())
+    return f"WITH source AS (\n{select}\n){others} SELECT {selected} FROM ({query})"
 
 
 def _passed_on(
-    db: DuckDB, source: Table, query: str, columns: Sequence[Column]
+    db: DuckDB, source: Table, query: str, columns: Sequence[Column], joined: Mapping[str, str]
 ) -> tuple[str | None, dict[str, Original]]:
     """The originals of the columns that a query leaves unchanged, and its rows with them."""
     from faircube.sql.passed_columns import carrying
@@ -157,7 +160,7 @@ def _passed_on(
     selected = [c.sql for c in columns] + [f"{passed[x][1]} AS {kept[x].name}" for x in kept]
     if found.query:
         with suppress(QueryError):
-            db.types(select := _over(source.scan, found.query, ", ".join(selected)))
+            db.types(select := _over(source.scan, found.query, joined, ", ".join(selected)))
             return select, kept
     before = {column.name: column for column in source.columns}
     return None, {

@@ -45,12 +45,14 @@ __all__ = [
     "indirect",
     "inspect",
     "ll144",
+    "load",
     "measure",
     "probe",
     "proxies",
     "query",
     "register",
     "report",
+    "review",
     "rules",
     "scorecard",
     "verify",
@@ -112,8 +114,25 @@ def scorecard(source: object, **options: Unpack[_options.Scorecard]) -> Result:
     return _call(_on_sources.SCORECARD, source, options)
 
 
+@_takes_options_of(_on_cases.REVIEW)
+def review(file: str | PathLike[str], **options: Unpack[_options.Review]) -> Result:
+    """Run every audit of an audit.toml. One that fails on its data is in `.failed`."""
+    return _call(_on_cases.REVIEW, file, options)
+
+
+def load(folder: str | PathLike[str]) -> Result:
+    """Read a saved case or review as a result."""
+    from faircube._result import Result
+    from faircube.engine.commands import output
+
+    with _naming_keywords():
+        return Result(output.load(folder))
+
+
 @_takes_options_of(_on_cases.EXPLAIN)
-def explain(case: str | PathLike[str], id: str, **options: Unpack[_options.Explain]) -> Result:
+def explain(
+    case: Result | str | PathLike[str], id: str, **options: Unpack[_options.Explain]
+) -> Result:
     """Tell one finding of a case in full. The result's `.sql` recounts it in plain DuckDB."""
     return _call(_on_cases.EXPLAIN, case, options, id=id)
 
@@ -125,14 +144,16 @@ def query(case: object, sql: str, **options: Unpack[_options.Query]) -> Result:
 
 
 @_takes_options_of(_on_cases.VERIFY)
-def verify(case: str | PathLike[str], **options: Unpack[_options.Verify]) -> Result:
+def verify(case: Result | str | PathLike[str], **options: Unpack[_options.Verify]) -> Result:
     """Count a case again. The findings are the differences, and so are empty if it holds."""
     return _call(_on_cases.VERIFY, case, options)
 
 
 @_takes_options_of(_on_pairs.COMPARE)
 def compare(
-    old: str | PathLike[str], new: str | PathLike[str], **options: Unpack[_options.Compare]
+    old: Result | str | PathLike[str],
+    new: Result | str | PathLike[str],
+    **options: Unpack[_options.Compare],
 ) -> Result:
     """Test what changed between two cases that asked the same question."""
     return _call(_on_pairs.COMPARE, (old, new), options)
@@ -167,11 +188,11 @@ def register(connection: DuckDBPyConnection) -> None:
 
 
 def demo(dataset: str = "adult") -> Result:
-    """Run an audit of bundled data: "adult", "german", "pay" or "pocket"."""
+    """Run an audit of bundled data: "adult", "german", "pay", "pocket" or "review"."""
     from faircube.engine.demos import find_demo
 
     chosen = find_demo(dataset)
-    return _call(_on_sources.ON_SOURCES[chosen.command], chosen.source, chosen.options)
+    return _call(_on_cases.COMMANDS[chosen.command], chosen.source, chosen.options)
 
 
 if not TYPE_CHECKING:

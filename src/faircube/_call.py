@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import ExitStack
+from os import PathLike
 from typing import TYPE_CHECKING
 
 from faircube._keywords import python_settings
@@ -15,7 +17,17 @@ if TYPE_CHECKING:
 
 def call(command: Command, source: object, options: Mapping[str, object], **more: object) -> Result:
     from faircube._result import Result
-    from faircube.engine.commands.output import run
+    from faircube.engine.commands.output import as_folder, run
 
-    with naming_keywords():
-        return Result(run(python_settings(command, source, {**options, **more})))
+    with naming_keywords(), ExitStack() as stack:
+        if isinstance(source, Result):
+            own = {"source": source._source} if "source" in command.options else {}
+            options, source = {**own, **options}, stack.enter_context(as_folder(source._data))
+        elif command.name == "compare" and isinstance(source, tuple):
+            source = tuple(
+                stack.enter_context(as_folder(x._data, name)) if isinstance(x, Result) else x
+                for name, x in zip(("old", "new"), source, strict=True)
+            )
+        data = run(python_settings(command, source, {**options, **more}))
+    is_object = not isinstance(source, (str, PathLike, tuple))
+    return Result(data, source if is_object and "save" in command.options else None)

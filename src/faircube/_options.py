@@ -26,6 +26,7 @@ class Inspect(TypedDict, total=False):
     preset: str | PathLike[str] | None
     table: str | None
     query: str | None
+    join: str | Sequence[str] | Mapping[str, Any] | None
     spark: str | None
     dialect: str | None
     connect: bool | None
@@ -110,6 +111,7 @@ class Measure(TypedDict, total=False):
     preset: str | PathLike[str] | None
     table: str | None
     query: str | None
+    join: str | Sequence[str] | Mapping[str, Any] | None
     spark: str | None
     dialect: str | None
     connect: bool | None
@@ -196,6 +198,7 @@ class Discover(TypedDict, total=False):
     preset: str | PathLike[str] | None
     table: str | None
     query: str | None
+    join: str | Sequence[str] | Mapping[str, Any] | None
     spark: str | None
     dialect: str | None
     connect: bool | None
@@ -255,6 +258,7 @@ class Count(TypedDict, total=False):
     preset: str | PathLike[str] | None
     table: str | None
     query: str | None
+    join: str | Sequence[str] | Mapping[str, Any] | None
     spark: str | None
     dialect: str | None
     connect: bool | None
@@ -333,6 +337,7 @@ class Indirect(TypedDict, total=False):
     preset: str | PathLike[str] | None
     table: str | None
     query: str | None
+    join: str | Sequence[str] | Mapping[str, Any] | None
     spark: str | None
     dialect: str | None
     connect: bool | None
@@ -376,6 +381,7 @@ class Proxies(TypedDict, total=False):
     preset: str | PathLike[str] | None
     table: str | None
     query: str | None
+    join: str | Sequence[str] | Mapping[str, Any] | None
     spark: str | None
     dialect: str | None
     connect: bool | None
@@ -446,6 +452,7 @@ class Probe(TypedDict, total=False):
     preset: str | PathLike[str] | None
     table: str | None
     query: str | None
+    join: str | Sequence[str] | Mapping[str, Any] | None
     spark: str | None
     dialect: str | None
     connect: bool | None
@@ -508,6 +515,7 @@ class Ll144(TypedDict, total=False):
     preset: str | PathLike[str] | None
     table: str | None
     query: str | None
+    join: str | Sequence[str] | Mapping[str, Any] | None
     spark: str | None
     dialect: str | None
     connect: bool | None
@@ -573,6 +581,7 @@ class Scorecard(TypedDict, total=False):
     preset: str | PathLike[str] | None
     table: str | None
     query: str | None
+    join: str | Sequence[str] | Mapping[str, Any] | None
     spark: str | None
     dialect: str | None
     connect: bool | None
@@ -617,6 +626,7 @@ class Train(TypedDict, total=False):
     preset: str | PathLike[str] | None
     table: str | None
     query: str | None
+    join: str | Sequence[str] | Mapping[str, Any] | None
     spark: str | None
     dialect: str | None
     connect: bool | None
@@ -654,6 +664,7 @@ class Show(TypedDict, total=False):
     preset: str | PathLike[str] | None
     table: str | None
     query: str | None
+    join: str | Sequence[str] | Mapping[str, Any] | None
     spark: str | None
     dialect: str | None
     connect: bool | None
@@ -718,6 +729,7 @@ class Correct(TypedDict, total=False):
     preset: str | PathLike[str] | None
     table: str | None
     query: str | None
+    join: str | Sequence[str] | Mapping[str, Any] | None
     spark: str | None
     dialect: str | None
     connect: bool | None
@@ -743,6 +755,24 @@ class Correct(TypedDict, total=False):
     threads: int | None
     memory_limit: str | None
     seed: int | None
+
+
+class Review(TypedDict, total=False):
+    source: object
+    connect: bool | None
+    pull: bool | None
+    run_model: bool | None
+    trust_pickle: bool | None
+    save: str | PathLike[str] | None
+    force: bool | None
+    fail_on: str | Sequence[str] | None
+    title: str | None
+    author: str | None
+    legend: str | None
+    format: str | None
+    output: str | PathLike[str] | None
+    threads: int | None
+    memory_limit: str | None
 
 
 class Explain(TypedDict, total=False):
@@ -779,6 +809,7 @@ class Query(TypedDict, total=False):
     preset: str | PathLike[str] | None
     table: str | None
     query: str | None
+    join: str | Sequence[str] | Mapping[str, Any] | None
     spark: str | None
     dialect: str | None
     where: str | Sequence[str] | None

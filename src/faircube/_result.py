@@ -17,6 +17,7 @@ from faircube.engine.commands.gate import Gate, gate_of, told
 from faircube.engine.commands.on_cases import COMMANDS
 from faircube.engine.files import escape_controls
 from faircube.engine.result.data import ResultData
+from faircube.engine.result.summary import summary_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,11 +28,28 @@ class Result:
     """The outcome of a command. `print(result)` gives the screen that the terminal shows."""
 
     _data: ResultData
+    # A frame or a connection that was audited, so that `explain` and `query` can read it again.
+    _source: object = None
 
     @cached_property
     def findings(self) -> pl.DataFrame:
         """One row for each comparison. docs/results.md describes the columns."""
         return self._data.table()
+
+    @cached_property
+    def summary(self) -> pl.DataFrame:
+        """What was judged of each planned comparison and headline, alike for every audit."""
+        return summary_of(self._data)
+
+    @cached_property
+    def audits(self) -> dict[str, Result]:
+        """A review's results, by their names."""
+        return {name: Result(each) for name, each in (self._data.audits or {}).items()}
+
+    @property
+    def failed(self) -> dict[str, str]:
+        """The error of each audit of a review that has no result."""
+        return dict(self._data.failed)
 
     @cached_property
     def tables(self) -> dict[str, pl.DataFrame]:

@@ -11,7 +11,7 @@ from faircube.engine.result.findings import Findings
 
 _LISTED, _HEADLINES = 100, 5
 _HEADLINE = "A headline is a part of the records whose gap stands out."
-_VERDICTS = {
+VERDICTS = {
     "flagged": "Flagged: a gap against the group is shown to be past the threshold.",
     "lead": "Lead: a gap looks past the threshold, but that is not confirmed.",
     "inconclusive": "Inconclusive: these records cannot tell.",
@@ -99,7 +99,7 @@ def _key(narrator: Narrator, verdicts: list[str]) -> list[str]:
     marks = [said for mark, said in _MARKS.items() if mark in used]
     if not narrator.judging.level:
         return ["The verdicts describe these records, and do not allow for chance.", *marks]
-    key = _VERDICTS
+    key = VERDICTS
     if any(name.endswith("_max") for name in narrator.manifest.thresholds):
         key = {name: said.replace("against the group", "either way") for name, said in key.items()}
     elif narrator.roles.errors == "false-favourable" and not narrator.manifest.lets_off:

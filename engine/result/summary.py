@@ -1,0 +1,155 @@
+"""The table `summary`: the figures that were judged, in the same columns for every audit."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+import polars as pl
+
+from faircube.engine.measures import MEASURES, one_way
+from faircube.engine.result.data import ResultData
+from faircube.engine.result.manifest import Manifest
+from faircube.engine.result.sub_audits import sub_audit
+
+_TYPES: dict[str, Any] = {
+    "audit": pl.String,
+    "run_at": pl.Datetime("us", "UTC"),
+    **dict.fromkeys(["id", "outcome", "group", "reference", "context"], pl.String),
+    **dict.fromkeys(["n1", "n2"], pl.Int64),
+    "scale": pl.String,
+    **dict.fromkeys(["raw", "estimate", "lower", "upper", "p"], pl.Float64),
+    "significant": pl.Boolean,
+    **dict.fromkeys(["verdict", "caution"], pl.String),
+}
+SCHEMA = pl.Schema(_TYPES)
+Columns = dict[str, pl.Expr]
+_ENDS = {"estimate": "", "lower": "_lower", "upper": "_upper"}
+
+
+def summary_of(data: ResultData, audit: str | None = None) -> pl.DataFrame:
+    """Give a row for each planned comparison and each headline. `audit` names it in a review."""
+    manifest, parts = data.manifest, [pl.DataFrame(schema=SCHEMA)]
+    name = audit or manifest.command
+    if data.audits is not None:
+        return pl.concat([*parts, *(summary_of(x, name) for name, x in data.audits.items())])
+    if manifest.audits:
+        return pl.concat(
+            summary_of(sub_audit(data, each), name).with_columns(
+                outcome=f"{each}: " + pl.col("outcome")
+            )
+            for each in manifest.audits
+        )
+    subject = data.subject if data.subject and manifest.command == "explain" else manifest
+    if reader := _READERS.get(subject.command):
+        rows, when = data.detailed, manifest.run_at or manifest.saved
+        if subject.about.search and subject is manifest:
+            is_planned = pl.col("context").is_in(subject.about.planned)
+            rows = rows.filter(
+                is_planned | pl.col("headline") | pl.col("id").is_in(subject.about.baseline)
+            )
+        shared = {
+            **{
+                "audit": pl.lit(name),
+                "outcome": pl.lit(subject.about.outcome or subject.about.counted),
+            },
+            **{"run_at": pl.lit(datetime.fromisoformat(when)), "group": _any("protected", "group")},
+        }
+        table = rows.collect()
+        for own in reader(table, subject):
+            chosen = {x: _any(x) for x in SCHEMA} | shared | own
+            chosen |= {name: chosen[name].cast(pl.Float64).round() for name in ("n1", "n2")}
+            parts.append(table.with_columns(**chosen).select(SCHEMA.names()).cast(SCHEMA))
+    return pl.concat(parts)
+
+
+def _any(*names: str) -> pl.Expr:
+    """Take the first of these columns that there is and that is known."""
+    return pl.coalesce(*(pl.col(f"^{name}$") for name in names), pl.lit(None))
+
+
+def _of_audit(rows: pl.DataFrame, manifest: Manifest) -> list[Columns]:
+    about = manifest.about
+    if "observed" in rows:
+        share, sides = pl.col("share"), {"n1": pl.col("n"), "n2": pl.col("peers")}
+        own = {"outcome": pl.lit("presence"), "reference": pl.lit("benchmark"), "p": _any("p_gap")}
+        return [{"scale": pl.lit("share"), "raw": share, "estimate": share, **sides, **own}]
+    is_like = _any("records_compared").is_not_null()
+
+    def judged(raw: Columns, like: str) -> Columns:
+        figures = {
+            name: pl.when(is_like).then(_any(f"controlled_{like}{end}")).otherwise(raw[name])
+            for name, end in _ENDS.items()
+        }
+        return figures | {"p": pl.when(is_like).then(_any("controlled_p")).otherwise(_any("p_gap"))}
+
+    if about.outcome:
+        scale = pl.lit("log_difference" if manifest.settings.get("log") else "difference")
+        raw = {"estimate": _any("gap"), "lower": _any("lower"), "upper": _any("upper")}
+        return [{"scale": scale, "raw": raw["estimate"], **judged(raw, "gap")}]
+    scale, each = _scale(rows, manifest, is_like), {}
+    for name in (name for name in MEASURES if name in manifest.thresholds or name == "slift"):
+        like = "gap" if one_way(name) == "slift_d" else one_way(name)
+        is_judged = _any("measure") == name if "measure" in rows else pl.lit(like == "gap")
+        given = {"estimate": _any("value", "gap"), "lower": _any("lower"), "upper": _any("upper")}
+        raw = {
+            k: pl.when(is_judged).then(x).otherwise(_any(name + _ENDS[k])) for k, x in given.items()
+        }
+        each[name] = {"raw": raw["estimate"], **judged(raw, like)}
+    figures = {
+        column: pl.coalesce(pl.when(scale == name).then(own[column]) for name, own in each.items())
+        for column in each["slift"]
+    }
+    return [{"scale": scale, **figures}]
+
+
+def _scale(rows: pl.DataFrame, manifest: Manifest, is_like: pl.Expr) -> pl.Expr:
+    """Name the measure that was judged: of the two defaults, the one that is further past."""
+    bars = manifest.thresholds
+    if len(bars) < 2:
+        return pl.lit(next(iter(bars), "slift"))
+    slift, impact = (
+        pl.when(is_like).then(_any(f"controlled_{name}")).otherwise(_any(name))
+        for name in ("slift_lower", "impact_upper")
+    )
+    is_impact = (impact < bars["impact"]) & (impact > 0) & (slift < bars["slift"])
+    chosen = pl.when(is_impact).then(pl.lit("impact")).otherwise(pl.lit("slift"))
+    return pl.when(is_like).then(chosen).otherwise(pl.coalesce(_any("measure"), chosen))
+
+
+def _interval(name: str) -> Columns:
+    figures = {column: _any(name + end) for column, end in _ENDS.items()}
+    return {"scale": pl.lit(name), "raw": figures["estimate"], **figures}
+
+
+def _of_scorecard(rows: pl.DataFrame, _: Manifest) -> list[Columns]:
+    own = {"outcome": pl.col("score"), "n1": pl.col("n")}
+    return [
+        own | _interval(scale) | {x: _any(f"{rate}{x}") for x in ("verdict", "significant")}
+        for rate, scale in (("", "impact"), ("fpr_", "fpr_gap"), ("fnr_", "fnr_gap"))
+        if f"{rate}verdict" in rows and (not rate or rows[f"{rate}verdict"].count())
+    ]
+
+
+def _plain(scale: str, **named: str) -> Callable[[pl.DataFrame, Manifest], list[Columns]]:
+    """Read a command whose figure is one column. `scale` may be a column too."""
+
+    def read(rows: pl.DataFrame, _: Manifest) -> list[Columns]:
+        own = {name: _any(column) for name, column in named.items()}
+        return [{"scale": pl.col(scale) if scale in ("measure", "scale") else pl.lit(scale), **own}]
+
+    return read
+
+
+_READERS: dict[str, Callable[[pl.DataFrame, Manifest], list[Columns]]] = {
+    **dict.fromkeys(["measure", "discover"], _of_audit),
+    "scorecard": _of_scorecard,
+    "ll144": _plain("impact", raw="impact_ratio", estimate="impact_ratio", n1="applicants"),
+    "indirect": _plain("measure", raw="estimate", estimate="bound_lower", p="p_value"),
+    "rules correct": _plain("measure", p="p_value"),
+    "probe": _plain("gain", raw="gain", estimate="gain", n1="k"),
+    "compare": _plain(
+        "scale",
+        **{"estimate": "change", "lower": "change_lower", "upper": "change_upper"},
+        **{"p": "p_change", "verdict": "result", "n1": "n1_new", "n2": "n2_new"},
+    ),
+}
