@@ -353,3 +353,195 @@ def test_paired_tests_seldom_raise_a_false_alarm_and_see_a_raise(tmp_path):
 
     assert sum(is_changed(seed, left=seed) for seed in range(6)) <= 1
     assert all(is_changed(seed, hers=0.02) for seed in range(2))
+
+
+FUNNEL = {"stages": "stage=applied,seen,hired", "protected": "group=B"}
+KINDS = {
+    "share": {"benchmark": "0.4", "protected": "group=B"},
+    "peers": {"benchmark": "broker=true", "protected": "group=B"},
+    "probability": {"adverse": "denied=true", "probability": "B=chance"},
+    "probable pay": {"outcome": "pay", "worse": "lower", "probability": "B=chance"},
+    "funnel": FUNNEL,
+    "errors": LOANS | {"truth": "bad=true", "errors": "both"},
+    "survey": LOANS | {"weight": "w"},
+    "surveyed share": {"benchmark": "0.4", "protected": "group=B", "weight": "w"},
+}
+
+
+def people(seed, harm=0.0, areas=1, n=4000):
+    """Records for every kind of audit, n to an area. With `harm`, B does worse in each."""
+    rng, n = np.random.default_rng(seed), n * areas
+    broker, bad = rng.random((2, n)) < 0.5
+    chance = np.where(rng.random(n) < 0.3 - harm * ~broker, 0.95, 0.05)
+    is_b = rng.random(n) < chance
+    denied = rng.random(n) < 0.25 + is_b * (0.05 + harm * ~bad * 2)
+    is_seen, is_hired = rng.random(n) < 0.7, rng.random(n) < 0.6 - is_b * (0.05 + 1.5 * harm)
+    weight = rng.integers(20, 400, n)
+    return pl.DataFrame(
+        {
+            **{"group": np.where(is_b, "B", "A"), "chance": chance, "broker": broker, "bad": bad},
+            **{"denied": denied, "pay": rng.normal(50 - is_b * (1 + 30 * harm), 5)},
+            **{"w": weight / 7, "area": [f"a{x % areas}" for x in range(n)]},
+            "stage": np.where(is_seen, np.where(is_hired, "hired", "seen"), "applied"),
+        }
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_kind_holds_its_level_and_sees_a_wider_gap(tmp_path, kind):
+    """Each area is a trial of its own. In the last 20 of them the gap widens."""
+    wider = people(3, 0.2, 20, 1000).with_columns(area="z" + pl.col("area"))
+    then = pl.concat([people(1, 0, 200, 400), people(4, 0, 20, 1000).with_columns(wider["area"])])
+    now = pl.concat([people(2, 0, 200, 400), wider])
+    rows = compared(tmp_path, then, now, **KINDS[kind], by="area").findings
+    same, changed = (rows.filter(pl.col("context").str.contains(x)) for x in ("'a", "'z"))
+    assert same["p_change"].count() >= 200
+    assert (same["p_change"] < 0.05).mean() <= 0.09 and 0.3 < (same["p_change"] < 0.5).mean() < 0.65
+    assert not same["worsened"].any()
+    assert changed.group_by("context").agg(pl.min("p_change") < 0.05)["p_change"].mean() >= 0.7
+
+
+@pytest.mark.parametrize(
+    ("kind", "said"),
+    [
+        ("share", "v a benchmark of 40"),
+        slow("peers", "because its benchmark did"),
+        slow("probability", "estimated from probabilities"),
+        slow("probable pay", "Then: gap -"),
+        slow("errors", "Planned gaps: false-favourable errors"),
+        slow("funnel", "“did not reach hired” less its reference's, in points, among those where"),
+        slow("survey", "With survey weights, the cases do not hold enough to test a shift."),
+    ],
+)
+def test_each_kind_is_told_and_gated(tmp_path, kind, said):
+    screen = squeezed(compared(tmp_path, people(1), people(2, 0.2), **KINDS[kind]))
+    assert said in screen and "widened, to a gap against the group" in screen
+    old, new, case = (tmp_path / x for x in ("old", "new", "change"))
+    assert faircube.compare(old, new, fail_on="widened").gate.failed
+    assert not faircube.compare(new, old, fail_on=["widened", "unjudged"]).gate.failed
+    if kind in ("peers", "funnel"):
+        faircube.compare(old, new, save=case)
+        assert faircube.verify(case).findings.is_empty()
+        assert "<svg" in (case / "report.html").read_text()
+
+
+@pytest.mark.slow
+def test_a_funnel_has_one_budget_and_each_step_is_its_own_audit(tmp_path):
+    frames = people(1), people(2, 0.07)
+    rows = compared(tmp_path, *frames, **FUNNEL).findings
+    assert list(rows["step"]) == ["overall", "applied to seen", "seen to hired"]
+    expected = multipletests(rows["p_change"], method="holm")[1] / 0.6
+    assert list(rows["p_adjusted"]) == pytest.approx(np.minimum(expected, 1))
+    seen = (x.filter(pl.col("stage") != "applied") for x in frames)
+    alone = compared(tmp_path, *seen, adverse="stage=seen", protected="group=B").findings
+    assert rows["change", "p_change"].row(2) == pytest.approx(alone["change", "p_change"].row(0))
+    # None of B passes the first step now, so that case has no audit of the second.
+    is_b = pl.col("group") == "B"
+    compared(
+        tmp_path, frames[0], frames[1].filter(~is_b | (pl.col("stage") == "applied")), **FUNNEL
+    )
+    result = faircube.compare(tmp_path / "old", tmp_path / "new", fail_on="unjudged")
+    assert list(result.findings["result"]) == ["widened", "widened", "only in old"]
+    assert "for the step seen to hired: it is only in the old case" in str(result.gate)
+    assert "Now: that audit did not test it." in squeezed(result)
+
+
+@pytest.mark.slow
+def test_both_errors_of_the_same_people_are_paired(tmp_path):
+    then = people(1).with_row_index("applicant_id")
+    is_hit = (pl.col("group") == "B") & ~pl.col("bad") & (pl.col("applicant_id") % 20 == 0)
+    then.write_csv(old := tmp_path / "0.csv")
+    then.with_columns(denied=pl.col("denied") | is_hit).write_csv(new := tmp_path / "1.csv")
+    rows = compared(tmp_path, old, new, **KINDS["errors"]).findings
+    assert rows["errors", "paired", "worsened"].rows() == [
+        ("false-adverse", True, True),
+        ("false-favourable", True, False),
+    ]
+
+
+@pytest.mark.slow
+def test_a_benchmark_may_move_and_few_peers_count_as_few(tmp_path):
+    for name, share in (("old", 0.4), ("new", 0.5)):
+        faircube.measure(
+            decisions(a=(0, 2800), b=(0, 1200)),
+            protected="group=b",
+            benchmark=str(share),
+            save=tmp_path / name,
+        )
+    row = faircube.compare(tmp_path / "old", tmp_path / "new").findings.row(0, named=True)
+    assert (row["change"], row["worsened"]) == (pytest.approx(-0.1), True)
+    # Our records are nearly all in an area that has 50 of the 20,050 peers.
+    sizes = {(False, "x"): 9900, (False, "y"): 100, (True, "x"): 50, (True, "y"): 20000}
+    cells = [(*key, group, n // 2) for key, n in sizes.items() for group in "AB"]
+    frame = pl.DataFrame(cells, ["broker", "area", "group", "n"], orient="row")
+    rows = compared(tmp_path, frame, frame, **KINDS["peers"], by="area", weight="n").findings
+    error = np.sqrt(2 * 0.25 * (1 / 10000 + 0.99**2 / 50 + 0.01**2 / 20000))
+    assert rows["change_upper"][0] == pytest.approx(1.96 * error, rel=0.05)
+
+
+@pytest.mark.slow
+def test_strata_cannot_allow_for_survey_weights(tmp_path):
+    options = KINDS["survey"] | {"control": "broker", "control_method": "strata"}
+    assert compared(tmp_path, people(1), people(2), **options).findings["result"][0] == "not tested"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kind", "other", "said"),
+    [
+        ("funnel", {"stages": "stage=seen,applied,hired"}, "--stages was stage=applied,seen,hired"),
+        ("share", {"benchmark": "broker=true"}, "was a known share, and is the peers where broker"),
+        ("share", {"worse": "higher"}, "--worse was lower, and is higher"),
+        ("probability", {"probability": "C=chance"}, "--probability was B=chance, and is C=chance"),
+        ("errors", {"errors": "false-adverse"}, "--errors was both, and is false-adverse"),
+    ],
+)
+def test_other_questions_of_each_kind_are_refused(tmp_path, kind, other, said):
+    for name, more in (("old", {}), ("new", other)):
+        faircube.measure(people(1, n=400), **KINDS[kind] | more, save=tmp_path / name)
+    with pytest.raises(faircube.InputError, match=as_keywords(said)):
+        faircube.compare(tmp_path / "old", tmp_path / "new")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["benchmark", "both_errors", "estimate", "funnel"])
+def test_each_kind_of_format_2_against_itself(name):
+    case = STORED.with_name("cases_2") / name
+    result = faircube.compare(case, case, fail_on="widened")
+    assert set(result.findings["change"].drop_nulls()) == {0}
+    assert "same input" in squeezed(result) and "same input" in str(result.gate)
+
+
+@pytest.mark.slow
+def test_a_challenge_makes_no_difference(tmp_path):
+    faircube.measure(loans(1), **LOANS, save=tmp_path / "old")
+    faircube.measure(loans(2), **LOANS, challenge="ltv", ignore="pay", save=tmp_path / "new")
+    assert not faircube.compare(tmp_path / "old", tmp_path / "new").notes
+
+
+def test_the_gate_counts_only_gaps_against_a_group(pair, cli):
+    old, new = pair[0] / "old", pair[0] / "new"
+    # Forwards, d turns to its own favour. Backwards, it turns against d.
+    for cases, groups in (((old, new), {"b"}), ((new, old), {"c", "d"})):
+        result = faircube.compare(*cases, fail_on="widened")
+        assert set(by_group(result.findings.filter("worsened"))) == groups
+        assert f"widened in {len(groups)} comparison" in result.gate.reasons[0]
+    assert "group is f, against group is a: a side is too small in one case" in result.gate.unjudged
+    assert len(result.gate.unjudged) == 3
+    cli("compare", old, new, "--fail-on", "widened", status=1)
+
+
+@pytest.mark.slow
+def test_a_gap_that_widens_in_a_groups_favour_fails_no_gate(tmp_path):
+    compared(tmp_path, loans(1, gap=-0.02), loans(2, gap=-0.15), **LOANS)
+    result = faircube.compare(tmp_path / "old", tmp_path / "new", fail_on="widened")
+    assert result.findings["result"][0] == "widened" and not result.gate.failed
+
+
+def test_a_gate_of_another_command_is_refused_before_any_work():
+    for word in ("flagged", "lead", "significant"):
+        with pytest.raises(faircube.InputError, match="widened or unjudged"):
+            faircube.compare("no", "such", fail_on=word)
+    with pytest.raises(faircube.InputError, match="is for compare"):
+        faircube.measure("no.csv", **LOANS, fail_on="widened")

@@ -11,8 +11,9 @@ from faircube.engine.result.case import Case
 from faircube.engine.result.manifest import Manifest
 from faircube.engine.settings.catalogue import flag_of
 from faircube.engine.settings.chosen import NO_CLUSTER, REFERENCE_WORDS, Chosen
+from faircube.engine.settings.parsers import join_row, split_row
 
-_AS_GIVEN = ("outcome", "worse", "log", "truth", "weight")
+_AS_GIVEN = ("outcome", "log", "truth", "weight", "withdrew")
 _CHOSEN = [each.name for each in fields(Chosen)]
 _JUDGING = ("level", "multiplicity", "interval")
 # These can move a count or a verdict, but leave the question as it was.
@@ -32,6 +33,8 @@ def check_comparable(old: Case, new: Case) -> None:
     sides = {flag_of(name): (then[name], now[name]) for name in then}
     before, after = _definitions(old.manifest), _definitions(new.manifest)
     sides |= {f"--define {x}": (before[x], after[x]) for x in before if x in after}
+    if not (then["benchmark"] and now["benchmark"]):
+        del sides["--by"]
     if not (then["control"] and now["control"]):
         del sides["--control-method"]
     if not (then["weight"] and now["weight"]):
@@ -75,21 +78,12 @@ def _check_usable(case: Case) -> None:
             f"{case.folder} is a case of {manifest.command}. compare takes cases of measure and "
             "discover."
         )
-    if manifest.variant:
-        raise InputError(
-            f"{case.folder} was run with --{manifest.variant}, which compare does not take."
-        )
     if edited := next(case.edits(), None):
         raise InputError(
             f"The case {case.folder} was changed after it was saved ({edited[0]}). Get a new copy."
         )
     if not manifest.settings.get("level"):
         raise InputError(f"{case.folder} was run with --level 0, so it has no interval to compare.")
-    if manifest.settings.get("errors") == "both":
-        raise InputError(
-            f"{case.folder} was run with --errors both. compare takes one kind of error at a time: "
-            "save a case for each."
-        )
 
 
 def question(manifest: Manifest) -> dict[str, Any]:
@@ -98,6 +92,14 @@ def question(manifest: Manifest) -> dict[str, Any]:
     thresholds = [f"{name} at {at:g}" for name, at in sorted(manifest.thresholds.items())]
     return {
         **{x: settings.get(x) or None for x in ("adverse", "favourable", *_AS_GIVEN, *_JUDGING)},
+        "worse": manifest.worse,
+        "stages": _stages(settings.get("stages")),
+        "benchmark": _benchmark(settings),
+        # The overall benchmark is a sum over the strata.
+        "by": _entries(settings.get("by") or []) if settings.get("benchmark") else None,
+        "probability": sorted(
+            re.sub(r"\s*=\s*", "=", x.strip()) for x in settings.get("probability") or []
+        ),
         "protected": _entries(settings.get("protected") or []),
         "reference": chosen.references(settings.get("reference") or []),
         "cluster": manifest.cluster,
@@ -107,10 +109,24 @@ def question(manifest: Manifest) -> dict[str, Any]:
         "where": sorted(settings.get("where") or []),
         "errors": (settings.get("errors") or "false-adverse") if settings.get("truth") else None,
         "control": sorted(about.controls),
-        "control_method": about.estimator,
+        "control_method": about.estimator
+        or [f"{x.about.estimator} for {k}" for k, x in manifest.audits.items() if about.controls]
+        or None,
         "measure": None if about.outcome else settings.get("measure"),
         "threshold": settings.get("threshold") if about.outcome else thresholds,
     }
+
+
+def _stages(given: str | None) -> str | None:
+    column, _, values = (given or "").partition("=")
+    return given and f"{column.strip()}={join_row([x.strip() for x in split_row(values)])}"
+
+
+def _benchmark(settings: dict[str, Any]) -> str | None:
+    """Its kind. Its figures may differ between periods."""
+    kinds = {"shares": "a known share", "counts": "a file of counts"}
+    given = settings.get("benchmark")
+    return given and kinds.get(settings["basis"], f"the peers where {given}")
 
 
 def _entries(given: list[str]) -> list[str]:
@@ -142,8 +158,8 @@ def is_same_input(old: Manifest, new: Manifest) -> bool:
 
 
 def _checksums(manifest: Manifest) -> set[str]:
-    """Of the records: not of settings, a model or a baseline."""
-    apart = [str(manifest.settings.get(name)) for name in ("model", "baseline")]
+    """Of the records: not of settings, a model, a baseline or a benchmark."""
+    apart = [str(manifest.settings.get(name)) for name in ("model", "baseline", "benchmark")]
 
     def is_records(path: str) -> bool:
         is_apart = any(x.startswith(path) or path.startswith(f"{x}/") for x in apart)
@@ -186,6 +202,8 @@ def notes_on(old: Manifest, new: Manifest, *, is_shared: bool) -> Iterator[str]:
         if one.is_partial:
             yield f"The {name} case was saved with --show or --top, so it lacks some findings."
     shared = (x for x in _TOLD if x in old.settings and x in new.settings)
+    # Without a search, --ignore bears only on --challenge.
+    shared = (x for x in shared if x != "ignore" or old.command == new.command == "discover")
     pairs = ((flag_of(x), old.settings[x], new.settings[x]) for x in shared)
     if told := [_difference(*each) for each in pairs if each[1] != each[2]]:
         yield f"Settings that differ, and can move a result: {'; '.join(told)}."

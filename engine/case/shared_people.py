@@ -13,7 +13,8 @@ import polars as pl
 from faircube.engine.limits import FEWEST_PEOPLE
 from faircube.engine.records.column_names import Hint, hint_of
 from faircube.engine.records.schema import Schema
-from faircube.engine.result.case import Case
+from faircube.engine.result.data import ResultData
+from faircube.engine.result.sub_audits import sub_audit
 from faircube.engine.stats.change import error_of, influences
 
 PAIRED = pl.Schema({"id": pl.String(), "error": pl.Float64(), "freedom": pl.Float64()})
@@ -22,9 +23,9 @@ _MOST_ROWS, _MOST_CELLS, _MOST_TRIED = 100, 20_000_000, 3
 
 @dataclass(frozen=True)
 class Period:
-    """A case, and a database that has its view `records`."""
+    """A case's data, and a database that has its view `records`."""
 
-    case: Case
+    data: ResultData
     schema: Schema
 
     def frame(self, selected: Sequence[str], where: str = "TRUE") -> pl.DataFrame:
@@ -33,14 +34,14 @@ class Period:
         return self.schema.db.frame(select)
 
     def planned(self) -> dict[str, dict[str, Any]]:
-        data = self.case.data
+        data = self.data
         rows = data.detailed.filter(pl.col("context").is_in(data.manifest.about.planned))
         rows = rows.sort(pl.col("context") != "TRUE", maintain_order=True).head(_MOST_ROWS)
         return {row["id"]: row for row in data.with_parts(rows.collect()).iter_rows(named=True)}
 
     def ids(self) -> set[str]:
         """The columns that could name each record's person."""
-        if cluster := self.case.manifest.cluster:
+        if cluster := self.data.manifest.cluster:
             return {cluster}
         least = {"text": Hint.NONE, "integer": Hint.ID, "mixed": Hint.ID, "real": Hint.PERSON}
         own = self.schema.columns.values()
@@ -56,7 +57,8 @@ class Period:
 
     def parts(self, name: str, row: Mapping[str, Any]) -> pl.DataFrame | None:
         """Each person's part in a gap's error. None unless least squares gives the saved gap."""
-        manifest, recount = self.case.manifest, self.case.recount
+        manifest, recount = self.data.manifest, self.data.manifest.recount
+        assert recount
         y = recount.amount or f"({recount.adverse}) IS TRUE"
         y = f"LN({y})" if manifest.settings.get("log") else y
         terms = (x for x in row.get("coefficients") or () if x["role"] != "group" and x["sql"])
@@ -67,7 +69,7 @@ class Period:
         numbers = (y, f"({row['protected']}) IS TRUE", "1", *held)
         rows = self.frame(
             [self.schema.columns[name].as_text, *(f"CAST({x} AS DOUBLE)" for x in numbers)],
-            f"({row['context']}) AND (({row['protected']}) OR ({row['reference']}))",
+            f"({recount.where(row['context'])}) AND (({row['protected']}) OR ({row['reference']}))",
         )
         rows = rows.drop_nulls(rows.columns[1:])
         if rows["c2"].n_unique() < 2:
@@ -97,15 +99,24 @@ def shared_column(then: Period, now: Period) -> tuple[str, int] | None:
         # Two files can number their rows alike, but then a number does not keep its group.
         by_chance = 1 - ((both["group"].value_counts()["count"] / both.height) ** 2).sum()
         mixed = (both["group"] != both["group_right"]).sum() / both.height
-        if mixed < by_chance / 2 or now.case.manifest.cluster:
+        if mixed < by_chance / 2 or now.data.manifest.cluster:
             return name, both.height
     return None
 
 
 def paired_errors(then: Period, now: Period, name: str) -> pl.DataFrame:
     """Give the error of each planned change for which most of each side is in both cases."""
-    about, found = now.case.manifest.about, []
-    if now.case.recount.weight or (about.controls and not about.outcome):
+    manifest, found = now.data.manifest, []
+    about = manifest.about
+    if manifest.audits:
+        pairs = (
+            [Period(sub_audit(x.data, part), x.schema) for x in (then, now)]
+            for part in manifest.audits
+            if part in then.data.manifest.audits
+        )
+        each = (paired_errors(old, new, name) for old, new in pairs)
+        return pl.concat([pl.DataFrame(schema=PAIRED), *each])
+    if manifest.settings.get("weight") or (about.controls and not about.outcome):
         return pl.DataFrame(schema=PAIRED)
     before = then.planned()
     for key, row in now.planned().items():

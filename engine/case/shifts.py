@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from faircube.engine.case.changes import holm, rows_of
+from faircube.engine.case.changes import Audits, holm, of_each, rows_of
+from faircube.engine.records.stages import OVERALL
 from faircube.engine.result.data import ResultData
 from faircube.engine.stats import fisher
 from faircube.engine.stats.change import rate
@@ -13,19 +14,16 @@ _KEYS = ["protected", "reference", "context"]
 _COUNTS = ["n_old", "total_old", "n_new", "total_new"]
 
 
-def shifts(old: ResultData, new: ResultData, level: float) -> pl.DataFrame:
-    then, now = _sizes(old, "old"), _sizes(new, "new")
-    both = now.join(
-        then, on=_KEYS, how="full", coalesce=True, nulls_equal=True, maintain_order="left_right"
-    )
-    # Of a stratum that one case did not plan, nothing can be said.
-    is_paired = pl.col("n_old").is_not_null() & pl.col("n_new").is_not_null()
-    both = both.filter(is_paired | (pl.col("context") == "TRUE")).select(*_KEYS, *_COUNTS)
+def shifts(audits: Audits, level: float) -> pl.DataFrame:
+    manifest = next(iter(audits.values()))[1].manifest
+    # Who reaches a later step is the funnel's own result, and so is a share under a benchmark.
+    both = of_each({OVERALL: audits[OVERALL]} if OVERALL in audits else audits, _lined_up)
+    both = both.clear() if manifest.variant == "benchmark" else both
     a1, n1, a2, n2 = (both[name].cast(float).to_numpy() for name in _COUNTS)
     before, after = rate(a1, n1), rate(a2, n2)
     change = after - before
     # A case does not hold how far a cluster's records share their group, and often all do.
-    is_tested = ~np.isnan(change.value) & (not new.manifest.cluster)
+    is_tested = ~np.isnan(change.value) & (not manifest.allows_for)
     p = np.full(both.height, np.nan)
     if is_tested.any():
         p[is_tested] = fisher.two_sided(ContingencyTables(a1=a1, n1=n1, a2=a2, n2=n2)[is_tested])
@@ -48,6 +46,16 @@ def shifts(old: ResultData, new: ResultData, level: float) -> pl.DataFrame:
         .then(pl.lit("rose"))
         .otherwise(pl.lit("fell"))
     )
+
+
+def _lined_up(old: ResultData, new: ResultData) -> pl.DataFrame:
+    then, now = _sizes(old, "old"), _sizes(new, "new")
+    both = now.join(
+        then, on=_KEYS, how="full", coalesce=True, nulls_equal=True, maintain_order="left_right"
+    )
+    # Of a stratum that one case did not plan, nothing can be said.
+    is_paired = pl.col("n_old").is_not_null() & pl.col("n_new").is_not_null()
+    return both.filter(is_paired | (pl.col("context") == "TRUE")).select(*_KEYS, *_COUNTS)
 
 
 def _sizes(data: ResultData, side: str) -> pl.DataFrame:

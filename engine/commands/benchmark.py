@@ -43,6 +43,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
             benchmark = of_peers(records, counts)
         person = cluster_for(records, settings)
         tell_of(person, records, "To test people, keep one row for each, with --query.")
+        effect = design_effect(records, person, of_shares=True) if person else 1
         frame = Shortfalls(
             records=records,
             counts=counts,
@@ -50,7 +51,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
             judging=settings.judging,
             depth=roles.protected_depth,
             harm=1 if roles.worse == "higher" else -1,
-            design_effect=design_effect(records, person, of_shares=True) if person else 1,
+            design_effect=effect,
         ).findings()
         frame = with_detectable(frame, settings.judging.level, is_two_sided=True)
         side = records.adverse_sql if peers else None
@@ -62,6 +63,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
             schema.db.log.statements.append(schema.db.printed(query))
         left_out = pl.col("left_out") if "left_out" in frame else pl.lit(0)
         details = frame.select("among", left_out=left_out.fill_null(0).cast(pl.Int64))
+        details = details.with_columns(design_effect=float(effect)) if person else details
         return finish(
             settings,
             records,

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from faircube.engine.case import questions
-from faircube.engine.case.changes import KEYS, SIDES, changes
+from faircube.engine.case.changes import KEYS, SIDES, audits_of, changes
 from faircube.engine.case.shared_people import PAIRED, Period, paired_errors, shared_column
 from faircube.engine.case.shifts import shifts
 from faircube.engine.commands.command import Implementation
@@ -38,9 +38,10 @@ def run(asked: Settings, progress: Progress) -> ResultData:
     questions.check_comparable(old, new)
     question = questions.question(new.manifest)
     person, shared, paired = _shared(cases, asked, progress)
+    audits = audits_of(old.data, new.data)
     tables = {
-        "findings": changes(old.data, new.data, question["level"], paired),
-        "shares": shifts(old.data, new.data, question["level"]),
+        "findings": changes(audits, question["level"], paired),
+        "shares": shifts(audits, question["level"]),
     }
     check_unchanged(stamps, "while it was read")
     figures = {"same_input": int(questions.is_same_input(old.manifest, new.manifest))}
@@ -49,13 +50,14 @@ def run(asked: Settings, progress: Progress) -> ResultData:
         assert manifest.records
         figures[f"records_{side}"] = manifest.records.used
         figures[f"partial_{side}"] = int(manifest.is_partial)
+    about = _about(old, new, pl.concat(x.select(KEYS[1:]) for x in tables.values()))
     data = packaged(
         asked,
         tables,
         "-- Each of the two cases holds its own SQL.\n",
         guarded=[*old.guarded(), *new.guarded()],
         notes=list(questions.notes_on(old.manifest, new.manifest, is_shared=bool(shared))),
-        about=_about(old, new, pl.concat(x.select(KEYS[1:]) for x in tables.values())),
+        about=_for_gate(about, tables["findings"], new.manifest, bool(figures["same_input"])),
         figures=figures,
     )
     folders = {side: case.folder for side, case in zip(SIDES, cases, strict=True)}
@@ -67,6 +69,10 @@ def run(asked: Settings, progress: Progress) -> ResultData:
             data.manifest,
             settings=settings | {k: str(x) for k, x in folders.items()},
             chosen=Chosen(cluster=person),
+            audits={
+                name: replace(x, figures={}, derived={}, bands={}, about=_in_words(x.about))
+                for name, x in (old.manifest.audits | new.manifest.audits).items()
+            },
             heading=replace(asked.heading, label=labels),
         ),
         stamps=stamps,
@@ -92,7 +98,7 @@ def _shared(
                 schema, is_changed = stack.enter_context(opening)
                 if is_changed:
                     raise InputError(f"The source of {case.folder} has changed since it was saved.")
-                periods.append(Period(case, schema))
+                periods.append(Period(case.data, schema))
             then, now = periods
             found = shared_column(then, now)
             return (*found, paired_errors(then, now, found[0])) if found else nobody
@@ -108,21 +114,34 @@ def _may_read(manifest: Manifest) -> bool:
     """Only files on this machine, whose checksums can show that they are as they were."""
     settings = manifest.settings
     is_local = manifest.has_checksum and not is_url(settings["source"] or "")
+    if manifest.variant in ("benchmark", "probability"):
+        return False
     return is_local and not settings.get("model") and settings.get("cluster") != NO_CLUSTER
 
 
 def _about(old: Case, new: Case, predicates: pl.DataFrame) -> About:
-    then, now = old.manifest.about, new.manifest.about
-    known = About(phrases=then.phrases | now.phrases, items=[*then.items, *now.items])
+    abouts = [x.manifest.about for x in (old, new)]
+    abouts += [each.about for x in (old, new) for each in x.manifest.audits.values()]
+    known = About(
+        phrases={sql: words for x in abouts for sql, words in x.phrases.items()},
+        items=[item for x in abouts for item in x.items],
+    )
     used = sorted({each for column in predicates for each in column.drop_nulls().unique()})
-    return About(
-        adverse=now.adverse,
-        favourable=now.favourable,
-        counted=now.counted,
-        truth=now.truth,
-        outcome=now.outcome,
-        controls=now.controls,
-        phrases={predicate: known.words(predicate) for predicate in used},
+    return replace(_in_words(new.manifest.about), phrases={x: known.words(x) for x in used})
+
+
+def _in_words(about: About) -> About:
+    """Only what says what its gap is."""
+    kept = ("adverse", "favourable", "counted", "truth", "pool", "outcome", "has_zeros", "controls")
+    return About(**{name: getattr(about, name) for name in kept})
+
+
+def _for_gate(about: About, rows: pl.DataFrame, new: Manifest, is_same_input: bool) -> About:
+    return replace(
+        about,
+        widened=int(rows["worsened"].sum()),
+        unjudged=[*new.about.unaudited, *compare.untested(about, rows)],
+        caveats=compare.left_open(rows, is_same_input=is_same_input),
     )
 
 

@@ -52,6 +52,8 @@ def gate_of(manifest: Manifest) -> Gate | None:
         met["significant"] = (
             f"There is a significant gap in {counted(about.significant, 'planned comparison')}."
         )
+    if about.widened:
+        met["widened"] = f"A gap against a group widened in {counted(about.widened, 'comparison')}."
     if about.unjudged:
         met["unjudged"] = "Not everything was judged."
     return Gate(

@@ -4,7 +4,9 @@ from faircube.engine.commands.command import Implementation, command
 from faircube.engine.commands.on_sources import HEADING
 
 
-@command("compare", "march april --save change", "format", "output", "save", "force", *HEADING)
+@command(
+    "compare", "march april --save change", "format", "output", "save", "force", "fail_on", *HEADING
+)
 def COMPARE() -> Implementation:
     """Test what changed between two cases that asked the same question."""
     from faircube.engine.commands.compare import IMPLEMENTATION

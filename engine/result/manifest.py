@@ -114,6 +114,7 @@ class About:
         total: How many rows there are, shown or not.
         worst: The verdict that --fail-on looks at.
         significant: How many planned comparisons have a significant gap.
+        widened: Of a comparison, how many gaps against a group are shown to have widened.
         unjudged: In words, each planned comparison that was not judged, and why.
         caveats: In words, what else a gate leaves open. These never fail it.
         unaudited: Those of the `unjudged` that are a whole sub-audit.
@@ -258,6 +259,11 @@ class Manifest:
     @property
     def variant(self) -> str | None:
         return variant_of(self.command, self.settings)
+
+    @property
+    def worse(self) -> str | None:
+        """Which way an amount or a share harms."""
+        return self.settings.get("worse") or ("lower" if self.variant == "benchmark" else None)
 
     @property
     def allows_for(self) -> str | None:

@@ -448,9 +448,10 @@ class Output:
     )
     fail_on: tuple[str, ...] = option(
         (),
-        parsers.choices("flagged", "lead", "significant", "unjudged"),
+        parsers.choices("flagged", "lead", "significant", "unjudged", "widened"),
         "WHAT",
-        "Exit 1 on any of: flagged, lead (or worse), significant, unjudged.",
+        "Exit 1 on any of: flagged, lead (or worse), significant, unjudged. For compare: widened, "
+        "unjudged.",
         see="results.md#gates",
     )
 

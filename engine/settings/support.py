@@ -158,6 +158,18 @@ REFUSED = (
         lambda x: x.reference == "best" and x.measure.is_max,
         "{measure} looks in both directions, and --reference best in one. Use --measure clift_max.",
     ),
+    Rule(
+        "fail_on",
+        lambda x: x.of("compare") and {*x.settings.output.fail_on} - {"widened", "unjudged"},
+        "compare judges changes, so its --fail-on is widened or unjudged. To gate on a period's "
+        "own verdicts, give --fail-on to its audit.",
+    ),
+    Rule(
+        "fail_on",
+        lambda x: not x.of("compare") and "widened" in x.settings.output.fail_on,
+        "--fail-on widened is for compare. Save this audit with --save, and compare it with an "
+        "earlier one.",
+    ),
     _without("cutoff", "fail_on", "--fail-on judges decisions, so it needs --cutoff."),
     Rule(
         "fail_on",

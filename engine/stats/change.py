@@ -97,6 +97,17 @@ def rate(a: Floats, n: Floats, freedom: Floats | None = None) -> Quantity:
     return Quantity(p, reach)
 
 
+def known(value: Floats) -> Quantity:
+    """With no error."""
+    return Quantity(value, lambda z: (0 * z, 0 * z))
+
+
+def harm_of(worse: str | None, errors: str | None, scale: str) -> int:
+    """Give the sign of a gap that is against the group."""
+    more_is_better = worse == "lower" or errors == "false-favourable"
+    return -1 if more_is_better != (scale == "log_impact") else 1
+
+
 def from_interval(limits: Sequence[Floats], level: float, freedom: Floats | None) -> Quantity:
     """From a value and its two limits. Too low a `freedom` errs on the safe side past `level`."""
     value, lower, upper = limits

@@ -857,6 +857,7 @@ class Compare(TypedDict, total=False):
     output: str | PathLike[str] | None
     save: str | PathLike[str] | None
     force: bool | None
+    fail_on: str | Sequence[str] | None
     title: str | None
     author: str | None
     legend: str | None

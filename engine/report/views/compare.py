@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 import numpy as np
@@ -32,7 +32,8 @@ from faircube.engine.report.wording import (
     ratio_and_interval,
 )
 from faircube.engine.result.data import ResultData
-from faircube.engine.result.manifest import Manifest
+from faircube.engine.result.manifest import About, Manifest
+from faircube.engine.stats.change import harm_of
 
 _CHANGES = ("widened", "narrowed", "reversed", "moved")
 _NO_RATIO = "not as a ratio"
@@ -62,29 +63,43 @@ _SHRINKS = (
     "A search picks a context for its large gap, so in other records that gap tends to be smaller "
     "by chance alone. Its adjusted p-value allows for that, and its interval does not."
 )
+_ESTIMATED = (
+    "Each gap is estimated from probabilities of being in a group. If those became more or less "
+    "accurate, that alone can move it."
+)
+_BENCHMARK = "A gap can change because the share moved, or because its benchmark did."
+_UNTESTED = {
+    "too small": "a side is too small in one case",
+    "not tested": "a case has no estimate to trust",
+    "only in old": "it is only in the old case",
+    "only in new": "it is only in the new case",
+}
 
 
 def view(data: ResultData, full: bool) -> View:
     manifest, rows, shares = data.manifest, data.table(), data.table("shares")
     teller = _Teller(manifest, rows["scale"][0], full)
-    planned = rows.filter(kind="planned")
+    parts = list(teller.parts(rows))
     sections = [
         Section("Summary" if full else "", teller.opening(rows, shares), in_front=full),
-        Section("Planned gaps", teller.gaps(planned)),
+        *(
+            Section(f"Planned gaps{x.suffix}", x.gaps(own.filter(kind="planned")))
+            for x, own in parts
+        ),
+        *(Section(f"The gaps then and now{x.suffix}", x.pictures(own)) for x, own in parts if full),
         Section("Findings", teller.findings(rows)),
-        Section("Who is in the records", teller.shares(shares)),
+        Section("Who is in the records", teller.shares(shares) if shares.height else []),
     ]
     title = "What changed between two audits"
     if not full:
         return View(title, [*sections, Section("", [CLOSING])])
-    sections.insert(2, Section("The gaps then and now", teller.pictures(rows)))
     limits = [
         CLOSING.text,
         teller.overlap(rows),
         _NOT_SHOWN,
         "A change does not show what caused it.",
     ]
-    limits += [_MIX] * bool(manifest.about.controls)
+    limits += [_MIX] * bool(manifest.about.controls) + teller.cautions()
     closing = [
         Section("Method", [Bullets(teller.method())]),
         Section("Limits", [Bullets(limits)]),
@@ -93,11 +108,77 @@ def view(data: ResultData, full: bool) -> View:
     return View(title, [*sections, *closing], byline(manifest))
 
 
+def untested(about: About, rows: pl.DataFrame) -> list[str]:
+    """List the planned gaps whose change was not tested, and why, for a gate."""
+    # A stratum that held none of a group in either case has no one to judge.
+    is_someone = (pl.sum_horizontal("n1_old", "n1_new") > 0) | (pl.col("context") == "TRUE")
+    rows = rows.filter(pl.col("result").is_in(list(_UNTESTED)), is_someone, kind="planned")
+    return [
+        f"{_subject(about, row, against=True)}: {_UNTESTED[row['result']]}"
+        for row in rows.iter_rows(named=True)
+    ]
+
+
+def left_open(rows: pl.DataFrame, *, is_same_input: bool) -> list[str]:
+    """Say what else a gate does not settle."""
+    said = ["both cases read the same input, so the tests do not hold"] * is_same_input
+    if n := rows.filter(result=_NO_RATIO).height:
+        said.append(f"{counted(n, 'gap')} changed, but {_NO_RATIO}")
+    if n := rows.filter(pl.col("p_change").is_null(), kind="searched", status="new").height:
+        said.append(f"{counted(n, 'newly flagged context')} could not be tested for a change")
+    return said
+
+
+def _part(row: Row) -> str:
+    """Name a row's step or kind of error, if it has one."""
+    if step := row.get("step"):
+        return "the whole funnel" if step == "overall" else f"the step {step}"
+    return f"{row['errors']} errors" if row.get("errors") else ""
+
+
+def _subject(about: About, row: Row, *, against: bool) -> str:
+    said = [about.words(row["protected"])]
+    said += [f"against {about.words(row['reference'])}"] if against else []
+    said += [f"where {about.words(row['context'])}"] * (row["context"] != "TRUE")
+    return ", ".join(said + [f"for {_part(row)}"] * bool(_part(row)))
+
+
 @dataclass(frozen=True)
 class _Teller:
+    """`part` names the step or the kind of error, if it tells of only one of several."""
+
     manifest: Manifest
     scale: str
     full: bool
+    part: str = ""
+
+    def parts(self, rows: pl.DataFrame) -> Iterator[tuple["_Teller", pl.DataFrame]]:
+        """Give each audit's rows, with a teller of its own words and scale."""
+        if not self.manifest.audits:
+            yield self, rows
+            return
+        column = "step" if "step" in rows.columns else "errors"
+        for (name,), own in rows.group_by(column, maintain_order=True):
+            about = replace(self.manifest.audits[name].about, phrases=self.manifest.about.phrases)
+            manifest = replace(self.manifest, about=about, audits={})
+            yield _Teller(manifest, own["scale"][0], self.full, _part({column: name})), own
+
+    @property
+    def suffix(self) -> str:
+        return self.part and f": {self.part}"
+
+    @property
+    def _is_benchmark(self) -> bool:
+        return bool(self._question.get("benchmark"))
+
+    @property
+    def _allows_for(self) -> str | None:
+        is_survey = self._question.get("weight_kind") == "survey"
+        return "clusters" if self._question["cluster"] else "survey weights" if is_survey else None
+
+    def cautions(self) -> list[str]:
+        is_estimated = bool(self._question.get("probability"))
+        return [_BENCHMARK] * self._is_benchmark + [_ESTIMATED] * is_estimated
 
     @property
     def _question(self) -> Row:
@@ -136,10 +217,8 @@ class _Teller:
             for x, when in _WHEN.items()
         ]
         level = f"{self._question['level'] * 100:g}% intervals, each taken alone"
-        blocks: list[Block] = [
-            Line(lead, "strong"),
-            Facts([*cases, ("Gap", self._meaning()), ("In brackets", level)]),
-        ]
+        cases += [] if self.manifest.audits else [("Gap", self._meaning())]
+        blocks: list[Block] = [Line(lead, "strong"), Facts([*cases, ("In brackets", level)])]
         if figures["same_input"]:
             blocks.append(
                 Line("Both cases read the same input, so the tests do not hold.", "warning")
@@ -165,7 +244,9 @@ class _Teller:
 
     def _meaning(self) -> str:
         about = self.manifest.about
-        among = f", among those where {about.truth}" if about.truth else ""
+        if self._is_benchmark:
+            return "the group's share of the records less its benchmark, in points"
+        among = f", among those where {pool}" if (pool := about.truth or about.pool) else ""
         rate = f"the group's rate of “{about.counted}”"
         meaning = {
             "rate": f"{rate} less its reference's, in points{among}",
@@ -194,23 +275,22 @@ class _Teller:
         return value if row[name] is None else f"{value} ({lower} to {upper})"
 
     def _subject(self, row: Row, *, against: bool = False) -> str:
-        words = self.manifest.about.words
-        who = words(row["protected"]) + (f", against {words(row['reference'])}" if against else "")
-        return who if row["context"] == "TRUE" else f"{who}, where {words(row['context'])}"
+        # A section of one step or kind of error has named it.
+        row = {**row, "step": None, "errors": None} if self.part else row
+        return _subject(self.manifest.about, row, against=against)
 
     def _result(self, row: Row) -> str:
         """A gap that favours the group must not read as one against it."""
         question, result = self._question, str(row["result"])
-        if result not in _CHANGES[:3]:
+        if result not in _CHANGES[:3] and not row.get("worsened"):
             return result
-        more_is_better = question["worse"] == "lower" or question["errors"] == "false-favourable"
-        more_is_better ^= self.scale == "log_impact"
-        favours = (row["gap_old" if result == "narrowed" else "gap_new"] > 0) == more_is_better
+        harm = harm_of(question["worse"], row.get("errors") or question["errors"], row["scale"])
+        favours = harm * row["gap_old" if result == "narrowed" else "gap_new"] < 0
         whose = "in the group's favour" if favours else "against the group"
         return f"{result}, {'from' if result == 'narrowed' else 'to'} a gap {whose}"
 
     def gaps(self, planned: pl.DataFrame) -> list[Block]:
-        blocks: list[Block] = []
+        blocks: list[Block] = [Facts([("Gap", self._meaning())])] if self.part else []
         told = planned = planned.sort(~_CHANGED, pl.col("change").is_null(), maintain_order=True)
         if planned.height > _WITHOUT_TABLE:
             blocks += self._table(planned)
@@ -219,12 +299,15 @@ class _Teller:
             said = [*self._sides(row), self._change(row)]
             blocks.append(self._card(row, self._result(row), said))
         blocks += [_SCALED] * (_NO_RATIO in planned["result"])
+        blocks += self.cautions() if planned.filter(_CHANGED).height else []
         return [*blocks, _NOT_SHOWN] if "no change shown" in planned["result"] else blocks
 
     def _table(self, rows: pl.DataFrame) -> list[Block]:
         header = ["group", "result", "then", "now", "change"]
         has_ratio = self.full and self.scale == "rate"
-        header += ["adjusted p"] * self.full + ["slift, now over then"] * has_ratio
+        header += ["adjusted p"] * self.full + [
+            f"{'ratio' if self._is_benchmark else 'slift'}, now over then"
+        ] * has_ratio
         many = rows.select(pl.col("reference").n_unique().over("protected").max()).item() > 1
         cells = [
             [
@@ -261,8 +344,14 @@ class _Teller:
                 return "not in the case, which was saved with only some of its findings"
             return "that audit did not test it"
         a1, n1, a2, n2 = (row[f"{name}_{side}"] for name in ("a1", "n1", "a2", "n2"))
-        counts = f"{n1:,} v {n2:,} records"
-        if a1 is not None:
+        if self._is_benchmark:
+            against = row[f"benchmark_{side}"]
+            against = "no benchmark" if against is None else f"a benchmark of {percent(against)}"
+            counts = f"{a1:,} of {n1:,} v {against}"
+        elif a1 is None:
+            about = "about " * bool(self._question.get("probability"))
+            counts = f"{about}{n1:,} v {n2:,} records"
+        else:
             raw = "raw counts " if self.manifest.about.controls else ""
             counts = f"{raw}{a1:,} of {n1:,} v {a2:,} of {n2:,}"
         gap = "" if row[f"gap_{side}"] is None else f"gap {self._ranged(row, f'gap_{side}')}"
@@ -273,10 +362,8 @@ class _Teller:
 
     def _change(self, row: Row) -> str:
         if row["p_change"] is None:
-            return {
-                "too small": "A side is too small in one case, so no change was tested.",
-                "not tested": "A case has no estimate to trust, so no change was tested.",
-            }.get(row["result"], "")
+            why = _UNTESTED[row["result"]].capitalize()
+            return "" if row["result"].startswith("only") else f"{why}, so no change was tested."
         unit = " points" if self.scale == "rate" else " times" if self._is_ratio else ""
         said = (
             f"Change: {self._ranged(row, 'change')}{unit}, adjusted {p_phrase(row['p_adjusted'])}."
@@ -284,7 +371,8 @@ class _Teller:
         if self.scale == "rate" and row["slift_ratio"] is not None:
             times = ratio_and_interval(row, "slift_ratio", self._question["level"])
             then, now = ratio(row["slift_old"]), ratio(row["slift_new"])
-            said += f" The ratio of rates (slift) went from {then} to {now}, or {times} times."
+            what = "to the benchmark" if self._is_benchmark else "of rates (slift)"
+            said += f" The ratio {what} went from {then} to {now}, or {times} times."
         return said
 
     def findings(self, rows: pl.DataFrame) -> list[Block]:
@@ -311,8 +399,10 @@ class _Teller:
             for row in listed.iter_rows(named=True)
         ]
         blocks += [Table(["group", "flag", "then", "now", "gap"], cells, 5)] if cells else []
+        tellers = {x.part: x for x, _ in self.parts(rows)}
         for row in told.iter_rows(named=True):
-            said = [*self._sides(row), self._change(row)]
+            own = tellers[_part(row)]
+            said = [*own._sides(row), own._change(row)]
             if row["p_change"] is not None:
                 said.append(f"{self._result(row).capitalize()}.")
             if similar := contexts.get(row["similar"]):
@@ -342,8 +432,10 @@ class _Teller:
         said = ["Each group's share of the records audited, and its change in points."]
         if listed.filter(is_stratum).height:
             said.append("In a stratum, it is of the group and its reference together.")
-        if self._question["cluster"]:
-            said.append("With clusters, the cases do not hold enough to test a shift.")
+        if self._question.get("probability"):
+            said.append("It is a sum of probabilities.")
+        if self._allows_for:
+            said.append(f"With {self._allows_for}, the cases do not hold enough to test a shift.")
         if rows.filter(_SHIFTED).height:
             said.append(
                 "When the people change, a gap can change with no change in how they are treated."
@@ -375,18 +467,22 @@ class _Teller:
     def method(self) -> list[str]:
         about, question = self.manifest.about, self._question
         basis = "the four rates, each with Wilson's limits, or exact ones for a count under 10"
-        if about.controls or about.outcome:
+        if self._is_benchmark:
+            basis = "each share's Wilson or exact limits, and its benchmark's if that is a sample"
+        if about.controls or about.outcome or question.get("probability"):
             basis = "each case's own estimate and interval"
-        elif question["cluster"]:
+        elif self._allows_for:
             basis += ", once the counts are divided by each case's design effect"
         return [
             f"The interval and the two-sided test of a change combine {basis} (MOVER).",
             *[_PAIRED] * bool(self.manifest.figures.get("shared_people")),
-            "A shift in a share has Fisher's two-sided test.",
+            *["A shift in a share has Fisher's two-sided test."] * (not self._is_benchmark),
             "If nothing changed, the chance of calling any gap or share changed is about "
             f"{(1 - question['level']) * 100:.3g}% at most. Overall gaps have 60% of that, "
             "other planned gaps 20% and shares 10%, each by Holm's method. The rest is spread over "
-            "all that a search could have found.",
+            "all that a search could have found."
+            + " All the steps, or kinds of error, share that one allowance."
+            * bool(self.manifest.audits),
         ]
 
 
