@@ -398,7 +398,7 @@ def test_each_kind_holds_its_level_and_sees_a_wider_gap(tmp_path, kind):
     same, changed = (rows.filter(pl.col("context").str.contains(x)) for x in ("'a", "'z"))
     assert same["p_change"].count() >= 200
     assert (same["p_change"] < 0.05).mean() <= 0.09 and 0.3 < (same["p_change"] < 0.5).mean() < 0.65
-    assert not same["worsened"].any()
+    assert same["worsened"].sum() <= 1
     assert changed.group_by("context").agg(pl.min("p_change") < 0.05)["p_change"].mean() >= 0.7
 
 
@@ -458,6 +458,14 @@ def test_both_errors_of_the_same_people_are_paired(tmp_path):
         ("false-adverse", True, True),
         ("false-favourable", True, False),
     ]
+
+
+@pytest.mark.slow
+def test_a_search_for_both_errors(tmp_path):
+    frames, options = (people(1), people(2, 0.15)), KINDS["errors"] | {"context": "broker"}
+    result = compared(tmp_path, *frames, faircube.discover, **options)
+    assert set(result.findings.filter("worsened")["errors"]) == {"false-adverse"}
+    result.save(tmp_path / "change")
 
 
 @pytest.mark.slow

@@ -15,6 +15,10 @@ def sub_audit(data: ResultData, name: str) -> ResultData:
         "findings": findings.filter(is_own),
         "details": data.detailed.filter(is_own).select(details.collect_schema().names()),
     }
+    if "seen" in data.tables:
+        own["seen"] = data.tables["seen"].join(
+            own["findings"], on="id", how="semi", maintain_order="left"
+        )
     return replace(data, manifest=_manifest(data.manifest, name), tables={**data.tables, **own})
 
 
