@@ -82,7 +82,9 @@ def likeness_of(
     distances: Sequence[str],
 ) -> Likeness:
     about = case.manifest.about
-    roles = " ".join([row["protected"], case.recount.adverse, case.recount.weight or ""])
+    roles = " ".join(
+        [row["protected"], case.recount.amount or case.recount.adverse, case.recount.weight or ""]
+    )
     factors = _factors(better, roles, schema)
     named = [factor.column for factor in factors]
     is_chosen = bool(about.controls or about.search)

@@ -48,7 +48,7 @@ def comparators(
     )
     pairing = _Pairing(case, FindingRecords(case, row, schema), schema, likeness)
     pairs, is_sample = pairing.closest(asked.output.top or _PAIRS)
-    counts = pairing.counts()
+    counts = {} if case.recount.amount else pairing.counts()
     each = (f"{(pairs[:, 0] == way.name).sum() // 2} {way.name}" for way in _DIRECTIONS)
     notes = [
         f"Wrote pairs to {asked.reopening.comparators}: {' and '.join(each)}. Read both "
@@ -73,6 +73,8 @@ def comparators(
             "The case has no --control, so only the factors of --better were compared. For pairs "
             "that also match on a column, save the case with --control COLUMN."
         )
+    if case.recount.amount:
+        notes.append("Of the closer half of the pairs, those whose amounts differ most come first.")
     if case.manifest.about.truth:
         notes.append("Under --truth, both records of a pair deserved the same decision.")
     if case.recount.weight:
@@ -94,7 +96,7 @@ def _rule(likeness: Likeness) -> str:
     said = [f"Pairs {', and '.join(parts)}."] if parts else []
     if likeness.factors:
         factors = enumerated(factor.words for factor in likeness.factors)
-        said.append(f"The record with the adverse decision is no worse on {factors}.")
+        said.append(f"The record with the worse outcome is no worse on {factors}.")
     return " ".join([*said, "An unknown value, or a word with no order, matches only itself."])
 
 
@@ -115,9 +117,19 @@ class _Pairing:
         # Such a case counts the favourable decisions, which were its errors.
         is_reversed = case.manifest.settings.get("errors") == "false-favourable"
         adverse = quoting.name(self._adverse)
+        # An amount has no decision, so that column holds how bad it is.
+        self._is_amount, sign = (
+            bool(case.recount.amount),
+            "-" * (case.manifest.settings.get("worse") == "lower"),
+        )
+        outcome = (
+            f"{sign}{case.recount.amount}"
+            if self._is_amount
+            else f"{'NOT ' * is_reversed}{adverse}"
+        )
         selected = [
             quoting.name(self._side),
-            f"{'NOT ' * is_reversed}{adverse} AS {adverse}",
+            f"{outcome} AS {adverse}",
             *(column.sql for column in schema.columns.values()),
             *(f"{sql} AS {name}" for name, sql in keys.items()),
             *(f"{factor.value} AS {name}" for name, factor in self._factors.items()),
@@ -143,7 +155,8 @@ class _Pairing:
 
     def closest(self, most: int) -> tuple[pl.DataFrame, bool]:
         """Two rows for each pair, the group's first; and whether they come from a sample."""
-        sides = [self._drawn(way.side, adverse) for way in _DIRECTIONS for adverse in (True, False)]
+        kinds = [None] if self._is_amount else [True, False]
+        sides = [self._drawn(way.side, adverse) for way in _DIRECTIONS for adverse in kinds]
         everyone = pl.concat(side.head(limits.PAIRED_RECORDS) for side in sides)
         points, weights = self._points(everyone), self._likeness.weights
         mixed = (everyone[name] for name in weights if self._schema.columns[name].kind == "mixed")
@@ -152,29 +165,37 @@ class _Pairing:
             everyone.with_columns(x.cast(pl.Float64, strict=False) for x in mixed), weights
         )
         shown, parts = everyone.drop(*self._keys, *self._factors), []
+        shown = shown.drop(self._adverse) if self._is_amount else shown
         for way in _DIRECTIONS:
-            pairs = _nearest(gower, points, *self._places(everyone, way)).head(most)
+            pairs = _nearest(gower, points, *self._places(everyone, way))
+            pairs = (_widest(pairs, everyone[self._adverse]) if self._is_amount else pairs).head(
+                most
+            )
             pairs = pairs.rename({"one": way.side, "other": way.other}).with_row_index("pair", 1)
-            labels = pairs.unpivot(["group", "reference"], index=["pair", "distance"])
+            labels = pairs.unpivot(
+                ["group", "reference"], index=(told := pairs.drop("group", "reference").columns)
+            )
             labels = labels.sort("pair", maintain_order=True)
-            head = labels.select(direction=pl.lit(way.name), pair="pair", distance="distance")
+            head = labels.select(pl.lit(way.name).alias("direction"), *told)
             head.columns = list(map(self._schema.unused_name, head.columns))
             parts.append(head.head(labels.height).hstack(shown[labels["value"]]))
         return pl.concat(parts), any(side.height > limits.PAIRED_RECORDS for side in sides)
 
-    def _drawn(self, side: str, adverse: bool) -> pl.DataFrame:
+    def _drawn(self, side: str, adverse: bool | None) -> pl.DataFrame:
         """One row more than the sample, to tell whether any was left out."""
         order = shuffled([column.sql for column in self._schema.columns.values()], 0)
         return self._schema.db.frame(
             f"SELECT * FROM {self._rows} WHERE {quoting.name(self._side)} = '{side}' "
-            f"AND {quoting.name(self._adverse)} = {adverse} "
-            f"ORDER BY {order} LIMIT {limits.PAIRED_RECORDS + 1}"
+            + f"AND {quoting.name(self._adverse)} = {adverse} " * (adverse is not None)
+            + f"ORDER BY {order} LIMIT {limits.PAIRED_RECORDS + 1}"
         )
 
     def _places(self, rows: pl.DataFrame, way: _Direction) -> tuple[Ints, Ints]:
         """Where the rows with the adverse decision are, and those that may be their comparators."""
         side, adverse = rows[self._side], rows[self._adverse]
-        ones, others = (side == way.side) & adverse, (side == way.other) & ~adverse
+        ones, others = side == way.side, side == way.other
+        if not self._is_amount:
+            ones, others = ones & adverse, others & ~adverse
         return np.flatnonzero(ones.to_numpy()), np.flatnonzero(others.to_numpy())
 
     def _points(self, rows: pl.DataFrame) -> Ints:
@@ -187,6 +208,15 @@ class _Pairing:
             for name, factor in self._factors.items()
         )
         return np.vstack([cell, -cell, *ranks])
+
+
+def _widest(pairs: pl.DataFrame, harm: pl.Series) -> pl.DataFrame:
+    """Of the closer half, keep the pairs whose first is the worse off, by the most first."""
+    pairs = pairs.with_columns(difference=harm.gather(pairs["one"]) - harm.gather(pairs["other"]))
+    is_close = pl.col("distance") <= pl.col("distance").median()
+    return pairs.filter(is_close, pl.col("difference") > 0).sort(
+        -pl.col("difference"), maintain_order=True
+    )
 
 
 def _nearest(gower: Gower, points: Ints, ones: Ints, others: Ints) -> pl.DataFrame:

@@ -45,7 +45,9 @@ def with_steps(rows: pl.DataFrame, level: float, *, is_logged: bool) -> pl.DataF
     ).with_columns(mean_step=pl.max_horizontal("step1", "step2"))
 
 
-def of_findings(rows: pl.DataFrame, level: float, *, is_logged: bool) -> pl.DataFrame:
+def of_findings(
+    rows: pl.DataFrame, level: float, *, is_logged: bool, has_exposure: bool
+) -> pl.DataFrame:
     """Round the means and gaps, and work out again from those whatever would give them back."""
     means = {f"mean{side}": nearest(f"mean{side}", f"step{side}") for side in "12"}
     gap, like = nearest("gap", "step"), nearest("controlled_gap", "controlled_step")
@@ -70,6 +72,9 @@ def of_findings(rows: pl.DataFrame, level: float, *, is_logged: bool) -> pl.Data
         "p_adjusted": _outward("p_adjusted", _step(pl.col("p_adjusted")), 1),
         "standardised": pl.lit(None, pl.Float64),
     }
+    if has_exposure:
+        share = closed / pl.coalesce("controlled_gap", "gap")
+        derived["cost_to_close"] = (pl.col("cost_to_close") * share).round_sig_figs(3)
     return rows.with_columns(
         *(
             pl.when(pl.col("rounded") & (pl.col(name) != 0))

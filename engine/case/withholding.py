@@ -10,6 +10,7 @@ import polars.selectors as cs
 
 from faircube.engine.case import remainders, rounding
 from faircube.engine.limits import FEWEST_PEOPLE
+from faircube.engine.pay import small_categories
 from faircube.engine.result.data import THIN, ResultData
 from faircube.engine.result.manifest import Manifest
 from faircube.engine.settings.options import Judging, Roles
@@ -36,6 +37,8 @@ def withheld(data: ResultData) -> ResultData:
     tables = {name: data.table(name) for name in data.tables}
     if manifest.command == "scorecard":
         tables |= _of_scores(tables)
+    elif manifest.command == "paygap":
+        tables["findings"] = small_categories.withheld(tables["findings"])
     elif manifest.command == "compare":
         tables["findings"] = _blanked(tables["findings"], _is_few("^n[12]_(old|new)$"), _FIGURES)
     else:
@@ -75,7 +78,9 @@ def _of_amounts(tables: Tables, manifest: Manifest) -> Tables:
     )
     level = manifest.section(Judging).level
     rows = rounding.with_steps(rows, level, is_logged=is_logged)
-    rows = rounding.of_findings(rows, level, is_logged=is_logged)
+    rows = rounding.of_findings(
+        rows, level, is_logged=is_logged, has_exposure=bool(manifest.about.exposure)
+    )
     is_hidden = pl.col("withheld")
     details = rows.select(*details.drop(LARGEST, strict=False).columns, "withheld", "rounded")
     kept = {

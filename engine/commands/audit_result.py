@@ -142,6 +142,7 @@ def _about(
     chosen = {*controls, *(x.column.name for x in (search.contexts.columns if search else ()))}
     free = [name for name in records.schema.columns if name not in records.in_roles]
     free = [name for name in free if not (question.cluster and name == question.cluster.name)]
+    exposure = records.amount.exposure if records.amount else None
     ranks = [*overall["rank"].unique(), *(search.ranks if search else ())]
     return replace(
         about,
@@ -154,6 +155,8 @@ def _about(
         why=question.controls.why,
         numbers=_numbers(question),
         outcome=records.amount.column.name if records.amount else None,
+        exposure=exposure.column.name if exposure else None,
+        rate_unit=exposure.unit if exposure else None,
         has_zeros=bool(records.amount and records.amount.has_zeros),
         compared=[name for name in free if name in chosen or not chosen],
         strongest=frame.filter(strength=float("-inf"))["id"].to_list() if search else [],

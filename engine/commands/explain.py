@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from math import isnan
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,9 @@ from faircube.engine.commands.on_sources import ON_SOURCES
 from faircube.engine.commands.rerun import reopened, settings_of
 from faircube.engine.commands.results import packaged
 from faircube.engine.errors import InputError, listed
+from faircube.engine.pay.remedy import Gap, Remedy, remedy
 from faircube.engine.progress import Progress
+from faircube.engine.records.exposure import Exposure
 from faircube.engine.records.inherited import Headline, Inherited
 from faircube.engine.records.records import Population, records_of, save_records
 from faircube.engine.records.repeats import cluster_for
@@ -44,14 +47,18 @@ def run(asked: Settings, progress: Progress) -> ResultData:
         finding, notes = _finding(whole, asked.reopening.id or ""), []
         case = whole.of_finding(finding)
         finding = case.data.with_parts(finding)
-        if is_withheld(finding.row(0, named=True)):
+        planned = (
+            _remedied(case, command, finding, asked, progress) if asked.reopening.remedy else None
+        )
+        if is_withheld(finding.row(0, named=True)) and not planned:
             try:
                 finding = _refitted(case, command, finding["id"][0], asked, progress)
             except InputError as error:
                 if asked.reopening.records:
                     raise
                 notes.append(f"What the case withholds could not be worked out again. {error}")
-        finding = _challenged(whole, case, command, finding, asked, progress, notes)
+        if not planned:
+            finding = _challenged(whole, case, command, finding, asked, progress, notes)
         row, recount = finding.row(0, named=True), command.load().recount
         counting = recount and recount(case.manifest, row)
         columns = case.data.tables["findings"].collect_schema().names()
@@ -75,7 +82,16 @@ def run(asked: Settings, progress: Progress) -> ResultData:
         sql = _sql(case, counting, asked, notes) if counting else ""
         notes += whole.warnings()
         guarded = case.guarded(asked.reopening.source)
-        data = packaged(asked, tables, sql, guarded=guarded, notes=notes, subject=case.manifest)
+        if planned:
+            write_table(planned.plan.lazy(), Path(asked.reopening.remedy or ""), guarded)
+            tables["outliers"] = planned.outliers
+            notes.append(
+                f"Wrote {counted(planned.plan.height, 'row')} to {asked.reopening.remedy}."
+            )
+        figures = {k: x for k, x in planned.figures.items() if not isnan(x)} if planned else {}
+        data = packaged(
+            asked, tables, sql, guarded=guarded, notes=notes, figures=figures, subject=case.manifest
+        )
         # While the case is open, so that a table that cannot be told is put down to it.
         _view(data, False)
         return data
@@ -109,6 +125,36 @@ def _refitted(
     if is_changed or of_tables("findings", saved, now, of_sums=True).height:
         raise _changed(case)
     return again.with_parts(again.detailed.filter(id=wanted).collect())
+
+
+def _remedied(
+    case: Case, command: Command, finding: pl.DataFrame, asked: Settings, progress: Progress
+) -> Remedy:
+    manifest, row, about = case.manifest, finding.row(0, named=True), case.manifest.about
+    if not (case.recount.amount and "reference" in row and row["verdict"]) or manifest.variant:
+        raise InputError(
+            "--remedy is for a judged gap in an amount. Save one with: faircube measure --outcome"
+        )
+    recount = command.load().recount
+    with reopened(case, command, asked, progress) as (schema, is_changed):
+        counts = {name: row[name] for name in ("id", "n1", "n2")}
+        exact = counts if is_withheld(row) else row
+        counting = recount and recount(manifest, {**row, "coefficients": None})
+        if is_changed or any(miscounted(exact, counting or "", schema.db)):
+            raise _changed(case)
+        column = about.exposure and schema.column(about.exposure, "--exposure")
+        gap = Gap(
+            sides=(row["protected"], row["reference"]),
+            context=row["context"],
+            amount=case.recount.amount,
+            weight=case.recount.weight,
+            exposure=Exposure(column, about.rate_unit).sql if column else None,
+            terms=row.get("coefficients") or (),
+            harm=1 if manifest.settings["worse"] == "higher" else -1,
+            is_geometric=bool(manifest.settings["log"]) and not about.has_zeros,
+            link=about.link,
+        )
+        return remedy(gap, schema, asked.reopening.budget)
 
 
 def _challenged(
@@ -224,11 +270,6 @@ def _write_records(
         raise InputError(
             f"Under --{case.manifest.variant} a finding has no two sides of records to write. To "
             "see the records, use --save-records, or: faircube query"
-        )
-    if options.comparators and case.manifest.about.outcome:
-        raise InputError(
-            "--comparators pairs opposite decisions, and this case is of a number. With --records "
-            "each record has its expected value and its residual."
         )
     with reopened(case, command, asked, progress) as (schema, is_changed):
         if is_changed or any(miscounted(row, counting, schema.db)):

@@ -10,7 +10,7 @@ _REOPENING = ("source", "connect", "pull", "model", "trust_pickle", "run_model",
 @command(
     "explain",
     "case f3b1c --show-sql",
-    *("id", "records", "comparators", "better", "distance_weights"),
+    *("id", "records", "comparators", "remedy", "budget", "better", "distance_weights"),
     *("save_records", "show_sql", *_REOPENING),
 )
 def EXPLAIN() -> Implementation:

@@ -21,7 +21,16 @@ _JUDGING = ("measure", "threshold", "min_group", "level", "multiplicity")
 _RECOUNTING = ("save_records", "show_sql")
 HEADING = ("title", "author", "legend", "label")
 _SAVING = (*_RECOUNTING, "save", "force", *HEADING)
-_FURTHER = ("control_method", "cluster", "weight_kind", "outcome", "worse", "log", "baseline")
+_FURTHER = (
+    "control_method",
+    "cluster",
+    "weight_kind",
+    "outcome",
+    "worse",
+    "log",
+    "exposure",
+    "baseline",
+)
 _AUDIT = (*_COMPARING, "control", "by", *_JUDGING, "interval", *MODEL, "compare", *_FURTHER)
 _VERDICTS = (*_SAVING, "top", "fail_on")
 
@@ -141,6 +150,19 @@ def LL144() -> Implementation:
 
 
 @command(
+    "paygap",
+    "pay.csv --rules eu --protected sex --outcome basic --variable bonus --category grade",
+    *("rules", "protected", "reference", "outcome", "variable", "hours", "category", "full_pay"),
+    *("by", "control", "weight", "bins", "level", *_SAVING, "fail_on", *_RUNNING),
+)
+def PAYGAP() -> Implementation:
+    """Give the gender pay gap return of the EU or of Great Britain."""
+    from faircube.engine.commands.paygap import IMPLEMENTATION
+
+    return IMPLEMENTATION
+
+
+@command(
     "scorecard",
     "scored.csv --score risk --worse higher --cutoff 5 --truth default=1 --protected race",
     *("score", "worse", "cutoff", "truth", "protected", "protected_depth", "reference", "weight"),
@@ -203,7 +225,7 @@ def RULES_CORRECT() -> Implementation:
 ON_SOURCES = {
     each.name: each
     for each in (
-        *(INSPECT, MEASURE, DISCOVER, COUNT, INDIRECT, PROXIES, PROBE, LL144, SCORECARD),
+        *(INSPECT, MEASURE, DISCOVER, COUNT, INDIRECT, PROXIES, PROBE, LL144, PAYGAP, SCORECARD),
         *(RULES_TRAIN, RULES_SHOW, RULES_CORRECT),
     )
 }

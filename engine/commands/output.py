@@ -98,6 +98,7 @@ def _check_apart(settings: Settings) -> None:
         "--save-records": output.save_records,
         "--records": reopening.records,
         "--comparators": reopening.comparators,
+        "--remedy": reopening.remedy,
     }
     places = {flag: Path(os.path.realpath(path)) for flag, path in named.items() if path}
     for (first, one), (second, other) in combinations(places.items(), 2):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from faircube.engine.errors import InputError
+from faircube.engine.records.exposure import Exposure
 from faircube.engine.records.schema import Schema
 from faircube.engine.settings.options import Roles
 from faircube.sql.columns import Column
@@ -21,6 +22,7 @@ class Amount:
     harm: int
     is_logged: bool
     has_zeros: bool = False
+    exposure: Exposure | None = None
 
     @property
     def sql(self) -> str:
@@ -57,4 +59,8 @@ def amount_of(roles: Roles, schema: Schema) -> Amount | None:
         )
     if column.kind == "mixed":
         schema.note_words(column, "--outcome")
-    return Amount(column, 1 if roles.worse == "higher" else -1, roles.log)
+    exposure = schema.column(roles.exposure, "--exposure") if roles.exposure else None
+    if exposure and exposure.kind not in ("integer", "real", "mixed"):
+        raise InputError(f"--exposure: {exposure.name} holds no numbers.")
+    harm = 1 if roles.worse == "higher" else -1
+    return Amount(column, harm, roles.log, exposure=Exposure(exposure) if exposure else None)

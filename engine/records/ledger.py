@@ -20,6 +20,7 @@ REASONS = {
     "not_reached": "that did not reach the step",
     "withdrew": "that withdrew",
     "unknown_side": "that may or may not be a peer's",
+    "other_sex": "of another or an unknown sex",
     "unknown_group": "with an unknown group",
     "unknown_share": "with no share or probability",
 }

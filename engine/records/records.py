@@ -19,6 +19,7 @@ from faircube.engine.records.attributes import Grouping, ProtectedAttribute, dra
 from faircube.engine.records.binning import Binner, Bins, read_bins
 from faircube.engine.records.conditions import Condition, read_condition
 from faircube.engine.records.decision import Decision, decision_of
+from faircube.engine.records.exposure import settled
 from faircube.engine.records.groups import Partition, partitions
 from faircube.engine.records.inherited import Inherited
 from faircube.engine.records.ledger import Ledger
@@ -221,6 +222,9 @@ def prepare(
     if amount and amount.is_logged:
         zeros = quoting.total(weight.sql if weight else None, f"{amount.sql} = 0")
         amount = replace(amount, has_zeros=db.rows(f"SELECT {zeros} FROM {relation}")[0][0] > 0)
+    if amount and amount.exposure:
+        exposure = settled(amount.exposure, amount.column, amount.harm, schema, relation)
+        amount = replace(amount, exposure=exposure)
     records = Records(
         relation=relation,
         population=population,

@@ -45,7 +45,7 @@ class FitResult(Columnar):
     Attributes:
         n, n1, raw_gap: The records that were used, the group's among them, and their gap.
         compared, compared1: Those in levels that hold both sides.
-        amount1: The sum of the amounts of the group's compared records.
+        exposure1, amount1: Sums over the group's compared records, as in `Sides`.
     """
 
     effects: Effects
@@ -54,6 +54,7 @@ class FitResult(Columnar):
     raw_gap: Floats
     compared: Floats
     compared1: Floats
+    exposure1: Floats
     amount1: Floats
     direction: Floats
     p_separated: Floats
@@ -329,6 +330,7 @@ def _finding(found: Fit, overlap: Overlap, effects: Effects, by_likelihood: bool
         raw_gap=divide(used.total1, used.n1) - divide(used.total - used.total1, used.n - used.n1),
         compared=compared.n,
         compared1=compared.n1,
+        exposure1=compared.exposure1,
         amount1=compared.amount1,
         direction=np.sign(effects.b),
         p_separated=np.where(wrong.is_wild & ~wrong.is_decided & ~wrong.is_lost, p, np.nan),

@@ -99,7 +99,7 @@ def _sample(rows: Design, controls: Sequence[Control], by_cluster: bool, is_held
         rows.relation, numbers, ["unit"] * by_cluster, weight, limits.CHOSEN_ON
     )
     rows.db.store("thinned", select, shown=False)
-    return replace(rows, relation="thinned", weight="w")
+    return replace(rows, relation="thinned", weight="w", amount="y", exposure="1")
 
 
 def _columns(control: Control) -> list[str]:

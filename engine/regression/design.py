@@ -50,6 +50,7 @@ class Design:
     weight: str
     link: Link
     amount: str = "y"
+    exposure: str = "1"
     padded: str = "y"
     is_survey: bool = False
     factors: tuple[Factor, ...] = ()

@@ -8,7 +8,7 @@ import numpy as np
 from faircube.engine.regression.design import Design
 from faircube.engine.stats.tables import Floats
 from faircube.sql import quoting
-from faircube.sql.regression import Factor
+from faircube.sql.regression import Factor, product
 
 Marks = dict[Factor, Floats]
 
@@ -17,13 +17,14 @@ Marks = dict[Factor, Floats]
 class Sides:
     """The records of each fit and the sum of their outcomes, for all and for the group.
 
-    `amount1` is that of the group's amounts as they are.
+    `exposure1` is that of the group's exposures, and `amount1` of each times its amount.
     """
 
     n: Floats
     n1: Floats
     total: Floats
     total1: Floats
+    exposure1: Floats
     amount1: Floats
 
 
@@ -92,7 +93,9 @@ def _peeled(design: Design, factors: Collection[Factor | str], aside: Marks) -> 
 
 def _counted(design: Design) -> tuple[Sides, Marks]:
     design = design.of([x for x in design.factors if not x.is_slope], [])
-    sums = design.sums(["1", "g", "y", "g * y", f"g * {design.amount}"], ["1", "g", "y"])
+    exposed = product("g", design.exposure)
+    totals = ["1", "g", "y", "g * y", exposed, product(exposed, design.amount)]
+    sums = design.sums(totals, ["1", "g", "y"])
     levels = (each.transpose(2, 0, 1) for each in sums.by_level)
     return Sides(*sums.whole.T), dict(zip(design.factors, levels, strict=True))
 

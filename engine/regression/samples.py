@@ -61,6 +61,9 @@ def working_columns(
         "y": records.outcome_sql,
         "x": records.amount and records.amount.sql,
         "w": records.weight_sql,
+        "exposure": records.amount
+        and records.amount.exposure
+        and f"COALESCE({records.amount.exposure.sql}, 0)",
     }
     columns = {name: f"CAST({value} AS DOUBLE)" for name, value in numbers.items() if value}
     columns |= {"unit": cluster.sql} if cluster else {}
@@ -97,6 +100,7 @@ def rows_of(records: Records, relation: str, fits: int, link: Link) -> Design:
         link=link,
         is_survey=records.is_survey,
         amount="x" if records.amount else "y",
+        exposure="exposure" if records.amount and records.amount.exposure else "1",
     )
 
 

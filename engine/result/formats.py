@@ -70,8 +70,11 @@ def _batches(table: pl.LazyFrame) -> Iterator[pl.DataFrame]:
 
 
 def _csv(document: Document, stream: IO[bytes]) -> None:
+    # A British pay return is filed as a CSV of its own.
+    is_filed = document.tables.keys() == {"findings", "filing"}
+    table = document.tables["filing"] if is_filed else document.first
     # A spreadsheet would run text that starts like a formula.
-    table = document.first.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'$1"))
+    table = table.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'$1"))
     table = table.rename(lambda name: re.sub(_FORMULA, r"'\1", name))
     stream.write(table.clear().collect().write_csv().encode())
     for batch in _batches(table):

@@ -106,6 +106,7 @@ class About:
         estimator, why: The like-for-like method, and in words why it was taken.
         numbers: The controls that entered a regression as numbers.
         outcome, has_zeros: The column of a numeric outcome; and under --log, whether any is 0.
+        exposure, rate_unit: The column of --exposure; and if the outcome is a rate, its unit.
         repeated: In an older case, a column of repeated people that was not allowed for.
         compared: The columns by which two records are alike.
         strongest: The ids of headlines that were not shown to stand out.
@@ -146,6 +147,8 @@ class About:
     numbers: list[str] = field(default_factory=list)
     outcome: str | None = None
     has_zeros: bool = False
+    exposure: str | None = None
+    rate_unit: str | None = None
     repeated: str | None = None
     compared: list[str] = field(default_factory=list)
     strongest: list[str] = field(default_factory=list)

@@ -54,6 +54,9 @@ def summary_of(data: ResultData, audit: str | None = None) -> pl.DataFrame:
             },
             **{"run_at": pl.lit(datetime.fromisoformat(when)), "group": _any("protected", "group")},
         }
+        if subject.command == "paygap":
+            is_headline = pl.col("category").is_null() & (pl.col("figure") == "median")
+            rows = rows.filter(is_headline | (pl.col("figure") == "mean"))
         table = rows.collect()
         for own in reader(table, subject):
             chosen = {x: _any(x) for x in SCHEMA} | shared | own
@@ -130,6 +133,14 @@ def _of_scorecard(rows: pl.DataFrame, _: Manifest) -> list[Columns]:
     ]
 
 
+def _of_return(rows: pl.DataFrame, _: Manifest) -> list[Columns]:
+    verdict = pl.col("past_threshold").replace_strict({True: "flagged", False: "within"})
+    sides = {"group": pl.lit("women"), "reference": pl.lit("men")}
+    sides |= {"n1": pl.col("n_women"), "n2": pl.col("n_men")}
+    own = {"outcome": pl.format("{} {}", "basis", "figure"), "scale": pl.lit("percent")}
+    return [sides | own | {"raw": pl.col("gap"), "estimate": pl.col("gap"), "verdict": verdict}]
+
+
 def _plain(scale: str, **named: str) -> Callable[[pl.DataFrame, Manifest], list[Columns]]:
     """Read a command whose figure is one column. `scale` may be a column too."""
 
@@ -143,6 +154,7 @@ def _plain(scale: str, **named: str) -> Callable[[pl.DataFrame, Manifest], list[
 _READERS: dict[str, Callable[[pl.DataFrame, Manifest], list[Columns]]] = {
     **dict.fromkeys(["measure", "discover"], _of_audit),
     "scorecard": _of_scorecard,
+    "paygap": _of_return,
     "ll144": _plain("impact", raw="impact_ratio", estimate="impact_ratio", n1="applicants"),
     "indirect": _plain("measure", raw="estimate", estimate="bound_lower", p="p_value"),
     "rules correct": _plain("measure", p="p_value"),

@@ -13,6 +13,7 @@ SECTIONS = (
     *(
         options.Scoring,
         options.LocalLaw,
+        options.PayRules,
         options.Knowledge,
         options.Reopening,
         options.Roles,

@@ -167,6 +167,12 @@ class Roles:
         "the rows of peers.",
         see="measure.md#benchmarks",
     )
+    exposure: str | None = option(
+        None,
+        parsers.text,
+        "COLUMN",
+        "What one unit of --outcome costs: a share of full time, or a loan's balance.",
+    )
     protected: tuple[str, ...] = option(
         (),
         parsers.texts,
@@ -351,6 +357,25 @@ class Knowledge:
     )
 
 
+@section("Pay returns", "pay.md")
+class PayRules:
+    """What a statutory pay return is made of."""
+
+    rules: str | None = one_of(None, ("eu", "uk"), "Whose return to give: {}.")
+    variable: tuple[str, ...] = option(
+        (), parsers.texts, "COLS", "The parts of variable pay, or for uk of the bonus."
+    )
+    hours: str | None = option(
+        None, parsers.text, "COLUMN", "The hours that the pay is for. Adds figures by the hour."
+    )
+    category: str | None = option(
+        None, parsers.text, "COLUMN", "The category of workers who do work of equal value."
+    )
+    full_pay: str | None = option(
+        None, parsers.text, "CONDITION", "Who was not on reduced pay for leave. Default: everyone."
+    )
+
+
 @section("Local Law 144", "hiring.md#local-law-144")
 class LocalLaw:
     """The choices that Local Law 144 leaves open."""
@@ -406,7 +431,13 @@ class Reopening:
         None, parsers.path, "FILE", "Write the records behind the finding."
     )
     comparators: str | None = option(
-        None, parsers.path, "FILE", "Write the most alike pairs with opposite decisions."
+        None, parsers.path, "FILE", "Write the most alike pairs whose outcomes differ."
+    )
+    remedy: str | None = option(
+        None, parsers.path, "FILE", "Write a raise or a refund for each person of the group."
+    )
+    budget: float | None = option(
+        None, parsers.number(0, 1e18, "0 or more"), "N", "The most that --remedy may cost."
     )
     better: tuple[str, ...] = option(
         (),

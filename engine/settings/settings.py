@@ -35,7 +35,7 @@ Section = TypeVar("Section")
 # A preset's other settings rest on these, so what the user gives is added and replaces nothing.
 _ADDED_TO_PRESET = ("define", "missing", "bins", "ignore", "label")
 _DECISION = {"adverse", "favourable"}
-_AMOUNT = {"outcome", "worse", "log"}
+_AMOUNT = {"outcome", "worse", "log", "exposure"}
 _FUNNEL = {"stages", "withdrew"}
 _REPLACES = {
     **dict.fromkeys(_DECISION, _AMOUNT | _FUNNEL | {"benchmark"}),
@@ -80,6 +80,7 @@ class Settings:
     reopening: options.Reopening
     scoring: options.Scoring
     law: options.LocalLaw
+    pay_rules: options.PayRules
     output: options.Output
     heading: options.Heading
     running: options.Running
@@ -233,6 +234,7 @@ def make_settings(
         reopening=section(options.Reopening),
         scoring=section(options.Scoring),
         law=section(options.LocalLaw),
+        pay_rules=section(options.PayRules),
         output=section(options.Output),
         heading=section(options.Heading),
         running=section(options.Running),

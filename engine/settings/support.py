@@ -44,6 +44,26 @@ def _without(needed: str, options: str, reason: str = "") -> Rule:
 
 _OF_DECISIONS = "truth errors compare baseline"
 REFUSED = (
+    Rule(
+        "!rules !protected !outcome",
+        lambda x: x.of("paygap"),
+        "paygap needs {flag}, as in --rules eu --protected sex --outcome salary.",
+    ),
+    Rule(
+        "hours category",
+        lambda x: x.text("rules") == "uk",
+        "{flag} is for --rules eu. Under uk, --outcome is the hourly pay, with no category.",
+    ),
+    Rule("full_pay", lambda x: x.text("rules") == "eu", "--full-pay is for --rules uk."),
+    _without("category", "fail_on", "--fail-on judges categories, so it needs --category."),
+    Rule(
+        "fail_on",
+        lambda x: x.of("paygap") and "significant" in x.settings.output.fail_on,
+        "A pay return makes no test. Use --fail-on flagged.",
+    ),
+    _without("outcome", "exposure", "--exposure puts a cost on an amount. Name it with --outcome."),
+    _without("remedy", "budget", "--budget limits a --remedy. Add that."),
+    _beside("probability", "exposure", "Nobody is known to be in the group, so there is no cost."),
     _without(
         "query", "join", "--join gives --query further tables. Add the query that joins them."
     ),

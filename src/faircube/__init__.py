@@ -47,6 +47,7 @@ __all__ = [
     "ll144",
     "load",
     "measure",
+    "paygap",
     "probe",
     "proxies",
     "query",
@@ -106,6 +107,12 @@ def probe(source: object, **options: Unpack[_options.Probe]) -> Result:
 def ll144(source: object, **options: Unpack[_options.Ll144]) -> Result:
     """Give the bias-audit tables of New York City's Local Law 144."""
     return _call(_on_sources.LL144, source, options)
+
+
+@_takes_options_of(_on_sources.PAYGAP)
+def paygap(source: object, **options: Unpack[_options.Paygap]) -> Result:
+    """Give the gender pay gap return of the EU or of Great Britain."""
+    return _call(_on_sources.PAYGAP, source, options)
 
 
 @_takes_options_of(_on_sources.SCORECARD)

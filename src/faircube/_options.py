@@ -91,6 +91,7 @@ class Measure(TypedDict, total=False):
     outcome: str | None
     worse: str | None
     log: bool | None
+    exposure: str | None
     baseline: str | PathLike[str] | None
     stages: str | None
     withdrew: str | None
@@ -176,6 +177,7 @@ class Discover(TypedDict, total=False):
     outcome: str | None
     worse: str | None
     log: bool | None
+    exposure: str | None
     baseline: str | PathLike[str] | None
     search: str | None
     context: str | Sequence[str] | None
@@ -543,6 +545,59 @@ class Ll144(TypedDict, total=False):
     seed: int | None
 
 
+class Paygap(TypedDict, total=False):
+    rules: str | None
+    protected: str | Sequence[str] | None
+    reference: str | Sequence[str] | None
+    outcome: str | None
+    variable: str | Sequence[str] | None
+    hours: str | None
+    category: str | None
+    full_pay: str | None
+    by: str | Sequence[str] | None
+    control: str | Sequence[str] | None
+    weight: str | None
+    bins: str | Sequence[str] | Mapping[str, Any] | None
+    level: float | None
+    save_records: str | PathLike[str] | None
+    save: str | PathLike[str] | None
+    force: bool | None
+    title: str | None
+    author: str | None
+    legend: str | None
+    label: str | Sequence[str] | Mapping[str, Any] | None
+    fail_on: str | Sequence[str] | None
+    preset: str | PathLike[str] | None
+    table: str | None
+    query: str | None
+    join: str | Sequence[str] | Mapping[str, Any] | None
+    spark: str | None
+    dialect: str | None
+    connect: bool | None
+    pull: bool | None
+    where: str | Sequence[str] | None
+    define: str | Sequence[str] | Mapping[str, Any] | None
+    missing: str | Sequence[str] | None
+    sheet: str | int | None
+    encoding: str | None
+    delimiter: str | int | None
+    header_names: str | Sequence[str] | None
+    header_row: int | None
+    decimal: str | None
+    layout: str | None
+    dash_is_zero: bool | None
+    dates: str | None
+    latest_year: int | None
+    verbatim: str | Sequence[str] | None
+    skip_ragged: bool | None
+    summary_rows: str | None
+    format: str | None
+    output: str | PathLike[str] | None
+    threads: int | None
+    memory_limit: str | None
+    seed: int | None
+
+
 class Scorecard(TypedDict, total=False):
     score: str | Sequence[str] | None
     worse: str | None
@@ -778,6 +833,8 @@ class Review(TypedDict, total=False):
 class Explain(TypedDict, total=False):
     records: str | PathLike[str] | None
     comparators: str | PathLike[str] | None
+    remedy: str | PathLike[str] | None
+    budget: float | None
     better: str | Sequence[str] | Mapping[str, Any] | None
     distance_weights: str | Sequence[str] | Mapping[str, Any] | None
     save_records: str | PathLike[str] | None

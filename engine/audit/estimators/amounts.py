@@ -70,7 +70,7 @@ def _estimates(
     tester = AmountTester(amount, judging, comparisons.choices, base)
     tests = tester.tests(gap, fit, caution, is_searched=bool(comparisons.layout))
     # Moving by the gap the amount of each of the group's compared records would close it.
-    change = fit.amount1 * np.expm1(-gap.value) if amount.is_logged else -gap.value * fit.compared1
+    change = fit.amount1 * np.expm1(-gap.value) if amount.is_logged else -gap.value * fit.exposure1
     level = fit.effects.level
     is_positive = (level > 0) & (comparisons.amounts.percentiles["tenth"].min(axis=0) >= 0)
     return Estimates(

@@ -9,13 +9,14 @@ import polars as pl
 
 from faircube.engine.audit.criteria import amount_threshold
 from faircube.engine.audit.estimators import ESTIMATORS
+from faircube.engine.records.exposure import UNITS
 from faircube.engine.report.audit import like_for_like
 from faircube.engine.report.audit.narrator import Figures, Narrator, series
 from faircube.engine.report.audit.readings import marked
 from faircube.engine.report.blocks import Block, Facts, Table, marked_table
 from faircube.engine.report.charts import ORANGE, Bars, Boxes, Chart, Intervals
 from faircube.engine.report.references import chosen_references
-from faircube.engine.report.wording import enumerated, p_phrase, percent, points
+from faircube.engine.report.wording import enumerated, in_units, p_phrase, percent, points
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.finding import Finding, Step
 from faircube.engine.result.findings import AuditFindings, Findings
@@ -62,9 +63,19 @@ class Amounts(Narrator):
             f"Outcome: {self.name}{logs}; {self.roles.worse} is worse",
             f"Threshold: {f'a gap of {self._threshold}' if self._threshold else 'any gap'}",
             *chosen_references(self.about),
+            *self._exposure(),
             *like_for_like.held_constant(self.manifest),
             *self.in_brackets(),
         ]
+
+    def _exposure(self) -> list[str]:
+        if not self.about.exposure:
+            return []
+        said = f"Cost: the gap times {self.labels.column(self.about.exposure)}"
+        if unit := self.about.rate_unit:
+            example = f"{0.065 / UNITS[unit]:g} is 6.5%"
+            said += f", for the first year; the rate's unit is {unit}, so {example}"
+        return [said]
 
     def introduction(self, planned: Findings) -> list[Block]:
         return [
@@ -150,6 +161,10 @@ class Amounts(Narrator):
             *like_for_like.clusters(finding, self.manifest),
             *[("figures", "rounded; explain gives the exact ones")] * bool(finding.rounded),
         ]
+        if (unit := self.about.rate_unit) and finding.final.gap and not self.roles.log:
+            gap, *ends = (f"{x * UNITS[unit] * 1e4:+z,.1f}" for x in finding.final.gap)
+            which = " like for like" * bool(finding.adjusted)
+            entries.append(("basis points", f"{gap} ({' to '.join(ends)}){which}"))
         if abs(spread.cost_to_close) > 0 and finding.caution != "too_few_comparable":
             which = "like-for-like" if finding.adjusted else "raw"
             cost = self.amount(finding, spread.cost_to_close)
@@ -157,6 +172,10 @@ class Amounts(Narrator):
             if n and n < finding.sides[0].n:
                 who = f"the group's {n:,} compared records"
             said = f"{cost} of {self.name}, summed over {who}, would close the {which} gap"
+            if self.about.exposure:
+                cost = in_units(spread.cost_to_close, spread.cost_to_close, 0)
+                when = " in the first year" * bool(self.about.rate_unit)
+                said = f"{cost}{when}, summed over {who}, would close the {which} gap"
             is_shown = finding.significant or finding.verdict == "flagged" or not self.judging.level
             entries.append(("cost", said if is_shown else f"{said}, if it is real"))
         return entries

@@ -8,6 +8,7 @@ from faircube.engine.report import wording
 from faircube.engine.report.audit import firmness
 from faircube.engine.report.blocks import Block, Card, Facts, Line, Section, Table, View
 from faircube.engine.report.closing import CLOSING
+from faircube.engine.report.views import remedy
 from faircube.engine.report.wording import Row, versus
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.finding import Finding, judged_gap
@@ -20,6 +21,8 @@ def view(data: ResultData, card: Callable[[Manifest, Row], Card]) -> View:
     """`card` is that of the case's own command."""
     assert data.subject
     about, row = data.subject.about, data.detailed.collect().row(0, named=True)
+    if "outliers" in data.tables:
+        return View("A remedy", [*remedy.sections(data, row), Section("", [CLOSING])])
     sections = [Section("", [card(data.subject, row)])]
     if "items" in data.tables:
         if (items := data.table("items")).height:

@@ -1,0 +1,1 @@
+"""Statutory pay returns, and remedies."""

@@ -1,0 +1,135 @@
+"""The view of `paygap`: the figures to publish, and then the categories."""
+
+import polars as pl
+
+from faircube.engine.pay.returns import THRESHOLD
+from faircube.engine.pay.small_categories import withheld
+from faircube.engine.report.blocks import Block, Line, Section, Table, View
+from faircube.engine.report.closing import audit_view
+from faircube.engine.report.wording import Row, counted, enumerated, hint, in_units
+from faircube.engine.result.data import ResultData
+from faircube.engine.result.manifest import Manifest
+
+_LAWS = {"eu": "Directive (EU) 2023/970, Article 9", "uk": "Great Britain's SI 2017/172"}
+_QUARTERS = ("lower", "lower middle", "upper middle", "top")
+_FIGURES = {
+    **{x: f"{x} pay" for x in ("mean", "median")},
+    **{f"{x}_variable": f"{x} {{}}, of those who got any" for x in ("mean", "median")},
+    **{f"{x}_variable_all": f"{x} {{}}, of everyone" for x in ("mean", "median")},
+    "receiving": "share who got any {}",
+    **{f"quarter{at}": f"share of the {x} quarter" for at, x in enumerate(_QUARTERS, start=1)},
+}
+# On a screen and on a page.
+_EMPLOYERS, _CATEGORIES = (3, 200), (15, 500)
+_METHOD = (
+    "A gap is the men's amount less the women's, as a percentage of the men's. Medians are exact. "
+    "Quarters hold whole people, and people on the same pay are split in their own mix of sexes."
+)
+_LIMIT = "These are plain figures, with no test. This is not legal advice: national law may differ."
+
+
+def view(data: ResultData, full: bool) -> View:
+    manifest, rows = data.manifest, withheld(data.table())
+    settings, sections = manifest.settings, list[Section]()
+    variable = enumerated(settings["variable"])
+    pay = f"Hourly pay: {manifest.about.outcome}" + f"; bonus: {variable}" * bool(variable)
+    if settings["rules"] == "eu":
+        pay = f"Pay: {manifest.about.outcome}" + f", plus the variable pay {variable}" * bool(
+            variable
+        )
+    opening: list[Block] = [
+        f"The figures of {_LAWS[settings['rules']]}. A gap above 0 means that women are paid less.",
+        pay,
+    ]
+    employers = rows.partition_by("employer", maintain_order=True)
+    for own in employers[: _EMPLOYERS[full]]:
+        whose = f": {own['employer'][0]}" if own["employer"][0] else ""
+        whole = _published(own.filter(pl.col("category").is_null()), manifest)
+        sections.append(Section(f"For publishing{whose}", whole, in_front=True))
+        listed = own.filter(pl.col("category").is_not_null())
+        title = f"Categories, not for publishing{whose}"
+        sections += [Section(title, _categories(listed, manifest, full))] if listed.height else []
+    if (more := len(employers) - _EMPLOYERS[full]) > 0:
+        sections.append(
+            Section("", [f"{counted(more, 'more employer')}{hint(': add --output FILE', full)}."])
+        )
+    return audit_view(manifest, full, "Gender pay gap", opening, sections, [_METHOD], [_LIMIT])
+
+
+def _gap(value: float | None) -> str:
+    return "-" if value is None else f"{value + 1e-9 * (1 if value > 0 else -1):z.1f}%"
+
+
+def _like(row: Row) -> str:
+    if row.get("controlled_gap") is None:
+        return "-"
+    gap, lower, upper = (_gap(row[f"controlled_gap{end}"]) for end in ("", "_lower", "_upper"))
+    return f"{gap} ({lower} to {upper})"
+
+
+def _published(rows: pl.DataFrame, manifest: Manifest) -> list[Block]:
+    noun = "bonus" if manifest.settings["rules"] == "uk" else "variable pay"
+    cells, said = [], list[Block]()
+    for row in rows.iter_rows(named=True):
+        is_share = not row["figure"].startswith("me")
+        name = _FIGURES[row["figure"]].format(noun) + ", hourly" * (row["basis"] == "hourly")
+        sides = (
+            _gap(x) if is_share or x is None else in_units(x, x, 0)
+            for x in (row["women"], row["men"])
+        )
+        cells.append([name, *sides, "" if is_share else _gap(row["gap"])])
+        if row["figure"] == "mean" and not said:
+            said.append(f"Women: {row['n_women']:,}. Men: {row['n_men']:,}.")
+        if row.get("controlled_gap") is not None:
+            held = enumerated(manifest.about.controls)
+            said.append(f"Like for like by {held}, which no law asks for: {_like(row)}.")
+    return [*said[:1], Table(["figure", "women", "men", "gap"], cells), *said[1:]]
+
+
+def _categories(rows: pl.DataFrame, manifest: Manifest, full: bool) -> list[Block]:
+    means = rows.filter(figure="mean")
+    past = means.filter("past_threshold")["category"].unique(maintain_order=True)
+    alone = means.filter(pl.min_horizontal("n_women", "n_men") == 0)["category"].unique(
+        maintain_order=True
+    )
+    both = means["category"].n_unique() - len(alone)
+    said = f"In {len(past):,} of the {both:,} with both sexes, mean pay differs by {THRESHOLD}% or "
+    said += (
+        "more, either way. Under Article 10 each must be justified or remedied."
+        if len(past)
+        else "more."
+    )
+    wide = rows.group_by("category", "basis", maintain_order=True).agg(
+        pl.exclude("figure").first(),
+        **{
+            x: pl.col("gap").filter(pl.col("figure") == f"mean_{x}").first()
+            for x in ("basic", "variable")
+        },
+    )
+    wide = wide.filter(~pl.col("category").is_in(alone.implode()))
+    wide = wide.filter(pl.col("category").is_in(past.implode()) | full)
+    wide = wide.sort(
+        "past_threshold", pl.col("gap").abs(), descending=True, nulls_last=True, maintain_order=True
+    )
+    has_hours, is_like = wide["basis"].n_unique() > 1, bool(manifest.about.controls)
+    cells = [
+        [
+            row["category"] + f", {row['basis']}" * has_hours,
+            *(f"{row[x]:,}" for x in ("n_women", "n_men")),
+            ("withheld" if row["gap"] is None else _gap(row["gap"]))
+            + "*" * bool(row["past_threshold"]),
+            *(_gap(row[x]) for x in ("basic", "variable")),
+            *[_like(row)] * is_like,
+        ]
+        for row in wide.head(_CATEGORIES[full]).iter_rows(named=True)
+    ]
+    header = ["category", "women", "men", "gap", "basic", "variable", *["like for like"] * is_like]
+    caption = (
+        f"* {THRESHOLD}% or more."
+        + f" The findings have {wide.height - len(cells):,} more." * (wide.height > len(cells))
+    )
+    blocks: list[Block] = [
+        Line(said, "strong"),
+        *[Table(header, cells, caption=caption)] * bool(cells),
+    ]
+    return blocks + [f"With one sex, and so no gap: {', '.join(alone)}."] * bool(len(alone))
