@@ -38,14 +38,18 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         rows = rows.with_columns(id=identify(keys, schema.db))
         if settings.roles.control:
             rows = _like_for_like(rows, staff, settings, progress)
+        unjudged = []
+        if staff.unpooled:
+            rows = rows.drop_nulls("category")
+            unjudged.append(
+                f"the figures to publish, since {staff.unpooled}. Put it on one basis with "
+                f"--define, or if it is right add --bins {staff.basic.name}=linear"
+            )
         groups = [each.coding.sql for each in records.attributes]
         if not staff.employers and (person := repeated_person(records, groups)):
             records.notes.append(f"{person.name} repeats, and each of its rows counts as a person.")
         listed = rows.filter(pl.col("category").is_not_null(), figure="mean")
-        if (
-            pl.min_horizontal(listed["n_women"], listed["n_men"]).pipe(pl.select).to_series()
-            < FEWEST_PEOPLE
-        ).any():
+        if listed.filter(pl.min_horizontal("n_women", "n_men") < FEWEST_PEOPLE).height:
             records.notes.append(
                 f"A category with under {FEWEST_PEOPLE} women or men has its amounts only in "
                 "--output, --format and Python. Those are for workers' representatives."
@@ -57,7 +61,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
             worst=("flagged" if listed["past_threshold"].any() else "within")
             if staff.categories
             else None,
-            unjudged=[f"categories that hold one sex: {alone:,}"] * bool(alone),
+            unjudged=unjudged + [f"categories that hold one sex: {alone:,}"] * bool(alone),
         )
         tables = {"findings": rows.select(*COLUMNS, *(x for x in _LIKE if x in rows))}
         tables |= {"details": rows.select("context")}

@@ -29,7 +29,10 @@ _NAMED, _VALUES, _HOURS_IN_A_WEEK = 5, 50, 168
 
 @dataclass(frozen=True, kw_only=True)
 class Employees:
-    """The women and men of a return. `sexes` are their conditions, as options would give them."""
+    """The women and men of a return. `sexes` are their conditions, as options would give them.
+
+    `unpooled` says why the categories' pay cannot be put together, if it cannot.
+    """
 
     records: Records
     sexes: tuple[str, str]
@@ -38,6 +41,7 @@ class Employees:
     basic: Column
     variable: list[Column]
     hours: Column | None
+    unpooled: str | None
 
 
 def employees_of(schema: Schema, settings: Settings) -> Employees:
@@ -71,8 +75,14 @@ def employees_of(schema: Schema, settings: Settings) -> Employees:
     with schema.db.log.muted():
         paid = replace(population, where=(*population.where, *full_pay))
         paid_records = prepare(paid, None, grouping, amount=amount, further=kept, name="paid")
-    check_amount(paid_records, (), [each.column for each in employers])
     categories = reported_apart(records, [law.category] if law.category else [], held_constant=True)
+    unpooled = None
+    try:
+        check_amount(paid_records, (), [each.column for each in employers])
+    except InputError as error:
+        # Each category may still be on one basis.
+        check_amount(paid_records, (), [each.column for each in (*employers, *categories)])
+        unpooled = str(error).partition(":")[0]
     columns = {
         **{"employer": stratum_sql(employers), "category": stratum_sql(categories)},
         **{"g": quoting.indicator(women), "w": records.weight_sql or "1"},
@@ -92,6 +102,7 @@ def employees_of(schema: Schema, settings: Settings) -> Employees:
         basic=basic,
         variable=variable,
         hours=hours,
+        unpooled=unpooled,
     )
 
 

@@ -9,6 +9,7 @@ from faircube.engine.report.closing import audit_view
 from faircube.engine.report.wording import Row, counted, enumerated, hint, in_units
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.manifest import Manifest
+from faircube.engine.settings.parsers import split_row
 
 _LAWS = {"eu": "Directive (EU) 2023/970, Article 9", "uk": "Great Britain's SI 2017/172"}
 _QUARTERS = ("lower", "lower middle", "upper middle", "top")
@@ -31,7 +32,7 @@ _LIMIT = "These are plain figures, with no test. This is not legal advice: natio
 def view(data: ResultData, full: bool) -> View:
     manifest, rows = data.manifest, withheld(data.table())
     settings, sections = manifest.settings, list[Section]()
-    variable = enumerated(settings["variable"])
+    variable = enumerated([x for given in settings["variable"] for x in split_row(given)])
     pay = f"Hourly pay: {manifest.about.outcome}" + f"; bonus: {variable}" * bool(variable)
     if settings["rules"] == "eu":
         pay = f"Pay: {manifest.about.outcome}" + f", plus the variable pay {variable}" * bool(
@@ -44,7 +45,9 @@ def view(data: ResultData, full: bool) -> View:
     employers = rows.partition_by("employer", maintain_order=True)
     for own in employers[: _EMPLOYERS[full]]:
         whose = f": {own['employer'][0]}" if own["employer"][0] else ""
-        whole = _published(own.filter(pl.col("category").is_null()), manifest)
+        pooled = own.filter(pl.col("category").is_null())
+        whole: list[Block] = [f"Not given: {x}." for x in manifest.about.unjudged[:1]]
+        whole = _published(pooled, manifest) if pooled.height else whole
         sections.append(Section(f"For publishing{whose}", whole, in_front=True))
         listed = own.filter(pl.col("category").is_not_null())
         title = f"Categories, not for publishing{whose}"

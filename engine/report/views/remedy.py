@@ -22,10 +22,15 @@ def sections(data: ResultData, row: Row) -> list[Section]:
     narrator, figures, about = narrator_of(data.subject), data.manifest.figures, data.subject.about
     finding, worse = Finding.of(row, about), str(narrator.roles.worse)
     before, after = (narrator.gap(finding, figures[f"gap_{x}"]) for x in ("before", "after"))
+    after = "none" if abs(figures["gap_after"]) < 1e-5 * abs(figures["gap_before"]) else after
     noun, cost = "raise" if worse == "lower" else "refund", figures["cost"]
     entries = [
         ("gap", f"{before} before, and {after} after, refitted with the same terms"),
-        ("cost", in_units(cost, cost, 0) + " in the first year" * bool(about.rate_unit)),
+        (
+            "cost",
+            (in_units(cost, cost, 0) if cost else "0")
+            + " in the first year" * bool(about.rate_unit),
+        ),
         (f"{noun}s", f"{figures['adjusted']:,.0f} of the group's {finding.sides[0].n:,}"),
         ("fit", f"R² = {figures.get('r_squared', 1):.2f}"),
     ]
