@@ -119,3 +119,12 @@ def assert_recounts(result, adverse, weight="1", most=60, rows=None):
     rows = rows.sample(min(most, rows.height), seed=0)
     assert rows.height
     assert recount(result, adverse, weight, rows) == rows.select(COUNTS).rows()
+
+
+def design_of(result, frame, id):
+    """A finding's fitted terms, and their columns by the SQL that it prints. `g` comes first."""
+    terms = result.tables["coefficients"].filter(id=id).drop_nulls("estimate")
+    columns = (f"COALESCE(CAST({sql or 'g'} AS DOUBLE), 0)" for sql in terms["sql"])
+    with duckdb.connect() as plain:
+        plain.register("own", frame)
+        return terms, np.array(plain.execute(f"SELECT {', '.join(columns)} FROM own").fetchall())
