@@ -26,7 +26,7 @@ EACH_KIND = pytest.mark.parametrize("kind", [x if x == "decision" else slow(x) f
 
 def staff(gap, mix, rows=8000):
     """Jobs 0 to 3 have this `gap`. There, by `mix`, the group has more of the harsh 2 and 3."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)
     g, x = rng.integers(0, 2, rows), rng.normal(0, 1, rows)
     is_harsh = np.where(rng.random(rows) < mix, g, rng.integers(0, 2, rows))
     inside = rng.random(rows) < 0.35
@@ -86,7 +86,7 @@ def test_a_held_finding_verifies_and_is_explained(kind, tmp_path):
     assert faircube.verify(case).findings.is_empty()
     explained = faircube.explain(case, row["id"], records=tmp_path / "behind.parquet")
     names = ["n1", "n2"] if "amount" in kind else COUNTS
-    assert duckdb.sql(explained.sql).fetchone()[: len(names)] == tuple(row[x] for x in names)
+    assert duckdb.sql(explained.sql).fetchall()[0][: len(names)] == tuple(row[x] for x in names)
     assert "within the values or bands of job" in squeezed(explained)
     behind = pl.read_parquet(tmp_path / "behind.parquet")
     assert behind.height == row["n1"] + row["n2"]

@@ -16,8 +16,10 @@ def leaves_few(rows: pl.DataFrame, planned: Collection[str]) -> pl.Series:
     if not shown["context"].is_in(planned).all():
         # The counts do not tell how a search's contexts overlap, so any two may differ by one.
         return rows["shown"]
-    contexts = _of_groups(rows)
-    if contexts or _of_strata(rows):
+    # Those who received nothing hide nobody, so the others are counted on their own too.
+    counts = [rows, rows.with_columns(n1="received1", n2="received2").drop_nulls(["n1", "n2"])]
+    contexts = set().union(*map(_of_groups, counts))
+    if contexts or any(map(_of_strata, counts)):
         contexts.add("TRUE")
     return rows["shown"] & rows["context"].is_in(contexts)
 
