@@ -76,7 +76,9 @@ def recount_sql(
 
     def mean(value: str, who: str) -> str:
         weighted = f"{weight} * {value}" if weight else value
-        return f"SUM(CASE WHEN {who} THEN {weighted} END) / {quoting.total(weight, who)}"
+        # A survey's weights add up to a fraction, which a count would round.
+        n = f"SUM(CASE WHEN {who} THEN {weight} END)" if weight else quoting.total(None, who)
+        return f"SUM(CASE WHEN {who} THEN {weighted} END) / {n}"
 
     numbered = list(enumerate(sides, start=1))
     gap = " - ".join(mean(f"LN({amount})" if is_logged else amount, who) for who in sides)

@@ -299,6 +299,40 @@ def test_regressions(engine, file, outcome):
         assert_frame_equal(table, local.tables[name], rel_tol=1e-6)
 
 
+BENT = "100 + 300 * ratio * rooms + CASE WHEN age > 60 THEN 40 ELSE 0 END + 10 * chance"
+AMOUNT = {"outcome": "pay", "worse": "lower", "protected": "sex=F"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("options", "shown"),
+    [
+        ({**AMOUNT, "define": f"pay={BENT}", "control": "ratio,rooms,age"}, "plain_gap"),
+        ({**ROLES, "control": "age,region", "by": "rooms"}, "plain_gap"),
+        (
+            {
+                **{**AMOUNT, "log": True, "control": "age,region", "by": "rooms"},
+                "define": f"pay=CASE WHEN denied THEN 0 ELSE {BENT} END",
+            },
+            "received1",
+        ),
+        ({**ROLES, "weight": "chance", "control": "ratio", "by": "region"}, "clusters"),
+        ({**AMOUNT, "outcome": "age", "weight": "n", "weight_kind": "survey"}, "clusters"),
+        ({**ROLES, "context": "age"}, "held"),
+        ({**ROLES, "context": "age", "weight": "chance"}, "held"),
+    ],
+    ids=["terms", "logistic terms", "zeros", "fractions", "survey", "held", "held survey"],
+)
+@pytest.mark.parametrize("engine", ["postgres"], indirect=True)
+def test_added_terms_zeros_survey_weights_and_holding(engine, file, options, shown):
+    command = faircube.discover if "context" in options else faircube.measure
+    found, local = command(engine[0], **engine[1], **options), command(file, **options)
+    assert found.findings[shown].is_not_null().any()
+    assert found.records == local.records
+    for name, table in local.tables.items():
+        assert_frame_equal(found.tables[name], table, rel_tol=1e-6)
+
+
 @pytest.mark.slow
 def test_a_repeated_person_is_found(engine, file, monkeypatch):
     # So that this short table is sampled too.

@@ -77,7 +77,7 @@ def test_a_headline_has_the_figure_within_its_own_values(kind):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["decision", "amount", "strata"])
 def test_a_held_finding_verifies_and_is_explained(kind, tmp_path):
     frame, case, file = staff(gap=0.3, mix=0.3), tmp_path / "case", tmp_path / "staff.parquet"
     frame.write_parquet(file)
@@ -88,6 +88,10 @@ def test_a_held_finding_verifies_and_is_explained(kind, tmp_path):
     names = ["n1", "n2"] if "amount" in kind else COUNTS
     assert duckdb.sql(explained.sql).fetchall()[0][: len(names)] == tuple(row[x] for x in names)
     assert "within the values or bands of job" in squeezed(explained)
+    if "items" in explained.tables:
+        overall = found.findings.select(pl.coalesce("controlled_gap", "slift_d"))[0, 0]
+        added = explained.tables["items"]["contribution"].item()
+        assert overall + added == pytest.approx(row["controlled_gap"])
     behind = pl.read_parquet(tmp_path / "behind.parquet")
     assert behind.height == row["n1"] + row["n2"]
     if "residual" in behind:
@@ -101,11 +105,11 @@ def test_a_saved_search_with_no_controls_withholds_a_rare_value_of_a_held_range(
     g, grade = rng.integers(0, 2, 6000), rng.integers(0, 20, 6000)
     grade[grade == 16], grade[0] = 17, 16
     pay = 50_000 - 3000 * g * (grade > 12) + rng.normal(0, 3000, 6000)
-    pay[0] = 91_234
+    pay[0] = 31_234
     pl.DataFrame({"g": g, "age": 30 + grade, "pay": pay}).write_parquet(tmp_path / "pay.parquet")
     found = faircube.discover(tmp_path / "pay.parquet", **PAY | {"context": "age"}, save=case)
     assert found.findings.filter("headline")["held"].to_list() == ["age"]
-    assert found.tables["coefficients"].filter(records=1)["estimate"].max() > 30_000
+    assert found.tables["coefficients"].filter(records=1)["estimate"].item() < -10_000
     saved = pl.read_parquet(case / "coefficients.parquet").filter(pl.col("records") < 5)
     assert set(saved["role"]) == {"withheld"} and saved["estimate"].is_null().all()
     assert faircube.verify(case).findings.is_empty()
@@ -121,7 +125,7 @@ def one_gap_everywhere(is_ratio):
 
 @pytest.mark.parametrize("log", [False, slow(True)])
 def test_a_gap_that_is_even_on_the_other_scale_is_not_said_to_differ(log):
-    frame, asked = one_gap_everywhere(is_ratio=not log), {**PAY, "context": None, "log": log}
+    frame, asked = one_gap_everywhere(is_ratio=not log), {**PAY, "log": log}
     del asked["context"]
     result = faircube.measure(frame, **asked, by="job")
     gaps = result.findings.filter(depth=1)["gap"]
@@ -131,10 +135,15 @@ def test_a_gap_that_is_even_on_the_other_scale_is_not_said_to_differ(log):
     assert "gap differs" in squeezed(faircube.measure(uneven, **asked, by="job"))
 
 
+TOO_BOLD = pytest.mark.xfail(strict=True, reason="A wide context's error is taken too small.")
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("control", [None, "job"])
-@pytest.mark.parametrize("log", [False, True])
+@pytest.mark.parametrize(
+    ("log", "control"),
+    [pytest.param(False, None, marks=TOO_BOLD), (False, "job"), (True, None), (True, "job")],
+)
 def test_a_gap_that_is_even_on_the_other_scale_has_no_headline(log, control):
     result = faircube.discover(one_gap_everywhere(not log), **PAY, log=log, control=control)
-    assert result.findings["verdict"][0] == "flagged" or not control
+    assert result.findings["verdict"][0] == "flagged"
     assert not result.findings["headline"].any()

@@ -215,7 +215,7 @@ def test_a_refined_case_explains_and_verifies(tmp_path, cli):
     assert pl.read_parquet(tmp_path / "r.parquet").height == row["n1"] + row["n2"]
     overall = result.findings["slift_d"][0]
     assert explained.tables["items"]["contribution"].sum() == pytest.approx(
-        row["slift_d"] - overall
+        row["controlled_gap"] - overall
     )
     assert "its share of the error budget is" in squeezed(explained)
     assert "other is either b or c" in (tmp_path / "case" / "report.html").read_text()

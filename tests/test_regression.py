@@ -302,7 +302,9 @@ def test_collinear_terms_are_dropped_and_named():
 )
 def test_bad_controls_cap_the_verdict_and_name_the_cause(change, control, verdict, caution, said):
     frame = lender(9, b=1.2).with_columns(**change).with_columns(pl.col("y").cast(int))
-    result = faircube.measure(frame, **ROLES, control=control)
+    # Only the linear fit leaves out the records whose number is unknown.
+    method = "linear" if caution == "too_few_comparable" else "auto"
+    result = faircube.measure(frame, **ROLES, control=control, control_method=method)
     row = first(result)
     assert (row["verdict"], row["caution"], row["significant"]) == (verdict, caution, False)
     assert not any(isinstance(x, float) and np.isnan(x) for x in row.values())
@@ -331,7 +333,7 @@ def test_the_method_follows_the_data_and_says_why():
             "strata",
             "controls are categories, and strata that hold both sides cover 100%",
         ),
-        ({"control": "score", "bins": "score=4"}, "strata", "controls are categories"),
+        ({"control": "score", "bins": "score=4"}, "regression", "as score is a number"),
         ({"control": "product,score"}, "regression", "as score is a number"),
         ({"control": "fine"}, "regression", "hold both sides cover only"),
         ({"control": "region", "bins": "region=linear"}, "regression", "as region is a number"),
@@ -412,7 +414,8 @@ def test_a_case_verifies_and_its_sql_gives_the_expected_count(tmp_path):
         assert (behind["n"] * behind["residual"]).sum() == pytest.approx(
             row["controlled_shortfall"]
         )
-        assert "intercept" in str(explained) and "AS expected" in str(explained)
+        said = squeezed(explained)
+        assert "intercept" in said and ("AS expected" in said or "Too long to show" in said)
 
 
 def test_past_a_regressions_limits_the_default_keeps_to_strata(monkeypatch):

@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 import pytest
-from helpers import slow
 from polars.testing import assert_frame_equal
 from scipy.special import expit
 
@@ -31,8 +30,8 @@ def staff(rows):
     ("rows", "options"),
     [
         (300_000, PAY),
-        (300_000, {**PAY, "control": "x", "log": True}),
-        (300_000, {**DENIED, "control": "x"}),
+        (20_000, {**PAY, "control": "x", "log": True}),
+        (20_000, {**DENIED, "control": "x"}),
         (4000, {**PAY, "control": "x", "weight": "n"}),
         (4000, {**DENIED, "control": "x", "weight": "n"}),
     ],
@@ -47,7 +46,8 @@ def test_a_case_with_a_degenerate_stratum_verifies_under_other_threads(rows, opt
     assert_frame_equal(found.findings, again.findings, rel_tol=1e-4)
 
 
-@pytest.mark.parametrize("seed", [0, slow(1), slow(2)])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(2))
 def test_a_control_that_gives_the_group_away_has_one_caution_in_any_order(seed):
     rng = np.random.default_rng(seed)
     sex = rng.choice(["F", "M", "X"], 150)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
@@ -11,6 +12,9 @@ from helpers import COUNTS, one_in, squeezed
 from pinned import CASES, STORED
 
 import faircube
+from faircube.engine.commands.on_sources import MEASURE
+from faircube.engine.commands.output import run
+from faircube.engine.progress import silent
 
 NAMES = [f"cases_{format}/{name}" for format, audits in STORED.items() for name in audits]
 # A comparison has no records of its own.
@@ -109,6 +113,20 @@ def test_an_older_case_whose_source_was_misread_fails_and_nobody_is_blamed(tmp_p
     said = squeezed(cli("verify", "case", status=1).stdout)
     assert "nobody edited them" in said and "misread the source" in said
     assert "n1 is 20 in the case, and 40 now" in said and "were edited" not in said
+
+
+def test_an_older_case_that_left_zeros_out_of_its_logarithms_verifies(tmp_path, cli):
+    rows = pl.DataFrame({"sex": ["F", "M"] * 60, "bonus": [0, 900, 500, 700, 600, 850] * 20})
+    rows.write_csv(tmp_path / "pay.csv")
+    asked = {"outcome": "bonus", "worse": "lower", "protected": "sex=F", "log": True}
+    # Do as that release did. Only the case's ledger tells of it.
+    settings = MEASURE.settings(tmp_path / "pay.csv", asked | {"save": tmp_path / "case"})
+    run(replace(settings, drops_zeros=True), silent)
+    as_format_2(tmp_path / "case")
+    first = findings_of(tmp_path / "case").row(0, named=True)
+    assert (first["n1"], first["mean1"]) == (40, 550)
+    cli("verify", "case")
+    cli("explain", "case", first["id"], "--records", "behind.csv")
 
 
 @pytest.mark.parametrize("edited", ["findings", "source", "adverse", "records", "worst"])

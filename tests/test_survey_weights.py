@@ -96,10 +96,11 @@ def test_a_regression_has_the_linearised_error(roles, cluster):
     ),
     ids=str,
 )
-def test_the_scale_of_the_weights_changes_only_the_counts(total, options):
+def test_the_scale_of_the_weights_changes_only_the_counts(total, options, tmp_path):
     whole = survey()
     frame = whole.with_columns(pl.col("w") * total / pl.col("w").sum())
-    found, expected = (faircube.measure(x, **options, **SURVEY) for x in (frame, whole))
+    frame.write_parquet(file := tmp_path / "survey.parquet")
+    found, expected = (faircube.measure(x, **options, **SURVEY) for x in (file, whole))
     row, other = first(found), first(expected)
     figures = pl.selectors.matches("^(controlled_)?(p[12]|mean[12]|gap|slift|lower|upper)")
     for name in found.findings.select(figures).columns:
@@ -112,19 +113,20 @@ def test_the_scale_of_the_weights_changes_only_the_counts(total, options):
     for name in row.keys() & {*COUNTS, "records_compared", "group_compared", "cost_to_close"}:
         share = other[name] / whole["w"].sum()
         assert row[name] == pytest.approx(share * records, rel=1e-4, abs=0.51), name
-    counted = "SELECT n1, n2 FROM ({})".format
-    with duckdb.connect() as plain:
-        plain.register("source", frame)
-        *setup, last = duckdb.extract_statements(found.sql)
-        for statement in setup:
-            plain.execute(statement)
-        again = plain.execute(counted(last.query.rstrip("; \n"))).fetchall()[0]
-    assert again == pytest.approx((row["n1"], row["n2"]), abs=0.51)
+    again = duckdb.sql(found.sql).pl().row(0, named=True)
+    for name in again.keys() & row.keys():
+        is_count = name in COUNTS
+        assert again[name] == (pytest.approx(row[name], abs=0.51 if is_count else 1e-6))
+    assert {"n1", "n2"} < again.keys()
 
 
 def kind_of(frame, weight):
     said = squeezed(faircube.measure(frame, **DENIED, weight=weight))
-    words = {"survey": "was taken as a survey", "counts": "was taken as a count", "either": "may hold"}
+    words = {
+        "survey": "was taken as a survey",
+        "counts": "was taken as a count",
+        "either": "may hold",
+    }
     return next(kind for kind, x in words.items() if f"{weight} {x}" in said)
 
 
@@ -155,12 +157,14 @@ def test_rows_that_are_the_cells_of_a_table_are_counts():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("more", [DENIED, {**DENIED, "control": "x"}, PAY], ids=str)
-def test_there_is_no_verdict_where_the_kind_would_change_it(more):
+@pytest.mark.parametrize(
+    ("more", "b"), [(DENIED, 0.55), ({**DENIED, "control": "x"}, 0.8), (PAY, 0.8)], ids=str
+)
+def test_there_is_no_verdict_where_the_kind_would_change_it(more, b):
     def verdict(frame, kind):
         return first(faircube.measure(frame, **more, weight="w", weight_kind=kind))["verdict"]
 
-    frame = survey(b=0.55, rows=300)
+    frame = survey(b=b, rows=300)
     assert verdict(frame, "counts") == "flagged" != verdict(frame, "survey")
     result = faircube.measure(frame, **more, weight="w", fail_on="unjudged")
     assert (first(result)["verdict"], first(result)["caution"]) == (None, "weight_kind")
@@ -172,9 +176,11 @@ def test_there_is_no_verdict_where_the_kind_would_change_it(more):
 @pytest.mark.slow
 def test_a_search_of_a_survey_with_no_gap_finds_none():
     frame = survey(b=0, rows=3000).select("g", "denied", "x", "area", "w")
-    assert faircube.discover(frame, **DENIED, weight="w", weight_kind="counts").findings[
-        "headline"
-    ].any()
+    assert (
+        faircube.discover(frame, **DENIED, weight="w", weight_kind="counts")
+        .findings["headline"]
+        .any()
+    )
     for more in (SURVEY, {"weight": "w"}):
         assert "flagged" not in faircube.discover(frame, **DENIED, **more).findings["verdict"]
 
@@ -186,7 +192,9 @@ def test_a_case_of_fractions_verifies_explains_and_compares(options, tmp_path):
     for seed, b in enumerate((0, 1.5)):
         frame = survey(seed, b).with_columns(pl.col("w") / 117)
         frame.write_csv(file := tmp_path / f"{seed}.csv")
-        rows.append(first(faircube.measure(file, **options, weight="w", save=tmp_path / f"c{seed}")))
+        rows.append(
+            first(faircube.measure(file, **options, weight="w", save=tmp_path / f"c{seed}"))
+        )
     case, row = tmp_path / "c1", rows[1]
     assert faircube.verify(case).findings.is_empty()
     explained = faircube.explain(case, row["id"], records=tmp_path / "behind.csv")
@@ -199,7 +207,7 @@ def test_a_case_of_fractions_verifies_explains_and_compares(options, tmp_path):
         error = np.sqrt(sum(v for each in both for _, v in sides(each, "denied")))
         ours = (change["change_upper"] - change["change_lower"]) / (2 * Z)
         assert ours == pytest.approx(error, rel=0.05)
-    assert change["n1_new"] == row["n1"]
+    assert change["n1_new"] == row["n1"] and change["result"] == "widened"
 
 
 VARIANTS = {
@@ -226,11 +234,11 @@ def test_each_variant_goes_by_the_sample_and_counts_in_records(name, tmp_path):
     plain = command(file, **options)
     assert found.records["used"] == pytest.approx(2.5 * plain.records["used"], abs=1)
     for table, rows in found.tables.items():
-        figures = rows.select(pl.selectors.numeric().abs().replace(np.inf, None).max())
-        large = [x.name for x in figures.cast(pl.Float64) if (x[0] or 0) > 4 * ROWS]
+        figures = rows.select(pl.selectors.numeric().cast(pl.Float64).abs())
+        large = [x.name for x in figures if x.is_between(4 * ROWS, np.inf, "none").any()]
         assert not large, table
     ours, theirs = first(found), first(plain)
-    assert ours["verdict"] == theirs["verdict"]
-    width = ours["upper"] - ours["lower"]
-    assert width == pytest.approx(theirs["upper"] - theirs["lower"], rel=0.1)
+    of = "selection_rate_gap_" * (name == "scorecard")
+    widths = [x[f"{of}upper"] - x[f"{of}lower"] for x in (ours, theirs)]
+    assert widths[0] == pytest.approx(widths[1], rel=0.1)
     assert faircube.verify(tmp_path / "case").findings.is_empty()

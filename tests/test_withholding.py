@@ -166,12 +166,12 @@ def less_a_context(rows, steps):
 READERS = {
     "strata": (less_the_strata, {"by": "job", "threshold": "5%"}),
     "logs": (less_the_strata, {"by": "job", "log": True, "min_group": 1, "level": 0}),
-    "groups": (less_the_men, {"protected": "gender", "control": "years"}),
-    "named groups": (less_the_men, {"protected": ["gender=F", "gender=M"]}),
+    "groups": (less_the_men, {"protected": "gender", "reference": "rest", "control": "years"}),
+    "named groups": (less_the_men, {"protected": ["gender=F", "gender=M"], "reference": "rest"}),
     "steps": (by_the_steps, {"control": "job"}),
     "number": (by_the_two_gaps, {"control": "options", "bins": "options=linear"}),
     "percentage": (by_the_percentage, {"control": "options", "bins": "options=linear"}),
-    "unknown control": (by_those_compared, {"control": "rating"}),
+    "unknown control": (by_those_compared, {"control": "rating", "control_method": "linear"}),
 }
 
 

@@ -26,8 +26,11 @@ def relatives(
     wider = own.filter(pl.col("context").is_in(subsets)).collect()
     without = [quoting.all_of(other for other in items if other != item) for item in items]
     gap = judged_gap(row)
-    gaps = dict(wider["context", gap].drop_nulls().rows())
-    if gap != "slift_d" and len(items) <= _FITTED_ITEMS and (lacking := set(subsets) - gaps.keys()):
+    is_fitted = gap != "slift_d" and case.manifest.about.controls
+    # With no controls, only a context that was held has any gap but the raw one.
+    judged = pl.col(gap) if is_fitted else pl.coalesce(gap, "slift_d")
+    gaps = dict(wider.select("context", judged).drop_nulls().rows())
+    if is_fitted and len(items) <= _FITTED_ITEMS and (lacking := set(subsets) - gaps.keys()):
         gaps |= fitted(sorted(lacking))
     columns = {
         "item": items,

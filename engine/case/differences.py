@@ -112,12 +112,18 @@ def of_summaries(case: Case, again: ResultData) -> Iterator[Difference]:
             yield "summary", key, None, str(value), None if key not in now else str(now[key])
 
 
-def miscounted(finding: Mapping[str, Any], counting: str, db: Database) -> Iterator[Difference]:
-    """Count one finding again by its own SQL, and give each figure that differs."""
+def miscounted(
+    finding: Mapping[str, Any], counting: str, db: Database, *, is_rounded: bool = False
+) -> Iterator[Difference]:
+    """Count one finding again by its own SQL, and give each figure that differs.
+
+    A count that `is_rounded`, as a survey's is, may differ by one.
+    """
     db.check(counting)
     for name, now in db.frame(counting).row(0, named=True).items():
         saved = finding.get(name)
         is_close = isinstance(saved, float) and isclose(saved, now or 0, rel_tol=1e-9, abs_tol=1e-6)
+        is_close |= is_rounded and isinstance(saved, int) and abs(saved - (now or 0)) <= 1
         if not (saved is None or saved == now or is_close):
             yield "finding", finding["id"], name, str(saved), str(now)
 

@@ -272,7 +272,8 @@ def _write_records(
             "see the records, use --save-records, or: faircube query"
         )
     with reopened(case, command, asked, progress) as (schema, is_changed):
-        if is_changed or any(miscounted(row, counting, schema.db)):
+        is_survey = case.manifest.chosen.weight_kind == "survey"
+        if is_changed or any(miscounted(row, counting, schema.db, is_rounded=is_survey)):
             raise _changed(case)
         schema.db.log.files.extend(case.guarded())
         behind, guarded = FindingRecords(case, row, schema), schema.db.log.files

@@ -56,7 +56,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         population = Population.of(schema, settings)
         probabilities = Probabilities.read(schema, settings.knowledge.probability, roles.reference)
         probabilities = probabilities.checked(population)
-        decision, amount = decision_of(roles, schema), amount_of(roles, schema)
+        decision, amount = decision_of(roles, schema), amount_of(settings, schema)
         known = {"unknown_share": probabilities.known}
         records = prepare(population, decision, amount=amount, further=known)
         if decision and records.cells.adverse.sum() in (0, records.ledger.used):

@@ -71,7 +71,9 @@ def settings_of(case: Case, command: Command, asked: Settings, **more: object) -
         n: asked.given[n] for n in _FROM_THE_USER if n in asked.given and n in command.options
     }
     settings = command.settings(_source_of(case, asked), options | more, is_of_case=True)
-    return settings.following(case.manifest.chosen, {})
+    ledger = case.manifest.records
+    dropped = not case.has_todays_methods and ledger and ledger.set_aside.get("not_positive")
+    return settings.following(case.manifest.chosen, {}, drops_zeros=bool(dropped))
 
 
 def _pair_of(case: Case, asked: Settings) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from faircube.engine.errors import InputError
 from faircube.engine.records.exposure import Exposure
 from faircube.engine.records.schema import Schema
-from faircube.engine.settings.options import Roles
+from faircube.engine.settings.settings import Settings
 from faircube.sql.columns import Column
 from faircube.sql.regression import Link, finite
 
@@ -15,7 +15,7 @@ class Amount:
     """The column that is audited. `harm` is 1 if more of it is worse, and -1 if less is.
 
     If it `is_logged`, a gap is the logarithm of a ratio: of geometric means, or of plain means if
-    it `has_zeros`.
+    it `has_zeros`. Earlier releases left those out, and a rerun of their cases `drops_zeros` too.
     """
 
     column: Column
@@ -23,6 +23,7 @@ class Amount:
     is_logged: bool
     has_zeros: bool = False
     exposure: Exposure | None = None
+    drops_zeros: bool = False
 
     @property
     def sql(self) -> str:
@@ -44,11 +45,13 @@ class Amount:
     @property
     def kept(self) -> dict[str, str]:
         """What a record must meet, by the ledger's reason for setting it aside."""
-        signed = {"not_positive": f"{self.sql} >= 0"} if self.is_logged else {}
+        sign = ">" if self.drops_zeros else ">="
+        signed = {"not_positive": f"{self.sql} {sign} 0"} if self.is_logged else {}
         return {"unknown_outcome": f"{self.sql} IS NOT NULL", **signed}
 
 
-def amount_of(roles: Roles, schema: Schema) -> Amount | None:
+def amount_of(settings: Settings, schema: Schema) -> Amount | None:
+    roles = settings.roles
     if roles.outcome is None:
         return None
     column = schema.column(roles.outcome, "--outcome")
@@ -62,5 +65,11 @@ def amount_of(roles: Roles, schema: Schema) -> Amount | None:
     exposure = schema.column(roles.exposure, "--exposure") if roles.exposure else None
     if exposure and exposure.kind not in ("integer", "real", "mixed"):
         raise InputError(f"--exposure: {exposure.name} holds no numbers.")
+    if settings.drops_zeros:
+        schema.notes.append(
+            "Amounts of 0 are left out, as they were when the case was saved. --log now keeps "
+            "them, so a new run of the audit may give another result."
+        )
     harm = 1 if roles.worse == "higher" else -1
-    return Amount(column, harm, roles.log, exposure=Exposure(exposure) if exposure else None)
+    per = Exposure(exposure) if exposure else None
+    return Amount(column, harm, roles.log, exposure=per, drops_zeros=settings.drops_zeros)

@@ -264,7 +264,7 @@ def records_of(
 ) -> Records:
     """With the population, the decision and the groups that the settings name."""
     population, roles = population or Population.of(schema, settings), settings.roles
-    decision, amount = decision_of(roles, schema), amount_of(roles, schema)
+    decision, amount = decision_of(roles, schema), amount_of(settings, schema)
     return prepare(population, decision, Grouping.of(roles), amount=amount, apart=apart)
 
 

@@ -313,6 +313,7 @@ def _finding(found: Fit, overlap: Overlap, effects: Effects, by_likelihood: bool
         Caution.FEW_EVENTS: wrong.is_sparse,
     }
     unknown = np.where(wrong.is_wild, np.nan, 0)
+    estimated = ("b", "expected", "marginal", "cohens_f2")
     if found.design.is_logistic:
         # What an added term decides is expected too, and the group makes no difference to it.
         effects = replace(
@@ -322,9 +323,7 @@ def _finding(found: Fit, overlap: Overlap, effects: Effects, by_likelihood: bool
             marginal=effects.marginal * divide(n, used.n),
         )
     return FitResult(
-        effects=replace(
-            effects, **{x: getattr(effects, x) + unknown for x in ("b", "expected", "marginal")}
-        ),
+        effects=replace(effects, **{x: getattr(effects, x) + unknown for x in estimated}),
         n=used.n,
         n1=used.n1,
         raw_gap=divide(used.total1, used.n1) - divide(used.total - used.total1, used.n - used.n1),

@@ -57,6 +57,7 @@ class Settings:
         is_confined: Someone else's file may have written the SQL in them.
         file: The audit.toml that was given in the place of a source.
         is_of_case: They are those of a case that is being run again.
+        drops_zeros: That case is of a release whose --log left amounts of 0 out.
         chosen: What that case chose, or else any baseline. An option that is left open takes this,
             and is not settled from the records again.
     """
@@ -85,6 +86,7 @@ class Settings:
     heading: options.Heading
     running: options.Running
     chosen: Chosen | None = None
+    drops_zeros: bool = False
     file: Path | None = None
 
     @property
@@ -122,9 +124,13 @@ class Settings:
             settings[name] = None if settings[name] is None else described(settings[name])
         return settings
 
-    def following(self, chosen: Chosen, taken: Mapping[str, object]) -> Settings:
+    def following(
+        self, chosen: Chosen, taken: Mapping[str, object], *, drops_zeros: bool = False
+    ) -> Settings:
         """With what an earlier audit chose, and some of the options that it was given."""
-        return replace(self.overridden(taken) if taken else self, chosen=chosen)
+        return replace(
+            self.overridden(taken) if taken else self, chosen=chosen, drops_zeros=drops_zeros
+        )
 
     def overridden(self, keywords: Mapping[str, object]) -> Settings:
         return self._with({**self.given, **keywords})
@@ -138,7 +144,11 @@ class Settings:
             self.command, self.accepted, self.data, keywords, self.is_confined, self.is_of_case
         )
         return replace(
-            again, files={**again.files, **self.files}, chosen=self.chosen, file=self.file
+            again,
+            files={**again.files, **self.files},
+            chosen=self.chosen,
+            drops_zeros=self.drops_zeros,
+            file=self.file,
         )
 
 
