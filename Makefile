@@ -12,7 +12,7 @@ BENCH := benchmarks/work/venv
 OLDEST := .venv-oldest
 EXTRAS := delta iceberg lightgbm models postgres sqlalchemy storage trino xgboost
 
-.PHONY: demo test test-slow test-all test-oldest coverage lint generate lock bench pockets traps reproduce
+.PHONY: demo test test-slow test-all test-oldest coverage lint generate lock bench pockets traps challenges reproduce
 
 demo: .venv/product
 	$(BIN)/faircube demo
@@ -54,8 +54,8 @@ lock: $(BIN)/uv
 reproduce: .venv/installed
 	$(BIN)/python reproduction/run.py
 
-# The tables of docs/search.md and docs/controls.md. SEEDS=10 is quicker, and ONLY picks some rows.
-pockets traps: .venv/installed
+# The tables of docs/search.md, controls.md and challenges.md. SEEDS=10 is quicker; ONLY picks rows.
+pockets traps challenges: .venv/installed
 	OPENBLAS_NUM_THREADS=1 POLARS_MAX_THREADS=1 $(BIN)/python benchmarks/$@.py $(SEEDS) $(ONLY)
 
 # A plain install, so that both sides run from cached bytecode. ONLY="german adult" picks some.

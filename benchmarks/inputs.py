@@ -70,6 +70,20 @@ def loans(millions: int) -> Path:
     )
 
 
+def wide_loans() -> Path:
+    """A million loans in 100 columns, with a pocket. Five more columns go with sex or the score."""
+    drawn = "hash(hash(file_row_number), {})"
+    columns = [f"'v' || {drawn.format(i)} % {2 + i % 19} AS x{i}" for i in range(60)]
+    columns += [f"{drawn.format(100 + i)} % 100000 / 100 AS n{i}" for i in range(22)]
+    columns += [f"score + ({drawn.format(200 + i)} % 200)::INT AS s{i}" for i in range(3)]
+    columns += [f"(sex = 'male')::INT + {drawn.format(300 + i)} % 4 AS g{i}" for i in range(2)]
+    source = f"read_parquet('{loans(1)}', file_row_number = true)"
+    pocket = f"sex = 'female' AND product = 'v1' AND {drawn.format(400)} % 5 = 0"
+    own = f"* EXCLUDE (file_row_number) REPLACE (if({pocket}, 'deny', decision) AS decision)"
+    select = f"SELECT {own}, {', '.join(columns)} FROM {source}"
+    return _made("wide_loans.parquet", select)
+
+
 def scores(millions: int) -> Path:
     """A probability with as many values as rows, whether it came true, and five groups."""
     one, other = (f"md5_number_lower(range || '{name}') / 2 ** 64" for name in "ab")

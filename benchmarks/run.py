@@ -203,6 +203,21 @@ def added_terms() -> None:
 
 
 @benchmark
+def challenges() -> None:
+    given = [inputs.wide_loans(), *ROLES]
+    measure = [FAIRCUBE, "measure", *given, "--control", CONTROLS]
+    sides = [Side("measure", measure), Side("--challenge all", [*measure, "--challenge", "all"])]
+    compare("Challenges to 1M records of 100 columns (at most 3 x, and under 1.5 GB)", sides, 3)
+    script = "from faircube.engine import limits; limits.CHALLENGED_HEADLINES = 0; "
+    script += "from faircube.cli.main import run; run()"
+    sides = [
+        Side("with no challenge", [sys.executable, "-c", script, "discover", *given]),
+        Side("discover", [FAIRCUBE, "discover", *given]),
+    ]
+    compare("The same in a search (at most 1.25 x)", sides, 3)
+
+
+@benchmark
 def regression_tall() -> None:
     compare("The same on 10M", [controlled("faircube measure", 10, CONTROLS)], 1)
 

@@ -127,6 +127,26 @@ def test_a_refined_search(engine, file, options):
     )
     assert found.findings.filter("headline", pl.col("context").str.contains('"age" > 6')).height
     assert_frame_equal(found.findings, local.findings, rel_tol=1e-6)
+    assert_frame_equal(found.tables["challenges"], local.tables["challenges"], rel_tol=1e-6)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"control": "rooms", "cluster": "age"},
+        {"adverse": None, "outcome": "chance", "worse": "lower", "weight": "n"},
+    ],
+    ids=["decision", "amount"],
+)
+def test_challenges(engine, file, options):
+    options = {**ROLES, "protected": "sex=F", "challenge": ["all", ODD, "day"], **options}
+    found, local = (
+        faircube.measure(engine[0], **engine[1], **options),
+        faircube.measure(file, **options),
+    )
+    assert local.tables["challenges"].height > 1 and found.notes == local.notes
+    assert_frame_equal(found.tables["challenges"], local.tables["challenges"], rel_tol=1e-6)
 
 
 def test_measure_with_sql_that_engines_read_differently(engine, file):

@@ -54,7 +54,9 @@ def test_it_verifies(case):
         "regression",
         "compared",
     )
-    assert set(result.findings["kind"]) == ({"method"} if is_rejudged else set())
+    # The gap that could have been seen now allows for more, and a probe asks about drivers too.
+    is_known = pl.col("column").eq_missing("detectable_gap") | (pl.col("what") == "figures.calls")
+    assert set(result.findings.filter(~is_known)["kind"]) == ({"method"} if is_rejudged else set())
     assert result.figures["verified"]
 
 

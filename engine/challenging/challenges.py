@@ -62,6 +62,14 @@ class Challenger:
         self._is_textbook = question.controls.method == "linear"
         columns = self._records.schema.columns
         self._controls = [columns[name] for name in (*question.controls.names, *held)]
+        # A test allows for the values that its reference was picked from, as the finding's did.
+        self._choices = {
+            part.sql: max(len(each.parts) - 1, 1)
+            if question.is_best
+            else each.chosen.get(at, (0, 1))[1]
+            for each in self._records.partitions
+            for at, part in enumerate(each.parts)
+        }
 
     def table(self, targets: Sequence[Target], *, is_asked: bool) -> pl.DataFrame:
         """Refit the columns that --challenge names, or else the likeliest few of all."""
@@ -144,11 +152,12 @@ class Challenger:
         )
         fit, level = analysis.finding, question.judging.level
         n1, before = np.array([[each.n1, each.gap] for each in targets]).T
+        choices = np.array([self._choices.get(each.protected, 1) for each in targets])
         gap = coefficient = fit.effects.coefficient
         if rows.is_logistic:
             gap = fit.effects.rates(fit.compared1, fit.compared).estimate("slift_d")
         value, lower, upper = gap.figures(level)
-        is_shown = (coefficient.two_sided <= 1 - level) & (value * before > 0)
+        is_shown = (choices * coefficient.two_sided <= 1 - level) & (value * before > 0)
         table = {
             **{"id": [each.id for each in targets], "column": column.name},
             **{"gap": value, "lower": lower, "upper": upper},

@@ -166,8 +166,8 @@ def _rise_past(whole: ContingencyTables, question: Question, parts: Floats, z: f
     tables = ContingencyTables(a1=n1, n1=n1, a2=np.rint(rate * n2), n2=n2)
     tables = replace(tables, a1=np.rint(n1 * (rate + np.tile(rises, len(parts)))))
     p = weigh(question.criteria, CandidateReferences.single(tables), 0, "wald").p_value
-    is_past = (-ndtri(p) >= z).reshape(len(parts), -1)
-    return np.where(is_past.any(axis=1), rises[is_past.argmax(axis=1)], np.nan)
+    reached = np.maximum.accumulate(-ndtri(p.clip(1e-300, 0.5)).reshape(len(parts), -1), axis=1)
+    return np.array([np.interp(z, each, rises, right=np.nan) for each in reached])
 
 
 def targets_of(rows: pl.DataFrame, level: float) -> list[Target]:
@@ -179,6 +179,7 @@ def targets_of(rows: pl.DataFrame, level: float) -> list[Target]:
         *("id", "protected", "reference", "context", "n1", "n2"),
         gap=gap,
         effect=gap if judged.is_amount else np.log(odds),
+        z=-ndtri(p / 2),
         is_significant=p <= 1 - level,
         stratum=pl.coalesce(pl.col("^held_sql$"), pl.lit("0")),
         strata=pl.coalesce(pl.col("^held_strata$"), 1),

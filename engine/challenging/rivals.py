@@ -24,6 +24,8 @@ from faircube.sql.regression import double
 from faircube.sql.value_counts import stacked_sql
 
 _ON_A_SIDE, _LEAST_ON_A_SIDE = 20_000, 4_000
+# A gap that keeps this z-score is in no danger from a wider interval alone.
+_SAFE_Z = 4
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ def rivals_of(
     controls: Sequence[Control],
     columns: Sequence[Column],
 ) -> Rivals:
-    """A score is about the share of a gap's z-score that the column would take away."""
+    """A score is about the share that a column would take of a gap, or of a weak one's z-score."""
     records, kept = _sampled(records, targets, len(columns))
     binner, most = records.binner, limits.CODES
     binner.count(columns, 1, most)
@@ -138,6 +140,8 @@ def _scores(
     moved = moved / (1 - of_group) * (1 - divide(chance, of_outcome)).clip(0)
     share = divide(moved, np.array([[each.effect] for each in targets]))
     taken = 1 - (1 - share) * np.sqrt(1 - (of_group - chance).clip(0))
+    is_safe = np.array([[each.z] for each in targets]) * (1 - taken) > _SAFE_Z
+    taken = np.where(is_safe, share, taken)
     scores = np.where([[each.is_significant] for each in targets], taken, np.abs(share))
     # Rounded, so that the order in which rows were added up never breaks a tie.
     return np.asarray(np.nan_to_num(scores, posinf=0, neginf=0).round(5))

@@ -23,6 +23,7 @@ class Target:
 
     Attributes:
         effect: Its gap on a regression's scale: the log odds ratio, for a decision.
+        z: How many standard errors its gap is from 0.
         stratum, strata: Over the records, what a search held constant in it; and its levels.
     """
 
@@ -34,6 +35,7 @@ class Target:
     n2: float
     gap: float
     effect: float
+    z: float
     is_significant: bool
     stratum: str = "0"
     strata: int = 1

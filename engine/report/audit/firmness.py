@@ -5,7 +5,7 @@ import math
 from faircube.engine.report.audit.narrator import Narrator
 from faircube.engine.report.blocks import Block, Table
 from faircube.engine.report.wording import enumerated, percent, ratio
-from faircube.engine.result.finding import Challenge, Finding
+from faircube.engine.result.finding import Challenge, Figure, Finding
 
 # A column that takes this share of a gap takes much of it.
 _MUCH = 0.25
@@ -30,12 +30,19 @@ def _gap(narrator: Narrator, finding: Finding, each: Challenge) -> str:
     return narrator.estimate(finding, each.size, "" if narrator.about.outcome else " points")
 
 
+def _is_clear(gap: Figure) -> bool:
+    return gap.lower > 0 or gap.upper < 0
+
+
 def _challenged(narrator: Narrator, finding: Finding) -> str | None:
     if not finding.challenges:
         return None
     named, alpha = narrator.labels.column, 1 - narrator.judging.level
     if not finding.final.p <= alpha:
-        shown = [x for x in finding.challenges if x.size.lower > 0 or x.size.upper < 0]
+        # Its p-value allows for the choice of a reference, and these intervals do not.
+        if _is_clear(finding.final.gap):
+            return None
+        shown = [x for x in finding.challenges if _is_clear(x.size)]
         if not shown:
             return "With any one of the columns tried held constant too, still no gap is shown."
         gaps = (f"{named(x.column)}, {_gap(narrator, finding, x)}" for x in shown)
@@ -50,7 +57,7 @@ def _challenged(narrator: Narrator, finding: Finding) -> str | None:
 
     def effect(each: Challenge) -> str:
         said = f"{named(each.column)} leaves {_gap(narrator, finding, each)}"
-        if each.explained > 1 and not each.size.lower < 0 < each.size.upper:
+        if each.explained > 1 and _is_clear(each.size):
             return f"{said}, the other way"
         share = f", {each.explained:.0%} less" if _MUCH <= each.explained <= 1 else ""
         return f"{said}{share}{'' if each.survives else ', no longer significant'}"
