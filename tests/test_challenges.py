@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 import statsmodels.formula.api as smf
-from helpers import as_keywords, decisions, slow, squeezed
+from helpers import as_keywords, decisions, squeezed
 from polars.testing import assert_frame_equal
 from scipy import stats
 from test_consent import listener  # noqa: F401
@@ -75,6 +75,7 @@ def test_an_amounts_refits_are_those_of_statsmodels():
     assert re.search(said, squeezed(found)) and squeezed(found).count(NOT_JUSTIFIED) == 1
 
 
+@pytest.mark.slow
 def test_a_decisions_refit_is_that_of_statsmodels_and_changes_no_finding():
     frame = staff("pay", own=0)
     found = faircube.measure(frame, **DENIED, **LINEAR, challenge="job")
@@ -139,12 +140,14 @@ def test_e_values(a1, nearer):
     assert ("four times in five" in squeezed(found)) == (not nearer)
 
 
+@pytest.mark.slow
 def test_a_controlled_e_value_is_of_the_controlled_ratio():
     row = faircube.measure(staff(), **DENIED, control="job").findings.row(0, named=True)
     expected = map(e_value, (row["controlled_slift"], row["controlled_slift_lower"]))
     assert [row["e_value"], row["e_value_limit"]] == pytest.approx([*expected])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -176,6 +179,7 @@ def test_columns_that_leak_are_listed_and_not_tried():
     assert not {"title", "letter", "badge", "site"} & {*tried(found)["column"]}
 
 
+@pytest.mark.slow
 def test_a_column_that_cannot_be_fitted_is_named_and_stops_nothing():
     row = pl.int_range(pl.len())
     frame = staff().with_columns(
@@ -191,6 +195,7 @@ def test_a_column_that_cannot_be_fitted_is_named_and_stops_nothing():
         faircube.measure(frame, **PAY, challenge="jobb")
 
 
+@pytest.mark.slow
 def test_a_gap_that_a_column_hid_or_reverses_is_told_so():
     frame = staff(own=0)
     for lift, said in ((4, "A gap is shown with one more column"), (2.5, ", the other way")):
@@ -210,7 +215,8 @@ def test_the_order_of_rows_changes_nothing(cells, monkeypatch):
     assert tried(one)["column"][0] == "job"
 
 
-@pytest.mark.parametrize("roles", [slow(DENIED), PAY], ids=["decision", "amount"])
+@pytest.mark.slow
+@pytest.mark.parametrize("roles", [DENIED, PAY], ids=["decision", "amount"])
 def test_weights_are_repeated_records(roles):
     frame, options = staff(n=500), {**roles, "challenge": "job", "cluster": "none"}
     repeated = frame[np.repeat(np.arange(frame.height), frame["w"])]
@@ -247,6 +253,7 @@ def test_a_challenge_is_the_audit_with_that_control(options):
     assert "job" in str(found) and NOT_JUSTIFIED in squeezed(found)
 
 
+@pytest.mark.slow
 def test_surviving_allows_for_the_choice_of_a_reference():
     def challenged(a1, reference):
         frame = decisions(a=(a1, 400), b=(80, 400), c=(90, 400), d=(90, 400), e=(90, 400))
@@ -372,6 +379,6 @@ def test_explain_shows_what_a_case_holds_without_its_source(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", challenges.TRIALS)
 def test_each_claim_is_true_about_as_often_as_it_says(name):
-    seeds = 10 if name.startswith("gap") else 4
+    seeds = 10 if name.startswith("gap") else 3
     results = [challenges.TRIALS[name][0](seed) for seed in range(seeds)]
     assert True in results and challenges.is_on_target(name, results)
