@@ -59,3 +59,5 @@ CHALLENGES = 5
 CHALLENGED_HEADLINES = 20
 # Past so many records times columns, rivals are ranked on a sample.
 RANKED_CELLS = 3_000_000
+# A market with fewer peers shows too little of how lenders differ.
+FEWEST_PEERS = 5

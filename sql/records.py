@@ -141,3 +141,30 @@ def cells_sql(relation: str, columns: Sequence[str]) -> str:
     listed, sizes = ", ".join(columns), ", ".join(f"COUNT(DISTINCT {x})" for x in columns)
     cells = f"(SELECT {listed}, COUNT(*) AS n_in_cell FROM {relation} GROUP BY {listed}) AS cells"
     return f"SELECT COUNT(*), MAX(n_in_cell), {sizes} FROM {cells}"
+
+
+def bisg_sql(scan: str, lookups: Mapping[str, str], names: Sequence[str], matched: str) -> str:
+    """The rows with each group's chance, by Bayes' rule. Either lookup alone will do.
+
+    The first has P(group | surname) as s0 and on. The second has P(area | group) as g0, and
+    P(group | area) as a0. Each is joined on the SQL that it is given with.
+    """
+    keyed = ", ".join(f"{key} AS faircube_key{at}" for at, key in enumerate(lookups.values()))
+    joins = (
+        f"LEFT JOIN {table} AS {alias} ON own.faircube_key{at} = {alias}.typed"
+        for at, (table, alias) in enumerate(zip(lookups, "sg", strict=True))
+    )
+    whole = f"NULLIF({' + '.join(f's.s{at} * g.g{at}' for at in range(len(names)))}, 0)"
+    surname = f"({' + '.join(f's.s{at}' for at in range(len(names)))})"
+    chances = [
+        f"COALESCE(s.s{at} * g.g{at} / {whole}, s.s{at} / {surname}, g.a{at}) AS {name}"
+        for at, name in enumerate(names)
+    ]
+    how = (
+        f"CASE WHEN {whole} > 0 THEN 'both' WHEN s.typed IS NOT NULL THEN 'surname' "
+        f"WHEN g.typed IS NOT NULL THEN 'area' ELSE 'neither' END AS {matched}"
+    )
+    return (
+        f"SELECT own.* EXCLUDE (faircube_key0, faircube_key1), {', '.join(chances)}, {how} "
+        f"FROM (SELECT *, {keyed} FROM ({scan})) AS own {' '.join(joins)}"
+    )

@@ -24,7 +24,8 @@ _COUNTS = ("count", "n")
 _ROUNDING = 0.02
 
 
-def of_file(records: Records, contexts: Contexts, path: str) -> Benchmark:
+def of_file(records: Records, contexts: Contexts, path: str, worth: float) -> Benchmark:
+    """Each of the file's counted records is taken as `worth` of the records' own units."""
     frame, table = read_side_table(records.db.local, path)
     amount, is_share = _amounts(frame, table, records)
     grouped = list(dict.fromkeys(c for each in records.attributes for c in each.columns))
@@ -52,7 +53,7 @@ def of_file(records: Records, contexts: Contexts, path: str) -> Benchmark:
     codings = dict(zip(names, parts, strict=True)) | {f"by{k}": x.items for k, x in by.items()}
     codes = (f"{quoting.first_match(x.sql for x in each)} AS {k}" for k, each in codings.items())
     rows = records.db.local.frame(f'SELECT {", ".join(codes)} FROM {typed} ORDER BY "#"')
-    rows = rows.cast(pl.Int64).with_columns(amount=amount)
+    rows = rows.cast(pl.Int64).with_columns(amount=amount if is_share else amount * worth)
     strata = [f"by{at}" for at in by]
     if is_share:
         _check_shares(rows, pl.DataFrame(_as_text(theirs)), strata, records)

@@ -11,6 +11,7 @@ from faircube.engine import limits
 from faircube.engine.audit.columns import identify, spread_over, verdicts_of
 from faircube.engine.audit.judge import Allowance, Tests, judge
 from faircube.engine.audit.unclustered import with_repeats
+from faircube.engine.benchmarking.spread import against_spread
 from faircube.engine.benchmarking.tallies import Benchmark, part_names, tallied
 from faircube.engine.counting.contexts import Counts
 from faircube.engine.errors import InputError
@@ -44,12 +45,17 @@ class Shortfalls:
     harm: int
     design_effect: float
 
-    def findings(self) -> pl.DataFrame:
-        """Also `among`: the SQL of the records that a row counts, within its context."""
-        rows = pl.concat(self._counted()).unique(
+    def findings(self) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+        """Give the findings, and the figures of any lenders that are their peers.
+
+        `among` is the SQL of the records that a row counts, within its context.
+        """
+        counted, lenders = zip(*self._counted(), strict=True)
+        rows = pl.concat(counted).unique(
             ["protected", "context"], keep="first", maintain_order=True
         )
-        if rows["share"].is_null().all():
+        has_lenders, peers = self.benchmark.basis == "lenders", None
+        if rows["share"].is_null().all() and not has_lenders:
             raise InputError(
                 "--benchmark has a share for none of the groups and strata of these records. Check "
                 "that both spell them alike."
@@ -58,18 +64,35 @@ class Shortfalls:
         overall, strata = (self._tested(rows.filter(x)) for x in (is_whole, ~is_whole))
         if self.benchmark.is_stratified:
             overall = self._summed(overall, strata)
-        frame = pl.concat(map(self._judged, (overall, strata)), how="diagonal_relaxed")
+        frame = pl.concat([overall, strata], how="diagonal_relaxed")
+        if has_lenders:
+            frame, peers = against_spread(
+                frame,
+                pl.concat(lenders).unique(["protected", "context", "lender"]),
+                self.harm,
+                is_stratified=self.benchmark.is_stratified,
+            )
+        families = (self._judged(frame.filter(x)) for x in (is_whole, ~is_whole))
+        frame = pl.concat(families, how="diagonal_relaxed")
         frame = frame.sort("context", "rank", "p_exact", "protected", nulls_last=True)
         contexts, places = self.counts.contexts, frame["context"].to_numpy()
         frame = frame.with_columns(
+            place="context",
             context=contexts.predicates(places),
             context_words=contexts.words(places),
             depth=pl.Series(contexts.depth[places], dtype=pl.Int64),
         ).cast(dict.fromkeys(("observed", "n", "peers_observed", "peers"), pl.Int64))
-        return frame.with_columns(id=identify(frame["protected", "context"], self.records.db))
+        frame = frame.with_columns(id=identify(frame["protected", "context"], self.records.db))
+        if peers is not None:
+            peers = frame.select("id", "protected", context="place").join(
+                peers, ["protected", "context"]
+            )
+            peers = peers.drop("protected", "context").cast({"observed": pl.Int64, "n": pl.Int64})
+            peers = peers.sort("id", "ratio", "lender")
+        return frame, peers
 
-    def _counted(self) -> Iterator[pl.DataFrame]:
-        """For each protected column and each crossing: a row for every group and context."""
+    def _counted(self) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+        """For each protected column and crossing: a row for every group and context, and lender."""
         ours, benchmark = tallied(self.records, self.counts, of_peers=False), self.benchmark
         for chosen in crossings(self.records.attributes, self.depth):
             keys = [part_names(self.records)[at] for at in chosen]
@@ -97,7 +120,12 @@ class Shortfalls:
                 count = pl.when(pl.col("peers") > 0).then(pl.col("peers_observed").fill_null(0))
                 rows = rows.with_columns(peers_observed=count, share=count / pl.col("peers"))
             rows = rows.with_columns(pl.col("observed").fill_null(0), among="known")
-            yield rows.drop(keys).sort("context", "protected")
+            each = pl.DataFrame()
+            if benchmark.basis == "lenders":
+                each = _total(theirs, ["context", "lender"], "n").join(groups, how="cross")
+                on = [*within, "lender"]
+                each = each.join(_total(theirs, on, "observed"), on, "left").drop(keys).fill_null(0)
+            yield rows.drop(keys).sort("context", "protected"), each
 
     def _groups(self, parts: pl.DataFrame, chosen: list[int]) -> pl.DataFrame:
         """Those that either side has. A condition has one group, which is its first part."""
@@ -170,6 +198,11 @@ class Shortfalls:
             # A sample has no exact test, and is worth so many fewer independent records.
             effect, sampled, variance = 1, effect, variance * effect
             at_most, at_least = ndtr(np.array([[1], [-1]]) * divide(score, np.sqrt(variance)))
+        p_exact = at_least if self.harm > 0 else at_most
+        if "peers_at_most" in rows:
+            at_most, at_least = np.maximum(
+                [at_most, at_least], rows["peers_at_most", "peers_at_least"].to_numpy().T
+            )
         against, towards = (at_least, at_most) if self.harm > 0 else (at_most, at_least)
         p_gap = np.minimum(2 * np.minimum(at_most, at_least), 1)
         # Strata of unlike sizes can turn a sum's test against its plain shortfall.
@@ -195,7 +228,7 @@ class Shortfalls:
         columns = {
             **{"share": observed / n, "lower": lower, "upper": upper, "benchmark": expected / n},
             **{"shortfall": expected - observed, "ratio": divide(observed, expected)},
-            **{"z": divide(score, np.sqrt(variance)), "p_exact": against, "p_gap": p_gap},
+            **{"z": divide(score, np.sqrt(variance)), "p_exact": p_exact, "p_gap": p_gap},
         }
         rows = rows.with_columns(pl.DataFrame(columns, nan_to_null=True))
         return rows.hstack(spread_over(verdicts, is_judged))

@@ -17,12 +17,13 @@ class Benchmark:
 
     Attributes:
         basis: Whether the amounts are known shares, a file's counts, or the source's own peers.
+            Peers that are "lenders" are told apart by a column `lender`.
         parts: Each attribute's, with any that only the benchmark has.
         is_stratified: It differs by stratum, so the whole is judged by the sum of the strata.
     """
 
     rows: pl.DataFrame
-    basis: Literal["shares", "counts", "peers"]
+    basis: Literal["shares", "counts", "peers", "lenders"]
     parts: list[list[Predicate]]
     is_stratified: bool
 

@@ -96,9 +96,10 @@ def question(manifest: Manifest) -> dict[str, Any]:
         "stages": _stages(settings.get("stages")),
         "benchmark": _benchmark(settings),
         # The overall benchmark is a sum over the strata.
-        "by": _entries(settings.get("by") or []) if settings.get("benchmark") else None,
+        "by": _entries(settings.get("by") or []) if manifest.variant == "benchmark" else None,
         "probability": sorted(
-            re.sub(r"\s*=\s*", "=", x.strip()) for x in settings.get("probability") or []
+            re.sub(r"\s*=\s*", "=", x.strip())
+            for x in settings.get("probability") or settings.get("bisg") or []
         ),
         "protected": _entries(settings.get("protected") or []),
         "reference": chosen.references(settings.get("reference") or []),
@@ -126,6 +127,8 @@ def _benchmark(settings: dict[str, Any]) -> str | None:
     """Its kind. Its figures may differ between periods."""
     kinds = {"shares": "a known share", "counts": "a file of counts"}
     given = settings.get("benchmark")
+    if lender := settings.get("peers_of"):
+        return f"the peers of {lender}, at {settings['peer_volume']} percent of its volume"
     return given and kinds.get(settings["basis"], f"the peers where {given}")
 
 

@@ -18,6 +18,7 @@ from faircube.engine.counting.contexts import Contexts
 from faircube.engine.counting.strata import count_planned, reported_apart, stratum_sql
 from faircube.engine.errors import InputError, NothingToCompare
 from faircube.engine.progress import Progress
+from faircube.engine.records import bisg
 from faircube.engine.records.amount import amount_of
 from faircube.engine.records.bases import check_amount
 from faircube.engine.records.decision import decision_of
@@ -54,7 +55,14 @@ def run(settings: Settings, progress: Progress) -> ResultData:
     criteria, roles = criteria_of(settings), settings.roles
     with open_schema(settings, progress, narrow=True, in_order=True) as schema:
         population = Population.of(schema, settings)
-        probabilities = Probabilities.read(schema, settings.knowledge.probability, roles.reference)
+        entries, reference = settings.knowledge.probability, roles.reference
+        if settings.knowledge.bisg:
+            bisg.tell_of_matches(population)
+            entries = tuple(map("=".join, bisg.GROUPS.items()))
+            reference = ("White",) if reference == ("auto",) else reference
+            if reference[0].title() not in bisg.GROUPS:
+                raise InputError(f"With --bisg, --reference is one of {', '.join(bisg.GROUPS)}.")
+        probabilities = Probabilities.read(schema, entries, reference)
         probabilities = probabilities.checked(population)
         decision, amount = decision_of(roles, schema), amount_of(settings, schema)
         known = {"unknown_share": probabilities.known}

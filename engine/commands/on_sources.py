@@ -39,6 +39,7 @@ _VERDICTS = (*_SAVING, "top", "fail_on")
     "measure",
     "loans.csv --adverse deny=yes --protected race",
     *(*_AUDIT, "stages", "withdrew", "benchmark", "probability", "challenge", "ignore"),
+    *("peers_of", "peer_volume", "bisg", "bisg_tables"),
     *("show", *_VERDICTS, *_RUNNING),
     defaults={"min_group": 5},
 )

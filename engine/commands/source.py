@@ -68,13 +68,17 @@ def open_schema(
     """The source with its derived columns, and the output of any --model."""
     with open_table(settings, progress, narrow=narrow, in_order=in_order) as (db, table):
         schema, define = Schema(db, table), settings.source.define
-        if settings.modelling.model is None:
-            yield derive(schema, define)
-            return
-        from faircube.engine.models.predictions import add_prediction
+        predict = None
+        if settings.modelling.model is not None:
+            from faircube.engine.models.predictions import add_prediction
 
-        predict = partial(add_prediction, settings=settings, progress=progress)
-        yield derive(schema, define, predict, settings.modelling.model_column)
+            predict = partial(add_prediction, settings=settings, progress=progress)
+        derive(schema, define, predict, settings.modelling.model_column)
+        if settings.knowledge.bisg:
+            from faircube.engine.records.bisg import add_bisg
+
+            add_bisg(schema, settings.knowledge)
+        yield schema
 
 
 @contextmanager

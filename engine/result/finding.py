@@ -127,6 +127,8 @@ class Presence:
     p_exact: float
     among: str
     left_out: int
+    peer_lenders: int | None
+    peer_rank: int | None
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,8 @@ from faircube.engine.settings import model_options, options
 from faircube.engine.settings.declaration import Declaration
 
 VARIANTS = ("stages", "benchmark", "probability")
+# An option that works out what another is given, and otherwise counts as that one.
+STAND_INS = {"benchmark": "peers_of", "probability": "bisg"}
 # In the order of --help.
 SECTIONS = (
     *(
@@ -55,5 +57,7 @@ def flag_of(option: str) -> str:
 
 def variant_of(command: str, settings: Mapping[str, Any]) -> str | None:
     """The option that makes `measure` another kind of audit, if one is set."""
-    given = (name for name in VARIANTS if settings.get(name))
+    given = (
+        name for name in VARIANTS if settings.get(name) or settings.get(STAND_INS.get(name, name))
+    )
     return next(given, None) if command == "measure" else None

@@ -167,6 +167,16 @@ class Roles:
         "the rows of peers.",
         see="measure.md#benchmarks",
     )
+    peers_of: str | None = option(
+        None,
+        parsers.text,
+        "COLUMN=VALUE",
+        "Set one lender's share of a group beside those of lenders of its size, in each --by.",
+        see="measure.md#a-lender-and-its-peers",
+    )
+    peer_volume: str = option(
+        "50,200", parsers.span, "LEAST,MOST", "A peer's volume, in percent of the lender's."
+    )
     exposure: str | None = option(
         None,
         parsers.text,
@@ -345,6 +355,16 @@ class Knowledge:
     )
     probability: tuple[str, ...] = option(
         (), parsers.assignments, "GROUP=COLUMN", "Each record's chance of being in a group."
+    )
+    bisg: tuple[str, ...] = option(
+        (),
+        parsers.bisg,
+        "surname=COLUMN,zip=COLUMN",
+        "Estimate each record's race from its surname, and its US zip or tract.",
+        see="measure.md#bisg",
+    )
+    bisg_tables: str | None = option(
+        None, parsers.path, "DIR", "Census tables for --bisg, in place of those of 2010."
     )
     assume_shares: bool = option(
         False, parsers.flag, "", "Take shares to hold in every context, and search them all."

@@ -9,6 +9,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from numbers import Real
 from typing import Any
 
@@ -180,6 +181,25 @@ def named_texts(*names: str) -> Callable[[object], tuple[str, ...]]:
         return pairs
 
     return parse
+
+
+def span(value: object) -> str:
+    """Two percentages with 100 between them."""
+    ends = value if isinstance(value, (list, tuple)) else str(value).replace("%", "").split(",")
+    with suppress(ValueError, TypeError):
+        least, most = map(float, ends)
+        if 0 <= least <= 100 <= most < 1e9:
+            return f"{least:g},{most:g}"
+    raise ValueError("two percentages with 100 between them, such as 50,200")
+
+
+def bisg(value: object) -> tuple[str, ...]:
+    pairs = assignments(value)
+    pairs = assignments([x for pair in pairs for x in re.split(r",\s*(?=\w+\s*=)", pair)])
+    named = sorted((x.strip().lower(), y.strip()) for x, _, y in (x.partition("=") for x in pairs))
+    if named and [x for x, _ in named] not in (["surname", "zip"], ["surname", "tract"]):
+        raise ValueError("written surname=COLUMN,zip=COLUMN or surname=COLUMN,tract=COLUMN")
+    return tuple(map("=".join, named))
 
 
 def benchmark(value: object) -> str:

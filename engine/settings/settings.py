@@ -12,7 +12,7 @@ from faircube.engine import limits
 from faircube.engine.errors import InputError, nearest
 from faircube.engine.files import expanded
 from faircube.engine.settings import options
-from faircube.engine.settings.catalogue import Option, flag_of
+from faircube.engine.settings.catalogue import STAND_INS, Option, flag_of
 from faircube.engine.settings.chosen import NO_CLUSTER, Chosen
 from faircube.engine.settings.consent import check_consent
 from faircube.engine.settings.entries import check_each_once, label_parts
@@ -328,12 +328,14 @@ def _beside(
     stored: dict[str, Any], given: dict[str, Any], accepted: Mapping[str, Option]
 ) -> dict[str, Any]:
     """A file's options, less any that ask another kind of question than the user's."""
-    replaced = {name for each in given for name in _REPLACES.get(each, ())}
+    asked = {*given, *(x for x, stand_in in STAND_INS.items() if stand_in in given)}
+    replaced = {name for each in asked for name in _REPLACES.get(each, ())}
     # In `indirect` the two kinds of group go together, and in `measure` they do not.
-    if "stages" in accepted and "probability" in given:
+    if "stages" in accepted and "probability" in asked:
         replaced |= {"protected", "reference"}
     elif "stages" in accepted and "protected" in stored | given:
         replaced.add("probability")
+    replaced |= {STAND_INS[x] for x in replaced & STAND_INS.keys()}
     kept = {name: value for name, value in stored.items() if name not in replaced}
     if "label" in kept and _DECISION & (replaced | given.keys()):
         # The file's words for its own decision would misname the user's.

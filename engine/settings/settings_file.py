@@ -24,7 +24,7 @@ VERSION, REVIEW_VERSION = 1, 2
 _PRESETS = Path(__file__).parent.parent / "data"
 DEMO_REVIEW = _PRESETS / "demo_review.toml"
 _WRITTEN = ("output", "save", "save_records")
-_READ = ("background", "shares", "labelled", "test", "baseline")
+_READ = ("background", "shares", "labelled", "test", "baseline", "bisg_tables")
 _PATHS = ("source", *_WRITTEN, *_READ)
 # In a review these are of the whole, and not of any one audit.
 OF_A_REVIEW = (*_WRITTEN, "format", "fail_on")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from faircube.engine.measures import MEASURES, Measure
+from faircube.engine.settings.catalogue import STAND_INS
 from faircube.engine.settings.model_specs import kind_of_model, mentions, probability_column
 from faircube.engine.settings.settings import Settings
 
@@ -20,7 +21,10 @@ class AuditSpec:
     file_format: str | None = None
 
     def has(self, *options: str) -> bool:
-        """Is any of these set to other than its default?"""
+        """Is any of these, or its stand-in, set to other than its default?"""
+        return self.has_own(*options, *(STAND_INS.get(x, x) for x in options))
+
+    def has_own(self, *options: str) -> bool:
         accepted = self.settings.accepted
         pairs = ((self.settings.value(x), accepted[x].default) for x in options if x in accepted)
         # A model or a frame may have no plain way to be compared with None.
@@ -31,7 +35,7 @@ class AuditSpec:
 
     def text(self, options: str) -> str:
         """Join the values of these options."""
-        given = (self.settings.value(x) for x in options.split() if self.has(x))
+        given = (self.settings.value(x) for x in options.split() if self.has_own(x))
         return " ".join(" ".join(x) if isinstance(x, tuple) else str(x) for x in given)
 
     def may_name(self, column: str, options: str) -> bool:

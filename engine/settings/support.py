@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from faircube.engine.errors import InputError
-from faircube.engine.settings.catalogue import OPTIONS, flag_of
+from faircube.engine.settings.catalogue import OPTIONS, STAND_INS, flag_of
 from faircube.engine.settings.chosen import NO_CLUSTER
 from faircube.engine.settings.options import Source
 from faircube.engine.settings.settings import Settings
@@ -62,6 +62,10 @@ REFUSED = (
         "A pay return makes no test. Use --fail-on flagged.",
     ),
     _without("outcome", "exposure", "--exposure puts a cost on an amount. Name it with --outcome."),
+    Rule("peers_of", lambda x: x.has_own("benchmark"), "Give --peers-of or --benchmark, not both."),
+    Rule("bisg", lambda x: x.has_own("probability"), "Give --bisg or --probability, not both."),
+    _without("peers_of", "peer_volume", "--peer-volume picks the peers of --peers-of. Add that."),
+    _without("bisg", "bisg_tables", "--bisg-tables is for --bisg. Add that."),
     _without("remedy", "budget", "--budget limits a --remedy. Add that."),
     _beside("probability", "exposure", "Nobody is known to be in the group, so there is no cost."),
     _without(
@@ -297,7 +301,7 @@ _ASKING = "model_inputs model_frame model_protocol model_timeout"
 _ON_CASES = ("explain", "query", "verify")
 _COLUMNS = "protected reference control by"
 _OF_RECORDS = (
-    f"{_COLUMNS} adverse favourable outcome stages withdrew benchmark score truth "
+    f"{_COLUMNS} adverse favourable outcome stages withdrew benchmark peers_of bisg score truth "
     "where define sex race weight cluster"
 )
 # One audit.toml serves many commands, so these get a note and are not refused.
@@ -407,7 +411,11 @@ def check_support(settings: Settings) -> list[str]:
     words["decision"] = f"--favourable {label}=1" if spec.has("model") else "--adverse deny=yes"
     for rule in REFUSED:
         for name in rule.broken(spec):
-            raise InputError(rule.reason.format(flag=flag_of(name), **words))
+            said = rule.reason.format(flag=flag_of(name), **words)
+            for option, stand_in in STAND_INS.items():
+                if spec.has(stand_in) and not spec.has_own(option):
+                    said = said.replace(flag_of(option), flag_of(stand_in))
+            raise InputError(said)
     return idle_notes(spec, IDLE)
 
 

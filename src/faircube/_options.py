@@ -99,6 +99,10 @@ class Measure(TypedDict, total=False):
     probability: str | Sequence[str] | Mapping[str, Any] | None
     challenge: str | Sequence[str] | None
     ignore: str | Sequence[str] | None
+    peers_of: str | None
+    peer_volume: str | None
+    bisg: str | Sequence[str] | None
+    bisg_tables: str | PathLike[str] | None
     show: str | None
     save_records: str | PathLike[str] | None
     save: str | PathLike[str] | None

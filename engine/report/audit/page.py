@@ -7,6 +7,7 @@ from faircube.engine.report.audit import firmness, first_page, like_for_like, st
 from faircube.engine.report.audit.amounts import Amounts
 from faircube.engine.report.audit.cards import card_of
 from faircube.engine.report.audit.narrator import Narrator, strong
+from faircube.engine.report.audit.peers import AmongPeers
 from faircube.engine.report.audit.presence import Presence
 from faircube.engine.report.audit.probabilities import Probabilities
 from faircube.engine.report.audit.rates import Rates
@@ -30,9 +31,9 @@ _SAME = (
 
 def narrator_of(manifest: Manifest) -> Narrator:
     """Pick the words for an audit's kind of outcome."""
-    if manifest.settings.get("benchmark"):
-        return Presence(manifest)
-    if manifest.settings.get("probability"):
+    if manifest.variant == "benchmark":
+        return (AmongPeers if manifest.settings.get("peers_of") else Presence)(manifest)
+    if manifest.variant == "probability":
         return Probabilities(manifest)
     return Amounts(manifest) if manifest.about.outcome else Rates(manifest)
 

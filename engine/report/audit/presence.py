@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
+from faircube.engine.limits import FEWEST_PEERS
 from faircube.engine.report.audit import like_for_like
 from faircube.engine.report.audit.like_for_like import Lead
 from faircube.engine.report.audit.narrator import Narrator, series, strong
@@ -41,6 +42,8 @@ def counting_sql(finding: Finding, about: About, peers: str | None, weight: str 
 def why_unjudged(about: About, finding: Finding, least: int) -> str:
     why = f"too few records ({finding.sides[0].n:,}; --min-group is {least:,})"
     why = "it has no benchmark" if math.isnan(finding.presence.expected) else why
+    if (peers := finding.presence.peer_lenders) is not None and peers < FEWEST_PEERS:
+        why = f"it has {counted(peers, 'peer')}, and {FEWEST_PEERS} in one market are needed"
     if finding.caution:
         why = "allowing for repeated people or survey weights would change the verdict"
     where = "" if finding.is_overall else f", where {about.words(finding.context)}"
@@ -104,7 +107,7 @@ class Presence(Narrator):
     def recount(self, finding: Finding) -> str:
         of = self.manifest.recount
         assert of
-        peers = of.adverse if self.manifest.settings["basis"] == "peers" else None
+        peers = of.adverse if self.manifest.settings["basis"] in ("peers", "lenders") else None
         return counting_sql(finding, self.about, peers, of.weight)
 
     def who(self, finding: Finding) -> str:
