@@ -135,13 +135,9 @@ def test_a_gap_that_is_even_on_the_other_scale_is_not_said_to_differ(log):
     assert "gap differs" in squeezed(faircube.measure(uneven, **asked, by="job"))
 
 
-TOO_BOLD = pytest.mark.xfail(strict=True, reason="A wide context's error is taken too small.")
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("log", "control"),
-    [pytest.param(False, None, marks=TOO_BOLD), (False, "job"), (True, None), (True, "job")],
+    ("log", "control"), [(False, None), (False, "job"), (True, None), (True, "job")]
 )
 def test_a_gap_that_is_even_on_the_other_scale_has_no_headline(log, control):
     result = faircube.discover(one_gap_everywhere(not log), **PAY, log=log, control=control)

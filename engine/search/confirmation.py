@@ -47,7 +47,12 @@ def against_overall(tested: Assessment, overall: Assessment | None) -> Floats:
     whole = np.full((2, 2, len(comparisons.groups)), np.nan)
     whole[..., overall.comparisons.rows.group] = _harm(overall)
     (centre, error), (theirs, their_error) = _harm(tested), whole[..., comparisons.rows.group]
-    apart = np.sqrt(np.fmax(error**2 - their_error**2, error**2 * _LEAST_APART))
+    everyone = np.full(len(comparisons.groups), np.nan)
+    everyone[overall.comparisons.rows.group] = overall.comparisons.sizes.sum(axis=0)
+    part = comparisons.sizes.sum(axis=0) / everyone[comparisons.rows.group]
+    # The overall gap can be the less precise, where it pools unlike amounts.
+    pooled = error**2 * (1 - 2 * part) + their_error**2
+    apart = np.sqrt(np.fmax(np.fmax(error**2 - their_error**2, pooled), error**2 * _LEAST_APART))
     return np.asarray(np.fmin(*((centre - theirs) / apart)))
 
 
