@@ -48,7 +48,7 @@ def peers_in(
     rows = rows.cast({"stratum": pl.Int64, "n": pl.Float64}).join(places, on="stratum")
     own = pl.col("n").filter(pl.col("lender").is_null()).sum().over("context")
     volume = 100 * pl.col("n").sum().over("context", "lender")
-    rows = rows.filter(volume.is_between(*(x * own for x in volumes)), volume > 0, own > 0)
+    rows = rows.filter(volume.is_between(volumes[0] * own, volumes[1] * own), volume > 0, own > 0)
     rows = rows.drop_nulls("lender")
     markets = rows.group_by("context").agg(pl.col("lender").unique().sort())
     literals = {x: lender.literal(x) for x in rows["lender"].unique()}

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from scipy.special import stdtr, stdtrit
 
-from faircube.engine.challenging.firmness import POWER
 from faircube.engine.limits import FEWEST_PEERS
+from faircube.engine.stats.sensitivity import POWER
 
 _KEYS = ("protected", "context")
 _N, _K = pl.col("n"), pl.col("peer_lenders")
@@ -43,8 +43,8 @@ def against_spread(
         peers = pl.concat([whole, peers], how="diagonal_relaxed")
     ratio = (pl.col("observed") / pl.col("expected")).round(12)
     peers = peers.with_columns(ratio=ratio.fill_nan(None))
-    ranks = peers.join(rows.select(*_KEYS, own=ratio), _KEYS).group_by(_KEYS)
-    ranks = ranks.agg(peer_rank=1 + (harm * (pl.col("ratio") - pl.col("own")) > 0).sum())
+    beside = peers.join(rows.select(*_KEYS, own=ratio), _KEYS).group_by(_KEYS)
+    ranks = beside.agg(peer_rank=1 + (harm * (pl.col("ratio") - pl.col("own")) > 0).sum())
     tests = tests.select(*_KEYS, "peer_lenders", "apart", "error", "freedom").join(ranks, _KEYS)
     rows = rows.join(tests, _KEYS, "left", maintain_order="left")
     t, freedom = rows.select(pl.col("apart") / pl.col("error"), "freedom").cast(pl.Float64)
@@ -64,8 +64,10 @@ def _of_all(markets: pl.DataFrame, lenders: pl.DataFrame) -> pl.DataFrame:
     def in_pairs(x: pl.Expr) -> pl.Expr:
         return x.sum() ** 2 - (x**2).sum()
 
-    each = lenders.join(known, _KEYS).group_by("protected", "lender")
-    each = each.agg(seen=in_pairs(size * residual), most=in_pairs(size), weight=(size / _K).sum())
+    by_lender = lenders.join(known, _KEYS).group_by("protected", "lender")
+    each = by_lender.agg(
+        seen=in_pairs(size * residual), most=in_pairs(size), weight=(size / _K).sum()
+    )
     seen, most, weight = (pl.col(x) for x in ("seen", "most", "weight"))
     usual = seen.sum() / most.sum()
     # One standard error is added. With too few to tell by, the markets go wholly together.

@@ -36,7 +36,9 @@ def withheld(data: ResultData) -> ResultData:
         return data
     tables = {name: data.table(name) for name in data.tables}
     if manifest.command == "scorecard":
-        tables |= _of_scores(tables)
+        # Under survey weights, only so many are sure to be enough people.
+        heaviest = manifest.figures.get("heaviest_weight", 1)
+        tables |= _of_scores(tables, (FEWEST_PEOPLE - 1) * heaviest + 1)
     elif manifest.command == "paygap":
         tables["findings"] = small_categories.withheld(tables["findings"])
     elif manifest.command == "compare":
@@ -148,16 +150,14 @@ def _with_people(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _of_scores(tables: Tables) -> Tables:
+def _of_scores(tables: Tables, fewest: float) -> Tables:
     findings, key = tables["findings"], ["score", "protected"]
     sizes = findings.select(*key, size="n").unique(key)
     against = sizes.rename({"protected": "reference"})
     other = findings.join(against, ["score", "reference"], "left", maintain_order="left")["size"]
-    findings = _blanked(findings, _is_few("n"), cs.float() - cs.by_name("cutoff"))
-    findings = _blanked(
-        findings, other.fill_null(FEWEST_PEOPLE) < FEWEST_PEOPLE, cs.contains("auc_gap")
-    )
-    kept = {"findings": findings, "sweep": _thinned(tables["sweep"], sizes)}
+    findings = _blanked(findings, pl.col("n") < fewest, cs.float() - cs.by_name("cutoff"))
+    findings = _blanked(findings, other.fill_null(fewest) < fewest, cs.contains("auc_gap"))
+    kept = {"findings": findings, "sweep": _thinned(tables["sweep"], sizes, fewest)}
     if "calibration" in tables:
         low, high = pl.col("low"), pl.col("high")
         # The outermost edges are the scores of the one lowest and the one highest.
@@ -167,12 +167,12 @@ def _of_scores(tables: Tables) -> Tables:
                 low=pl.when((low > low.min().over("score")) | (low == high)).then(low),
                 high=pl.when((high < high.max().over("score")) | (low == high)).then(high),
             )
-            .filter(~_is_few("n"))
+            .filter(pl.col("n") >= fewest)
         )
     return kept
 
 
-def _thinned(sweep: pl.DataFrame, sizes: pl.DataFrame) -> pl.DataFrame:
+def _thinned(sweep: pl.DataFrame, sizes: pl.DataFrame, fewest: float) -> pl.DataFrame:
     """Keep a group's cut-offs only where enough of it lies between each two, and past the ends."""
     parts = []
     for rows in sweep.partition_by("score", maintain_order=True):
@@ -182,7 +182,7 @@ def _thinned(sweep: pl.DataFrame, sizes: pl.DataFrame) -> pl.DataFrame:
         selected = np.rint((rows["selection_rate"] * n).to_numpy()).reshape(shape)
         is_kept, last = np.zeros(selected.shape, dtype=bool), np.zeros(len(size))
         for cutoff, now in enumerate(selected.T):
-            is_kept[:, cutoff] = np.minimum(now - last, size - now) >= FEWEST_PEOPLE
+            is_kept[:, cutoff] = np.minimum(now - last, size - now) >= fewest
             last = np.where(is_kept[:, cutoff], now, last)
         parts.append(rows.filter(is_kept.ravel()))
     return pl.concat(parts)

@@ -72,6 +72,9 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         if truth:
             _check_truth(truth, every[0])
         found, figures = _tables(asked, every, cutoff)
+        if records.is_survey:
+            [(most,)] = schema.db.rows(f"SELECT MAX({records.weight_sql}) FROM {records.relation}")
+            figures["heaviest_weight"] = most / records.steps
         rows = found["findings"].with_columns(context=pl.lit("TRUE"))
         rows = rows.with_columns(id=identify(rows["protected", "reference", "score"], schema.db))
         hidden = ("side", "against", "versus", *_DETAILS)

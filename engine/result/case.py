@@ -37,7 +37,7 @@ MANIFEST = "manifest.json"
 TABLES = (
     *("findings", "partial", "classes", "contexts", "groups", "influence", "proxies", "audit"),
     *("sweep", "calibration", "parity", "candidates"),
-    *("shares", "drivers", "filing", *PARTS),
+    *("shares", "drivers", "filing", "peers", *PARTS),
 )
 # The settings that no option's parser checks.
 _DERIVED: dict[str, Any] = {
