@@ -14,6 +14,7 @@ from faircube.engine.settings.chosen import NO_CLUSTER, REFERENCE_WORDS, Chosen
 from faircube.engine.settings.parsers import join_row, split_row
 
 _AS_GIVEN = ("outcome", "log", "truth", "weight", "withdrew")
+_OF_RETURNS = ("rules", "outcome", "hours", "category", "full_pay", "weight")
 _CHOSEN = [each.name for each in fields(Chosen)]
 _JUDGING = ("level", "multiplicity", "interval")
 # These can move a count or a verdict, but leave the question as it was.
@@ -26,6 +27,11 @@ _TOLD = (
 def check_comparable(old: Case, new: Case) -> None:
     for case in (old, new):
         _check_usable(case)
+    if (old.manifest.command == "paygap") != (new.manifest.command == "paygap"):
+        raise InputError("A case of paygap can be compared only with another of paygap.")
+    if new.manifest.command == "paygap":
+        _check_returns(old, new)
+        return
     then, now = question(old.manifest), question(new.manifest)
     # A decision can be spelled in several ways, and the SQL that counted it settles that.
     if (old.recount.adverse, old.recount.kept) == (new.recount.adverse, new.recount.kept):
@@ -52,6 +58,18 @@ def check_comparable(old: Case, new: Case) -> None:
         )
 
 
+def _check_returns(old: Case, new: Case) -> None:
+    then, now = question(old.manifest), question(new.manifest)
+    before, after = _definitions(old.manifest), _definitions(new.manifest)
+    sides = {flag_of(name): (then[name], now[name]) for name in then}
+    sides |= {f"--define {x}": (before[x], after[x]) for x in before if x in after}
+    if told := [_difference(name, *pair) for name, pair in sides.items() if pair[0] != pair[1]]:
+        raise InputError(
+            f"{old.folder} and {new.folder} asked different questions: {'; '.join(told)}. "
+            "Run one of them again with the other's settings."
+        )
+
+
 def _aligning(then: dict[str, Any], now: dict[str, Any]) -> str:
     """Spell the options by which the new audit would take what the old one did."""
     before, after = ({x.partition("=")[0] for x in each["reference"]} for each in (then, now))
@@ -73,22 +91,25 @@ def _was_given(new: Case, then: dict[str, Any], now: dict[str, Any]) -> bool:
 
 def _check_usable(case: Case) -> None:
     manifest = case.manifest
-    if manifest.command not in ("measure", "discover"):
+    if manifest.command not in ("measure", "discover", "paygap"):
         raise InputError(
-            f"{case.folder} is a case of {manifest.command}. compare takes cases of measure and "
-            "discover."
+            f"{case.folder} is a case of {manifest.command}. compare takes cases of measure, "
+            "discover and paygap."
         )
     if edited := next(case.edits(), None):
         raise InputError(
             f"The case {case.folder} was changed after it was saved ({edited[0]}). Get a new copy."
         )
-    if not manifest.settings.get("level"):
+    if not manifest.settings.get("level") and manifest.command != "paygap":
         raise InputError(f"{case.folder} was run with --level 0, so it has no interval to compare.")
 
 
 def question(manifest: Manifest) -> dict[str, Any]:
     """The settings that two cases must share, free of their order and of defaults left unsaid."""
     settings, about, chosen = manifest.settings, manifest.about, manifest.chosen
+    if manifest.command == "paygap":
+        lists = {x: _entries(settings[x]) for x in ("variable", "by", "where")}
+        return {x: settings[x] for x in _OF_RETURNS} | lists
     thresholds = [f"{name} at {at:g}" for name, at in sorted(manifest.thresholds.items())]
     return {
         **{x: settings.get(x) or None for x in ("adverse", "favourable", *_AS_GIVEN, *_JUDGING)},

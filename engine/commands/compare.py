@@ -16,8 +16,10 @@ from faircube.engine.commands.rerun import reopened
 from faircube.engine.commands.results import packaged
 from faircube.engine.errors import InputError
 from faircube.engine.files import local_path
+from faircube.engine.pay import changes as pay_changes
 from faircube.engine.progress import Progress
-from faircube.engine.report.views import compare
+from faircube.engine.report.blocks import View
+from faircube.engine.report.views import compare, paygap_changes
 from faircube.engine.result.case import Case, counted_files
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.manifest import About, Manifest
@@ -27,6 +29,7 @@ from faircube.engine.settings.settings import Settings
 from faircube.engine.settings.urls import is_url
 from faircube.engine.stamps import check_unchanged, stamped
 
+_SQL = "-- Each of the two cases holds its own SQL.\n"
 _FIGURES = ("records_old", "records_new", "partial_old", "partial_new", "same_input")
 
 
@@ -37,29 +40,11 @@ def run(asked: Settings, progress: Progress) -> ResultData:
     stamps = stamped(file for case in cases for file in counted_files(case.folder))
     questions.check_comparable(old, new)
     question = questions.question(new.manifest)
-    person, shared, paired = _shared(cases, asked, progress)
-    audits = audits_of(old.data, new.data)
-    tables = {
-        "findings": changes(audits, question["level"], paired),
-        "shares": shifts(audits, question["level"]),
-    }
+    if new.manifest.command == "paygap":
+        data, person = _of_returns(old, new, asked), NO_CLUSTER
+    else:
+        data, person = _of_audits(old, new, asked, progress)
     check_unchanged(stamps, "while it was read")
-    figures = {"same_input": int(questions.is_same_input(old.manifest, new.manifest))}
-    figures |= {"shared_people": shared} if shared else {}
-    for side, manifest in zip(SIDES, (old.manifest, new.manifest), strict=True):
-        assert manifest.records
-        figures[f"records_{side}"] = manifest.records.used
-        figures[f"partial_{side}"] = int(manifest.is_partial)
-    about = _about(old, new, pl.concat(x.select(KEYS[1:]) for x in tables.values()))
-    data = packaged(
-        asked,
-        tables,
-        "-- Each of the two cases holds its own SQL.\n",
-        guarded=[*old.guarded(), *new.guarded()],
-        notes=list(questions.notes_on(old.manifest, new.manifest, is_shared=bool(shared))),
-        about=_for_gate(about, tables["findings"], new.manifest, bool(figures["same_input"])),
-        figures=figures,
-    )
     folders = {side: case.folder for side, case in zip(SIDES, cases, strict=True)}
     settings = data.manifest.settings | {"question": question}
     labels = (*map(Lenient, new.manifest.heading.label), *asked.heading.label)
@@ -78,6 +63,47 @@ def run(asked: Settings, progress: Progress) -> ResultData:
         stamps=stamps,
         paths={side: str(folder.absolute()) for side, folder in folders.items()},
     )
+
+
+def _of_returns(old: Case, new: Case, asked: Settings) -> ResultData:
+    rows = pay_changes.changes(old.data, new.data)
+    return packaged(
+        asked,
+        {"findings": rows},
+        _SQL,
+        guarded=[*old.guarded(), *new.guarded()],
+        about=pay_changes.for_gate(rows, new.manifest.about),
+        figures=_figures(old.manifest, new.manifest),
+    )
+
+
+def _of_audits(old: Case, new: Case, asked: Settings, progress: Progress) -> tuple[ResultData, str]:
+    """It also gives the column by which people were paired."""
+    level = new.manifest.settings["level"]
+    person, shared, paired = _shared([old, new], asked, progress)
+    audits = audits_of(old.data, new.data)
+    tables = {"findings": changes(audits, level, paired), "shares": shifts(audits, level)}
+    figures = _figures(old.manifest, new.manifest) | ({"shared_people": shared} if shared else {})
+    about = _about(old, new, pl.concat(x.select(KEYS[1:]) for x in tables.values()))
+    data = packaged(
+        asked,
+        tables,
+        _SQL,
+        guarded=[*old.guarded(), *new.guarded()],
+        notes=list(questions.notes_on(old.manifest, new.manifest, is_shared=bool(shared))),
+        about=_for_gate(about, tables["findings"], new.manifest, bool(figures["same_input"])),
+        figures=figures,
+    )
+    return data, person
+
+
+def _figures(old: Manifest, new: Manifest) -> dict[str, int]:
+    figures = {"same_input": int(questions.is_same_input(old, new))}
+    for side, manifest in zip(SIDES, (old, new), strict=True):
+        assert manifest.records
+        figures[f"records_{side}"] = manifest.records.used
+        figures[f"partial_{side}"] = int(manifest.is_partial)
+    return figures
 
 
 def _shared(
@@ -145,4 +171,9 @@ def _for_gate(about: About, rows: pl.DataFrame, new: Manifest, is_same_input: bo
     )
 
 
-IMPLEMENTATION = Implementation(run, compare.view, figures=_FIGURES)
+def _view(data: ResultData, full: bool) -> View:
+    is_return = "rules" in data.manifest.settings["question"]
+    return (paygap_changes if is_return else compare).view(data, full)
+
+
+IMPLEMENTATION = Implementation(run, _view, figures=_FIGURES)

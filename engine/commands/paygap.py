@@ -14,6 +14,7 @@ from faircube.engine.limits import FEWEST_PEOPLE
 from faircube.engine.pay.employees import Employees, employees_of
 from faircube.engine.pay.returns import COLUMNS, figures_of, filing
 from faircube.engine.progress import Progress
+from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.people import repeated_person
 from faircube.engine.records.records import Population, records_of
 from faircube.engine.records.schema import derive
@@ -37,7 +38,12 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         keys = rows.select(pl.col("figure", "basis", "context"))
         rows = rows.with_columns(id=identify(keys, schema.db))
         if settings.roles.control:
-            rows = _like_for_like(rows, staff, settings, progress)
+            # A stratum's fit comes with the overall one, but not with its employer's.
+            cuts = [staff.employers] * bool(staff.employers and staff.categories)
+            cuts.append([*staff.employers, *staff.categories])
+            like = pl.concat(_like_for_like(staff, x, settings, progress) for x in cuts)
+            like = like.unique("context", keep="first")
+            rows = rows.join(like, ["context", "figure", "basis"], "left", maintain_order="left")
         unjudged = []
         if staff.unpooled:
             rows = rows.drop_nulls("category")
@@ -70,9 +76,9 @@ def run(settings: Settings, progress: Progress) -> ResultData:
 
 
 def _like_for_like(
-    rows: pl.DataFrame, staff: Employees, settings: Settings, progress: Progress
+    staff: Employees, strata: list[BinnedColumn], settings: Settings, progress: Progress
 ) -> pl.DataFrame:
-    """Add the gap that `measure --log` gives, with the legal sign: by the hour, if it can be."""
+    """Give the gap that `measure --log` gives, with the legal sign: by the hour, if it can be."""
     schema, roles = staff.records.schema, settings.roles
     is_eu = settings.pay_rules.rules == "eu"
     parts = [
@@ -81,7 +87,8 @@ def _like_for_like(
     ]
     total, name = f"({' + '.join(parts)})", schema.unused_name("compared amount")
     total += f" / {staff.hours.as_number}" if staff.hours else ""
-    apart = [each.column.name for each in (*staff.employers, *staff.categories)]
+    apart = [each.column.name for each in strata]
+    binned = {x.partition("=")[0].strip().lower() for x in roles.bins}
     asked = MEASURE.settings(
         None,
         {
@@ -92,7 +99,7 @@ def _like_for_like(
             "bins": [
                 *roles.bins,
                 f"{name}=linear",
-                *(f"{x}=values" for x in apart if x not in str(roles.bins)),
+                *(f"{x}=values" for x in apart if x.lower() not in binned),
             ],
             **({"weight": roles.weight, "weight_kind": "counts"} if roles.weight else {}),
         },
@@ -102,15 +109,17 @@ def _like_for_like(
         records = records_of(wider, asked, population=Population.of(wider, asked))
         found = planned_findings(Question.of(records, asked, progress), in_full=False).rows
     is_sound = ~pl.col("caution").is_in(UNSOUND).fill_null(False)
+    # A fit that rests on a few people of a side would give their pay.
+    women = pl.col("group_compared")
+    is_sound &= pl.min_horizontal(women, pl.col("records_compared") - women) >= FEWEST_PEOPLE
     legal = zip(_LIKE, (_LIKE[0], _LIKE[2], _LIKE[1]), strict=True)
     basis = "yearly" if is_eu and not staff.hours else "hourly"
-    found = found.filter(is_sound).select(
+    return found.filter(is_sound).select(
         "context",
         *((100 * (1 - pl.col(own).exp())).alias(name) for name, own in legal),
         figure=pl.lit("mean"),
         basis=pl.lit(basis),
     )
-    return rows.join(found, ["context", "figure", "basis"], "left", maintain_order="left")
 
 
 IMPLEMENTATION = Implementation(run, paygap.view)

@@ -4,30 +4,42 @@ import polars as pl
 
 from faircube.engine.limits import FEWEST_PEOPLE
 
+# A gap in whole percent, among so many, leaves a total open by half of one person's pay.
+_TO_ROUND = 50
+_SEXES, _FIGURE = ("women", "men"), pl.col("figure")
+_IS_CATEGORY = pl.col("category").is_not_null()
+_IS_FEW = pl.min_horizontal("n_women", "n_men") < FEWEST_PEOPLE
+
+
+def _is_few(n: pl.Expr) -> pl.Expr:
+    return n.is_between(1, FEWEST_PEOPLE - 1)
+
+
+def _people(sex: str, among: pl.Expr) -> pl.Expr:
+    return pl.col(f"n_{sex}").filter(among, _FIGURE == "mean").sum().over("employer", "basis")
+
+
+# The employer's total, less the categories that are shown, is that of the people who are not.
+_SHOWN = [_people(sex, _IS_CATEGORY & ~_IS_FEW) for sex in _SEXES]
+_LEFT = [_people(sex, ~_IS_CATEGORY) - n for sex, n in zip(_SEXES, _SHOWN, strict=True)]
+_LEAVES_FEW = _IS_CATEGORY & pl.any_horizontal(map(_is_few, _LEFT))
+# If those are all of one sex, the other sex's total and the gaps are enough.
+IS_ROUNDED = _LEAVES_FEW & (pl.min_horizontal(_LEFT) == 0)
+
 
 def withheld(findings: pl.DataFrame) -> pl.DataFrame:
     """A small category loses its amounts and gaps. A small employer keeps the gaps that it owes."""
-    sexes, is_category = ("women", "men"), pl.col("category").is_not_null()
-    is_amount = pl.col("figure").str.starts_with("me")
-    is_few = pl.min_horizontal("n_women", "n_men") < FEWEST_PEOPLE
-    # The mean of everyone gives the total of a few who got any.
-    is_variable = ~is_category & pl.col("figure").str.contains("variable")
-    has_few_paid = (is_few & is_variable).any().over("employer") & pl.col("figure").str.contains(
-        "variable"
+    # Where a few got any variable pay, a mean of everyone gives it, as does pay less basic pay.
+    is_paid = ~_IS_CATEGORY & (_FIGURE == "mean_variable")
+    few_paid = is_paid & pl.any_horizontal(_is_few(pl.col(f"n_{sex}")) for sex in _SEXES)
+    is_part = _FIGURE.str.contains("variable|basic") & few_paid.any().over("employer")
+    is_too_near = IS_ROUNDED & pl.any_horizontal(
+        (left > 0) & (n < _TO_ROUND) for left, n in zip(_LEFT, _SHOWN, strict=True)
     )
-    # The employer's total, less the categories that are shown, is that of the people who are not.
-    is_mean = pl.col("figure") == "mean"
-    left = [
-        (
-            n.filter(is_mean & ~is_category).sum() - n.filter(is_mean & is_category & ~is_few).sum()
-        ).over("employer", "basis")
-        for n in (pl.col(f"n_{sex}") for sex in sexes)
-    ]
-    leaves_few = is_category & pl.any_horizontal(x.is_between(1, FEWEST_PEOPLE - 1) for x in left)
-    gaps, is_solved = pl.col("^(controlled_)?gap.*$"), leaves_few & (pl.min_horizontal(left) == 0)
+    is_amount, gaps = _FIGURE.str.starts_with("me"), pl.col("^(controlled_)?gap.*$")
     return findings.with_columns(
-        pl.when(~(is_amount & (is_few | has_few_paid | leaves_few))).then(pl.col(sexes)),
-        pl.when(~(is_category & is_few)).then(
-            pl.when(is_solved).then(gaps.round()).otherwise(gaps)
+        pl.when(~(is_amount & (_IS_FEW | is_part | _LEAVES_FEW))).then(pl.col(_SEXES)),
+        pl.when(~(_IS_CATEGORY & (_IS_FEW | is_part | is_too_near))).then(
+            pl.when(IS_ROUNDED).then(gaps.round()).otherwise(gaps)
         ),
     )

@@ -141,6 +141,16 @@ def _of_return(rows: pl.DataFrame, _: Manifest) -> list[Columns]:
     return [sides | own | {"raw": pl.col("gap"), "estimate": pl.col("gap"), "verdict": verdict}]
 
 
+def _of_change(rows: pl.DataFrame, _: Manifest) -> list[Columns]:
+    own = {name: _any(f"change{end}") for name, end in _ENDS.items()}
+    if "figure" not in rows:
+        named = {"scale": "scale", "p": "p_change", "verdict": "result"}
+        return [own | {k: _any(x) for k, x in (named | {"n1": "n1_new", "n2": "n2_new"}).items()}]
+    verdict = pl.when("worsened").then(pl.lit("widened"))
+    own |= {"n1": pl.col("n_women_new"), "n2": pl.col("n_men_new"), "verdict": verdict}
+    return [_of_return(rows, _)[0] | own | {"raw": own["estimate"]}]
+
+
 def _plain(scale: str, **named: str) -> Callable[[pl.DataFrame, Manifest], list[Columns]]:
     """Read a command whose figure is one column. `scale` may be a column too."""
 
@@ -159,9 +169,5 @@ _READERS: dict[str, Callable[[pl.DataFrame, Manifest], list[Columns]]] = {
     "indirect": _plain("measure", raw="estimate", estimate="bound_lower", p="p_value"),
     "rules correct": _plain("measure", p="p_value"),
     "probe": _plain("gain", raw="gain", estimate="gain", n1="k"),
-    "compare": _plain(
-        "scale",
-        **{"estimate": "change", "lower": "change_lower", "upper": "change_upper"},
-        **{"p": "p_change", "verdict": "result", "n1": "n1_new", "n2": "n2_new"},
-    ),
+    "compare": _of_change,
 }

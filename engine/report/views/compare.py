@@ -103,7 +103,7 @@ def view(data: ResultData, full: bool) -> View:
     closing = [
         Section("Method", [Bullets(teller.method())]),
         Section("Limits", [Bullets(limits)]),
-        Section("How to check it", _provenance(manifest) if manifest.saved else []),
+        Section("How to check it", provenance(manifest) if manifest.saved else []),
     ]
     return View(title, [*sections, *closing], byline(manifest))
 
@@ -495,7 +495,7 @@ def _rest(total: int, shown: int) -> list[Block]:
     return [Line(more, "aside")] if total > shown else []
 
 
-def _provenance(manifest: Manifest) -> list[Block]:
+def provenance(manifest: Manifest) -> list[Block]:
     files = ((PurePath(each.path or ""), each.sha256) for each in manifest.inputs)
     return [
         "The command “faircube verify CASE” checks the files of both cases by checksum, "

@@ -3,7 +3,7 @@
 import polars as pl
 
 from faircube.engine.pay.returns import THRESHOLD
-from faircube.engine.pay.small_categories import withheld
+from faircube.engine.pay.small_categories import IS_ROUNDED, withheld
 from faircube.engine.report.blocks import Block, Line, Section, Table, View
 from faircube.engine.report.closing import audit_view
 from faircube.engine.report.wording import Row, counted, enumerated, hint, in_units
@@ -21,7 +21,8 @@ _FIGURES = {
     **{f"quarter{at}": f"share of the {x} quarter" for at, x in enumerate(_QUARTERS, start=1)},
 }
 # On a screen and on a page.
-_EMPLOYERS, _CATEGORIES = (3, 200), (15, 500)
+EMPLOYERS, CATEGORIES = (3, 200), (15, 500)
+ROUNDED = "Gaps are rounded or withheld, as exact ones would give away the pay of a few people."
 _METHOD = (
     "A gap is the men's amount less the women's, as a percentage of the men's. Medians are exact. "
     "Quarters hold whole people, and people on the same pay are split in their own mix of sexes."
@@ -30,7 +31,7 @@ _LIMIT = "These are plain figures, with no test. This is not legal advice: natio
 
 
 def view(data: ResultData, full: bool) -> View:
-    manifest, rows = data.manifest, withheld(data.table())
+    manifest, rows = data.manifest, withheld(data.table()).with_columns(rounded=IS_ROUNDED)
     settings, sections = manifest.settings, list[Section]()
     variable = enumerated([x for given in settings["variable"] for x in split_row(given)])
     pay = f"Hourly pay: {manifest.about.outcome}" + f"; bonus: {variable}" * bool(variable)
@@ -43,7 +44,7 @@ def view(data: ResultData, full: bool) -> View:
         pay,
     ]
     employers = rows.partition_by("employer", maintain_order=True)
-    for own in employers[: _EMPLOYERS[full]]:
+    for own in employers[: EMPLOYERS[full]]:
         whose = f": {own['employer'][0]}" if own["employer"][0] else ""
         pooled = own.filter(pl.col("category").is_null())
         whole: list[Block] = [f"Not given: {x}." for x in manifest.about.unjudged[:1]]
@@ -52,35 +53,47 @@ def view(data: ResultData, full: bool) -> View:
         listed = own.filter(pl.col("category").is_not_null())
         title = f"Categories, not for publishing{whose}"
         sections += [Section(title, _categories(listed, manifest, full))] if listed.height else []
-    if (more := len(employers) - _EMPLOYERS[full]) > 0:
-        sections.append(
-            Section("", [f"{counted(more, 'more employer')}{hint(': add --output FILE', full)}."])
-        )
+    sections.append(more_employers(len(employers), full))
     return audit_view(manifest, full, "Gender pay gap", opening, sections, [_METHOD], [_LIMIT])
 
 
-def _gap(value: float | None) -> str:
-    return "-" if value is None else f"{value + 1e-9 * (1 if value > 0 else -1):z.1f}%"
+def more_employers(n: int, full: bool) -> Section:
+    more = max(n - EMPLOYERS[full], 0)
+    said = f"{counted(more, 'more employer')}{hint(': add --output FILE', full)}."
+    return Section("", [said] * bool(more))
+
+
+def in_percent(value: float | None, is_rounded: bool = False) -> str:
+    """A half goes away from zero, as in the government's file."""
+    if value is None:
+        return "-"
+    return f"{value + 1e-9 * (1 if value > 0 else -1):z.{int(not is_rounded)}f}%"
+
+
+def figure_name(row: Row, rules: str) -> str:
+    noun = "bonus" if rules == "uk" else "variable pay"
+    return _FIGURES[row["figure"]].format(noun) + ", hourly" * (row["basis"] == "hourly")
 
 
 def _like(row: Row) -> str:
     if row.get("controlled_gap") is None:
         return "-"
-    gap, lower, upper = (_gap(row[f"controlled_gap{end}"]) for end in ("", "_lower", "_upper"))
+    gap, lower, upper = (
+        in_percent(row[f"controlled_gap{end}"], row["rounded"]) for end in ("", "_lower", "_upper")
+    )
     return f"{gap} ({lower} to {upper})"
 
 
 def _published(rows: pl.DataFrame, manifest: Manifest) -> list[Block]:
-    noun = "bonus" if manifest.settings["rules"] == "uk" else "variable pay"
     cells, said = [], list[Block]()
     for row in rows.iter_rows(named=True):
         is_share = not row["figure"].startswith("me")
-        name = _FIGURES[row["figure"]].format(noun) + ", hourly" * (row["basis"] == "hourly")
+        name = figure_name(row, manifest.settings["rules"])
         sides = (
-            _gap(x) if is_share or x is None else in_units(x, x, 0)
+            in_percent(x) if is_share or x is None else in_units(x, x, 0)
             for x in (row["women"], row["men"])
         )
-        cells.append([name, *sides, "" if is_share else _gap(row["gap"])])
+        cells.append([name, *sides, "" if is_share else in_percent(row["gap"])])
         if row["figure"] == "mean" and not said:
             said.append(f"Women: {row['n_women']:,}. Men: {row['n_men']:,}.")
         if row.get("controlled_gap") is not None:
@@ -98,7 +111,8 @@ def _categories(rows: pl.DataFrame, manifest: Manifest, full: bool) -> list[Bloc
     both = means["category"].n_unique() - len(alone)
     said = f"In {len(past):,} of the {both:,} with both sexes, mean pay differs by {THRESHOLD}% or "
     said += (
-        "more, either way. Under Article 10 each must be justified or remedied."
+        "more, either way. Under Article 10, one that is neither justified nor remedied calls for "
+        "a joint pay assessment."
         if len(past)
         else "more."
     )
@@ -115,21 +129,23 @@ def _categories(rows: pl.DataFrame, manifest: Manifest, full: bool) -> list[Bloc
         "past_threshold", pl.col("gap").abs(), descending=True, nulls_last=True, maintain_order=True
     )
     has_hours, is_like = wide["basis"].n_unique() > 1, bool(manifest.about.controls)
+    parts = ["basic", "variable"] if manifest.settings["variable"] else []
     cells = [
         [
             row["category"] + f", {row['basis']}" * has_hours,
             *(f"{row[x]:,}" for x in ("n_women", "n_men")),
-            ("withheld" if row["gap"] is None else _gap(row["gap"]))
+            ("withheld" if row["gap"] is None else in_percent(row["gap"], row["rounded"]))
             + "*" * bool(row["past_threshold"]),
-            *(_gap(row[x]) for x in ("basic", "variable")),
+            *(in_percent(row[x], row["rounded"]) for x in parts),
             *[_like(row)] * is_like,
         ]
-        for row in wide.head(_CATEGORIES[full]).iter_rows(named=True)
+        for row in wide.head(CATEGORIES[full]).iter_rows(named=True)
     ]
-    header = ["category", "women", "men", "gap", "basic", "variable", *["like for like"] * is_like]
+    header = ["category", "women", "men", "gap", *parts, *["like for like"] * is_like]
     caption = (
         f"* {THRESHOLD}% or more."
         + f" The findings have {wide.height - len(cells):,} more." * (wide.height > len(cells))
+        + f" {ROUNDED}" * bool(wide["rounded"].any())
     )
     blocks: list[Block] = [
         Line(said, "strong"),
