@@ -94,6 +94,22 @@ def scores(millions: int) -> Path:
     )
 
 
+def payroll(millions: int) -> Path:
+    """Pay to the cent, a bonus for half, 40 jobs and 12 grades. Women are paid 3% less."""
+    female, years, own, extra = (
+        f"md5_number_lower(range || '{name}') / 2 ** 64" for name in "abcd"
+    )
+    logs = f"10.3 + job / 100 + grade / 12 + years / 100 - 0.03 * (sex = 'F')::INT + 0.2 * {own}"
+    return _made(
+        f"payroll_{millions}m.parquet",
+        f"SELECT range AS employee, if({female} < 0.5, 'F', 'M') AS sex, "
+        "(hash(range) % 40)::INT AS job, (hash(range, 1) % 12)::INT AS grade, "
+        f"round(30 * {years}, 1) AS years, round(exp({logs}), 2) AS salary, "
+        f"round(greatest(9000 * {extra} - 4500, 0), 2) AS bonus, 1720 AS hours "
+        f"FROM range({millions * 10**6})",
+    )
+
+
 def applicants(millions: int) -> Path:
     """Five stages, twenty sites, and two probabilities of membership."""
     stage = (

@@ -256,6 +256,26 @@ def scorecard() -> None:
 
 
 @benchmark
+def pay() -> None:
+    roles, case = (
+        [inputs.payroll(1), "--protected", "sex=F", "--outcome", "salary"],
+        inputs.WORK / "pay",
+    )
+    measure = [FAIRCUBE, "measure", *roles, "--worse", "lower", "--log", "--bins", "job=values"]
+    measure += ["--control", "job,grade,years"]
+    Side("saving", [*measure, "--save", case, "--force"]).run()
+    parts = ["--rules", "eu", "--variable", "bonus", "--hours", "hours", "--category", "grade"]
+    # Every id starts with f, and the case has one finding.
+    remedy = [FAIRCUBE, "explain", case, "f", "--remedy", OUTPUT]
+    sides = [
+        Side("measure --control", measure),
+        Side("paygap", [FAIRCUBE, "paygap", *roles, *parts]),
+        Side("explain --remedy", remedy),
+    ]
+    compare("Pay of 1M employees (at most 2 x, and under 1.5 GB)", sides, 3)
+
+
+@benchmark
 def variants() -> None:
     def measure(name: str, *options: str) -> Side:
         return Side(name, [FAIRCUBE, "measure", inputs.applicants(10), *options])

@@ -1,6 +1,7 @@
 """The statutory returns: against pandas, the government's guidance, and a county's payroll."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -263,8 +264,11 @@ def test_gaps_do_not_give_the_pay_of_the_one_man_who_is_left(n, gap, tmp_path):
     found = faircube.paygap(rows, **EU, category="grade")
     found.save(tmp_path / "case")
     assert figure(faircube.load(tmp_path / "case"), "mean", category="a") == gap
-    said = squeezed((tmp_path / "case/report.html").read_text())
-    assert "Gaps are rounded or withheld" in said and "4.4%" not in said and "4.0%" not in said
+    said = squeezed(re.sub("<.*?>", " ", (tmp_path / "case/report.html").read_text()))
+    assert (
+        "Gaps are rounded or withheld" in said
+        and f"a {n} {n} {'4%' if gap else 'withheld'} " in said
+    )
 
 
 @pytest.mark.slow

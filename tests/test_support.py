@@ -42,6 +42,7 @@ NARROW = {"ignore": "chance,deserved,pay,stage,person,w", "depth": 1}
 AREAS = {"shares": "shares.csv", "on": "zone", "share_column": "share"}
 HIDDEN = {"adverse": "denied=1", **NARROW}
 SCORES = {"score": "x", "worse": "lower", **SEX}
+RETURN = {"protected": "sex", "outcome": "pay"}
 PROBED = {"protected": ["sex", "race"], "model": model, "profiles": 100}
 RULES = {"model": "rules.json", "adverse": "denied=1"}
 # Each kind of audit: its command, its source and its options.
@@ -71,6 +72,8 @@ KINDS = {
     "probe": ("probe", SOURCE, {**ASKED, **NARROW, **PROBED}),
     "selection": ("ll144", SOURCE, {"adverse": "denied=1", "sex": "sex", "race": "race"}),
     "scoring": ("ll144", SOURCE, {"score": "x", "sex": "sex", "race": "race"}),
+    "EU return": ("paygap", SOURCE, {**RETURN, "rules": "eu", "category": "kind"}),
+    "British return": ("paygap", SOURCE, {**RETURN, "rules": "uk"}),
     "scores": ("scorecard", SOURCE, SCORES),
     "cut-off": ("scorecard", SOURCE, {**SCORES, "cutoff": 4}),
     "train": ("rules train", SOURCE, {"target": "denied", "context": "sex,zone,kind,x"}),
@@ -111,6 +114,8 @@ VALUES = {
     **{"records": "out/records.csv", "comparators": "out/pairs.csv", "better": "x=higher"},
     **{"save_records": "out/records.parquet", "connect": True, "force": True},
     **{"weight_kind": "survey", "challenge": "zone"},
+    **{"exposure": "w", "remedy": "out/plan.csv", "budget": 1, "rules": ["uk", "eu"]},
+    **{"variable": "x", "hours": "w", "category": "zone", "full_pay": "x > 3"},
 }
 # These reach every command by one piece of code, so one test shows that each acts.
 ELSEWHERE = {
