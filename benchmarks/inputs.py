@@ -123,6 +123,40 @@ def applicants(millions: int) -> Path:
     )
 
 
+def mortgages(millions: int, extension: str = "parquet") -> Path:
+    """A look-alike of a national HMDA year, with 4,000 lenders and 3,000 counties.
+
+    Loans and applicants are drawn from one lender's file, mostly apart, so that gaps are mild.
+    """
+
+    def uniform(name: str) -> str:
+        return f"(hash(hash(range), '{name}') % 1000003 / 1000003)"
+
+    real = f"read_csv('{REAL / 'hmda_2024.csv'}', nullstr = ['NA', ''], sample_size = -1, "
+    real += "auto_type_candidates = ['BIGINT', 'DOUBLE', 'VARCHAR'])"
+    personal = "c LIKE '%applicant_%' OR c IN ('derived_race', 'derived_ethnicity', 'derived_sex')"
+    county = f"format('{{:05}}', 1001 + 17 * floor(3000 * {uniform('county')} ** 2)::INT)"
+    made = {
+        "lei": f"format('LENDER{{:014}}', floor(4000 * {uniform('lei')} ** 4)::INT)",
+        "county_code": county,
+        "census_tract": f"{county} || format('{{:06}}', floor(25 * {uniform('tract')})::INT)",
+        "income": f"(income * (0.9 + {uniform('income')} / 5))::BIGINT",
+    }
+    for name in ("loan_to_value_ratio", "interest_rate", "rate_spread"):
+        made[name] = f"round({name} * (0.9 + {uniform(name)} / 5), 3)"
+    loan, other = (f"floor(1442 * {uniform(name)})::INT" for name in ("loan", "person"))
+    return _made(
+        f"mortgages_{millions}m.{extension}",
+        f"WITH real AS MATERIALIZED (SELECT *, row_number() OVER () - 1 AS k FROM {real}) "
+        "SELECT * EXCLUDE (range, k, j) "
+        f"REPLACE ({', '.join(f'{sql} AS {name}' for name, sql in made.items())}) "
+        f"FROM range({millions * 10**6}) "
+        f"JOIN (SELECT COLUMNS(c -> NOT ({personal})) FROM real) ON k = {loan} "
+        f"JOIN (SELECT COLUMNS(c -> {personal}), k AS j FROM real) "
+        f"ON j = if({uniform('same')} < 0.2, {loan}, {other})",
+    )
+
+
 def survey() -> Path:
     return _made("survey.parquet", f"SELECT * EXCLUDE (decision) FROM '{records(1)}' LIMIT 200000")
 

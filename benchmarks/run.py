@@ -147,6 +147,39 @@ def hmda() -> None:
     compare("HMDA, 1,442 rows of 99 columns", sides, 3)
 
 
+def of_mortgages(command: str, file: Path, *more: str, name: str | None = None) -> Side:
+    return Side(name or command, [FAIRCUBE, command, file, "--preset", "hmda", *more])
+
+
+def in_duckdb(name: str, sql: str) -> Side:
+    script = "import duckdb, sys; duckdb.execute(sys.argv[1]).fetchall()"
+    return Side(name, [sys.executable, "-c", script, sql])
+
+
+@benchmark
+def national() -> None:
+    text, file = inputs.mortgages(1, "csv"), inputs.mortgages(1)
+    used = "action_taken, derived_race, derived_ethnicity, derived_sex, applicant_age_above_62"
+    grouped = f"SELECT {used}, COUNT(*) FROM read_csv('{text}', all_varchar = true) GROUP BY ALL"
+    sides = [in_duckdb("reading and grouping", grouped), of_mortgages("measure", text)]
+    compare("1M mortgages in CSV (at most 2.5 x)", sides, 3)
+    by = of_mortgages("measure", file, "--by", "lei", name="--by lei")
+    compare("In Parquet (at most 2 x)", [of_mortgages("measure", file), by], 3)
+    five = "loan_to_value_ratio,income,debt_to_income_ratio,loan_purpose,lien_status"
+    for controls, most in ((five, 0.67), (f"{five},lei,county_code", 1.5)):
+        peer = Side("pyfixest", [sys.executable, HERE / "with_pyfixest.py", file, controls])
+        own = of_mortgages("measure", file, "--protected", "sex=Female", "--control", controls)
+        compare(f"{controls.count(',') + 1} controls (at most {most} x)", [peer, own], 3)
+
+
+@benchmark
+def national_search() -> None:
+    for millions, most, memory in ((1, 4, 1.5), (10, 2, 4)):
+        file = inputs.mortgages(millions)
+        sides = [in_duckdb("SUMMARIZE", f"SUMMARIZE FROM '{file}'"), of_mortgages("discover", file)]
+        compare(f"{millions}M mortgages (at most {most} x, and under {memory} GB)", sides, 1)
+
+
 @benchmark
 def untidy() -> None:
     file = inputs.untidy(45_000)
