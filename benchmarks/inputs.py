@@ -84,6 +84,10 @@ def wide_loans() -> Path:
     return _made("wide_loans.parquet", select)
 
 
+def loans_as_csv(millions: int) -> Path:
+    return _made(f"loans_{millions}m.csv", f"FROM '{loans(millions)}'")
+
+
 def scores(millions: int) -> Path:
     """A probability with as many values as rows, whether it came true, and five groups."""
     one, other = (f"md5_number_lower(range || '{name}') / 2 ** 64" for name in "ab")

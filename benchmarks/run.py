@@ -1,5 +1,6 @@
 """Runs the benchmarks named on the command line, or all of them. See docs/performance.md."""
 
+import shlex
 import subprocess
 import sys
 from collections.abc import Callable
@@ -138,6 +139,27 @@ def csv() -> None:
         Side("faircube measure", [FAIRCUBE, "measure", file, *ROLES]),
     ]
     compare("Loading 10M rows of CSV", sides, 3)
+
+
+@benchmark
+def review() -> None:
+    file, plan = inputs.loans_as_csv(1), inputs.WORK / "review.toml"
+    denied, amount = {"adverse": SYNTHETIC[1]}, {"outcome": "amount", "worse": "lower"}
+    audits = [
+        *(denied, denied | {"control": "product,purpose"}, denied | {"by": "channel"}),
+        *(amount, amount | {"control": "product,term"}, {"benchmark": "0.4", "by": "channel"}),
+    ]
+    lines, commands = [f"source = '{file}'", f"protected = '{SYNTHETIC[0]}'"], []
+    for at, audit in enumerate(audits):
+        lines += [f"[audits.a{at}]", *(f"{key} = '{value}'" for key, value in audit.items())]
+        flags = (f"--{key}={value}" for key, value in audit.items())
+        commands.append(shlex.join([str(FAIRCUBE), "measure", str(file), *ROLES[:2], *flags]))
+    plan.write_text("\n".join(lines))
+    sides = [
+        Side("six commands", ["sh", "-c", " && ".join(commands)]),
+        Side("faircube review", [FAIRCUBE, "review", plan]),
+    ]
+    compare("Six audits of 1M rows of CSV (at most 0.4 x, and under 1.5 GB)", sides, 3)
 
 
 @benchmark

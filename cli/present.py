@@ -62,11 +62,11 @@ def tell(message: str) -> None:
 
 
 def _tell_of_files(data: ResultData, output: Output) -> None:
-    from faircube.engine.case.save import has_brief_csv
-
     if output.output:
         tell(f"Wrote {output.output}.")
     if output.save:
+        from faircube.engine.case.save import has_brief_csv
+
         saved = "case" if data.audits is None else "review"
         tell(f"Saved the {saved}. Its report: {Path(output.save) / 'report.html'}")
         if data.audits is None and has_brief_csv(data):

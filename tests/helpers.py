@@ -1,6 +1,7 @@
 """Builders of small tables, and the recount that any reader of a finding could do."""
 
 import inspect
+import json
 import os
 import re
 
@@ -80,6 +81,14 @@ def simulated(seed, rows, rate, columns=6, values=3):
     return pl.DataFrame(
         {**{f"x{i}": x[i] for i in range(columns)}, "female": female, "denied": denied}
     )
+
+
+def audit_toml(file, audits, **top):
+    """Write a review's file, from the options of each audit and those at its top."""
+    tables = {"": top} | {f"[audits.{json.dumps(name)}]": own for name, own in audits.items()}
+    keys = {k: (f"{x} = {json.dumps(y)}" for x, y in own.items()) for k, own in tables.items()}
+    file.write_text("\n".join(line for k, own in keys.items() for line in (k, *own)))
+    return file
 
 
 def counts_of(result, index=0):

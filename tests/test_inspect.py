@@ -87,7 +87,7 @@ def test_a_stored_file_of_version_1_opens():
         ('source = "x.csv"\nadvers = "a=b"', "no option 'advers'. Did you mean 'adverse'"),
         ('source = "x.csv"\nlevel = 95', "audit.toml: level must be"),
         ('adverse = "a=b"', "names no source"),
-        ("version = 2", "Upgrade faircube"),
+        ("version = 3", "Upgrade faircube"),
         ("adverse = deny", "not valid TOML"),
     ],
 )

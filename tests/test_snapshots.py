@@ -11,6 +11,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from helpers import audit_toml
 from pinned import AUDITS, CASES, FORMAT_2, TRAINING, WOMEN, run
 
 import faircube
@@ -157,6 +158,18 @@ def test_an_audit(name, tmp_path):
     result = run(*(AUDITS | LATER)[name])
     result.save(tmp_path / "case")
     assert_snapshots(name, result, (tmp_path / "case" / "report.html").read_text(encoding="utf-8"))
+
+
+def test_a_review(tmp_path):
+    both = {"protected": ["sex", "race"], "control": "purpose"}
+    audits = {
+        "denials": {"adverse": "denied=yes"},
+        "incomes": {"outcome": "income", "worse": "lower", "protected": "sex=Female"},
+        "search": {"command": "discover", "adverse": "denied=yes", "context": "region"},
+    }
+    result = faircube.review(audit_toml(Path("review.toml"), audits, source="loans.csv", **both))
+    result.save(tmp_path / "review")
+    assert_snapshots("review", result, (tmp_path / "review/report.html").read_text("utf-8"))
 
 
 @pytest.mark.parametrize("name", OTHERS)

@@ -124,6 +124,7 @@ ELSEWHERE = {
     "test_failures.py": "threads memory_limit",
     "test_hmda.py": "preset layout",
     "test_sources.py": "query define missing table",
+    "test_joins.py": "join",
     "test_spark.py": "spark pull dialect",
     "test_support.py": "sheet encoding delimiter header_names header_row decimal dash_is_zero "
     "dates latest_year verbatim skip_ragged summary_rows",
@@ -259,7 +260,8 @@ def left_to_act(kind):
 
 def test_every_option_and_command_has_its_entry():
     assert VALUES.keys() | SHARED.keys() == OPTIONS.keys()
-    assert {command for command, _, _ in KINDS.values()} == COMMANDS.keys()
+    # A review only hands its options on: see test_review.py.
+    assert {command for command, _, _ in KINDS.values()} | {"review"} == COMMANDS.keys()
 
 
 @pytest.mark.parametrize("kind", [x if x in ("peers", "count") else slow(x) for x in KINDS])

@@ -5,19 +5,20 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from faircube.engine.errors import InputError, listed
 from faircube.engine.files import check_parents, copy_access, parents_made
 from faircube.engine.full_disks import not_written
-from faircube.engine.result.case import MANIFEST, TABLES
+from faircube.engine.result.case import MANIFEST, TABLES, is_case
 from faircube.engine.result.data import PRIVATE
 from faircube.engine.result.review import INDEX, SUMMARY, Review, is_review
 
+_LITTER = r"\.DS_Store|Thumbs\.db|desktop\.ini"
 _OWN = re.compile(
     rf"{MANIFEST}|findings\.csv|audit\.sql|report\.html|({'|'.join(TABLES + PRIVATE)})\.parquet"
-    r"|\.DS_Store|Thumbs\.db|desktop\.ini"
+    rf"|{_LITTER}"
 )
 _AT_WORKING_FOLDER, _EXCHANGE = -100, 2
 
@@ -42,16 +43,17 @@ def check_folder(folder: Path, force: bool) -> None:
 def _foreign(folder: Path) -> list[str]:
     """List what a folder holds beside the files of a case, or of a review and its cases."""
     names = sorted(file.name for file in folder.iterdir())
-    if not is_review(folder):
-        return [name for name in names if not _OWN.fullmatch(name) or MANIFEST not in names]
-    audits = [name for name in Review(folder).names if (folder / name).is_dir()]
-    own = {INDEX, SUMMARY, *audits}
-    others = [name for name in names if name not in own and not _OWN.fullmatch(name)]
-    return others + [f"{name}/{x}" for name in audits for x in _foreign(folder / name)]
+    # A review.json that cannot be read may be the user's own.
+    with suppress(InputError):
+        audits = [x for x in Review(folder).names if is_case(folder / x)]
+        own = {INDEX, SUMMARY, "report.html", *audits}
+        others = [name for name in names if name not in own and not re.fullmatch(_LITTER, name)]
+        return others + [f"{name}/{x}" for name in audits for x in _foreign(folder / name)]
+    return [name for name in names if not _OWN.fullmatch(name) or MANIFEST not in names]
 
 
 @contextmanager
-def written_as_one(folder: Path, force: bool) -> Iterator[Path]:
+def written_as_one(folder: Path, force: bool, called: Path | None = None) -> Iterator[Path]:
     """Gives a folder to fill, which takes the place of `folder` only if all goes well."""
     check_folder(folder, force)
     final = folder.resolve()
@@ -67,7 +69,7 @@ def written_as_one(folder: Path, force: bool) -> Iterator[Path]:
         check_folder(folder, force)
         _put_in_place(draft, final)
     except OSError as error:
-        raise not_written(f"save to {folder}", error) from error
+        raise not_written(f"save to {called or folder}", error) from error
     finally:
         shutil.rmtree(draft, ignore_errors=True)
         parents.close()

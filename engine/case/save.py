@@ -1,6 +1,7 @@
 """Writes a result as a case. docs/cases.md describes the format."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -13,7 +14,7 @@ from faircube.engine.case.folders import written_as_one
 from faircube.engine.case.withholding import withheld
 from faircube.engine.errors import InputError
 from faircube.engine.progress import Progress, Step, silent
-from faircube.engine.result.case import MANIFEST, TABLES, csv_rows
+from faircube.engine.result.case import MANIFEST, TABLES, csv_rows, is_case
 from faircube.engine.result.data import PRIVATE, ResultData
 from faircube.engine.result.formats import Document, write_document
 from faircube.engine.result.manifest import Input, manifest_checksum, wording_checksum
@@ -22,6 +23,10 @@ from faircube.engine.sources.checksums import digest
 from faircube.engine.stamps import check_unchanged
 
 Page = Callable[[ResultData], str]
+UNSAVED = (
+    "A saved comparison needs the folders of both results. Save them first, and compare those."
+)
+_SAFE, _NO_REASON = re.compile(r"[^\d/\\']*"), "Run it again to see why."
 
 
 def save_review(
@@ -34,7 +39,9 @@ def save_review(
         for name, each in (data.audits or {}).items():
             progress(f"Saving {name}")
             cases[name] = save_case(each, draft / name, False, page, silent, folder / name, known)
-        saved = gathered(replace(data.manifest, saved=_now()), cases, data.failed)
+        # An error can quote someone's amount, or a folder, and such a one is not kept.
+        failed = {k: x if _SAFE.fullmatch(x) else _NO_REASON for k, x in data.failed.items()}
+        saved = gathered(replace(data.manifest, saved=_now()), cases, failed)
         with (draft / SUMMARY).open("wb") as stream:
             write_document(saved.document, stream, "parquet")
         checksums = {name: case.manifest.checksum for name, case in cases.items()}
@@ -77,9 +84,13 @@ def save_case(
     data, manifest = withheld(data) if page else data, data.manifest
     if manifest.recount is None and manifest.command != "compare":
         raise InputError(f"Only an audit is saved as a case. For {manifest.command}, use write.")
+    if manifest.command == "compare" and not all(
+        is_case(manifest.settings[x]) for x in ("old", "new")
+    ):
+        raise InputError(UNSAVED)
     _check_apart(data, folder)
     tables = {name: table for name, table in data.tables.items() if name in TABLES + PRIVATE}
-    with written_as_one(folder, force) as draft:
+    with written_as_one(folder, force, home) as draft:
         inputs = [*manifest.inputs, *_files(data, {} if digests is None else digests)]
         files = {f"{name}.parquet": table for name, table in tables.items()}
         is_brief = has_brief_csv(data)

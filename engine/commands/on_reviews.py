@@ -15,19 +15,19 @@ from faircube.engine.report.labels import kept_heading
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.review import Review, gathered, is_review
 from faircube.engine.settings.settings import Settings
+from faircube.engine.settings.support import check_support
 
 _OF_THE_WHOLE = ("output", "format", "save", "force", "title", "fail_on")
 
 
-def takes_reviews(asked: Settings) -> bool:
-    places = asked.data if isinstance(asked.data, tuple) else (asked.data,)
-    return asked.command in ("verify", "compare") and any(map(is_review, places))
-
-
 def run(command: Command, asked: Settings, progress: Progress) -> ResultData:
+    """Run the command as it is on cases, and audit by audit on reviews."""
     places = asked.data if isinstance(asked.data, tuple) else (asked.data,)
+    if not any(map(is_review, places)):
+        return command.run(asked, progress)
     if not all(map(is_review, places)):
         raise InputError("compare takes two cases or two reviews. Name a case as REVIEW/AUDIT.")
+    check_support(asked)
     reviews = list(map(Review, places))
     given = {name: x for name, x in asked.given.items() if name not in _OF_THE_WHOLE}
 
@@ -45,9 +45,14 @@ def run(command: Command, asked: Settings, progress: Progress) -> ResultData:
         for side, own, other in zip(("old", "new"), reviews, reviews[::-1], strict=True):
             if own.edits():
                 raise InputError(f"The review {own.folder} was changed after it was saved.")
-            failed |= {
-                x: f"It is only in the {side} review." for x in own.names if x not in other.names
-            }
+            for name in (x for x in (*own.names, *own.failed) if x not in names):
+                if name in own.failed:
+                    failed[name] = f"It failed in the {side} review."
+                elif name not in other.failed:
+                    failed[name] = f"It is only in the {side} review."
+        if not done:
+            said = " ".join(f"{name}: {why}" for name, why in failed.items())
+            raise InputError(f"No audit could be compared. {said}")
         return gathered(manifest, done, failed)
     if consent := next(
         (why for why in failed.values() if "--connect" in why or "--run-model" in why), None

@@ -15,7 +15,7 @@ from typing import IO, TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from faircube.engine.commands.on_cases import COMMANDS, REVIEW
+from faircube.engine.commands.on_cases import COMMANDS, REVIEW, VERIFY
 from faircube.engine.commands.on_pairs import COMPARE
 from faircube.engine.errors import InputError, listed
 from faircube.engine.files import (
@@ -31,11 +31,8 @@ from faircube.engine.report import labels
 from faircube.engine.report.blocks import WIDTH, Charts, Line, Section, Table, View
 from faircube.engine.report.markdown import markdown_of
 from faircube.engine.report.provenance import by_names
-from faircube.engine.report.views import of_reviews
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.formats import DATA_FORMATS, format_for, write_document
-from faircube.engine.result.review import Review, is_review
-from faircube.engine.result.summary import summary_of
 from faircube.engine.settings.options import Heading
 from faircube.engine.settings.settings import Settings
 from faircube.engine.settings.settings_file import audits_in
@@ -49,8 +46,6 @@ _quietly = np.errstate(all="ignore")
 
 @_quietly
 def run(settings: Settings, progress: Progress = silent) -> ResultData:
-    from faircube.engine.commands import on_reviews
-
     output = settings.output
     chosen = _format(
         settings.command, Path(output.output) if output.output else None, output.format
@@ -64,7 +59,9 @@ def run(settings: Settings, progress: Progress = silent) -> ResultData:
     if command.steps:
         progress = numbered(progress, [*command.steps, *([Step.SAVING] if output.save else [])])
     with written_together():
-        if on_reviews.takes_reviews(settings):
+        if command in (VERIFY, COMPARE):
+            from faircube.engine.commands import on_reviews
+
             data = on_reviews.run(command, settings, progress)
         else:
             data = command.run(settings, progress)
@@ -126,6 +123,8 @@ def view_of(data: ResultData, *, full: bool) -> View:
     """A screen keeps to the columns' own names, which the next command will need."""
     view, manifest = COMMANDS[data.manifest.command].load().view, data.manifest
     if data.audits is not None and manifest.command != REVIEW.name:
+        from faircube.engine.report.views import of_reviews
+
         return of_reviews.view(data, lambda each: view_of(each, full=full))
     if not full:
         return view(replace(data, manifest=replace(manifest, heading=Heading())), False)
@@ -195,6 +194,7 @@ def save(data: ResultData, folder: Path, force: bool, progress: Progress = silen
 def load(place: object) -> ResultData:
     """Read a saved case or review. It has a note if it was edited."""
     from faircube.engine.commands.cases import open_case
+    from faircube.engine.result.review import Review, is_review
 
     if is_review(place):
         review = Review(place)
@@ -257,6 +257,8 @@ def write_file(data: ResultData, path: Path, given: str | None) -> None:
 
 def _stamped(data: ResultData) -> dict[str, pl.DataFrame]:
     """Give the summary, and the tables with the same `audit` and `run_at` in front."""
+    from faircube.engine.result.summary import summary_of
+
     tables: dict[str, list[pl.DataFrame]] = {"summary": [summary_of(data)]}
     for audit, each in (data.audits or {data.manifest.command: data}).items():
         when = datetime.fromisoformat(each.manifest.run_at or each.manifest.saved)

@@ -19,12 +19,15 @@ from faircube.engine.report.views import review
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.review import gathered, is_review
 from faircube.engine.settings.settings import Settings
-from faircube.engine.settings.settings_file import audits_in
+from faircube.engine.settings.settings_file import audits_in, read_settings
 from faircube.engine.settings.support import check_support
 from faircube.engine.sources.shared import reading_once
 
 # What the user says of a review holds for each audit that can take it.
-_PASSED = ("connect", "pull", "run_model", "trust_pickle", "threads", "memory_limit")
+_PASSED = (
+    *("connect", "pull", "run_model", "trust_pickle", "threads", "memory_limit"),
+    *("author", "legend"),
+)
 
 
 def run(asked: Settings, progress: Progress) -> ResultData:
@@ -35,17 +38,17 @@ def run(asked: Settings, progress: Progress) -> ResultData:
     }
     if not audits:
         raise InputError(f"{asked.file.name} has no audit. Add a table such as [audits.denials].")
-    with reading_once():
-        jobs = {name: partial(_audited, name, *each) for name, each in audits.items()}
-        done, failed = each_of(jobs, progress)
+    manifest = packaged(asked, {}, "", guarded=()).manifest
+    jobs = {name: partial(_audited, name, manifest.run_at, *x) for name, x in audits.items()}
+    done, failed = each_of(jobs, progress)
     if not done:
         raise InputError(
             " ".join(f"The audit {name} failed: {why}" for name, why in failed.items())
         )
-    manifest = packaged(asked, {}, "", guarded=()).manifest
     return gathered(manifest, done, failed)
 
 
+@reading_once()
 def each_of(
     jobs: Mapping[str, Callable[[Progress], ResultData]], progress: Progress
 ) -> tuple[dict[str, ResultData], dict[str, str]]:
@@ -62,7 +65,7 @@ def each_of(
 
 
 def _within(progress: Progress, audit: str, doing: str) -> None:
-    progress(f"{audit}: {doing[0].lower()}{doing[1:]}")
+    progress(f"{audit}: {doing[:1].lower()}{doing[1:]}")
 
 
 def _planned(asked: Settings, file: Path, name: str, word: str) -> tuple[Command, Settings]:
@@ -74,6 +77,9 @@ def _planned(asked: Settings, file: Path, name: str, word: str) -> tuple[Command
             raise InputError(f"command: {word!r} is not a command that saves a case. {hint}")
         command = ON_SOURCES[word]
         passed = {x: asked.given[x] for x in _PASSED if x in asked.given and x in command.options}
+        if word == "rules correct" and asked.given.get("run_model"):
+            # It has no --run-model of its own, so the rules count as the user's.
+            passed["model"] = (read_settings(file)[1] | read_settings(file, name)[1]).get("model")
         settings = command.settings(file, passed, audit=name, source=asked.reopening.source)
         if (baseline := settings.roles.baseline) and is_review(baseline):
             own = local_path(baseline) / name
@@ -84,11 +90,13 @@ def _planned(asked: Settings, file: Path, name: str, word: str) -> tuple[Command
     return command, settings
 
 
-def _audited(name: str, command: Command, settings: Settings, progress: Progress) -> ResultData:
+def _audited(
+    name: str, run_at: str, command: Command, settings: Settings, progress: Progress
+) -> ResultData:
     data = command.run(settings, progress)
     heading = labels.kept_heading(data.manifest)
     heading = replace(heading, title=heading.title or name.replace("_", " ").capitalize())
-    return replace(data, manifest=replace(data.manifest, heading=heading))
+    return replace(data, manifest=replace(data.manifest, heading=heading, run_at=run_at))
 
 
 @contextmanager

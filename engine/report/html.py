@@ -26,7 +26,7 @@ _PAGES.filters |= {
     # Inside a string of CSS, any character can be spelled by its number.
     "css": lambda text: "".join(x if x.isalnum() else f"\\{ord(x):x} " for x in text),
 }
-_PAGES.tests["interval"] = re.compile(r"\S+( points)? \(\S+ to \S+\)†?").fullmatch
+_PAGES.tests["interval"] = re.compile(r"\S+( points)? \(\S+ to \S+\)").fullmatch
 
 
 def page_of(view: View) -> str:

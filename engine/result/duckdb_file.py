@@ -1,6 +1,7 @@
 """Adds a result's tables to a DuckDB file, so that runs accumulate there."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
@@ -9,6 +10,7 @@ from faircube.engine.backends.database import QueryError
 from faircube.engine.backends.duckdb import DuckDB, connect
 from faircube.engine.errors import InputError
 from faircube.engine.files import parents_made
+from faircube.engine.full_disks import not_written
 from faircube.engine.sources.typed import kind_of
 from faircube.sql import quoting
 
@@ -19,7 +21,7 @@ def add_tables(tables: Mapping[str, pl.DataFrame], path: Path) -> None:
     """All are added or none is. A table that faircube did not make is never touched."""
     is_new = not path.exists()
     try:
-        with parents_made(path.absolute()), connect() as db, db.keeping_order():
+        with parents_made(path.absolute()), connect() as db, db.keeping_order(), _of(path):
             db.run(f"ATTACH {quoting.string(str(path))} AS {_FILE} (TYPE duckdb)")
             db.run("BEGIN")
             for name, rows in tables.items():
@@ -27,12 +29,20 @@ def add_tables(tables: Mapping[str, pl.DataFrame], path: Path) -> None:
                 with db.register("lent", rows.drop(x.name for x in rows if x.dtype == pl.Null)):
                     _add(db, name, path)
             db.run("COMMIT")
-    except BaseException as error:
-        if is_new:
-            path.unlink(missing_ok=True)
-        if isinstance(error, QueryError):
-            raise InputError(f"Nothing was added to {path}: {error.reason}") from error
+    except BaseException:
+        for file in (path, Path(f"{path}.wal")) if is_new else ():
+            file.unlink(missing_ok=True)
         raise
+
+
+@contextmanager
+def _of(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except QueryError as error:
+        raise InputError(f"Nothing was added to {path}: {error.reason}") from error
+    except OSError as error:
+        raise not_written(f"add to {path}", error) from error
 
 
 def _add(db: DuckDB, name: str, path: Path) -> None:

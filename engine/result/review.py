@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from faircube.engine.errors import InputError
-from faircube.engine.result.case import Case
+from faircube.engine.result.case import Case, is_case
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.findings import VERDICTS
 from faircube.engine.result.manifest import About, Manifest, manifest_checksum
@@ -53,7 +53,8 @@ def gathered(
 
 
 def is_review(place: object) -> bool:
-    return isinstance(place, (str, Path)) and (Path(place).expanduser() / INDEX).is_file()
+    is_path = isinstance(place, (str, Path)) and not is_case(place)
+    return is_path and (Path(str(place)).expanduser() / INDEX).is_file()
 
 
 def index_of(data: ResultData, checksums: Mapping[str, str], summary: Path) -> dict[str, Any]:
@@ -87,10 +88,12 @@ class Review:
             self.manifest: Manifest = TypeAdapter(Manifest).validate_python(kept | plain)
         except (OSError, ValueError, KeyError, TypeError, RecursionError, ValidationError) as error:
             raise InputError(f"{folder / INDEX} is damaged. Get a new copy.") from error
-        if self.manifest.command not in ("review", "compare"):
+        if self.manifest.command not in ("review", "compare") or not self.names:
             raise InputError(f"{folder / INDEX} is damaged. Get a new copy.")
         for name in self.names:
             check_name(name, INDEX)
+            if (folder / name).is_symlink():
+                raise InputError(f"{folder / name} is a link. Get a whole copy of the review.")
 
     @property
     def names(self) -> Sequence[str]:

@@ -35,24 +35,26 @@ def summary_of(data: ResultData, audit: str | None = None) -> pl.DataFrame:
     if manifest.audits:
         return pl.concat(
             summary_of(sub_audit(data, each), name).with_columns(
-                outcome=f"{each}: " + pl.col("outcome")
+                outcome=f"{each}: " + pl.col("outcome").fill_null("")
             )
             for each in manifest.audits
         )
     subject = data.subject if data.subject and manifest.command == "explain" else manifest
     if reader := _READERS.get(subject.command):
         rows, when = data.detailed, manifest.run_at or manifest.saved
-        if subject.about.search and subject is manifest:
+        if manifest.command == "rules correct" and "audit" in data.tables:
+            # Its findings are rules. What was judged is the corrected classifier.
+            rows = data.tables["audit"].filter(stage="after")
+        elif subject.about.search and subject is manifest:
             is_planned = pl.col("context").is_in(subject.about.planned)
             rows = rows.filter(
                 is_planned | pl.col("headline") | pl.col("id").is_in(subject.about.baseline)
             )
         shared = {
-            **{
-                "audit": pl.lit(name),
-                "outcome": pl.lit(subject.about.outcome or subject.about.counted),
-            },
-            **{"run_at": pl.lit(datetime.fromisoformat(when)), "group": _any("protected", "group")},
+            "audit": pl.lit(name),
+            "run_at": pl.lit(datetime.fromisoformat(when)),
+            "outcome": pl.lit(outcome_of(subject)),
+            "group": _any("protected", "group"),
         }
         if subject.command == "paygap":
             is_headline = pl.col("category").is_null() & (pl.col("figure") == "median")
@@ -62,7 +64,13 @@ def summary_of(data: ResultData, audit: str | None = None) -> pl.DataFrame:
             chosen = {x: _any(x) for x in SCHEMA} | shared | own
             chosen |= {name: chosen[name].cast(pl.Float64).round() for name in ("n1", "n2")}
             parts.append(table.with_columns(**chosen).select(SCHEMA.names()).cast(SCHEMA))
-    return pl.concat(parts)
+    return pl.concat(parts).fill_nan(None)
+
+
+def outcome_of(manifest: Manifest) -> str | None:
+    """Name what its figures are of. Where a group is let off, that is the adverse decision."""
+    about = manifest.about
+    return about.outcome or (about.adverse if manifest.lets_off else about.counted or about.adverse)
 
 
 def _any(*names: str) -> pl.Expr:
@@ -76,7 +84,10 @@ def _of_audit(rows: pl.DataFrame, manifest: Manifest) -> list[Columns]:
         share, sides = pl.col("share"), {"n1": pl.col("n"), "n2": pl.col("peers")}
         own = {"outcome": pl.lit("presence"), "reference": pl.lit("benchmark"), "p": _any("p_gap")}
         return [{"scale": pl.lit("share"), "raw": share, "estimate": share, **sides, **own}]
-    is_like = _any("records_compared").is_not_null()
+    is_like = pl.lit(bool(about.controls)) | _any("held").is_not_null()
+    if manifest.format < 3 and "controlled_verdict" in rows:
+        # The complete search of those releases judged the raw counts.
+        is_like &= pl.col("verdict").eq_missing(pl.col("controlled_verdict"))
 
     def judged(raw: Columns, like: str) -> Columns:
         figures = {
@@ -93,7 +104,8 @@ def _of_audit(rows: pl.DataFrame, manifest: Manifest) -> list[Columns]:
     for name in (name for name in MEASURES if name in manifest.thresholds or name == "slift"):
         like = "gap" if one_way(name) == "slift_d" else one_way(name)
         is_judged = _any("measure") == name if "measure" in rows else pl.lit(like == "gap")
-        given = {"estimate": _any("value", "gap"), "lower": _any("lower"), "upper": _any("upper")}
+        value = _any("value", "gap" if like == "gap" else name, name)
+        given = {"estimate": value, "lower": _any("lower"), "upper": _any("upper")}
         raw = {
             k: pl.when(is_judged).then(x).otherwise(_any(name + _ENDS[k])) for k, x in given.items()
         }
@@ -106,7 +118,7 @@ def _of_audit(rows: pl.DataFrame, manifest: Manifest) -> list[Columns]:
 
 
 def _scale(rows: pl.DataFrame, manifest: Manifest, is_like: pl.Expr) -> pl.Expr:
-    """Name the measure that was judged: of the two defaults, the one that is further past."""
+    """Name the measure that was judged: of the two defaults, the one that is past its threshold."""
     bars = manifest.thresholds
     if len(bars) < 2:
         return pl.lit(next(iter(bars), "slift"))
@@ -114,9 +126,15 @@ def _scale(rows: pl.DataFrame, manifest: Manifest, is_like: pl.Expr) -> pl.Expr:
         pl.when(is_like).then(_any(f"controlled_{name}")).otherwise(_any(name))
         for name in ("slift_lower", "impact_upper")
     )
-    is_impact = (impact < bars["impact"]) & (impact > 0) & (slift < bars["slift"])
-    chosen = pl.when(is_impact).then(pl.lit("impact")).otherwise(pl.lit("slift"))
-    return pl.when(is_like).then(chosen).otherwise(pl.coalesce(_any("measure"), chosen))
+    is_slift, is_impact = slift >= bars["slift"], (impact < bars["impact"]) & (impact > 0)
+    is_open = pl.col("verdict").is_in(["within", "inconclusive"]) & slift.is_not_null()
+    return (
+        pl.when(is_open)
+        .then(pl.lit("slift"))
+        .when((is_like | ("measure" not in rows)) & (is_slift != is_impact))
+        .then(pl.when(is_slift).then(pl.lit("slift")).otherwise(pl.lit("impact")))
+        .otherwise(_any("measure").fill_null("slift"))
+    )
 
 
 def _interval(name: str) -> Columns:
@@ -151,23 +169,28 @@ def _of_change(rows: pl.DataFrame, _: Manifest) -> list[Columns]:
     return [_of_return(rows, _)[0] | own | {"raw": own["estimate"]}]
 
 
+def _of_bounds(_rows: pl.DataFrame, _: Manifest) -> list[Columns]:
+    mildest = pl.when(measure="impact").then("bound_upper").otherwise("bound_lower")
+    own = {"raw": _any("estimate"), "p": _any("p_value")}
+    return [{"scale": pl.col("measure"), "estimate": mildest, **own}]
+
+
 def _plain(scale: str, **named: str) -> Callable[[pl.DataFrame, Manifest], list[Columns]]:
     """Read a command whose figure is one column. `scale` may be a column too."""
 
     def read(rows: pl.DataFrame, _: Manifest) -> list[Columns]:
         own = {name: _any(column) for name, column in named.items()}
-        return [{"scale": pl.col(scale) if scale in ("measure", "scale") else pl.lit(scale), **own}]
+        return [{"scale": pl.col(scale) if scale == "scale" else pl.lit(scale), **own}]
 
     return read
 
 
 _READERS: dict[str, Callable[[pl.DataFrame, Manifest], list[Columns]]] = {
-    **dict.fromkeys(["measure", "discover"], _of_audit),
+    **dict.fromkeys(["measure", "discover", "rules correct"], _of_audit),
     "scorecard": _of_scorecard,
     "paygap": _of_return,
     "ll144": _plain("impact", raw="impact_ratio", estimate="impact_ratio", n1="applicants"),
-    "indirect": _plain("measure", raw="estimate", estimate="bound_lower", p="p_value"),
-    "rules correct": _plain("measure", p="p_value"),
+    "indirect": _of_bounds,
     "probe": _plain("gain", raw="gain", estimate="gain", n1="k"),
     "compare": _of_change,
 }

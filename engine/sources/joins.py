@@ -65,17 +65,19 @@ def _further(db: DuckDB, name: str, source: str, options: Source, opened: Opener
     if not re.fullmatch(r"[A-Za-z_]\w*", name) or name.lower() == "source":
         raise InputError(f"--join {name}: a table's name is one word, and not `source`.")
     shared, source = before_joining(options), source.strip()
-    is_database = is_url(source) and not is_stored(source)
+    is_server = is_url(source) and not is_stored(source)
+    has_tables = is_server or source.lower().endswith((".duckdb", ".db", ".sqlite", ".sqlite3"))
     own = Source(
         **{name: getattr(shared, name) for name in _FOR_EVERY_TABLE},
-        table=name if is_database else None,
-        pull=is_database,
+        table=name if has_tables else None,
+        pull=is_server,
     )
     try:
         with opened(source, own) as (other, table):
             file = copied(other.local, table.scan).replace(scratch_file(db.folder, ".parquet"))
     except InputError as error:
-        raise InputError(f"--join {name}: {error}") from error
+        said = str(error).replace("with --table", "before the =")
+        raise InputError(f"--join {name}: {said}") from error
     db.log.has_read(other.log.stamps)
     db.log.objects.update(other.log.objects)
     db.log.formats.update(other.log.formats)

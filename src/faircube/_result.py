@@ -44,7 +44,10 @@ class Result:
     @cached_property
     def audits(self) -> dict[str, Result]:
         """A review's results, by their names."""
-        return {name: Result(each) for name, each in (self._data.audits or {}).items()}
+        return {
+            k: Result(x, None if x.manifest.settings["source"] else self._source)
+            for k, x in (self._data.audits or {}).items()
+        }
 
     @property
     def failed(self) -> dict[str, str]:

@@ -20,13 +20,15 @@ from faircube.engine.report.wording import (
     counted,
     enumerated,
     in_units,
+    measure_name,
     percent,
     points,
 )
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.findings import VERDICTS
-from faircube.engine.result.manifest import About
-from faircube.engine.result.summary import summary_of
+from faircube.engine.result.manifest import About, Manifest
+from faircube.engine.result.summary import outcome_of, summary_of
+from faircube.engine.settings.bundled import bundled_notes
 
 # On a screen and on a page.
 _ROWS = (12, 40)
@@ -39,24 +41,27 @@ def view(data: ResultData, full: bool) -> View:
     audits = {name: labelled(x) for name, x in (data.audits or {}).items()}
     rows = pl.concat(summary_of(each, name) for name, each in audits.items())
     # A command that gives no verdict still has its figures shown.
-    is_shown = pl.col("verdict").is_not_null() | (pl.col("verdict").count().over("audit") == 0)
-    ranked = _worst_first(rows.filter(is_shown, pl.col("estimate").is_not_null()), audits)
+    has_none = (pl.col("verdict").count().over("audit") == 0) | (pl.col("scale") == "percent")
+    is_shown = pl.col("verdict").is_not_null() | (has_none & pl.col("estimate").is_not_null())
+    ranked = _worst_first(rows.filter(is_shown), audits)
     # Strata are many, so only those that look adverse come to the front.
-    is_adverse = pl.col("verdict").is_in(VERDICTS[:2]).fill_null(False)
+    is_adverse = pl.col("verdict").is_in(VERDICTS[:2]) | pl.col("significant")
     listed = ranked.filter((pl.col("context").fill_null("TRUE") == "TRUE") | is_adverse)
-    front: list[Block] = [
-        Line(f"The audit {k} failed: {x}", "warning") for k, x in data.failed.items()
-    ]
-    front += [*_answer(listed, audits), *_table(listed, audits, _ROWS[full]), _tests(rows, audits)]
+    failed = [Line(f"The audit {k} failed. {x}", "warning") for k, x in data.failed.items()]
+    tests = _tests(rows, audits)
     if small := rows.filter(~is_shown, context="TRUE").height:
-        front.append(
-            f"{counted(small, 'more comparison')} had no verdict, such as for a small group."
-        )
-    sections = [Section("What was found" if full else "", [*front, CLOSING], in_front=True)]
-    if full:
-        sections += [
-            _section(name, each, ranked.filter(audit=name)) for name, each in audits.items()
-        ]
+        tests += f" {counted(small, 'more comparison')} had no verdict, such as for a small group."
+    found = [*failed, *_answer(ranked, audits), *_table(listed, audits, full)]
+    asked = Facts([(_title(x), _asked(ranked.filter(audit=k), x)) for k, x in audits.items()])
+    invented = {
+        x for each in audits.values() for x in bundled_notes(each.manifest.settings["source"])
+    }
+    warnings = [Line(note, "warning") for note in sorted(invented) if full]
+    sections = [
+        Section("What was found" if full else "", [*warnings, *found], in_front=True),
+        Section("What was asked", [asked, tests, CLOSING], in_front=True),
+        *(_section(name, x, ranked.filter(audit=name)) for name, x in audits.items() if full),
+    ]
     return View("Review", sections, byline(data.manifest))
 
 
@@ -86,14 +91,21 @@ def _who(row: Row, data: ResultData) -> tuple[str, str]:
     phrases = {sql: x for each in _abouts(data) for sql, x in each.phrases.items()}
     words = replace(data.manifest.about, phrases=phrases).words
     group, reference = (words(row[x]) if row[x] else "" for x in ("group", "reference"))
+    if row["scale"] == "share":
+        reference = f"an expected {percent(data.table().filter(id=row['id'])['benchmark'][0])}"
     column, joint, value = group.partition(" is ")
     reference = reference.removeprefix(column + joint)
-    group = value if len(value) > _SHORT and " is " not in value and value[0].isupper() else group
+    columns = {x.partition(" is ")[0] for x in phrases.values() if x.partition(" is ")[2] == value}
+    if len(value) > _SHORT and " is " not in value and value[0].isupper() and len(columns) == 1:
+        group = value
     where = "" if row["context"] in (None, "TRUE") else f", where {words(row['context'])}"
     return group + where, reference
 
 
-def _figure(row: Row) -> str:
+def _figure(row: Row) -> tuple[str, str]:
+    """Write the figure and its interval. A case can withhold them, and a fit can fail."""
+    if row["estimate"] is None:
+        return "-", ""
     scale, is_sound = str(row["scale"]), row["caution"] not in UNSOUND
     limits = [row[end] for end in ("lower", "upper") if row[end] is not None and is_sound]
     reach = max(abs(x) for x in (row["estimate"], *limits))
@@ -107,77 +119,122 @@ def _figure(row: Row) -> str:
             return in_units(x, reach * 100, reach, "+")
         return f"{x:+.1f}%" if scale == "percent" else points(x) if scale in _RATES else percent(x)
 
-    interval = f" ({' to '.join(map(written, limits))})" if len(set(limits)) == 2 else ""
-    return written(row["estimate"]) + interval + _MARKS.get(scale, "")
+    interval = " to ".join(map(written, limits)) if len(set(limits)) == 2 else ""
+    return written(row["estimate"]) + _MARKS.get(scale, ""), interval
 
 
-def _meaning(rows: pl.DataFrame, data: ResultData) -> str:
-    """Say what one audit's figures are."""
-    about, labels = data.manifest.about, Labels.of(data.manifest.heading.label)
-    outcome = " or ".join(map(labels.column, rows["outcome"].drop_nulls().unique().sort()))
-    outcome = "as each row says" if data.manifest.audits else outcome
-    of = f"rate of being {outcome}" if "adverse" in labels.terms else f"rate ({outcome})"
+def _asked(rows: pl.DataFrame, data: ResultData) -> str:
+    """Say what one audit's figures are, of which records, and what they were judged against."""
+    manifest = data.manifest
+    about, labels = manifest.about, Labels.of(manifest.heading.label)
+    outcome = labels.column(outcome_of(manifest) or "")
+    of = f"rate of being {outcome}" if outcome in labels.terms.values() else f"rate ({outcome})"
+    of = "adverse rate" if manifest.audits or not outcome else of
+    among = f", among those where {about.truth}" if about.truth and not manifest.audits else ""
+    of = "adverse rate under the corrected rules" if manifest.command == "rules correct" else of
     meanings = {
-        "slift": f"the group's {of}, as a multiple of its reference's",
+        "slift": f"the group's {of}{among}, as a multiple of its reference's",
         "impact": "† the group's favourable rate, as a multiple of its reference's",
-        "olift": f"the group's odds ({outcome}), as a multiple of its reference's",
-        "share": "the group's share of the records, against a benchmark",
+        "share": "the group's share of the records",
         "gain": "the share that the model decides favourably",
-        "percent": "how much less women are paid than men",
+        "percent": "how much less women are paid than men; a verdict is of that plain gap, "
+        "either way, with no test",
         **dict.fromkeys(["difference", "log_difference"], f"the gap in {outcome}"),
-        **{
-            name: f"{_MARKS[name].strip()}: the gap in the {x}, in points"
-            for name, x in _RATES.items()
-        },
+        **{k: f"{_MARKS[k].strip()}: the gap in the {x}, in points" for k, x in _RATES.items()},
     }
-    said = "; ".join(
-        meanings.get(x, f"{x} of {outcome}") for x in rows["scale"].unique(maintain_order=True)
+    scales = rows["scale"].drop_nulls().unique(maintain_order=True)
+    said = ["; ".join(meanings.get(x) or f"the {measure_name(x)} ({outcome})" for x in scales)]
+    said += ["each figure is the mildest that the records allow"] * (manifest.command == "indirect")
+    if "control" in manifest.settings and "share" not in scales:
+        said.append(f"held constant: {enumerated(map(labels.column, about.controls)) or 'nothing'}")
+    said += [x for x in _terms(data) if x.startswith("Threshold")]
+    said += (
+        [f"{manifest.settings['worse']} is worse"]
+        if about.outcome and manifest.settings.get("worse")
+        else []
     )
-    held = enumerated(map(labels.column, about.controls)) or "nothing"
-    return f"{said}; with {held} held constant" if "control" in data.manifest.settings else said
+    if search := about.search:
+        found = (search.headlines, "part"), (search.leads, "lead")
+        parts, leads = (counted(n, noun) if n else f"no {noun}" for n, noun in found)
+        said.append(f"the search found {parts} of the records whose gap stands out, and {leads}")
+    said.append(_population(manifest))
+    return " ".join(f"{x[0].upper()}{x[1:]}." for x in said if x)
+
+
+def _terms(data: ResultData) -> list[str]:
+    is_plain = data.manifest.command in ("measure", "discover") and not data.manifest.audits
+    return narrator_of(data.manifest).terms() if is_plain else []
+
+
+def _population(manifest: Manifest) -> str:
+    if not (ledger := manifest.records):
+        return ""
+    noun = Labels.of(manifest.heading.label).terms.get("records", "records")
+    where = " and ".join(manifest.about.filters.values())
+    used = f"{ledger.used:,} of the" if ledger.used < ledger.read else "All"
+    return f"{used} {ledger.read:,} {noun} in {source_name(manifest)}" + f", where {where}" * bool(
+        where
+    )
+
+
+def _tally(rows: pl.DataFrame) -> str:
+    counts = {x: rows.filter(verdict=x).height for x in VERDICTS}
+    ends = {"lead": "s" * (counts["lead"] > 1), "within": " the threshold"}
+    return enumerated(f"{n:,} {x}{ends.get(x, '')}" for x, n in counts.items() if n)
 
 
 def _answer(rows: pl.DataFrame, audits: Mapping[str, ResultData]) -> list[Block]:
-    def gaps(n: int, noun: str = "gap") -> str:
-        return f"{counted(n, noun)} against a group {'is' if n == 1 else 'are'}"
-
-    flagged = rows.filter(verdict="flagged")
-    names = enumerated(_title(audits[x]) for x in flagged["audit"].unique(maintain_order=True))
-    said = f"In {counted(len(audits), 'audit')}, no gap is flagged."
-    said = f"{gaps(flagged.height)} flagged, in {names}." if flagged.height else said
+    if not (n := rows["verdict"].count()):
+        return [Line("No comparison has a verdict.", "strong")]
+    names = {k for k, x in audits.items() if x.manifest.about.worst == "flagged"}
+    names |= {*rows.filter(verdict="flagged")["audit"]}
+    flagged = enumerated(_title(x) for k, x in audits.items() if k in names)
+    said = f"A gap against a group is flagged in {flagged}." if flagged else "No gap is flagged."
+    said += f" Of {counted(n, 'comparison')} in {counted(len(audits), 'audit')}: {_tally(rows)}."
     if n := rows.filter(pl.col("significant"), pl.col("verdict") != "flagged").height:
-        which = gaps(n, "more gap" if flagged.height else "gap")
-        said += f" {which} significant, but not shown to pass the threshold."
+        said += f" {counted(n, 'more gap' if flagged else 'gap')} {'is' if n == 1 else 'are'} "
+        said += "significant, but not flagged."
+    if "inconclusive" in rows["verdict"]:
+        said += " Where it is inconclusive, a gap past the threshold is not ruled out."
     return [Line(said, "strong")]
 
 
-def _table(rows: pl.DataFrame, audits: Mapping[str, ResultData], most: int) -> list[Block]:
-    cells, shown = [], rows.head(most)
-    for row in shown.iter_rows(named=True):
-        data, is_starred = (
-            audits[row["audit"]],
-            row["significant"] and row["verdict"] in VERDICTS[2:],
+def _table(rows: pl.DataFrame, audits: Mapping[str, ResultData], full: bool) -> list[Block]:
+    cells, most = [], _ROWS[full]
+    for row in rows.head(most).iter_rows(named=True):
+        data, is_shown = audits[row["audit"]], row["significant"] and row["verdict"] != "flagged"
+        verdict = (row["verdict"] or "-") + "*" * bool(is_shown) + "‡" * bool(row["caution"])
+        has_parts = data.manifest.audits or data.manifest.command == "paygap"
+        part = f", {row['outcome'].partition(': ')[0].replace('_', ' ')}" if has_parts else ""
+        sizes = " v ".join(f"{row[n]:,}" for n in ("n1", "n2") if row[n] is not None)
+        (figure, interval), who = _figure(row), _who(row, data)
+        figures = (
+            [sizes, figure, interval] if full else [figure + f" ({interval})" * bool(interval)]
         )
-        verdict = (row["verdict"] or "-") + "*" * bool(is_starred) + "‡" * bool(row["caution"])
-        part = f", {row['outcome'].rpartition(': ')[0]}" if data.manifest.audits else ""
-        cells.append([_title(data) + part, *_who(row, data), _figure(row), verdict])
+        cells.append([_title(data) + part, *who, *figures, verdict])
     used = " ".join(row[-1] for row in cells)
     key = [said for verdict, said in MEANINGS.items() if verdict in used]
     key += ["* The gap itself is significant; the verdict is about its size."] * ("*" in used)
-    key += ["‡ It comes with a caution: see its own report."] * ("‡" in used)
-    key += [f"The summary has {rows.height - most:,} more, none worse."] * (rows.height > most)
-    header = ["audit", "group", "against", "figure (interval)", "verdict"]
-    each = ((audits[name], shown.filter(audit=name)) for name in audits if name in shown["audit"])
-    figures = Facts([(_title(data), _meaning(own, data)) for data, own in each])
-    return [Table(header, cells, 3, " ".join(key), 3), figures] if cells else []
+    key += ["‡ Its own report has a caution: do not quote it alone."] * ("‡" in used)
+    details = (x.table("details") for x in audits.values() if "details" in x.tables)
+    if any(x["rounded"].any() or x["withheld"].any() for x in details if "rounded" in x):
+        key.append("Some amounts are rounded or left out, so as not to give away a few people's.")
+    key += [f"The summary has {rows.height - most:,} more, with no worse verdict."] * (
+        rows.height > most
+    )
+    names = ["records", "figure", "interval"] if full else ["figure (interval)"]
+    header = ["audit", "group", "against", *names, "verdict"]
+    return [Table(header, cells, 3, " ".join(key), 3 + full)] if cells else []
 
 
 def _tests(rows: pl.DataFrame, audits: Mapping[str, ResultData]) -> str:
-    abouts = [about for each in audits.values() for about in _abouts(each)]
-    searched = sum(each.search.tested for each in abouts if each.search)
-    planned = rows["verdict"].count() - sum(each.search.headlines for each in abouts if each.search)
-    said = f"This review made {counted(planned, 'planned test')}"
-    said += f", and searched {counted(searched, 'narrower comparison')}" if searched else ""
+    searches = [x.search for each in audits.values() for x in _abouts(each) if x.search]
+    tests = rows.filter(pl.col("scale") != "percent")["verdict"].count() - sum(
+        each.headlines for each in searches
+    )
+    said = f"This review made {counted(tests, 'test')}"
+    if searched := sum(each.tested for each in searches):
+        said += f", and searched {counted(searched, 'narrower comparison')}"
     return f"{said}. Each audit allows for its own tests alone, and not for the other audits'."
 
 
@@ -186,18 +243,6 @@ def _title(data: ResultData) -> str:
 
 
 def _section(name: str, data: ResultData, rows: pl.DataFrame) -> Section:
-    manifest, said = data.manifest, list[str]()
-    if ledger := manifest.records:
-        noun = Labels.of(manifest.heading.label).terms.get("records", "records")
-        said.append(f"{ledger.used:,} of the {ledger.read:,} {noun} in {source_name(manifest)}")
-    said += [f"Filter: {' and '.join(manifest.about.filters.values())}"] * bool(
-        manifest.about.filters
-    )
-    if manifest.command in ("measure", "discover") and not manifest.audits:
-        said += narrator_of(manifest).terms()
-    if search := manifest.about.search:
-        said.append(f"Headlines (parts whose gap stands out): {search.headlines or 'none'}")
-    tally = rows["verdict"].drop_nulls().value_counts()
-    found = [f"{n:,} {x}" for x in VERDICTS for n in tally.filter(verdict=x)["count"]]
-    said += [f"Verdicts: {', '.join(found)}"] * bool(found)
-    return Section(_title(data), [Bullets(said), Link("Its full report", f"{name}/report.html")])
+    said = [_population(data.manifest), *_terms(data), f"Verdicts: {_tally(rows) or 'none'}"]
+    link = Link("Its full report", f"{name}/report.html")
+    return Section(_title(data), [Bullets([x for x in said if x]), link])
