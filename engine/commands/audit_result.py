@@ -76,11 +76,12 @@ def audited(
     findings = columns.selected(frame, public)
     tables |= parts_in(frame)
     if search:
-        told = frame.filter("headline").head(limits.CHALLENGED_HEADLINES)
-        targets = targets_of(told, question.judging.level)
+        # Headlines come first, and to filter every context would copy them all.
+        told = frame.head(overall.height + limits.CHALLENGED_HEADLINES)
+        targets = targets_of(told.filter("headline"), question.judging.level)
         tables["challenges"] = Challenger(question, settings, added).table(targets, is_asked=False)
         if search.summary.tested and not search.summary.headlines:
-            tables["seen"] = pockets_seen(frame, question, search.usual_share)
+            tables["seen"] = pockets_seen(told, question, search.usual_share)
     elif settings.roles.challenge:
         targets = targets_of(frame.filter(context="TRUE"), question.judging.level)
         tables["challenges"] = Challenger(question, settings).table(targets, is_asked=True)
