@@ -65,6 +65,25 @@ def _sex(names: Mapping[str, str]) -> str:
 DERIVED = {"derived_race": _race, "derived_ethnicity": _ethnicity, "derived_sex": _sex}
 
 
+def year_of(day: str) -> str:
+    return f"SUBSTRING(TRIM({day}), 1, 4)"
+
+
+def with_dashes(day: str) -> str:
+    """20240131 as 2024-01-31, which is read as a date and not as a number."""
+    return rf"REGEXP_REPLACE(TRIM({day}), '^(\d{{4}})(\d\d)(\d\d)$', '\1-\2-\3')"
+
+
+def is_62_or_older(age: str) -> str:
+    """8888 and 9999 are no ages."""
+    years = f"TRY_CAST({age} AS DOUBLE)"
+    return f"CASE WHEN {years} < 62 THEN 'No' WHEN {years} < 1111 THEN 'Yes' END"
+
+
+def unless_zero(cell: str, people: str) -> str:
+    return f"CASE WHEN TRY_CAST({people} AS DOUBLE) = 0 THEN NULL ELSE {cell} END"
+
+
 def _is_blank(cell: str) -> str:
     return f"COALESCE(TRIM(CAST({cell} AS VARCHAR)), '') IN ('', 'nan', 'NaN')"
 

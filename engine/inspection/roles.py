@@ -14,6 +14,7 @@ from faircube.engine.settings.catalogue import OPTIONS
 from faircube.engine.settings.options import Output, Running
 from faircube.engine.settings.settings import Settings
 from faircube.engine.sources.archives import STANDARD_INPUT
+from faircube.engine.sources.hmda_register import LOAN_ID
 
 # Values rarer than this cannot make a context at the default support.
 LEAST = 40
@@ -95,7 +96,7 @@ def profile_table(
             "unknown": each.unknown,
             "least": each.least,
             "greatest": each.greatest,
-            "commonest": ", ".join(each.commonest[:5]) or None,
+            "commonest": None if each.name == LOAN_ID else ", ".join(each.commonest[:5]) or None,
             "role": roles[each.name][0],
             "bands": cut(each.name),
             "remark": roles[each.name][1] or None,

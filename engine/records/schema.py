@@ -13,7 +13,7 @@ from faircube.engine import limits
 from faircube.engine.backends.database import Database, QueryError
 from faircube.engine.errors import InputError, listed
 from faircube.engine.settings import model_specs
-from faircube.engine.sources import names
+from faircube.engine.sources import hmda, names
 from faircube.engine.sources.cells.header import tidied
 from faircube.engine.sources.table import Original, Table
 from faircube.engine.sources.typed import cleaned_sql, kind_of
@@ -250,7 +250,7 @@ def derive(
             f"{limits.DEFINITIONS}. Make the columns in one --query, or in the source."
         )
     outputs = (prediction, model_specs.probability_column(prediction))
-    for definition in definitions:
+    for definition in hmda.applicable(definitions, schema.columns):
         name, _, source = (part.strip() for part in definition.partition("="))
         if predict and any(model_specs.mentions(source, output) for output in outputs):
             predict(schema)

@@ -1,7 +1,7 @@
 """The three public layouts of HMDA's loan-level file: Data Browser, snapshot and modified LAR."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from faircube.engine.sources.table import Table
@@ -16,6 +16,11 @@ _SYNONYMS = (
     {"applicant_credit_score_type", "applicant_credit_scoring_model"},
     {"co_applicant_credit_score_type", "co_applicant_credit_scoring_model"},
 )
+# What the preset's two kinds of tract are made from. Only the Data Browser and snapshot have it.
+TRACT_FIGURES = {
+    "majority_minority": "tract_minority_population_percent",
+    "low_moderate_income": "tract_to_msa_income_percentage",
+}
 
 
 def _numbered(stem: str, last: int = 5) -> str:
@@ -71,6 +76,31 @@ def other_name(name: str, names: Sequence[str]) -> str | None:
     if same is None or not is_hmda(names):
         return None
     return next((each for each in names if plain(each) in same), None)
+
+
+def applicable(definitions: Sequence[str], names: Iterable[str]) -> list[str]:
+    """Pass over a kind of tract whose figure is lacking, or that the source or the user defines."""
+    own, kept = set(map(plain, names)), []
+    defined = [plain(entry.partition("=")[0].strip()) for entry in definitions]
+    for at, (name, entry) in enumerate(zip(defined, definitions, strict=True)):
+        figure = TRACT_FIGURES.get(name)
+        is_idle = name in {*own, *defined[at + 1 :]} or figure not in {*own, *defined[:at]}
+        if not (figure and figure in entry and is_idle):
+            kept.append(entry)
+    return kept
+
+
+def how_to_add(name: str, names: Sequence[str]) -> str | None:
+    """Say how to get a figure of the place that this HMDA file lacks."""
+    figure = TRACT_FIGURES.get(plain(name), plain(name))
+    if figure not in (*TRACT_FIGURES.values(), "derived_msa_md") or not is_hmda(names):
+        return None
+    if figure in map(plain, names):
+        return "Add --preset hmda, which defines it."
+    return (
+        f"This file has no figures on tracts. Join a table that has census_tract and {figure}: "
+        "--join tracts=FILE --query 'SELECT * FROM source LEFT JOIN tracts USING (census_tract)'."
+    )
 
 
 def with_derived_groups(table: Table, definitions: Sequence[str]) -> Table:

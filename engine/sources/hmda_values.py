@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from faircube.engine.backends.database import Database
 from faircube.engine.settings.options import Source
-from faircube.engine.sources.hmda import is_field, plain
+from faircube.engine.sources.hmda import TRACT_FIGURES, is_field, plain
 from faircube.engine.sources.lakes.narrowing import Needed
 from faircube.engine.sources.table import Part, Table
 from faircube.sql import cleaning, hmda, quoting
@@ -17,15 +17,33 @@ _NONE_IF_BLANK = ("discount_points", "lender_credits")
 # These apply to the same loans, and are never blank on one.
 _COSTS = ("origination_charges", "total_loan_costs")
 _DIGITS = {"county_code": 5, "census_tract": 11}
+_PERCENTAGES = ("interest_rate", "rate_spread")
 _STORED_ROWS = 20_000
 _ALWAYS_WORDS = re.compile(r"lei|state_code|.*applicant_age.*")
 
 
 def with_zeros(db: Database, part: Part, options: Source) -> Part:
-    """Fill the blanks that mean none. It comes before cleaning, which makes NA blank too."""
+    """Make 0 of the blanks that mean none, and blanks of the zeros that mean unknown."""
+    if options.layout != "hmda":
+        return part
     names = {plain(name): name for name in part.names}
+    return _with_unknown_tracts(db, _with_none_as_zero(db, part, names), names)
+
+
+def _with_unknown_tracts(db: Database, part: Part, names: Mapping[str, str]) -> Part:
+    """The public file writes 0 for each figure of a tract that it does not know."""
+    own = [names[name] for name in TRACT_FIGURES.values() if name in names]
+    if not (own and (people := names.get("tract_population"))):
+        return part
+    cells = {name: hmda.unless_zero(quoting.name(name), quoting.name(people)) for name in own}
+    recipe = part.recipe and _replaced(db, part.recipe, cells)
+    return replace(part, scan=_replaced(db, part.scan, cells), recipe=recipe)
+
+
+def _with_none_as_zero(db: Database, part: Part, names: Mapping[str, str]) -> Part:
+    """It comes before cleaning, which makes NA blank too."""
     own = [names[name] for name in _NONE_IF_BLANK if name in names]
-    if options.layout != "hmda" or not own:
+    if not own:
         return part
     cells = {name: quoting.name(each) for name, each in names.items()}
     action, cost = cells.get("action_taken"), next(filter(None, map(cells.get, _COSTS)), None)
@@ -59,6 +77,8 @@ def with_public_types(db: Database, table: Table, options: Source, needed: Neede
     """Undo what a copy does: 1.0 for 1, 6001 for 06001, and numbers kept as text."""
     if options.layout != "hmda":
         return table
+    rates = (x.name for x in table.columns if plain(x.name) in _PERCENTAGES)
+    table = replace(table, percentages=table.percentages.union(rates))
     if db is not db.local or table.originals:
         # A warehouse's SQL has one type for each name, and a model is given the source's own.
         texts = (x for x in table.columns if x.is_text and plain(x.name) not in _DIGITS)

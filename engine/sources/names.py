@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from faircube.engine.errors import InputError, listed, nearest
 from faircube.engine.settings.parsers import Lenient, split_row
-from faircube.engine.sources.hmda import other_name
+from faircube.engine.sources.hmda import how_to_add, other_name
 
 REPEATED = "two columns are named"
 # In these, the name that two columns shared stands for both, now named by their positions.
@@ -61,7 +61,7 @@ def no_such_column(name: str, names: Sequence[str], option: str) -> InputError:
         hint += f" If that is several columns of a text file, add --delimiter {mark}."
     elif not guess and any(re.fullmatch(r"column_\d+", each) for each in names[1:]):
         hint += " If the wrong row was taken as the header, set --header-row."
-    return InputError(f"{option}: there is no column {name!r}. {hint}")
+    return InputError(f"{option}: there is no column {name!r}. {how_to_add(name, names) or hint}")
 
 
 def listed_names(lists: Iterable[str], names: Sequence[str], option: str) -> list[str]:

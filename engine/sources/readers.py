@@ -19,6 +19,7 @@ from faircube.engine.sources.checksums import digest
 from faircube.engine.sources.databases.database import read_database
 from faircube.engine.sources.frames import read_arrow, read_frame
 from faircube.engine.sources.hmda import with_derived_groups
+from faircube.engine.sources.hmda_register import as_public
 from faircube.engine.sources.hmda_values import with_zeros
 from faircube.engine.sources.lakes.kept_rows import ICEBERG, iceberg_metadata
 from faircube.engine.sources.lakes.narrowing import Needed
@@ -113,7 +114,7 @@ def _read_files(db: DuckDB, packed: Sequence[File], options: Source, folders: Fo
         from faircube.engine.sources.cells.cleaning import clean
 
         def cleaned() -> Table:
-            parts = [_reader(kind)(db, file, options) for file in files]
+            parts = [as_public(_reader(kind)(db, file, options)) for file in files]
             return clean(db, with_zeros(db, _joined(parts, files), options), options)
 
         reading = replace(options, preset=None, query=None, where=(), define=(), connect=False)

@@ -9,6 +9,7 @@ from faircube.engine import limits
 from faircube.engine.errors import InputError, listed
 from faircube.engine.settings.options import Source
 from faircube.engine.settings.parsers import split_row
+from faircube.engine.sources import hmda_register
 from faircube.engine.sources.cells.subheaders import (
     are_numbers,
     is_unlike_the_rest,
@@ -52,6 +53,8 @@ def find_header(sample: Sequence[Sequence[str]], options: Source, file: str) -> 
         return Header(at, tuple(given), _titles(rows, at, "The records start at"))
     if standard := unwritten_header(rows[0]):
         return Header(0, standard, ("Read as HMDA's modified LAR, which has no header.",))
+    if (sheet := hmda_register.first_record(rows, options, file)) is not None:
+        return Header(sheet, hmda_register.FIELDS, (hmda_register.NOTE,))
     at = options.header_row - 1 if options.header_row else _first_full_row(rows)
     cells, body = rows[at], rows[at + 1 :]
     # A delimiter at the end of the line makes no column.

@@ -12,6 +12,7 @@ from faircube.engine.backends.duckdb import DuckDB
 from faircube.engine.errors import InputError
 from faircube.engine.files import scratch_file
 from faircube.engine.settings.options import Source
+from faircube.engine.sources import hmda_register
 from faircube.engine.sources.archives import File
 from faircube.engine.sources.cells.header import SAMPLE_ROWS, column_names, find_header, usual_width
 from faircube.engine.sources.table import Part
@@ -38,13 +39,17 @@ def read_delimited(db: DuckDB, file: File, options: Source) -> Part:
     delimiter = _delimiter(start, options)
     header = find_header(_rows(start, delimiter), options, file.name)
     names = column_names(header.cells)
+    # A register is filed with no quoting, so a stray mark in an address must not join two records.
+    is_unquoted = names == hmda_register.FIELDS and delimiter == "|" and '\n"2"' not in start
 
     def reader(path: Path, more: str = "", skip: int = header.rows) -> str:
         columns = ", ".join(f"{_key(name)}: 'VARCHAR'" for name in names)
+        quote = "" if is_unquoted and path in (source.path, file.origin) else '"'
         return (
             f"SELECT * FROM read_csv({paths_sql([path])}, auto_detect = false, header = false, "
-            f"skip = {skip},\n  delim = {quoting.string(delimiter)}, quote = '\"', escape = '\"', "
-            f"max_line_size = {limits.ROW_BYTES}, hive_partitioning = false{more},\n"
+            f"skip = {skip},\n  delim = {quoting.string(delimiter)}, quote = '{quote}', "
+            f"escape = '{quote}', max_line_size = {limits.ROW_BYTES}, "
+            f"hive_partitioning = false{more},\n"
             f"  columns = {{{columns}}})"
         )
 

@@ -1,0 +1,83 @@
+"""A lender's own HMDA register, as it is filed: a transmittal line, then records of 110 fields."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from faircube.engine.errors import InputError
+from faircube.engine.settings.options import Source
+from faircube.engine.sources.table import Part
+from faircube.sql import hmda, quoting
+
+LOAN_ID = "uli"
+NOTE = "Read as a lender's own HMDA register, without its addresses and free text."
+
+
+class NeedsPreset(InputError):
+    """A register was given without the preset, and so its codes would be read as numbers."""
+
+
+def _coded(stem: str, codes: int, texts: int) -> str:
+    """A field's numbered codes, and the free text that follows them."""
+    named = [f"{stem}-{n + 1}" for n in range(codes)]
+    return " ".join([*named, *(f"_{stem}_text_{n + 1}" for n in range(texts))])
+
+
+# In the order of the filing guide, with the Data Browser's names. Those with a _ are not read.
+FIELDS = tuple(
+    f"""
+    _record lei {LOAN_ID} application_date loan_type loan_purpose preapproval construction_method
+    occupancy_type loan_amount action_taken action_taken_date
+    _street _city state_code _zip county_code census_tract
+    {_coded("applicant_ethnicity", 5, 1)} {_coded("co-applicant_ethnicity", 5, 1)}
+    applicant_ethnicity_observed co-applicant_ethnicity_observed
+    {_coded("applicant_race", 5, 3)} {_coded("co-applicant_race", 5, 3)}
+    applicant_race_observed co-applicant_race_observed
+    applicant_sex co-applicant_sex applicant_sex_observed co-applicant_sex_observed
+    applicant_age co-applicant_age income purchaser_type rate_spread hoepa_status lien_status
+    applicant_credit_score co-applicant_credit_score
+    applicant_credit_score_type _model_text co-applicant_credit_score_type _co_model_text
+    {_coded("denial_reason", 4, 1)}
+    total_loan_costs total_points_and_fees origination_charges discount_points lender_credits
+    interest_rate prepayment_penalty_term debt_to_income_ratio loan_to_value_ratio loan_term
+    intro_rate_period balloon_payment interest_only_payment negative_amortization
+    other_nonamortizing_features property_value manufactured_home_secured_property_type
+    manufactured_home_land_property_interest total_units multifamily_affordable_units
+    submission_of_application initially_payable_to_institution originator_nmlsr_id
+    {_coded("aus", 5, 1)} {_coded("aus_result", 5, 1)}
+    reverse_mortgage open-end_line_of_credit business_or_commercial_purpose
+    """.split()
+)
+
+
+def first_record(rows: Sequence[Sequence[str]], options: Source, file: str) -> int | None:
+    """Give the row at which the records start, if these are the first rows of a register."""
+    has_sheet = len(rows[0]) >= 15 and re.fullmatch(r"1 20\d\d", f"{rows[0][0]} {rows[0][2]}")
+    records = (row for row in rows[: 4 if has_sheet else 1] if len(row) >= len(FIELDS))
+    if not any(re.fullmatch(r"2 \w{20}", " ".join(row[:2])) for row in records):
+        return None
+    if options.layout != "hmda":
+        raise NeedsPreset(f"{file} is a lender's own HMDA register. Add --preset hmda to read it.")
+    return 1 if has_sheet else 0
+
+
+def as_public(part: Part) -> Part:
+    """Leave out a register's addresses and free text, and add what the public file works out."""
+    if part.names != FIELDS:
+        return part
+    cells = {name: quoting.name(name) for name in FIELDS if not name.startswith("_")}
+    cells = {"activity_year": hmda.year_of(cells["action_taken_date"]), **cells}
+    for name in ("application_date", "action_taken_date"):
+        cells[name] = hmda.with_dashes(cells[name])
+    for name in ("applicant_age", "co-applicant_age"):
+        cells[f"{name}_above_62"] = hmda.is_62_or_older(cells[name])
+    named = (x if x == quoting.name(k) else f"{x} AS {quoting.name(k)}" for k, x in cells.items())
+    start = f"SELECT{quoting.lines(named)}\nFROM"
+    return replace(
+        part,
+        scan=f"{start} ({part.scan})",
+        recipe=part.recipe and f"{start} ({part.recipe})",
+        names=tuple(cells),
+        header=tuple(cells),
+        machine_written=frozenset(cells),
+    )
