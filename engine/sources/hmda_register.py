@@ -43,7 +43,7 @@ FIELDS = tuple(
     intro_rate_period balloon_payment interest_only_payment negative_amortization
     other_nonamortizing_features property_value manufactured_home_secured_property_type
     manufactured_home_land_property_interest total_units multifamily_affordable_units
-    submission_of_application initially_payable_to_institution originator_nmlsr_id
+    submission_of_application initially_payable_to_institution loan_originator
     {_coded("aus", 5, 1)} {_coded("aus_result", 5, 1)}
     reverse_mortgage open-end_line_of_credit business_or_commercial_purpose
     """.split()
