@@ -101,7 +101,7 @@ def scores(millions: int) -> Path:
 def payroll(millions: int) -> Path:
     """Pay to the cent, a bonus for half, 40 jobs and 12 grades. Women are paid 3% less."""
     female, years, own, extra = (
-        f"md5_number_lower(range || '{name}') / 2 ** 64" for name in "abcd"
+        f"(md5_number_lower(range || '{name}') / 2 ** 64)" for name in "abcd"
     )
     logs = f"10.3 + job / 100 + grade / 12 + years / 100 - 0.03 * (sex = 'F')::INT + 0.2 * {own}"
     return _made(
