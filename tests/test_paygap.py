@@ -2,6 +2,8 @@
 
 import json
 import re
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -74,6 +76,16 @@ def test_a_county_s_return(data):
     assert (means.height, means["past_threshold"].null_count(), past.height) == (98, 15, 38)
     assert past.filter(pl.min_horizontal("n_women", "n_men") < 5)["gap"].count() == 11
     assert "In 38 of the 83 with both sexes" in squeezed(str(found))
+
+
+@pytest.mark.slow
+def test_the_guide_s_commands_run_on_a_county_s_payroll(data, cli, tmp_path):
+    guide = (Path(__file__).parent.parent / "docs/pay.md").read_text().replace("\\\n", "")
+    shutil.copy(data / "montgomery_salaries.csv", tmp_path / "payroll.csv")
+    [settings] = re.findall("```toml\n(.*?)```", guide, re.DOTALL)
+    (tmp_path / "audit.toml").write_text(settings)
+    lines = "".join(re.findall("```sh\n(.*?)```", guide, re.DOTALL)).splitlines()
+    assert "cost 2,000,000" in [squeezed(cli(*x.split()[1:]).stdout) for x in lines][-1]
 
 
 def test_every_amount_of_every_employer_agrees_with_pandas():
@@ -291,8 +303,11 @@ def test_a_return_in_a_review(cli, tmp_path):
     text = held(tmp_path / "all") + done.stdout
     assert not [x for x in ("71234", "71,234", "123456", "123,456", "42.29", "42.3%") if x in text]
     for said in (done.stdout, (tmp_path / "all/report.html").read_text()):
-        assert "In 1 of the 2 categories with both sexes, mean pay differs by 5%" in squeezed(said)
-        assert "No gap is flagged" not in said and "against a group" not in said
+        assert "In Return, mean pay differs by 5% or more, either way, in 1 category." in squeezed(
+            said
+        )
+        assert "grade is top" in squeezed(said)
+        assert not re.search("No gap is flagged|against (a|the) group", squeezed(said))
     cli("verify", "all")
     assert "1 before and 1 now, of which 0 newly" in squeezed(cli("compare", "all", "all").stdout)
 

@@ -49,6 +49,7 @@ LATER = {
     "funnel": ("measure", {**PAY, "stages": "grade=1,2,3,4"}),
     "benchmark": ("measure", {**PAY, "benchmark": 0.5}),
     "estimate": ("measure", {**DENIED, **CHANCES, "protected": None, "reference": "A"}),
+    "paygap": ("paygap", {**PAY, "rules": "eu", "outcome": "salary", "category": "job"}),
     "regression": ("measure", {**DENIED, "control": "score,dti", "by": "channel"}),
     **{name: FORMAT_2[name] for name in ("clustered", "amount_search", "complete", "home")},
 }

@@ -63,6 +63,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         alone = listed.filter(pl.col("past_threshold").is_null())["context"].n_unique()
         about = About(
             outcome=staff.basic.name,
+            phrases=_phrases(listed, staff),
             controls=[each.name for each in schema.several(settings.roles.control, "--control")],
             worst=("flagged" if listed["past_threshold"].any() else "within")
             if staff.categories
@@ -73,6 +74,16 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         tables |= {"details": rows.select("context")}
         tables |= {"filing": filing(rows)} if rules == "uk" else {}
         return finish(settings, records, tables, about, note_bands=False)
+
+
+def _phrases(listed: pl.DataFrame, staff: Employees) -> dict[str, str]:
+    """Put each category's context in words."""
+    words = (
+        pl.lit(f"{', '.join(x.column.name for x in columns)} is ") + pl.col(name)
+        for name, columns in (("employer", staff.employers), ("category", staff.categories))
+    )
+    said = pl.concat_str(words, separator=" and ", ignore_nulls=True)
+    return dict(listed.select("context", words=said).rows())
 
 
 def _like_for_like(

@@ -8,6 +8,8 @@ import polars as pl
 
 from faircube.engine.challenging.firmness import UNSOUND
 from faircube.engine.measures import MEASURES
+from faircube.engine.pay.returns import THRESHOLD
+from faircube.engine.pay.small_categories import withheld
 from faircube.engine.report.audit.first_page import VERDICTS as MEANINGS
 from faircube.engine.report.audit.page import narrator_of
 from faircube.engine.report.blocks import Block, Bullets, Facts, Line, Link, Section, Table, View
@@ -39,7 +41,7 @@ _RATES = {"fpr_gap": "false adverse rate", "fnr_gap": "false favourable rate"}
 
 def view(data: ResultData, full: bool) -> View:
     audits = {name: labelled(x) for name, x in (data.audits or {}).items()}
-    rows = pl.concat(summary_of(each, name) for name, each in audits.items())
+    rows = pl.concat(summary_of(_to_show(each), name) for name, each in audits.items())
     # A command that gives no verdict still has its figures shown.
     has_none = (pl.col("verdict").count().over("audit") == 0) | (pl.col("scale") == "percent")
     is_shown = pl.col("verdict").is_not_null() | (has_none & pl.col("estimate").is_not_null())
@@ -51,7 +53,12 @@ def view(data: ResultData, full: bool) -> View:
     tests = _tests(rows, audits)
     if small := rows.filter(~is_shown, context="TRUE").height:
         tests += f" {counted(small, 'more comparison')} had no verdict, such as for a small group."
-    found = [*failed, *_answer(ranked, audits), *_table(listed, audits, full)]
+    found = [
+        *failed,
+        *_answer(ranked, audits),
+        *_of_returns(ranked, audits),
+        *_table(listed, audits, full),
+    ]
     asked = Facts([(_title(x), _asked(ranked.filter(audit=k), x)) for k, x in audits.items()])
     invented = {
         x for each in audits.values() for x in bundled_notes(each.manifest.settings["source"])
@@ -63,6 +70,13 @@ def view(data: ResultData, full: bool) -> View:
         *(_section(name, x, ranked.filter(audit=name)) for name, x in audits.items() if full),
     ]
     return View("Review", sections, byline(data.manifest))
+
+
+def _to_show(data: ResultData) -> ResultData:
+    """A pay return withholds its small categories on a screen too."""
+    if data.manifest.command != "paygap":
+        return data
+    return replace(data, tables={**data.tables, "findings": withheld(data.table()).lazy()})
 
 
 def _worst_first(rows: pl.DataFrame, audits: Mapping[str, ResultData]) -> pl.DataFrame:
@@ -184,8 +198,10 @@ def _tally(rows: pl.DataFrame) -> str:
 
 
 def _answer(rows: pl.DataFrame, audits: Mapping[str, ResultData]) -> list[Block]:
+    audits = {k: x for k, x in audits.items() if x.manifest.command != "paygap"}
+    rows = rows.filter(pl.col("audit").is_in(list(audits)))
     if not (n := rows["verdict"].count()):
-        return [Line("No comparison has a verdict.", "strong")]
+        return [Line("No comparison has a verdict.", "strong")] * bool(audits)
     names = {k for k, x in audits.items() if x.manifest.about.worst == "flagged"}
     names |= {*rows.filter(verdict="flagged")["audit"]}
     flagged = enumerated(_title(x) for k, x in audits.items() if k in names)
@@ -199,11 +215,25 @@ def _answer(rows: pl.DataFrame, audits: Mapping[str, ResultData]) -> list[Block]
     return [Line(said, "strong")]
 
 
+def _of_returns(rows: pl.DataFrame, audits: Mapping[str, ResultData]) -> list[Block]:
+    """Their categories are judged either way and with no test, so they are told apart."""
+    said = list[Block]()
+    for name, data in audits.items():
+        if data.manifest.command == "paygap" and data.manifest.about.worst:
+            n = rows.filter(audit=name, verdict="flagged")["context"].n_unique()
+            where = f"{n:,} {'category' if n == 1 else 'categories'}"
+            differs = f"mean pay differs by {THRESHOLD}% or more, either way"
+            said.append(Line(f"In {_title(data)}, {differs}, in {where}.", "strong"))
+    return said
+
+
 def _table(rows: pl.DataFrame, audits: Mapping[str, ResultData], full: bool) -> list[Block]:
     cells, most = [], _ROWS[full]
     for row in rows.head(most).iter_rows(named=True):
         data, is_shown = audits[row["audit"]], row["significant"] and row["verdict"] != "flagged"
         verdict = (row["verdict"] or "-") + "*" * bool(is_shown) + "‡" * bool(row["caution"])
+        if row["scale"] == "percent" and row["verdict"]:
+            verdict = f"{THRESHOLD}% or more" if verdict == "flagged" else f"under {THRESHOLD}%"
         has_parts = data.manifest.audits or data.manifest.command == "paygap"
         part = f", {row['outcome'].partition(': ')[0].replace('_', ' ')}" if has_parts else ""
         sizes = " v ".join(f"{row[n]:,}" for n in ("n1", "n2") if row[n] is not None)
