@@ -158,9 +158,9 @@ def LL144() -> Implementation:
 )
 def PAYGAP() -> Implementation:
     """Give the gender pay gap return of the EU or of Great Britain."""
-    from faircube.engine.commands.paygap import IMPLEMENTATION
+    from faircube.engine.commands.paygap import implementation
 
-    return IMPLEMENTATION
+    return implementation(MEASURE)
 
 
 @command(

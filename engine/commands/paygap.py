@@ -1,13 +1,14 @@
 """`paygap`: the statutory pay returns of the EU and of Great Britain."""
 
+from functools import partial
+
 import polars as pl
 
 from faircube.engine.audit.columns import identify
 from faircube.engine.audit.planned import planned_findings
 from faircube.engine.audit.question import Question
 from faircube.engine.challenging.firmness import UNSOUND
-from faircube.engine.commands.command import Implementation
-from faircube.engine.commands.on_sources import MEASURE
+from faircube.engine.commands.command import Command, Implementation
 from faircube.engine.commands.results import finish
 from faircube.engine.commands.source import open_schema
 from faircube.engine.limits import FEWEST_PEOPLE
@@ -28,7 +29,7 @@ from faircube.sql import quoting
 _LIKE = ("controlled_gap", "controlled_gap_lower", "controlled_gap_upper")
 
 
-def run(settings: Settings, progress: Progress) -> ResultData:
+def run(measure: Command, settings: Settings, progress: Progress) -> ResultData:
     rules = str(settings.pay_rules.rules)
     with open_schema(settings, progress, narrow=True) as schema:
         staff = employees_of(schema, settings)
@@ -41,7 +42,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
             # A stratum's fit comes with the overall one, but not with its employer's.
             cuts = [staff.employers] * bool(staff.employers and staff.categories)
             cuts.append([*staff.employers, *staff.categories])
-            like = pl.concat(_like_for_like(staff, x, settings, progress) for x in cuts)
+            like = pl.concat(_like_for_like(measure, staff, x, settings, progress) for x in cuts)
             like = like.unique("context", keep="first")
             rows = rows.join(like, ["context", "figure", "basis"], "left", maintain_order="left")
         unjudged = []
@@ -87,7 +88,11 @@ def _phrases(listed: pl.DataFrame, staff: Employees) -> dict[str, str]:
 
 
 def _like_for_like(
-    staff: Employees, strata: list[BinnedColumn], settings: Settings, progress: Progress
+    measure: Command,
+    staff: Employees,
+    strata: list[BinnedColumn],
+    settings: Settings,
+    progress: Progress,
 ) -> pl.DataFrame:
     """Give the gap that `measure --log` gives, with the legal sign: by the hour, if it can be."""
     schema, roles = staff.records.schema, settings.roles
@@ -100,7 +105,7 @@ def _like_for_like(
     total += f" / {staff.hours.as_number}" if staff.hours else ""
     apart = [each.column.name for each in strata]
     binned = {x.partition("=")[0].strip().lower() for x in roles.bins}
-    asked = MEASURE.settings(
+    asked = measure.settings(
         None,
         {
             **{"outcome": quoting.name(name)[1:-1], "worse": "lower", "log": True},
@@ -133,4 +138,6 @@ def _like_for_like(
     )
 
 
-IMPLEMENTATION = Implementation(run, paygap.view)
+def implementation(measure: Command) -> Implementation:
+    """It is handed `measure`, whose module imports this one."""
+    return Implementation(partial(run, measure), paygap.view)
