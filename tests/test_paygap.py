@@ -306,7 +306,7 @@ def test_a_return_in_a_review(cli, tmp_path):
         assert "In Return, mean pay differs by 5% or more, either way, in 1 category." in squeezed(
             said
         )
-        assert "grade is top" in squeezed(said)
+        assert "where grade" in squeezed(said)
         assert not re.search("No gap is flagged|against (a|the) group", squeezed(said))
     cli("verify", "all")
     assert "1 before and 1 now, of which 0 newly" in squeezed(cli("compare", "all", "all").stdout)

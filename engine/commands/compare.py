@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from faircube.engine.case import questions
+from faircube.engine.case import pay_changes, questions
 from faircube.engine.case.changes import KEYS, SIDES, audits_of, changes
 from faircube.engine.case.shared_people import PAIRED, Period, paired_errors, shared_column
 from faircube.engine.case.shifts import shifts
@@ -16,7 +16,6 @@ from faircube.engine.commands.rerun import reopened
 from faircube.engine.commands.results import packaged
 from faircube.engine.errors import InputError
 from faircube.engine.files import local_path
-from faircube.engine.pay import changes as pay_changes
 from faircube.engine.progress import Progress
 from faircube.engine.report.blocks import View
 from faircube.engine.report.views import compare, paygap_changes
@@ -173,7 +172,7 @@ def _for_gate(about: About, rows: pl.DataFrame, new: Manifest, is_same_input: bo
 
 def _view(data: ResultData, full: bool) -> View:
     is_return = "rules" in data.manifest.settings["question"]
-    return (paygap_changes if is_return else compare).view(data, full)
+    return paygap_changes.view(data, full) if is_return else compare.view(data, full)
 
 
 IMPLEMENTATION = Implementation(run, _view, figures=_FIGURES)

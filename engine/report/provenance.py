@@ -31,10 +31,11 @@ def provenance(manifest: Manifest) -> list[Block]:
         if value not in (None, [], {}, False) or name in ("seed", "level")
     )
     select = without_folders(manifest.recount.records, manifest) if manifest.recount else ""
+    alone = "“faircube explain CASE ID --show-sql” gives one query that recounts a finding"
+    alone = "audit.sql has queries that do so" if manifest.command == "paygap" else alone
     return [
         "The command “faircube verify CASE” counts everything again from these inputs, and "
-        "“faircube explain CASE ID --show-sql” gives one query that recounts a finding without "
-        "faircube.",
+        f"{alone} without faircube.",
         Facts([_described(each, manifest) for each in manifest.inputs[:_FILES]]),
         Code(
             "The table records, which each finding's SQL reads",

@@ -72,7 +72,8 @@ def in_percent(value: float | None, is_rounded: bool = False) -> str:
 
 def figure_name(row: Row, rules: str) -> str:
     noun = "bonus" if rules == "uk" else "variable pay"
-    return _FIGURES[row["figure"]].format(noun) + ", hourly" * (row["basis"] == "hourly")
+    name = _FIGURES[row["figure"]].format(noun)
+    return f"{name}, hourly" if row["basis"] == "hourly" else name
 
 
 def _like(row: Row) -> str:

@@ -59,7 +59,7 @@ def _lines(row: Row, rules: str) -> list[list[str]]:
 
 def _categories(rows: pl.DataFrame, full: bool) -> list[Block]:
     past = [pl.col(f"past_threshold_{side}") for side in ("old", "new")]
-    old, new, newly = (rows.filter(x)["category"].n_unique() for x in (*past, "worsened"))
+    old, new, newly = (rows.filter(x)["category"].n_unique() for x in [*past, pl.col("worsened")])
     said = f"Categories whose mean pay differs by {THRESHOLD}% or more, either way: {old:,} before "
     said += f"and {new:,} now, of which {newly:,} newly."
     has_hours = rows["basis"].n_unique() > 1
