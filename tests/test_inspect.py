@@ -167,7 +167,12 @@ def test_context_brings_back_a_column_that_a_preset_ignores(data):
 @pytest.mark.slow
 def test_a_piped_table_leaves_the_source_to_be_filled_in(cli):
     written = cli("inspect", "-", "--format", "toml", input="sex,denied\nF,yes\nM,no\n").stdout
-    assert tomllib.loads(written) == {"version": 1, "adverse": "denied=yes", "protected": ["sex"]}
+    assert tomllib.loads(written) == {
+        "version": 2,
+        "audits": {"gaps": {"challenge": "all"}, "search": {"command": "discover"}},
+        "adverse": "denied=yes",
+        "protected": ["sex"],
+    }
 
 
 def drafted(cli, tmp_path, **columns):
