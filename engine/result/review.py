@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from faircube.engine.errors import InputError
+from faircube.engine.files import local_path
 from faircube.engine.result.case import Case, is_case
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.findings import VERDICTS
@@ -53,8 +54,8 @@ def gathered(
 
 
 def is_review(place: object) -> bool:
-    is_path = isinstance(place, (str, Path)) and not is_case(place)
-    return is_path and (Path(str(place)).expanduser() / INDEX).is_file()
+    folder = local_path(place) if isinstance(place, (str, Path)) else None
+    return folder is not None and (folder / INDEX).is_file() and not is_case(folder)
 
 
 def index_of(data: ResultData, checksums: Mapping[str, str], summary: Path) -> dict[str, Any]:
