@@ -306,6 +306,7 @@ _OF_RECORDS = (
 )
 # One audit.toml serves many commands, so these get a note and are not refused.
 IDLE = (
+    Rule("level", lambda x: x.of("paygap") and not x.has("control"), "there is no --control"),
     Rule("interval", lambda x: x.outcome not in ("decision", "funnel"), "it is for rates"),
     Rule("interval", lambda x: x.has_probable_groups, "an estimate has its regression's interval"),
     Rule("top", lambda x: x.of("measure"), "measure gives every planned comparison"),
