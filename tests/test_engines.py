@@ -187,9 +187,10 @@ def test_scorecard(engine, file, most, monkeypatch):
     [
         {"stages": "region=north,south,west", "withdrew": "rooms=3", "protected": "sex=F"},
         {"benchmark": "region=west", "by": "rooms", "protected": "sex"},
+        slow({"peers_of": "age=40", "by": "region", "protected": "sex"}),
         {"probability": ["A=ratio", "B=half"], "adverse": "denied=true", "control": "region"},
     ],
-    ids=["funnel", "benchmark", "probability"],
+    ids=["funnel", "benchmark", "peers", "probability"],
 )
 def test_the_variants_of_measure(engine, file, options):
     options = {**options, "weight": "n", "define": "half=chance * 0.5"}

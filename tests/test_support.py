@@ -56,6 +56,8 @@ KINDS = {
     "probabilities": ("measure", SOURCE, CHANCES),
     "benchmark": ("measure", SOURCE, {"protected": "sex=F", "benchmark": "0.7", "by": "kind"}),
     "peers": ("measure", SOURCE, {**SEX, "benchmark": "zone=p"}),
+    "lenders": ("measure", SOURCE, {**SEX, "peers_of": "x=3"}),
+    "surnames": ("measure", "named.parquet", {"adverse": "denied=1", "bisg": "surname=name,zip=zip"}),
     "funnel": ("measure", SOURCE, FUNNEL),
     "model": ("measure", SOURCE, {**ASKED, "model": model}),
     "expression": ("measure", SOURCE, {**ASKED, "model": SQL}),
@@ -113,6 +115,7 @@ VALUES = {
     **{"test": "other.parquet", "id": "zzz", "sql": "SELECT 1", "source": "other.parquet"},
     **{"records": "out/records.csv", "comparators": "out/pairs.csv", "better": "x=higher"},
     **{"save_records": "out/records.parquet", "connect": True, "force": True},
+    **{"peers_of": "x=4", "peer_volume": "90,110", "bisg": "surname=name,zip=x", "bisg_tables": "out"},
     **{"weight_kind": "survey", "challenge": "zone"},
     **{"exposure": "w", "remedy": "out/plan.csv", "budget": 1, "rules": ["uk", "eu"]},
     **{"variable": "x", "hours": "w", "category": "zone", "full_pay": "x > 3"},
@@ -163,6 +166,8 @@ def folder(tmp_path_factory):
     with chdir(folder := tmp_path_factory.mktemp("support")):
         people.write_parquet(SOURCE)
         people.head(300).write_parquet("other.parquet")
+        names = np.where(woman, "Washington", rng.choice(["Yoder", "Garcia", "Kim"], rows))
+        people.with_columns(name=names, zip=10001 + x).write_parquet("named.parquet")
         Path("out").mkdir()
         for name, beta in (("", 0.9), ("other_", 0.8)):
             Path(f"{name}shares.csv").write_text(f"zone,share,other\np,{beta},0.7\nq,0.1,0.2\n")

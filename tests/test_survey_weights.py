@@ -242,3 +242,21 @@ def test_each_variant_goes_by_the_sample_and_counts_in_records(name, tmp_path):
     widths = [x[f"{of}upper"] - x[f"{of}lower"] for x in (ours, theirs)]
     assert widths[0] == pytest.approx(widths[1], rel=0.1)
     assert faircube.verify(tmp_path / "case").findings.is_empty()
+
+
+def test_a_file_of_counts_is_worth_the_same_beside_fractional_weights(tmp_path):
+    (outside := tmp_path / "outside.csv").write_text("g,count\n1,240\n0,160\n")
+    near_one = np.random.default_rng(0).uniform(0.97, 1.03, ROWS)
+    seen = []
+    for kind, weight in (("plain", None), ("survey", "w")):
+        cases = [tmp_path / f"{kind}{seed}" for seed in (0, 1)]
+        for seed, case in enumerate(cases):
+            frame = survey(seed).select("g", w=near_one)
+            row = first(
+                faircube.measure(
+                    frame, protected="g=1", benchmark=outside, weight=weight, save=case
+                )
+            )
+        change = first(faircube.compare(*cases))
+        seen.append([row["z"], row["peers"], change["change_upper"] - change["change_lower"]])
+    assert seen[1] == pytest.approx(seen[0], rel=0.03)

@@ -281,6 +281,20 @@ def test_a_scorecard_holds_no_score_of_a_few(tmp_path):
     assert faircube.verify(case).findings.is_empty()
 
 
+def test_a_heavy_row_of_a_survey_is_still_one_person(tmp_path):
+    rng, case = np.random.default_rng(0), tmp_path / "case"
+    risk, groups = rng.random(301), ["a", "b"] * 150 + ["c"]
+    frame = pl.DataFrame({"group": groups, "risk": risk, "bad": rng.random(301) < risk, "w": 40.5})
+    roles = {"score": "risk", "worse": "higher", "truth": "bad", "protected": "group"}
+    live = faircube.scorecard(frame, cutoff=0.5, weight="w", save=case, **roles).findings
+    saved = pl.read_parquet(case / "findings.parquet")
+    assert live["brier"].null_count() == 0
+    assert saved["brier"].is_null().to_list() == (live["n"] < 50).to_list() != [False] * len(live)
+    for name in ("sweep", "calibration"):
+        groups = pl.read_parquet(case / f"{name}.parquet")["protected"]
+        assert len(groups) and not groups.str.contains("'c'").any()
+
+
 @pytest.mark.parametrize("edited", ["findings.parquet", slow("manifest.json")])
 def test_an_edited_case_says_so_wherever_it_is_read(edited, payroll, cli, tmp_path):
     case = tmp_path / "case"

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from faircube.engine import limits
 from faircube.engine.benchmarking.tallies import Benchmark, part_names, parts_of
 from faircube.engine.counting.contexts import Contexts
 from faircube.engine.counting.strata import stratum_sql
@@ -48,8 +47,8 @@ def peers_in(
     rows = rows.cast({"stratum": pl.Int64, "n": pl.Float64}).join(places, on="stratum")
     own = pl.col("n").filter(pl.col("lender").is_null()).sum().over("context")
     volume = 100 * pl.col("n").sum().over("context", "lender")
-    rows = rows.filter(volume.is_between(volumes[0] * own, volumes[1] * own), volume > 0, own > 0)
-    rows = rows.drop_nulls("lender")
+    rows = rows.filter(volume.is_between(volumes[0] * own, volumes[1] * own), own > 0)
+    rows = rows.filter(pl.col("n") > 0).drop_nulls("lender")
     markets = rows.group_by("context").agg(pl.col("lender").unique().sort())
     literals = {x: lender.literal(x) for x in rows["lender"].unique()}
     listed = pl.col("lender").list.eval(
@@ -60,8 +59,6 @@ def peers_in(
         peer_lenders=pl.col("lender").list.len().cast(pl.Int64),
         rows=pl.lit(f"{lender.sql} IN (") + listed.list.join(", ") + ")",
     )
-    enough = markets.filter(pl.col("peer_lenders") >= limits.FEWEST_PEERS)
-    rows = rows.join(enough, "context", "semi")
     cells = records.cells.parts[np.searchsorted(records.cells.numbers, rows["cell"].to_numpy())]
     known = (
         pl.when(pl.lit(code := pl.Series(cells[:, at], dtype=pl.Int64)) < len(parts))
@@ -82,13 +79,15 @@ def with_peers(findings: pl.DataFrame, peers: Peers, own: str) -> pl.DataFrame:
     """Give each finding its number of peers, and count it `among` them and the lender."""
     markets = peers.markets.rename({"context": "place", "peer_lenders": "found"})
     rows = findings.join(markets, "place", "left", maintain_order="left")
-    is_used = (pl.col("found") >= limits.FEWEST_PEERS).fill_null(False)
     side = pl.format("({} OR {})", pl.lit(own), "rows").fill_null(own)
-    every = pl.format("({} AND {})", "context", side).filter(is_used).unique().sort()
-    [[whole]] = rows.select(every.str.join(" OR ")).rows()
     is_total = (pl.col("place") == 0) & peers.benchmark.is_stratified
-    side = pl.when(is_total).then(pl.lit(f"({whole})" if whole else own)).otherwise(side)
-    return rows.with_columns(
+    used = rows.filter(~is_total, pl.col("benchmark").is_not_null())
+    every = used.select("protected", whole=pl.format("({} AND {})", "context", side))
+    every = every.group_by("protected").agg(pl.col("whole").sort().str.join(" OR "))
+    side = pl.when(is_total).then(pl.format("({})", "whole").fill_null(own)).otherwise(side)
+    # A total with no market to go by is told how near the best one came.
+    most = pl.when(is_total).then(pl.col("found").max())
+    return rows.join(every, "protected", "left", maintain_order="left").with_columns(
         among=pl.format("{} AND {}", "known", side),
-        peer_lenders=pl.coalesce("peer_lenders", "found", 0),
+        peer_lenders=pl.coalesce("peer_lenders", "found", most, 0),
     )

@@ -97,6 +97,9 @@ class Shortfalls:
         for chosen in crossings(self.records.attributes, self.depth):
             keys = [part_names(self.records)[at] for at in chosen]
             own, theirs = (x.drop_nulls(keys) for x in (ours, benchmark.rows))
+            if benchmark.basis == "lenders":
+                enough = pl.col("lender").n_unique().over("context") >= limits.FEWEST_PEERS
+                theirs = theirs.filter(enough)
             groups = self._groups(pl.concat([own.select(keys), theirs.select(keys)]), chosen)
             if groups.height * len(self.counts.contexts) > limits.BENCHMARK_ROWS:
                 raise InputError(

@@ -41,10 +41,12 @@ def against_spread(
         tests = pl.concat([_of_all(markets, lenders), markets], how="diagonal_relaxed")
         whole = peers.group_by("protected", "lender").agg(pl.exclude("context").sum(), context=0)
         peers = pl.concat([whole, peers], how="diagonal_relaxed")
-    ratio = (pl.col("observed") / pl.col("expected")).round(12)
-    peers = peers.with_columns(ratio=ratio.fill_nan(None))
+    ratio = (pl.col("observed") / pl.col("expected")).round(12).fill_nan(None)
+    peers = peers.with_columns(ratio=ratio)
     beside = peers.join(rows.select(*_KEYS, own=ratio), _KEYS).group_by(_KEYS)
-    ranks = beside.agg(peer_rank=1 + (harm * (pl.col("ratio") - pl.col("own")) > 0).sum())
+    is_worse = harm * (pl.col("ratio") - pl.col("own")) > 0
+    # Where the peers have none of the group there is no ratio, and so no rank.
+    ranks = beside.agg(peer_rank=pl.when(is_worse.count() > 0).then(1 + is_worse.sum()))
     tests = tests.select(*_KEYS, "peer_lenders", "apart", "error", "freedom").join(ranks, _KEYS)
     rows = rows.join(tests, _KEYS, "left", maintain_order="left")
     t, freedom = rows.select(pl.col("apart") / pl.col("error"), "freedom").cast(pl.Float64)

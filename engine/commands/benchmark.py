@@ -69,7 +69,7 @@ def run(settings: Settings, progress: Progress) -> ResultData:
         ).findings()
         frame = with_detectable(frame, level, is_two_sided=True)
         if sides and peers:
-            frame = with_peers(frame, peers, sides.favourable.sql)
+            frame = with_peers(frame, peers, sides.conditions[0].holds.sql)
             frame = frame.with_columns(detectable_gap=detectable(frame, level, harm))
         if worth != 1:
             own = pl.col("peers", "peers_observed") * records.steps / worth
@@ -101,13 +101,16 @@ def run(settings: Settings, progress: Progress) -> ResultData:
 def _sides(roles: Roles, schema: Schema) -> Decision:
     """A peer's row takes the place of an adverse decision."""
     if roles.peers_of:
-        lender = read_condition(roles.peers_of, "--peers-of", schema)
-        if not lender.values:
+        condition = read_condition(roles.peers_of, "--peers-of", schema)
+        if not condition.values:
             raise InputError("--peers-of names a column and a lender in it, as in lei=ABC123.")
-        return Decision(lender.fails, lender.holds, (lender,), None)
-    condition = read_condition(str(roles.benchmark), "--benchmark", schema)
-    ours = Predicate(f"({condition.holds.sql}) IS NOT TRUE", condition.fails.words)
-    return Decision(condition.holds, ours, (condition,), None)
+        theirs, ours = condition.fails, condition.holds
+    else:
+        condition = read_condition(str(roles.benchmark), "--benchmark", schema)
+        theirs, ours = condition.holds, condition.fails
+    return Decision(
+        theirs, Predicate(f"({theirs.sql}) IS NOT TRUE", ours.words), (condition,), None
+    )
 
 
 def _about(frame: pl.DataFrame, least: int) -> About:

@@ -268,7 +268,7 @@ def _write_records(
         raise InputError("--comparators is for the findings of measure and discover.")
     if (options.records or options.comparators) and case.manifest.variant not in (None, "stages"):
         raise InputError(
-            f"Under --{case.manifest.variant} a finding has no two sides of records to write. To "
+            "In this kind of audit a finding has no two sides of records to write. To "
             "see the records, use --save-records, or: faircube query"
         )
     with reopened(case, command, asked, progress) as (schema, is_changed):

@@ -26,9 +26,11 @@ _AGES_APART = 0.4
 _LEAST_SPREAD = 0.22
 
 
-def repeated_person(records: Records, groups: Sequence[str]) -> Column | None:
+def repeated_person(
+    records: Records, groups: Sequence[str], ruled_out: Sequence[str] = ()
+) -> Column | None:
     """Pick the likeliest such column. `groups` is the SQL of what one person keeps."""
-    schema, taken = records.schema, records.in_roles
+    schema, taken = records.schema, records.in_roles.union(ruled_out)
     # A table of counts repeats every column, so only a name can vouch for one there.
     least = Hint.ID if records.weight else Hint.NONE
     columns = [

@@ -85,7 +85,9 @@ def _unnamed(records: Records, settings: Settings, groups: Sequence[str]) -> Col
             "Only the columns that the options use were fetched, so no other was checked for "
             "repeated people. If a person can have several records, add --cluster."
         )
-    return repeated_person(records, groups or [x.coding.sql for x in records.attributes])
+    # The surname and area of --bisg fix the probabilities, and so would pass for a person.
+    made_from = [schema.column(x.partition("=")[2], "--bisg").name for x in settings.knowledge.bisg]
+    return repeated_person(records, groups or [x.coding.sql for x in records.attributes], made_from)
 
 
 def tell_of(cluster: Cluster | None, records: Records, instead: str | None = None) -> None:

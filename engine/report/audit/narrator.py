@@ -194,6 +194,10 @@ class Narrator(ABC):
         listed: list[Block] = [f"{self.why_unjudged}:", Bullets(names)] if names else []
         return [*sorted(cautions), *listed]
 
+    def unjudged_strata(self, rows: Findings) -> list[Block]:
+        """Tell of those with no verdict, among many strata."""
+        return [f"{self.why_unjudged}: {counted(len(rows), 'comparison')}."] if rows else []
+
     @property
     def why_unjudged(self) -> str:
         return f"Too small to judge (under {self.judging.min_group} records on a side)"

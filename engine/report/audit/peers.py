@@ -7,19 +7,21 @@ import polars as pl
 
 from faircube.engine.limits import FEWEST_PEERS
 from faircube.engine.report.audit.presence import Presence
-from faircube.engine.report.blocks import Block, Line, Table
+from faircube.engine.report.blocks import Block, Bullets, Line, Table
 from faircube.engine.report.charts import Chart, Curve, Lines
 from faircube.engine.report.wording import counted, p_phrase
 from faircube.engine.result.finding import Finding
 from faircube.engine.result.findings import AuditFindings, Findings
 
-_PLOTS = 3
+_PLOTS, _NAMED = 3, 10
 _CAVEAT = "Peers are picked by volume alone. They may differ in products, channels and branches."
 
 
 @dataclass(frozen=True)
 class AmongPeers(Presence):
     """Tells of a lender's share of a group, against the spread of its peers' shares."""
+
+    ranked_by = "the test against the pool"
 
     @property
     def title(self) -> str:
@@ -28,6 +30,17 @@ class AmongPeers(Presence):
     @property
     def why_unjudged(self) -> str:
         return f"Not judged, with under {FEWEST_PEERS} peers or {self.judging.min_group} records"
+
+    def unjudged_strata(self, rows: Findings) -> list[Block]:
+        peers = {x.context: x.presence.peer_lenders or 0 for x in rows}
+        names = [
+            f"{self.about.words(market)} ({counted(n, 'peer')})"
+            for market, n in peers.items()
+            if n < FEWEST_PEERS
+        ]
+        if not (self.full or self.manifest.settings["show"] == "all") and names[_NAMED:]:
+            names[_NAMED:] = [f"and {len(names) - _NAMED:,} more (--show all)"]
+        return [*super().unjudged_strata(rows), *[Bullets(names)] * bool(names)]
 
     def terms(self) -> list[str]:
         least, most = self.roles.peer_volume.split(",")
@@ -55,15 +68,17 @@ class AmongPeers(Presence):
         return [said] * bool(left)
 
     def _rank(self, finding: Finding) -> str:
-        return f"{finding.presence.peer_rank:,} of {(finding.presence.peer_lenders or 0) + 1:,}"
+        rank, peers = finding.presence.peer_rank, finding.presence.peer_lenders or 0
+        return f"{rank:,} of {peers + 1:,}" if rank else "-"
 
     def _facts(self, finding: Finding) -> list[tuple[str, str]]:
         *entries, (_, test) = super()._facts(finding)
-        end = "highest" if self.roles.worse == "higher" else "lowest"
+        end, z = "highest" if self.roles.worse == "higher" else "lowest", finding.presence.z
         return [
             *(x for x in entries if x[0] != "z"),
-            ("rank", f"{self._rank(finding)}, from the {end}"),
-            ("against the pool", f"z = {finding.presence.z:+.2f}; {test}"),
+            *[("rank", f"{self._rank(finding)}, from the {end}")]
+            * bool(finding.presence.peer_rank),
+            ("against the pool", test if np.isnan(z) else f"z = {z:+.2f}; {test}"),
         ]
 
     def _reading(self, finding: Finding) -> str:
@@ -71,11 +86,11 @@ class AmongPeers(Presence):
             return super()._reading(finding)
         p = f"two-sided {p_phrase(finding.raw.p)}"
         return {
-            "flagged": f"The gap is wider than lenders of its size differ by ({p}).",
+            "flagged": f"It stands out from the spread of its peers' shares ({p}).",
             "lead": f"It stands out taken alone ({p}), but not once the other comparisons are "
             "allowed for.",
             "within": f"The gap runs the other way ({p}).",
-        }.get(str(finding.verdict), f"Lenders of its size differ by as much ({p}).")
+        }.get(str(finding.verdict), f"It is not shown to stand out from its peers ({p}).")
 
     def table(self, rows: Findings, subject: str) -> Table:
         plain = super().table(rows, subject)
@@ -88,7 +103,7 @@ class AmongPeers(Presence):
     def charts(self, found: AuditFindings, planned: Findings) -> list[Chart]:
         rows = found.planned.overall.judged + found.planned.judged.worst_first()
         peers, drawn = found.data.table("peers"), list[Chart]()
-        for row in rows[:_PLOTS]:
+        for row in [x for x in rows[: 2 * _PLOTS] if x.presence.peer_rank][:_PLOTS]:
             theirs = peers.filter(pl.col("id") == row.id)["ratio"].drop_nulls().to_numpy()
             own, sign = row.presence.ratio, -1 if self.roles.worse == "higher" else 1
             theirs, places = sign * np.sort(sign * theirs), np.arange(1.0, len(theirs) + 1)

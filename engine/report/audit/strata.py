@@ -53,8 +53,7 @@ def section(narrator: Narrator, overall: Findings, strata: Findings) -> Section:
             f"{len(rest):,} more, {len(rest.having('flagged')) or 'none'} of them flagged, in the "
             f"findings{hint(' (--output)', full)}."
         )
-    if small := len(strata) - len(ranked):
-        blocks.append(f"{narrator.why_unjudged}: {counted(small, 'comparison')}.")
+    blocks += narrator.unjudged_strata(strata.unjudged)
     if shown and not dates and narrator.judging.level:
         blocks.append(
             f"They are ranked by verdict, and then by {narrator.ranked_by}. Among many, some come "
