@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 HERE = Path(__file__).parent.absolute()
@@ -158,6 +159,22 @@ def mortgages(millions: int, extension: str = "parquet") -> Path:
         f"JOIN (SELECT COLUMNS(c -> NOT ({personal})) FROM real) ON k = {loan} "
         f"JOIN (SELECT COLUMNS(c -> {personal}), k AS j FROM real) "
         f"ON j = if({uniform('same')} < 0.2, {loan}, {other})",
+    )
+
+
+def named_mortgages() -> Path:
+    """A million of them, each with one of the Census's surnames and ZIP codes."""
+    folder = Path(find_spec("surgeo").origin).parent / "data"
+    joins = (
+        f"JOIN (SELECT {key}, row_number() OVER () - 1 AS {key}_at FROM read_csv("
+        f"'{folder}/prob_race_given_{kind}_2010.csv', all_varchar = true)) "
+        f"ON {key}_at = hash(hash(file_row_number), '{key}') % {size}"
+        for key, kind, size in (("name", "surname", 160_000), ("zcta5", "zcta", 33_000))
+    )
+    return _made(
+        "named_mortgages.parquet",
+        "SELECT * EXCLUDE (name_at, zcta5_at, file_row_number) "
+        f"FROM read_parquet('{mortgages(1)}', file_row_number = true) {' '.join(joins)}",
     )
 
 

@@ -195,6 +195,29 @@ def national() -> None:
 
 
 @benchmark
+def peers() -> None:
+    file = inputs.mortgages(10)
+    roles = ["--peers-of", f"lei=LENDER{300:014}", "--protected", "majority_minority=yes"]
+    own = of_mortgages("measure", file, *roles, "--by", "derived_msa-md", name="--peers-of")
+    compare("10M mortgages (at most 2 x, and under 2 GB)", [of_mortgages("measure", file), own], 3)
+
+
+@benchmark
+def bisg() -> None:
+    file, known = inputs.named_mortgages(), inputs.WORK / "probable_mortgages.parquet"
+    asked = ["--bisg", "surname=name,zip=zcta5"]
+    if not known.exists():
+        of_mortgages("measure", file, *asked, "--save-records", str(known)).run()
+    groups = ("White", "Black", "Hispanic", "Asian", "Native", "Multiple")
+    given = [f"--probability={group}=bisg_{group.lower()}" for group in groups]
+    sides = [
+        of_mortgages("measure", known, *given, "--reference", "White", name="--probability"),
+        of_mortgages("measure", file, *asked, name="--bisg"),
+    ]
+    compare("1M mortgages (at most 2 x, and under 2 GB)", sides, 3)
+
+
+@benchmark
 def national_search() -> None:
     for millions, most, memory in ((1, 4, 1.5), (10, 2, 4)):
         file = inputs.mortgages(millions)

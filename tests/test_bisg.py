@@ -137,10 +137,13 @@ def test_a_surname_is_not_taken_for_a_person_but_an_id_is():
         listed.filter(pl.col(race).cast(float) > 0.9)["name"].sample(200, seed=0)
         for race in ("white", "hispanic", "api")
     )
-    frame = book(3000).with_columns(last_name=names.gather(np.arange(3000) % 600), zip=pl.lit("94112"))
-    assert "looks like a person" not in " ".join(faircube.measure(frame, **ROLES).notes)
+    frame = book(3000).with_columns(
+        borrower=names.gather(np.arange(3000) % 600), zip=pl.lit("94112")
+    )
+    roles = {**ROLES, "bisg": "surname=borrower,zip=zip"}
+    assert "looks like a person" not in " ".join(faircube.measure(frame, **roles).notes)
     frame = frame.with_columns(customer_id=np.arange(3000) % 600)
-    assert "customer_id looks like a person" in " ".join(faircube.measure(frame, **ROLES).notes)
+    assert "customer_id looks like a person" in " ".join(faircube.measure(frame, **roles).notes)
 
 
 @pytest.mark.slow
