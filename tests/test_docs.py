@@ -17,6 +17,7 @@ from pathlib import Path
 import pytest
 import typer
 from helpers import slow
+from mortgages import market, public, register
 
 from faircube.cli.main import app
 from faircube.engine import limits
@@ -69,6 +70,21 @@ def test_the_commands_for_an_hmda_file_run_on_a_real_one(data, tmp_path):
     assert commands
     for code in commands:
         run("bash", code, tmp_path)
+
+
+@pytest.mark.slow
+def test_the_recipes_for_a_lender_run_on_a_simulated_market(tmp_path):
+    loans = market(0, 600, unfair=True)
+    register(loans.head(600), tmp_path / "lar.txt")
+    public(loans).drop("applicant_credit_score").write_csv(tmp_path / "market.csv")
+    tracts = loans.select("census_tract", "tract_minority_population_percent").unique()
+    tracts.write_csv(tmp_path / "tracts.csv")
+    for language, code in blocks(ROOT / "docs" / "lending.md"):
+        if language == "toml":
+            (tmp_path / "audit.toml").write_text(code)
+        elif re.search(r" (lar.txt|market.csv) ", code):
+            run("bash", code, tmp_path)
+    assert "Redlining" in run("bash", "faircube review audit.toml", tmp_path)
 
 
 @pytest.mark.skipif(not INSTALLED, reason="only .ci/run installs a wheel")

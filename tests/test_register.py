@@ -5,7 +5,7 @@ import tomllib
 import polars as pl
 import pytest
 from helpers import slow
-from mortgages import market, public, register
+from mortgages import BANK, market, public, register
 from polars.testing import assert_frame_equal
 
 import faircube
@@ -127,3 +127,22 @@ def test_the_draft_for_a_register_controls_for_the_score(own, tmp_path):
     audits, _ = reviewed(own, tmp_path)
     assert list(audits) == ["underwriting", "pricing", "steering"]
     assert all("applicant_credit_score" in each["control"] for each in audits.values())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("unfair", [True, False])
+def test_one_review_finds_the_planted_gaps_and_no_others(tmp_path, unfair):
+    public(market(1, unfair=unfair)).write_parquet(tmp_path / "market.parquet")
+    audits, flagged = reviewed(tmp_path / "market.parquet", tmp_path, where=f"lei={BANK}")
+    assert list(audits) == ["underwriting", "pricing", "steering", "redlining"]
+    assert set(flagged["audit"]) == ({"pricing", "steering", "redlining"} if unfair else set())
+    assert flagged["group"].str.contains("Black|majority_minority").all()
+
+
+@pytest.mark.slow
+def test_the_draft_for_a_market_is_of_its_largest_lender(tmp_path):
+    # No other is near its size, so it has no peers.
+    public(market(0, 600, 3).head(700)).write_csv(tmp_path / "market.csv")
+    audits, _ = reviewed(tmp_path / "market.csv", tmp_path)
+    assert audits["redlining"]["peers_of"] == f"lei={BANK}"
+    assert audits["pricing"]["where"] == [f"lei={BANK}", "action_taken=1"]

@@ -33,7 +33,7 @@ def not_purchased(
         return ()
     bought = Predicate(f"{column.sql} = {six}", f"{name} is 6")
     is_named = _names_purchases(name, schema, settings)
-    found = quoting.all_of([bought.sql, *(each.holds.sql for each in where if is_named)])
+    found = quoting.all_of([bought.sql, *(each.holds.sql for each in where)])
     if not schema.db.rows(f"SELECT 1 FROM {schema.relation} WHERE {found} LIMIT 1"):
         return ()
     note = (
