@@ -22,8 +22,10 @@ def drawn_sql(relation: str, names: Sequence[str], rates: Mapping[str, float]) -
     """The rows that are drawn at the rate of any predicate that they meet, by their own values."""
     listed = quoting.names(names)
     hashed = f"SELECT {listed}, HASH({listed}) / {double(2**64)} AS {DRAW} FROM {relation}"
-    drawn = quoting.any_of(f"({DRAW} < {double(rate)} AND {x})" for x, rate in rates.items())
-    return f"SELECT * FROM ({hashed}) AS hashed WHERE {drawn}"
+    # The draw is named once, since the database writes its hash out wherever it stands.
+    ordered = sorted(rates.items(), key=lambda each: -each[1])
+    rate = " ".join(f"WHEN {x} THEN {double(rate)}" for x, rate in ordered)
+    return f"SELECT * FROM ({hashed}) AS hashed WHERE {DRAW} < CASE {rate} END"
 
 
 def omitted_sql(stacked: str) -> str:

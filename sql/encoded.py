@@ -166,6 +166,20 @@ def holding_sql(column: str, codes: Sequence[int]) -> str:
     return f"{column} IN ({', '.join(map(str, codes))})"
 
 
+def by_code_sql(members: str, layout: Layout, codes: Sequence[str]) -> str:
+    """Count some contexts' members by outcome and each column's code, as `stacked_sql` does."""
+    times = f"{layout.weight} * " if layout.weight else ""
+    sums = [
+        f"{quoting.total(layout.weight)} AS n",
+        *(f"SUM({times}{x}) AS {x}" for x in layout.sums),
+    ]
+    return "\nUNION ALL ".join(
+        f"SELECT {place} AS place, {code} AS v, context AS t0, outcome AS t1, {', '.join(sums)} "
+        f"FROM {members} GROUP BY context, outcome, {code}"
+        for place, code in enumerate(codes)
+    )
+
+
 def within_sql(
     layout: Layout,
     tests: Mapping[int, str],

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from faircube.sql import quoting
 from faircube.sql.columns import Column
 from faircube.sql.dialects import DUCKDB, Dialect
-from faircube.sql.value_counts import stacked_sql
+from faircube.sql.value_counts import stacked_sql, unnested_sql
 
 # One person's ages differ by no more than this.
 _YEARS = 15
@@ -24,12 +24,12 @@ def key_sql(dialect: Dialect, column: Column, share: float = 1) -> str:
 
 
 def sample_sql(relation: str, keys: Sequence[str], beside: Sequence[str]) -> str:
-    """Stack keys that are mostly NULL. DuckDB filters each column sooner than it groups them."""
-    others = "".join(f", {sql} AS t{at}" for at, sql in enumerate(beside))
-    return "\nUNION ALL ".join(
-        f"SELECT {place} AS place, {key} AS v, 1 AS n{others} FROM {relation} WHERE {key} >= 0"
-        for place, key in enumerate(keys)
-    )
+    """Stack keys that are mostly NULL, in one scan."""
+    named = [f"{key} AS c{at}" for at, key in enumerate(keys)]
+    named += [f"{sql} AS t{at}" for at, sql in enumerate(beside)]
+    places = [f"c{at}" for at in range(len(keys))]
+    rows = f"(SELECT {', '.join(named)} FROM {relation} WHERE COALESCE({', '.join(keys)}) >= 0)"
+    return unnested_sql(rows, places, ["1 AS n", *(f"t{at}" for at in range(len(beside)))])
 
 
 def first_rows_sql(dialect: Dialect, relation: str, keys: Sequence[str], rows: int) -> str:

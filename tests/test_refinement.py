@@ -256,3 +256,18 @@ def test_other_allowances_imply_a_complete_search(options):
         faircube.InputError, match=as_keywords("--search refined shares one error budget")
     ):
         faircube.discover(frame, search="refined", **ROLES, **options)
+
+
+@pytest.mark.parametrize("is_amount", [False, slow(True)])
+def test_a_long_table_is_refined_as_a_short_one_is(is_amount, monkeypatch):
+    rng, n = np.random.default_rng(0), 4000
+    x, kind, g = rng.integers(0, 200, n), rng.choice(list("abcdef"), n), rng.integers(0, 2, n)
+    harm = rng.random(n) + 0.5 * g * (x > 120) * (kind < "c")
+    frame = pl.DataFrame({"x": x, "kind": kind, "g": g, "n": rng.integers(1, 4, n)})
+    frame = frame.with_columns(y=harm if is_amount else (harm > 0.8).astype(int))
+    asked = {"outcome": "y", "worse": "higher"} if is_amount else {"adverse": "y=1"}
+    asked |= {"protected": "g=1", "weight": "n", "weight_kind": "counts"}
+    short = faircube.discover(frame, **asked).findings
+    monkeypatch.setattr("faircube.engine.counting.parts.is_short", lambda db, rows: False)
+    assert_frame_equal(faircube.discover(frame, **asked).findings, short)
+    assert short["headline"].any()

@@ -260,3 +260,11 @@ def test_a_file_of_counts_is_worth_the_same_beside_fractional_weights(tmp_path):
         change = first(faircube.compare(*cases))
         seen.append([row["z"], row["peers"], change["change_upper"] - change["change_lower"]])
     assert seen[1] == pytest.approx(seen[0], rel=0.03)
+
+
+def test_indirect_does_not_test_a_surveys_weights_as_counts():
+    rows = survey().rename({"w": "PWGTP"}).select("denied", "chance", "PWGTP")
+    asked = {"adverse": "denied=1", "probability": "A=chance", "weight": "PWGTP"}
+    with pytest.raises(faircube.InputError, match="looks like a survey's weight"):
+        faircube.indirect(rows, **asked)
+    assert faircube.indirect(rows, **asked, level=0).findings.height

@@ -32,6 +32,8 @@ SCHEMA = pl.Schema(
 ALL = "all"
 # The ranking understates a column that the controls partly hold, so its bar is low.
 _LIKELY, _FEW, _SHORT = 0.03, 3, 100_000
+# In a long table, a search refits only so many columns for each headline unless it is asked.
+_UNASKED = 2
 _RECORDS_AT_ONCE = 2_000_000
 _REASONS = {
     Caution.TOO_FEW_COMPARABLE: "leaves too few comparable records",
@@ -79,9 +81,13 @@ class Challenger:
         columns, untried = self._candidates(named, is_every=is_every)
         found = pl.DataFrame(schema=SCHEMA)
         if targets and columns:
-            least = _FEW if is_asked and records.ledger.used <= _SHORT * records.steps else 1
+            is_short = records.ledger.used <= _SHORT * records.steps
+            least = _FEW if is_asked and is_short else 1
+            most = limits.CHALLENGES if is_asked or is_short else _UNASKED
             with records.db.log.muted():
-                found, leaks, unfit = self._tried(targets, columns, named, least * is_every)
+                found, leaks, unfit = self._tried(
+                    targets, columns, named, least * is_every, most * is_every
+                )
             # A search has already said what it left out.
             untried |= (leaks if is_asked else {}) | unfit
         if untried:
@@ -106,7 +112,12 @@ class Challenger:
         return [x for x in columns if x.name not in untried and x.kind != "nested"], untried
 
     def _tried(
-        self, targets: Sequence[Target], columns: list[Column], named: Sequence[Column], least: int
+        self,
+        targets: Sequence[Target],
+        columns: list[Column],
+        named: Sequence[Column],
+        least: int,
+        most: int,
     ) -> tuple[pl.DataFrame, dict[str, str], dict[str, str]]:
         """Give the refits; the columns that leak; and those that could not be fitted."""
         records, parts, unfit = self._records, [pl.DataFrame(schema=SCHEMA)], dict[str, str]()
@@ -119,8 +130,8 @@ class Challenger:
         rivals = rivals_of(records, targets, controls, columns)
         is_named = np.array([each in named for each in rivals.columns], dtype=bool)
         ranked = np.argsort(-np.where(is_named, np.inf, rivals.scores), axis=1, kind="stable")
-        fitted, most = np.zeros(len(targets)), is_named.sum() + limits.CHALLENGES * bool(least)
-        for picks in ranked.T[:most]:
+        fitted = np.zeros(len(targets))
+        for picks in ranked.T[: is_named.sum() + most]:
             scores = rivals.scores[np.arange(len(targets)), picks]
             is_wanted = is_named[picks] | (scores >= _LIKELY) | (fitted < least)
             for pick in np.unique(picks[is_wanted]):

@@ -64,9 +64,17 @@ def read_weight(name: str, schema: Schema) -> Weight:
 def of_its_kind(weight: Weight, schema: Schema, settings: Settings) -> Weight:
     """Take the kind that --weight-kind names, or else the one that the column shows."""
     kind = settings.roles.weight_kind or (settings.chosen and settings.chosen.weight_kind)
+    x, name = f"CAST({weight.column.as_number} AS DOUBLE)", weight.column.name
+    is_named = re.fullmatch(role_hints.SURVEY_WEIGHT, name, re.IGNORECASE)
+    is_tested = settings.command in ("indirect", "rules correct") and settings.judging.level
+    if is_named and is_tested and not settings.is_of_case:
+        raise InputError(
+            f"{name} looks like a survey's weight, and the tests of {settings.command} would take "
+            f"it for a count of records. Add --level 0 for no tests; or if it is a count, say so "
+            f"with --define n={name} --weight n."
+        )
     if kind == "counts" or "weight_kind" not in settings.accepted:
         return weight
-    x, name = f"CAST({weight.column.as_number} AS DOUBLE)", weight.column.name
     [(mean, most, fractions)] = schema.db.rows(
         f"SELECT AVG({x}), MAX({x}), {quoting.total(None, f'{x} <> FLOOR({x})')} "
         f"FROM {schema.relation} WHERE {x} > 0 AND {x} <= {limits.RECORDS}"
@@ -78,7 +86,7 @@ def of_its_kind(weight: Weight, schema: Schema, settings: Settings) -> Weight:
         return replace(weight, kind="survey", scale=scale, steps=steps)
     if kind:
         return replace(weight, kind=kind)
-    if re.fullmatch(role_hints.SURVEY_WEIGHT, name, re.IGNORECASE):
+    if is_named:
         return replace(weight, kind="survey")
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
     if (most or 1) == 1 or {*words} & {*role_hints.COUNT_WORDS} or _is_table(schema, name):

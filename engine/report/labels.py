@@ -148,9 +148,11 @@ def _used(manifest: Manifest) -> Iterator[str]:
     columns |= (
         set(manifest.settings.get("score") or ()) if manifest.command == "scorecard" else set()
     )
+    every = "\n".join(words for _, words in phrases)
     for entry in manifest.heading.label:
         one, name = Labels.of([entry]), label_name(entry)
-        is_shown = any(one.phrase(words, sql) != words for sql, words in phrases)
+        is_named = any(x in every for x in (*one.columns, *one.values))
+        is_shown = is_named and any(one.phrase(words, sql) != words for sql, words in phrases)
         if one.terms or is_shown or (one.columns and name in columns):
             yield entry
 
