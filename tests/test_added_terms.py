@@ -230,3 +230,25 @@ def test_jobs_that_hold_one_side_are_named_and_not_counted_as_compared():
     assert (row["records_compared"], row["group_compared"]) == (110, 55)
     assert row["cost_to_close"] == pytest.approx(55 * 50)
     assert "110 of 200" in said and "55 of" in said and "aide" in said and "driver" in said
+
+
+@pytest.mark.slow
+def test_the_shares_of_joined_controls_do_not_depend_on_a_base_level():
+    frame, shares = ladders(), []
+    for names in ("abc", "cba"):
+        named = frame.with_columns(pl.col("job").replace(list("abc"), list(names)))
+        result = faircube.measure(named, **PAY, control="job,years")
+        assert any("slope" in term for term in added(result))
+        shares.append(result.tables["steps"]["explained"].drop_nulls().to_numpy())
+    assert shares[0] == pytest.approx(shares[1])
+    assert shares[0].sum() == pytest.approx(first(result)["gap"] - first(result)["controlled_gap"])
+
+
+@pytest.mark.slow
+def test_a_lone_value_is_not_called_none_of_those():
+    frame = ladders().with_row_index()
+    is_odd = (pl.col("index") < 8) & (pl.col("g") == 0)
+    frame = frame.with_columns(years=pl.when(is_odd).then(900).otherwise("years"))
+    frame = frame.with_columns(pay=pl.col("pay") + (pl.col("years").clip(0, 30) - 10) ** 2 / 5)
+    said = squeezed(faircube.measure(frame, **PAY, control="job,years"))
+    assert "Only one side is found where years is 900" in said and "none of those" not in said

@@ -382,3 +382,32 @@ def test_each_claim_is_true_about_as_often_as_it_says(name):
     seeds = 10 if name.startswith("gap") else 3
     results = [challenges.TRIALS[name][0](seed) for seed in range(seeds)]
     assert True in results and challenges.is_on_target(name, results)
+
+
+def managed():
+    """Each of 300 managers treats the sexes alike, but women have the harsher ones."""
+    rng = np.random.default_rng(0)
+    manager = rng.integers(0, 300, 4500)
+    harsh = rng.normal(size=300)[manager]
+    columns = {
+        "sex": np.where(harsh + rng.logistic(size=4500) > 1, "F", "M"),
+        "denied": harsh + rng.logistic(size=4500) > 1.5,
+        "manager": [f"m{x}" for x in manager],
+    }
+    return pl.DataFrame(columns)
+
+
+@pytest.mark.slow
+def test_a_cause_with_hundreds_of_values_is_tried():
+    found = faircube.measure(managed(), **DENIED, challenge="all")
+    strata = faircube.measure(managed(), **DENIED, control="manager").findings
+    [(column, gap, survives)] = tried(found, "column", "gap", "survives").rows()
+    assert (column, survives) == ("manager", False)
+    assert gap == pytest.approx(strata["controlled_gap"].item(), abs=0.015)
+
+
+@pytest.mark.slow
+def test_a_search_under_a_flagged_gap_does_not_say_what_it_would_flag():
+    frame = managed().with_columns(desk=pl.format("d{}", pl.int_range(pl.len()) % 3))
+    said = squeezed(faircube.discover(frame.drop("manager"), **DENIED))
+    assert "would be flagged at" not in said and "what explains the overall gap" in said

@@ -84,8 +84,11 @@ def warn_of_unknown_groups(assessed: Assessment) -> None:
         groups[at] for at in rows.group[np.not_equal(others, now).any(axis=0)]
     ]
     if overturned:
+        words = [*dict.fromkeys(group.predicate.words for group in overturned)]
+        which = f"where {', or where '.join(words)}"
+        if len(words) > 2:
+            which = f"for {len(words)} of the groups"
         assessed.comparisons.records.notes.append(
-            "The records whose group is unknown are enough to overturn the "
-            f"{'raw result' if assessed.adjusted else 'result'} where "
-            f"{'; or where '.join(group.predicate.words for group in overturned)}."
+            "At worst, the records whose group is unknown are enough to overturn the "
+            f"{'raw result' if assessed.adjusted else 'result'} {which}."
         )

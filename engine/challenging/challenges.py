@@ -35,12 +35,14 @@ _LIKELY, _FEW, _SHORT = 0.03, 3, 100_000
 # In a long table, a search refits only so many columns for each headline unless it is asked.
 _UNASKED = 2
 _RECORDS_AT_ONCE = 2_000_000
+# With so many records to a term, a gap in rates is sound even where few of them are adverse.
+_RECORDS_FOR_A_TERM = 10
 _REASONS = {
     Caution.TOO_FEW_COMPARABLE: "leaves too few comparable records",
-    Caution.CONTROLS_DECIDE: "decides every case",
+    Caution.CONTROLS_DECIDE: "leaves no estimate of the gap",
     Caution.GROUP_GIVEN_AWAY: "gives the group away",
     Caution.TOO_MANY_TERMS: "makes too many terms",
-    Caution.SEPARATION: "leaves the gap with no finite estimate",
+    Caution.SEPARATION: "leaves no estimate of the gap",
     Caution.FEW_CLUSTERS: "leaves too few clusters",
     Caution.FEW_EVENTS: "leaves too few of the rarer decision",
 }
@@ -91,7 +93,11 @@ class Challenger:
             # A search has already said what it left out.
             untried |= (leaks if is_asked else {}) | unfit
         if untried:
-            listing = ", ".join(f"{name} ({why})" for name, why in untried.items())
+            by_reason: dict[str, list[str]] = {}
+            for name, why in untried.items():
+                some = "for some findings, " * (name in found["column"])
+                by_reason.setdefault(some + why, []).append(name)
+            listing = "; ".join(f"{', '.join(names)} ({why})" for why, names in by_reason.items())
             records.notes.append(f"Not tried as one more control: {listing}.")
         is_first = pl.col("explained").round(6)
         order = pl.col("id").replace_strict([x.id for x in targets], range(len(targets)), default=0)
@@ -176,8 +182,11 @@ class Challenger:
             "survives": is_shown & [each.is_significant for each in targets],
             "thin": _rests_on_few(analysis, n1),
         }
+        is_roomy = fit.n / records.steps >= _RECORDS_FOR_A_TERM * analysis.fit.equations.rank
+        is_roomy &= (fit.caution == Caution.TOO_MANY_TERMS) & np.isfinite(lower + upper)
+        cautions = np.where(is_roomy & ~fit.effects.has_few_clusters, Caution.NONE, fit.caution)
         is_few = (2 * fit.compared1 < n1) & (fit.caution > Caution.GROUP_GIVEN_AWAY)
-        cautions = np.where(is_few, Caution.TOO_FEW_COMPARABLE, fit.caution)
+        cautions = np.where(is_few, Caution.TOO_FEW_COMPARABLE, cautions)
         frame = pl.DataFrame(table, SCHEMA, nan_to_null=True)
         return frame.filter(cautions == Caution.NONE), cautions
 

@@ -183,22 +183,31 @@ class Analysis:
     def explained(self) -> Floats:
         """[fit, control]: each one's part of a raw gap in means (Oaxaca-Blinder, pooled).
 
-        Two controls share a term of both equally.
+        How a term of two controls splits between them depends on their base levels. So the parts
+        are from a fit with no such term, and what those terms add is shared among their controls.
         """
-        found, used, places = self.fit, self.overlap.used, self.fit.design.places
+        found, used = self.fit, self.overlap.used
+        each, joined = np.zeros((2, self.rows.fits, len(self.controls)))
+        if found.design.link != "identity":
+            return each * np.nan
+        for term, fits in (x for terms in self.rounds for x in terms.items()):
+            joined[np.ix_(fits, list(term.places))] += len(term.places) > 1
+        rounds = [{x: y for x, y in terms.items() if len(x.places) < 2} for terms in self.rounds]
+        if joined.any():
+            design = design_of(self.rows, self.controls, rounds)
+            found = fit(design, _start(design, self.overlap))
+            added = found.coefficients[:, -1] - self.fit.coefficients[:, -1]
+            each += joined * (added / joined.sum(axis=1).clip(1))[:, None]
         of_group = divide(found.of_group, used.n1[:, None])
         of_reference = divide(found.mass - found.of_group, (used.n - used.n1)[:, None])
-        parts = (of_group - of_reference) * found.coefficients
-        each = np.zeros((self.rows.fits, len(self.controls)))
+        parts, places = (of_group - of_reference) * found.coefficients, found.design.places
         for control in self.controls:
-            each[:, control.at] = sum(parts[:, places[x]].sum(axis=1) for x in own_terms(control))
-        for factor, terms in slots(self.rounds):
+            each[:, control.at] += sum(parts[:, places[x]].sum(axis=1) for x in own_terms(control))
+        for factor, terms in slots(rounds):
             part = parts[:, places[factor]].sum(axis=1, keepdims=True)
             for term, fits in terms.items():
-                for at in term.places:
-                    each[fits, at] += part[fits, 0] / len(term.places)
-        is_known = self.is_fitted & (found.design.link == "identity")
-        return np.where(is_known[:, None], each, np.nan)
+                each[np.ix_(fits, list(term.places))] += part[fits]
+        return np.where(self.is_fitted[:, None], each, np.nan)
 
 
 def _overlap(design: Design, controls: Sequence[Control]) -> Overlap:

@@ -155,6 +155,8 @@ def forms(finding: Finding, write: Callable[[float], str], *, full: bool) -> str
     added = [f"{x.control} {x.form}" for x in finding.forms if x.added]
     sentences = [f"The regression takes {'; '.join(own)}."] * bool(own and full)
     if added:
+        if not full and len(added) > _NAMED:
+            added[_NAMED - 1 :] = [f"and {len(added) - _NAMED + 1} more terms"]
         sentences.append(f"Added to make the regression fit: {'; '.join(added)}.")
         plain = finding.controlled.plain_gap
         if not math.isnan(plain) and write(plain) != write(finding.final.gap.value):
@@ -178,7 +180,8 @@ def left_out(finding: Finding) -> str:
             f"Like for like leaves out {counted(lost, 'record')} ({percent(lost / finding.n)}), as "
             f"{', or '.join(causes)}."
         )
-    if alone := [term for term in terms if term.get("one_sided")]:
+    # What an added term leaves over has a level of its own, and is named there.
+    if alone := [x for x in terms if x.get("one_sided") and " is none of those" not in x["term"]]:
         sentences.append(f"Only one side is found where {_some(alone)}.")
         if (n1 := controlled.group_compared or 0) < finding.sides[0].n:
             sentences.append(

@@ -186,6 +186,10 @@ class SearchView:
         ):
             return []
         whole = next(x for x in self.found.planned if x.id == rows["id"][0])
+        # Those sizes take the other records to have no gap.
+        if whole.verdict == "flagged":
+            advice = "To see what explains the overall gap, use measure with --challenge all."
+            return [] if self.full else [advice]
         size = partial(firmness.size, self.narrator, whole)
         each = [f"{size(gap)} in {part:.0%}" for _, part, gap in rows.drop_nulls().rows()]
         who = f" for {self.narrator.about.words(whole.protected)}" * self.narrator.has_many_groups
