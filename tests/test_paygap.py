@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
+import polars.selectors as cs
 import pytest
 import statsmodels.formula.api as smf
 from engines import load_postgres
@@ -225,6 +226,7 @@ def at_row(row, column, value):
         ),
         slow(staff(60), EU | {"protected": "sex=M"}, "looks like the men"),
         slow(staff(60), EU | {"protected": "firm"}, "Say which are the women"),
+        slow(staff(60).with_columns(sex=pl.lit(None, pl.String)), EU, "unknown for everyone"),
         (staff(60), UK | {"category": "grade"}, "`category` is for"),
         (staff(60), EU | {"fail_on": "flagged"}, "needs `category`"),
     ],
@@ -293,6 +295,23 @@ def test_the_bonus_of_one_woman_is_not_pay_less_basic_pay(tmp_path):
     assert parts["women"].count() == parts.drop_nulls("category")["gap"].count() == 0
 
 
+@pytest.mark.parametrize(("paid", "shown"), [((1, 9, 9), ["c"]), slow((1, 0, 9), [])])
+def test_the_bonus_of_one_woman_in_a_large_category(paid, shown, tmp_path):
+    """Nor is it the employer's total less the other categories', unless others share that."""
+    blocks = [(k, x, 40_000, 10) for k in "abc" for x in "FM"]
+    counts = [n for pair in zip(paid, (9, 2, 9), strict=True) for n in pair]
+    rows = people(*blocks).with_columns(bonus=pl.Series(np.arange(60) % 10 < np.repeat(counts, 10)))
+    rows = rows.with_columns(pl.col("bonus") * pl.when(grade="b").then(770).otherwise(7770))
+    found = faircube.paygap(rows, **EU, variable="bonus", category="grade")
+    assert figure(found, "mean_variable", "women", "a") == 777
+    found.save(tmp_path / "case")
+    case = faircube.load(tmp_path / "case").findings.drop_nulls("category")
+    parts = case.filter(pl.col("figure") != "mean", pl.any_horizontal(cs.float().is_not_null()))
+    assert parts["category"].unique().to_list() == shown
+    assert case.filter(figure="mean")["gap"].count() == 3
+    assert "Basic and variable gaps are left out" in held(tmp_path / "case")
+
+
 @pytest.mark.slow
 def test_a_return_in_a_review(cli, tmp_path):
     people(*CLERKS, *CHIEFS).write_csv(tmp_path / "pay.csv")
@@ -306,10 +325,21 @@ def test_a_return_in_a_review(cli, tmp_path):
         assert "In Return, mean pay differs by 5% or more, either way, in 1 category." in squeezed(
             said
         )
-        assert "where grade" in squeezed(said)
+        assert "where grade" in squeezed(said) and "rounded or left out" in squeezed(said)
+        assert "the gap is 6.2% in yearly mean pay and 3.3% in yearly median pay" in squeezed(said)
         assert not re.search("No gap is flagged|against (a|the) group", squeezed(said))
     cli("verify", "all")
     assert "1 before and 1 now, of which 0 newly" in squeezed(cli("compare", "all", "all").stdout)
+
+
+def test_a_review_shows_each_employer_s_return(tmp_path):
+    staff(60).write_csv(tmp_path / "pay.csv")
+    settings = (f"{k} = {json.dumps(x)}" for k, x in (UK | {"by": "firm"}).items())
+    lines = ['source = "pay.csv"', "[audits.return]", 'command = "paygap"', *settings]
+    (tmp_path / "audit.toml").write_text("\n".join(lines))
+    means = staff(60).to_pandas().query("firm == 'north'").groupby("sex")["pay"].mean()
+    said = squeezed(str(faircube.review(tmp_path / "audit.toml")))
+    assert f"{100 * (1 - means['F'] / means['M']):+.1f}%" in said and "north" in said
 
 
 def test_two_returns_compared(cli, tmp_path):

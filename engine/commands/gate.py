@@ -72,7 +72,9 @@ def told(gate: Gate) -> list[str]:
         if gate.failed
         else f"{asked} was not triggered. That is not a clearance."
     ]
-    lines += [f"Not judged: {each}." for each in gate.unjudged[:_TOLD]]
+    lines += [
+        f"Not judged: {each}" + "." * (each[-1] not in ".?") for each in gate.unjudged[:_TOLD]
+    ]
     if (more := len(gate.unjudged) - _TOLD) > 0:
         lines.append(f"Not judged: {more:,} more. A saved case lists all in manifest.json.")
     return [*lines, *(f"Left open: {each}." for each in gate.caveats)]

@@ -14,6 +14,7 @@ from faircube.engine.commands.source import open_schema
 from faircube.engine.limits import FEWEST_PEOPLE
 from faircube.engine.pay.employees import Employees, employees_of
 from faircube.engine.pay.returns import COLUMNS, figures_of, filing
+from faircube.engine.pay.small_categories import PAID
 from faircube.engine.progress import Progress
 from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.people import repeated_person
@@ -71,7 +72,7 @@ def run(measure: Command, settings: Settings, progress: Progress) -> ResultData:
             else None,
             unjudged=unjudged + [f"categories that hold one sex: {alone:,}"] * bool(alone),
         )
-        tables = {"findings": rows.select(*COLUMNS, *(x for x in _LIKE if x in rows))}
+        tables = {"findings": rows.select(*COLUMNS, *(x for x in (*PAID, *_LIKE) if x in rows))}
         tables |= {"details": rows.select("context")}
         tables |= {"filing": filing(rows)} if rules == "uk" else {}
         return finish(settings, records, tables, about, note_bands=False)

@@ -144,6 +144,11 @@ def _sexes(schema: Schema, settings: Settings) -> tuple[str, str]:
     men = [x for x in worded["men"] if not women or x in others] or (
         others if len(others) == 1 else []
     )
+    if not values:
+        raise InputError(
+            f"{column.name} is unknown for everyone. If it comes from --join, check that the keys "
+            "match."
+        )
     if not ((women or worded["women"]) and (named or men)):
         raise InputError(
             f"{column.name} holds {listed(values)}. Say which are the women and which the men, as "

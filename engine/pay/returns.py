@@ -18,6 +18,7 @@ COLUMNS = (
 )
 THRESHOLD = 5
 _SEXES = ("women", "men")
+_IS_PAID = "CASE WHEN extra > 0 THEN 1 ELSE 0 END"
 _GOVERNMENT = {
     **{"mean": "DiffMeanHourlyPercent", "median": "DiffMedianHourlyPercent"},
     **{"mean_variable": "DiffMeanBonusPercent", "median_variable": "DiffMedianBonusPercent"},
@@ -105,14 +106,17 @@ def _of_categories(staff: Employees, per: str, basis: str) -> Iterator[pl.DataFr
     amounts = {"mean": "(basic + extra)", "mean_basic": "basic"}
     amounts |= {"mean_variable": "extra"} if staff.variable else {}
     records, [binned] = staff.records, staff.categories
-    rows = records.db.frame(categories_sql([f"{x} / {per}" for x in amounts.values()]), shown=True)
+    sums = [*(f"{x} / {per}" for x in amounts.values()), *[_IS_PAID] * bool(staff.variable)]
+    rows = records.db.frame(categories_sql(sums), shown=True)
+    paid = {f"n_paid_{x}": f"sum{len(amounts)}_{x}" for x in _SEXES if staff.variable}
     is_unknown = pl.col("category") == (binned.kept.index(None) if None in binned.kept else -1)
     if n := rows.filter(is_unknown).select(pl.col("n_women") + pl.col("n_men")).sum().item():
         records.notes.append(
             f"{binned.column.name} is unknown for {n:,.0f}, who are in no category."
         )
     for at, figure in enumerate(amounts):
-        yield rows.filter(~is_unknown).select(_side(figure, basis, **_both("n", f"sum{at}", "n")))
+        sides = _both("n", f"sum{at}", "n") | paid
+        yield rows.filter(~is_unknown).select(_side(figure, basis, **sides))
 
 
 def _named(rows: pl.DataFrame, staff: Employees) -> pl.DataFrame:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from faircube.engine.pay.returns import THRESHOLD
-from faircube.engine.pay.small_categories import IS_ROUNDED, withheld
+from faircube.engine.pay.small_categories import IS_ROUNDED, few_are_paid, withheld
 from faircube.engine.report.blocks import Block, Line, Section, Table, View
 from faircube.engine.report.closing import audit_view
 from faircube.engine.report.wording import Row, counted, enumerated, hint, in_units
@@ -23,6 +23,9 @@ _FIGURES = {
 # On a screen and on a page.
 EMPLOYERS, CATEGORIES = (3, 200), (15, 500)
 ROUNDED = "Gaps are rounded or withheld, as exact ones would give away the pay of a few people."
+_FEW_PAID = (
+    "Basic and variable gaps are left out where they would give a few people's variable pay."
+)
 _METHOD = (
     "A gap is the men's amount less the women's, as a percentage of the men's. Medians are exact. "
     "Quarters hold whole people, and people on the same pay are split in their own mix of sexes."
@@ -31,7 +34,8 @@ _LIMIT = "These are plain figures, with no test. This is not legal advice: natio
 
 
 def view(data: ResultData, full: bool) -> View:
-    manifest, rows = data.manifest, withheld(data.table()).with_columns(rounded=IS_ROUNDED)
+    manifest, rows = data.manifest, withheld(data.table())
+    rows = rows.with_columns(rounded=IS_ROUNDED, few_paid=few_are_paid(rows))
     settings, sections = manifest.settings, list[Section]()
     variable = enumerated([x for given in settings["variable"] for x in split_row(given)])
     pay = f"Hourly pay: {manifest.about.outcome}" + f"; bonus: {variable}" * bool(variable)
@@ -91,7 +95,7 @@ def _published(rows: pl.DataFrame, manifest: Manifest) -> list[Block]:
         is_share = not row["figure"].startswith("me")
         name = figure_name(row, manifest.settings["rules"])
         sides = (
-            in_percent(x) if is_share or x is None else in_units(x, x, 0)
+            in_percent(x) if is_share or x is None else in_units(x, x or 1000, 0)
             for x in (row["women"], row["men"])
         )
         cells.append([name, *sides, "" if is_share else in_percent(row["gap"])])
@@ -147,6 +151,7 @@ def _categories(rows: pl.DataFrame, manifest: Manifest, full: bool) -> list[Bloc
         f"* {THRESHOLD}% or more."
         + f" The findings have {wide.height - len(cells):,} more." * (wide.height > len(cells))
         + f" {ROUNDED}" * bool(wide["rounded"].any())
+        + f" {_FEW_PAID}" * bool(wide["few_paid"].head(len(cells)).any())
     )
     blocks: list[Block] = [
         Line(said, "strong"),

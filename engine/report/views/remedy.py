@@ -17,6 +17,12 @@ _PROPOSAL = {
 }
 
 
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return in_units(value, abs(value), 0)
+    return "unknown" if value is None else str(value)
+
+
 def sections(data: ResultData, row: Row) -> list[Section]:
     assert data.subject
     narrator, figures, about = narrator_of(data.subject), data.manifest.figures, data.subject.about
@@ -58,10 +64,7 @@ def sections(data: ResultData, row: Row) -> list[Section]:
     ]
     shown = dict.fromkeys([*names, *about.controls[:2], about.outcome, outliers.columns[-2]])
     table = outliers.head(_LISTED).select(pl.selectors.by_name([x for x in shown if x]))
-    cells = [
-        [in_units(x, abs(x), 0) if isinstance(x, float) else str(x) for x in own]
-        for own in table.rows()
-    ]
+    cells = [[_cell(x) for x in own] for own in table.rows()]
     said = f"{counted(outliers.height, 'record')} of either side, far from what is expected."
     said += " --output FILE.xlsx has them all." * (outliers.height > _LISTED)
     checks: list[Block] = [said, Table(table.columns, cells)] if cells else []

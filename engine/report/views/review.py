@@ -9,13 +9,14 @@ import polars as pl
 from faircube.engine.challenging.firmness import UNSOUND
 from faircube.engine.measures import MEASURES
 from faircube.engine.pay.returns import THRESHOLD
-from faircube.engine.pay.small_categories import withheld
+from faircube.engine.pay.small_categories import IS_ROUNDED, withheld
 from faircube.engine.report.audit.first_page import VERDICTS as MEANINGS
 from faircube.engine.report.audit.page import narrator_of
 from faircube.engine.report.blocks import Block, Bullets, Facts, Line, Link, Section, Table, View
 from faircube.engine.report.closing import CLOSING, byline
 from faircube.engine.report.labels import Labels, labelled
 from faircube.engine.report.scope import source_name
+from faircube.engine.report.views.paygap import in_percent
 from faircube.engine.report.wording import (
     Row,
     amount,
@@ -35,6 +36,7 @@ from faircube.engine.settings.bundled import bundled_notes
 # On a screen and on a page.
 _ROWS = (12, 40)
 _SHORT = 3
+_IS_EMPLOYER = (pl.col("scale") == "percent") & pl.col("verdict").is_null()
 _MARKS = {"impact": "†", "fpr_gap": " FA", "fnr_gap": " FF"}
 _RATES = {"fpr_gap": "false adverse rate", "fnr_gap": "false favourable rate"}
 
@@ -48,7 +50,8 @@ def view(data: ResultData, full: bool) -> View:
     ranked = _worst_first(rows.filter(is_shown), audits)
     # Strata are many, so only those that look adverse come to the front.
     is_adverse = pl.col("verdict").is_in(VERDICTS[:2]) | pl.col("significant")
-    listed = ranked.filter((pl.col("context").fill_null("TRUE") == "TRUE") | is_adverse)
+    is_whole = (pl.col("context").fill_null("TRUE") == "TRUE") | _IS_EMPLOYER
+    listed = ranked.filter(is_whole | is_adverse)
     failed = [Line(f"The audit {k} failed. {x}", "warning") for k, x in data.failed.items()]
     tests = _tests(rows, audits)
     if small := rows.filter(~is_shown, context="TRUE").height:
@@ -91,6 +94,8 @@ def _worst_first(rows: pl.DataFrame, audits: Mapping[str, ResultData]) -> pl.Dat
         pl.col("context") != "TRUE",
         sure,
         order,
+        # A pay return has no test, so its widest gaps come first.
+        pl.when((pl.col("scale") == "percent") & (place < 4)).then(-pl.col("estimate").abs()),
         nulls_last=True,
         maintain_order=True,
     )
@@ -159,7 +164,7 @@ def _asked(rows: pl.DataFrame, data: ResultData) -> str:
     scales = rows["scale"].drop_nulls().unique(maintain_order=True)
     said = ["; ".join(meanings.get(x) or f"the {measure_name(x)} ({outcome})" for x in scales)]
     said += ["each figure is the mildest that the records allow"] * (manifest.command == "indirect")
-    if "control" in manifest.settings and "share" not in scales:
+    if "control" in manifest.settings and not {"share", "percent"} & {*scales}:
         said.append(f"held constant: {enumerated(map(labels.column, about.controls)) or 'nothing'}")
     said += [x for x in _terms(data) if x.startswith("Threshold")]
     said += (
@@ -219,6 +224,15 @@ def _of_returns(rows: pl.DataFrame, audits: Mapping[str, ResultData]) -> list[Bl
     """Their categories are judged either way and with no test, so they are told apart."""
     said = list[Block]()
     for name, data in audits.items():
+        whole = rows.filter(_IS_EMPLOYER, audit=name, context="TRUE")
+        gaps = [
+            f"{in_percent(gap)} in {figure} pay"
+            for figure, gap in whole.select("outcome", "estimate").rows()
+            if figure.endswith(("mean", "median"))
+        ]
+        if gaps:
+            gap = f"In {_title(data)}, the gap is {enumerated(gaps)}."
+            said.append(Line(f"{gap} Above 0, women are paid less.", "strong"))
         if data.manifest.command == "paygap" and data.manifest.about.worst:
             n = rows.filter(audit=name, verdict="flagged")["context"].n_unique()
             where = f"{n:,} {'category' if n == 1 else 'categories'}"
@@ -247,7 +261,11 @@ def _table(rows: pl.DataFrame, audits: Mapping[str, ResultData], full: bool) -> 
     key += ["* The gap itself is significant; the verdict is about its size."] * ("*" in used)
     key += ["‡ Its own report has a caution: do not quote it alone."] * ("‡" in used)
     details = (x.table("details") for x in audits.values() if "details" in x.tables)
-    if any(x["rounded"].any() or x["withheld"].any() for x in details if "rounded" in x):
+    returns = (_to_show(x).table() for x in audits.values() if x.manifest.command == "paygap")
+    is_masked = pl.col("past_threshold") & (IS_ROUNDED | pl.col("gap").is_null())
+    if any(x["rounded"].any() or x["withheld"].any() for x in details if "rounded" in x) or any(
+        x.filter(is_masked).height for x in returns
+    ):
         key.append("Some amounts are rounded or left out, so as not to give away a few people's.")
     key += [f"The summary has {rows.height - most:,} more, with no worse verdict."] * (
         rows.height > most
