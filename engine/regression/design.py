@@ -172,17 +172,19 @@ class Design:
             )
         selected = {name: name for name in keys} if unit else keys
         rows = self.db.frame(sql.sums_sql(relation, selected, named, added))
+        if any(rows[f"s{at}"].has_nulls() for at in range(len(distinct))):
+            rows = rows.with_columns(pl.col(r"^s\d+$").fill_null(0))
         labels = {name: f"key {x}" for name, x in keys.items()}
         return rows.rename(labels | {f"s{at}": each for at, each in enumerate(distinct)})
 
     def _array(self, rows: pl.DataFrame, factors: Sequence[Factor], sums: Sequence[str]) -> Floats:
         shape = [self.fits, *(each.levels for each in factors)]
         keys = [f"key {each.sql}" for each in factors]
-        rows = rows.drop_nulls(keys) if keys else rows
+        rows = rows.drop_nulls(keys) if any(rows[x].has_nulls() for x in keys) else rows
         index = np.zeros(rows.height, int)
         if self.fits > 1:
             index = rows["key fit"].to_numpy().astype(int)
         for key, size in zip(keys, shape[1:], strict=True):
             index = index * size + rows[key].to_numpy().astype(int)
-        each = (np.bincount(index, rows[x].fill_null(0).to_numpy(), prod(shape)) for x in sums)
+        each = (np.bincount(index, rows[x].to_numpy(), prod(shape)) for x in sums)
         return np.stack(list(each), axis=-1).reshape(*shape, len(sums)).astype(float)

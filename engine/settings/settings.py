@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -105,8 +106,11 @@ class Settings:
 
     def value(self, name: str) -> Any:
         """Get an option that the command accepts, by its name."""
-        sections = (getattr(self, each.name) for each in fields(self))
-        return getattr(next(x for x in sections if type(x) is self.accepted[name].section), name)
+        return getattr(self._sections[self.accepted[name].section], name)
+
+    @cached_property
+    def _sections(self) -> dict[type, object]:
+        return {type(x): x for x in (getattr(self, each.name) for each in fields(self))}
 
     @property
     def as_dict(self) -> dict[str, Any]:
