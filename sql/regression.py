@@ -106,21 +106,22 @@ def thinned_sql(
 ) -> str:
     """The distinct rows with their weights `w`, thinned to about `most` in each fit.
 
-    Each is rounded up or down by a draw from its own numbers, and so not by its place.
+    Each is rounded up or down by a draw from its own numbers, and so not by its place. Rows that
+    differ only in `others` share that draw, so their running total is what is rounded.
     """
-    keys = ", ".join(["fit", *numbers, *others])
-    mixed = added(
-        [
-            f"{x} * {double((at + 2) ** 0.5)}"
-            for at, x in enumerate(f"COALESCE({x}, 0)" for x in numbers)
-        ]
-    )
+    keys, alike = ", ".join(["fit", *numbers, *others]), ", ".join(["fit", *numbers])
+    mixed = added([f"COALESCE({x}, 0) * {double((at + 2) ** 0.5)}" for at, x in enumerate(numbers)])
+    n = so_far = f"SUM({weight})"
+    if others:
+        order = f"ORDER BY {', '.join(others)} ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
+        so_far = f"SUM({n}) OVER (PARTITION BY {alike} {order})"
+    rate, draw = f"LEAST({double(most)} / distinct_rows, 1)", "(draw - FLOOR(draw))"
     return f"""\
 SELECT * FROM (
-  SELECT {keys}, FLOOR(n * LEAST({double(most)} / distinct_rows, 1) + draw - FLOOR(draw)) AS w
+  SELECT {keys}, FLOOR(so_far * {rate} + {draw}) - FLOOR((so_far - n) * {rate} + {draw}) AS w
   FROM (
-    SELECT {keys}, CAST(SUM({weight}) AS DOUBLE) AS n, SIN({mixed}) * 1e6 AS draw,
-      COUNT(*) OVER (PARTITION BY fit) AS distinct_rows
+    SELECT {keys}, CAST({n} AS DOUBLE) AS n, CAST({so_far} AS DOUBLE) AS so_far,
+      SIN({mixed}) * 1e6 AS draw, COUNT(*) OVER (PARTITION BY fit) AS distinct_rows
     FROM {relation} GROUP BY {keys}
   ) AS merged
 ) AS drawn WHERE w > 0"""

@@ -109,6 +109,23 @@ def test_row_order_and_threads_choose_nothing(roles, most, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("related", [{"cluster": "person"}, {"weight": "w"}], ids=str)
+def test_like_records_of_many_clusters_are_sampled_evenly(related, monkeypatch):
+    monkeypatch.setattr(limits, "CHOSEN_ON", 3000)
+    rng, n = np.random.default_rng(0), 9000
+    job, years = rng.integers(0, 4, n), rng.integers(0, 12, n)
+    frame = ladders(0, n).with_columns(
+        job=pl.Series(job).cast(str) + "th",
+        years=years,
+        person=np.arange(n) // 2,
+        w=rng.uniform(1, 2, n),
+        denied=pl.Series(rng.random(n) < expit(0.2 * job - 0.05 * years - 1)).cast(int),
+    )
+    asked = {**DENIED, "control": "job,years", "control_method": "regression", **related}
+    assert added(faircube.measure(frame, **asked)) == []
+
+
+@pytest.mark.slow
 def test_a_table_long_enough_to_be_sampled_and_split_among_threads(tmp_path):
     frame, results = ladders(3, 3 * limits.CHOSEN_ON), []
     frame = frame.with_columns(pl.col("pay") + 0.2 * (pl.col("years") / 2).sin())

@@ -268,3 +268,10 @@ def test_indirect_does_not_test_a_surveys_weights_as_counts():
     with pytest.raises(faircube.InputError, match="looks like a survey's weight"):
         faircube.indirect(rows, **asked)
     assert faircube.indirect(rows, **asked, level=0).findings.height
+
+
+def test_weights_that_average_one_are_rounded_alike_whatever_their_last_digits():
+    frame = survey().with_columns(w=pl.col("w") / pl.col("w").mean())
+    nudged = (frame.with_columns(pl.col("w") * (1 + x)) for x in (-1e-14, 1e-14))
+    one, other = (first(faircube.measure(x, **DENIED, **SURVEY)) for x in nudged)
+    assert one["slift"] == other["slift"]

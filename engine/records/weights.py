@@ -80,9 +80,11 @@ def of_its_kind(weight: Weight, schema: Schema, settings: Settings) -> Weight:
         f"FROM {schema.relation} WHERE {x} > 0 AND {x} <= {limits.RECORDS}"
     )
     if fractions:
+        # A mean is often 1, and its last digits follow the order in which rows were added up.
+        mean = float(f"{mean:.6g}")
         scale = 10.0 ** max(math.ceil(math.log10(_STEPS / mean)), 0)
         # Weights that are shares of a whole would leave no record to count.
-        steps = scale if mean > 0.5 else float(f"{scale * mean:.6g}")
+        steps = scale if mean > 0.5 else round(scale * mean, 2)
         return replace(weight, kind="survey", scale=scale, steps=steps)
     if kind:
         return replace(weight, kind=kind)
