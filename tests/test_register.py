@@ -57,6 +57,29 @@ def test_without_the_preset_the_error_names_it(own):
         faircube.measure(own, adverse="action_taken=3", protected="applicant_sex=2")
 
 
+@pytest.mark.parametrize(
+    ("short", "said"),
+    [([9], "Line 10 .* 109 cells where the header has 110. Mend"), (range(1, 401), "109 fields")],
+)
+def test_a_short_record_is_refused_without_its_loan_id(own, tmp_path, short, said):
+    lines = own.read_text().replace('"', "").splitlines()
+    for at in short:
+        lines[at] = lines[at].rpartition("|")[0]
+    (path := tmp_path / "lar.txt").write_text("\n".join(lines))
+    with pytest.raises(faircube.InputError, match=said) as raised:
+        faircube.measure(path, **HMDA)
+    assert "secret" not in str(raised.value).lower()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("old", "new"), [("SECRETLOAN", "987654"), ("LOAN1|", "loan2|")])
+def test_loan_ids_that_are_numbers_or_nearly_alike_are_not_quoted(own, tmp_path, old, new):
+    (path := tmp_path / "lar.txt").write_text(own.read_text().replace(old, new))
+    result = faircube.inspect(path)
+    said = f"{result} {result.findings.write_json()} {result.notes}".lower()
+    assert "987654" not in said and "secret" not in said
+
+
 @pytest.mark.slow
 def test_no_address_or_loan_id_reaches_a_case(own, tmp_path):
     roles = {"protected": BLACK, **HMDA}

@@ -1,7 +1,8 @@
 """A lender's own HMDA register, as it is filed: a transmittal line, then records of 110 fields."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from faircube.engine.errors import InputError
@@ -53,12 +54,36 @@ FIELDS = tuple(
 def first_record(rows: Sequence[Sequence[str]], options: Source, file: str) -> int | None:
     """Give the row at which the records start, if these are the first rows of a register."""
     has_sheet = len(rows[0]) >= 15 and re.fullmatch(r"1 20\d\d", f"{rows[0][0]} {rows[0][2]}")
-    records = (row for row in rows[: 4 if has_sheet else 1] if len(row) >= len(FIELDS))
-    if not any(re.fullmatch(r"2 \w{20}", " ".join(row[:2])) for row in records):
+    first = rows[: 4 if has_sheet else 1]
+    widths = [len(row) for row in first if re.fullmatch(r"2 \w{20}", " ".join(row[:2]))]
+    if max(widths, default=0) < len(FIELDS):
+        if has_sheet and widths:
+            raise InputError(
+                f"{file} starts like a lender's own HMDA register, but its first record has "
+                f"{widths[0]} fields and not {len(FIELDS)}. Export it as it is filed."
+            )
         return None
     if options.layout != "hmda":
         raise NeedsPreset(f"{file} is a lender's own HMDA register. Add --preset hmda to read it.")
     return 1 if has_sheet else 0
+
+
+@contextmanager
+def no_cells_quoted(options: Source) -> Iterator[None]:
+    """Keep the loan's id, which is among a record's first cells, out of a ragged line's error."""
+    try:
+        yield
+    except InputError as error:
+        quoted = rf"(where the header has {len(FIELDS)}): .*\. (?=Mend it)"
+        if options.layout != "hmda" or not re.search(quoted, str(error)):
+            raise
+        raise InputError(re.sub(quoted, r"\1. ", str(error))) from None
+
+
+def with_id_as_text(options: Source, part: Part) -> Source:
+    """Take the loan's id as it is written, so that no note or range quotes one."""
+    has_id = options.layout == "hmda" and LOAN_ID in part.names
+    return replace(options, verbatim=(*options.verbatim, LOAN_ID)) if has_id else options
 
 
 def as_public(part: Part) -> Part:
@@ -67,6 +92,7 @@ def as_public(part: Part) -> Part:
         return part
     cells = {name: quoting.name(name) for name in FIELDS if not name.startswith("_")}
     cells = {"activity_year": hmda.year_of(cells["action_taken_date"]), **cells}
+    cells[LOAN_ID] = f"NULLIF(TRIM({cells[LOAN_ID]}), '')"
     for name in ("application_date", "action_taken_date"):
         cells[name] = hmda.with_dashes(cells[name])
     for name in ("applicant_age", "co-applicant_age"):
