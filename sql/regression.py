@@ -109,12 +109,12 @@ def thinned_sql(
     Each is rounded up or down by a draw from its own numbers, and so not by its place. Rows that
     differ only in `others` share that draw, so their running total is what is rounded.
     """
-    keys, alike = ", ".join(["fit", *numbers, *others]), ", ".join(["fit", *numbers])
+    keys = ", ".join(["fit", *numbers, *others])
     mixed = added([f"COALESCE({x}, 0) * {double((at + 2) ** 0.5)}" for at, x in enumerate(numbers)])
     n = so_far = f"SUM({weight})"
     if others:
-        order = f"ORDER BY {', '.join(others)} ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
-        so_far = f"SUM({n}) OVER (PARTITION BY {alike} {order})"
+        frame = "ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
+        so_far = f"SUM({n}) OVER (PARTITION BY fit ORDER BY {keys} {frame})"
     rate, draw = f"LEAST({double(most)} / distinct_rows, 1)", "(draw - FLOOR(draw))"
     return f"""\
 SELECT * FROM (
