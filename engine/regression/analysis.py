@@ -191,7 +191,7 @@ class Analysis:
         if found.design.link != "identity":
             return each * np.nan
         for term, fits in (x for terms in self.rounds for x in terms.items()):
-            joined[np.ix_(fits, list(term.places))] += len(term.places) > 1
+            joined[np.ix_(fits, np.array(term.places, int))] += len(term.places) > 1
         rounds = [{x: y for x, y in terms.items() if len(x.places) < 2} for terms in self.rounds]
         if joined.any():
             design = design_of(self.rows, self.controls, rounds)
@@ -206,7 +206,7 @@ class Analysis:
         for factor, terms in slots(rounds):
             part = parts[:, places[factor]].sum(axis=1, keepdims=True)
             for term, fits in terms.items():
-                each[np.ix_(fits, list(term.places))] += part[fits]
+                each[np.ix_(fits, np.array(term.places, int))] += part[fits]
         return np.where(self.is_fitted[:, None], each, np.nan)
 
 
