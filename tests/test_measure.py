@@ -217,6 +217,12 @@ def test_the_other_side_of_a_many_valued_decision_is_noted():
     assert result.notes[1].startswith("Counted as favourable: action '1', '2'.")
 
 
+def test_amounts_on_the_other_side_are_not_listed():
+    frame = pl.DataFrame({"group": list("ab") * 20, "bonus": [0] * 20 + [*range(7001, 7021)]})
+    notes = faircube.measure(frame, adverse="bonus=0", protected="group").notes
+    assert notes[0].startswith("Counted as favourable: 20 values of bonus.")
+
+
 def test_the_adverse_impact_table(data):
     result = faircube.measure(
         data / "resume_callbacks.csv", adverse="call=no", protected="ethnicity=afam"

@@ -184,3 +184,14 @@ def test_a_file_of_settings_for_indirect_still_serves_measure(tmp_path):
     (tmp_path / "audit.toml").write_text(settings)
     assert "protected" in faircube.measure(tmp_path / "audit.toml").findings
     assert "basis" in faircube.measure(tmp_path / "audit.toml", probability="B=p_black").findings
+
+
+def test_a_gap_of_over_100_points_is_not_given_as_an_estimate():
+    chance = np.tile([0.0, 0.1], 200)
+    denied = (chance > 0) & (np.arange(400) % 4 == 1)
+    rows = pl.DataFrame({"p_b": chance, "p_a": 1 - chance, "denied": denied.astype(int)})
+    found = faircube.measure(
+        rows, adverse="denied=1", probability=["B=p_b", "A=p_a"], reference="A"
+    )
+    assert found.findings["gap"][0] == pytest.approx(5)
+    assert "impossible value" in " ".join(str(found).split()) and "+500" not in str(found)

@@ -465,3 +465,12 @@ def test_the_answer_for_an_hmda_file_is_on_the_first_page(data, browser, tmp_pat
     for said in ("Hispanic Non-Hispanic White", "Threshold", "own tests alone", "not a clearance"):
         assert said in sheet
     assert "_" not in sheet.replace("hmda_2024", "")
+
+
+def test_the_first_page_says_what_a_share_is_set_against():
+    tally = "lender,tract,n\nBank,minority,166\nBank,other,834\nPeers,minority,400\nPeers,other,900"
+    Path("tally.csv").write_text(tally)
+    own = 'weight = "n"\nprotected = "tract=minority"\nbenchmark = "lender=Peers"'
+    Path("share.toml").write_text(f'source = "tally.csv"\n[audits.redlining]\n{own}')
+    said = " ".join(str(faircube.review("share.toml")).split())
+    assert "Benchmark: the peers, where lender is Peers" in said

@@ -180,9 +180,13 @@ def _check_decision(rows: pl.DataFrame, decision: Decision, schema: Schema) -> N
     if "decision" in rows.columns and rows["decision"].n_unique() > 2:
         side = "favourable" if decision.conditions[0].option == "--adverse" else "adverse"
         if others := rows.filter(pl.col(side))["decision"].unique().sort().to_list():
+            column = decision.columns[0]
+            # So many numbers are amounts, and each may be one person's.
+            is_amount = column.kind in ("integer", "real") and len(others) > 12
+            which = f"{len(others):,} values of " * is_amount + column.name
+            which += f" {listed(others)}" * (not is_amount)
             schema.notes.append(
-                f"Counted as {side}: {decision.columns[0].name} {listed(others)}. "
-                f"To set some aside, give --{side} too."
+                f"Counted as {side}: {which}. To set some aside, give --{side} too."
             )
 
 

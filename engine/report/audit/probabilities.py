@@ -143,6 +143,9 @@ class Probabilities(Narrator):
         return entries
 
     def _gap(self, finding: Finding, gap: Figure) -> str:
+        # Least squares can go past what two rates can differ by, for a group with few members.
+        if not self.about.outcome and abs(gap.value) > 1:
+            return "an impossible value"
         return self.estimate(finding, gap, "" if self.about.outcome else " points")
 
     def table(self, rows: Findings, subject: str) -> Table:

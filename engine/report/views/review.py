@@ -166,7 +166,7 @@ def _asked(rows: pl.DataFrame, data: ResultData) -> str:
     said += ["each figure is the mildest that the records allow"] * (manifest.command == "indirect")
     if "control" in manifest.settings and not {"share", "percent"} & {*scales}:
         said.append(f"held constant: {enumerated(map(labels.column, about.controls)) or 'nothing'}")
-    said += [x for x in _terms(data) if x.startswith("Threshold")]
+    said += [x for x in _terms(data) if x.startswith(("Threshold", "Lender", "Benchmark"))]
     said += (
         [f"{manifest.settings['worse']} is worse"]
         if about.outcome and manifest.settings.get("worse")
