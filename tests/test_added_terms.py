@@ -269,3 +269,18 @@ def test_a_lone_value_is_not_called_none_of_those():
     frame = frame.with_columns(pay=pl.col("pay") + (pl.col("years").clip(0, 30) - 10) ** 2 / 5)
     said = squeezed(faircube.measure(frame, **PAY, control="job,years"))
     assert "Only one side is found where years is 900" in said and "none of those" not in said
+
+
+def test_one_persons_far_value_of_a_control_is_not_saved(tmp_path):
+    rng = np.random.default_rng(0)
+    before = np.append(rng.normal(60_000, 8_000, 599).round(), 2_517_311)
+    pay = before.clip(0, 90_000) + rng.normal(0, 2_000, 600)
+    frame = pl.DataFrame({"before": before, "pay": pay, "g": np.arange(600) % 2})
+    result = faircube.measure(
+        frame, outcome="pay", worse="lower", protected="g=1", control="before"
+    )
+    assert "before with a few over 1000000 apart" in squeezed(result)
+    result.save(tmp_path / "case")
+    for file in (tmp_path / "case").iterdir():
+        held = pl.read_parquet(file).write_json() if file.suffix == ".parquet" else file.read_text()
+        assert "517311" not in held.replace(",", "").replace(".", "")

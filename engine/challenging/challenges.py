@@ -152,9 +152,11 @@ class Challenger:
                     fitted[batch] += cautions == Caution.NONE
                     if reason := _REASONS.get(cautions.min()):
                         unfit[column.name] = reason
+        found = pl.concat(parts)
+        unfit |= {x: f"for some findings, {unfit[x]}" for x in unfit.keys() & {*found["column"]}}
         varied = {*rivals.untried, *(each.name for each in rivals.columns)}
         unfit |= {x.name: "has one value" for x in named if x in columns and x.name not in varied}
-        return pl.concat(parts), rivals.untried, unfit
+        return found, rivals.untried, unfit
 
     def _refitted(self, targets: list[Target], column: Column) -> tuple[pl.DataFrame, np.ndarray]:
         records, question, columns = self._records, self._question, [*self._controls, column]

@@ -181,10 +181,21 @@ class Parts:
 def lone_values(control: Control) -> Added | None:
     if not ((number := control.number) and number.lone):
         return None
-    lone = ", ".join(f"{x:.12g}" for x in number.lone)
-    form = f"with {lone} apart, far from the rest: likely a code for unknown, or an error"
-    items = [_value(control, x) for x in number.lone]
-    tests = [f"n{control.at} = {sql.literal(x)}" for x in number.lone]
+    said = [f"{x:.12g}" for x in number.common]
+    items, own = [_value(control, x) for x in number.common], f"n{control.at}"
+    tests = [f"{own} = {sql.literal(x)}" for x in number.common]
+    # A rarer value may be one person's old salary, and so is not written down.
+    (low, high), rare = number.limits, {*number.lone} - {*number.common}
+    for sign, word, end in (("<", "under", low), (">", "over", high)):
+        if any((x > high) == (sign == ">") for x in rare):
+            past = [f"{sign} {sql.literal(end)}", *(f"<> {sql.literal(x)}" for x in number.common)]
+            said.append(f"a few {word} {end:.12g}")
+            words = f"{control.column.name} is {word} {end:.12g}"
+            items.append(Predicate(" AND ".join(f"{number.sql} {x}" for x in past), words))
+            tests.append(" AND ".join(f"{own} {x}" for x in past))
+    form = (
+        f"with {', '.join(said)} apart, far from the rest: likely a code for unknown, or an error"
+    )
     return Added((control.at,), form, _beside_the_rest(items, tests))
 
 

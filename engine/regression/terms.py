@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import floor, inf, isfinite, log10
 
 from faircube.engine import limits
 from faircube.engine.errors import InputError
@@ -37,6 +38,8 @@ class Number:
         sql: A record's number, which is NULL where it has none.
         centre, scale: The working table holds it standardised by these.
         lone: Values that lie far from all the others, and so stay off its line.
+        limits: Round numbers that part the others from those, where there are any.
+        common: The lone values that enough records have for a result to name them.
         edges: The top of each fine band but the last. With none, no term is added for it.
         codes: Its values, if they are whole and repeat, and so may name things.
     """
@@ -45,13 +48,16 @@ class Number:
     centre: float
     scale: float
     lone: tuple[float, ...] = ()
+    limits: tuple[float, float] = (-inf, inf)
+    common: tuple[float, ...] = ()
     edges: tuple[float, ...] = ()
     codes: tuple[int, ...] = ()
 
     def ordinary(self, x: str) -> str:
         """Write the number x, with NULL in place of a lone value."""
-        lone = ", ".join(map(sql.literal, self.lone))
-        return f"CASE WHEN {x} NOT IN ({lone}) THEN {x} END" if lone else x
+        ends = zip((">=", "<="), self.limits, strict=True)
+        within = " AND ".join(f"{x} {sign} {sql.literal(at)}" for sign, at in ends if isfinite(at))
+        return f"CASE WHEN {within} THEN {x} END" if within else x
 
     def standardised(self, x: str) -> str:
         return f"({x} - {sql.double(self.centre)}) * {sql.double(1 / self.scale)}"
@@ -146,14 +152,26 @@ def _number(column: Column, counts: ValueCounts, is_fixed: bool) -> Number:
     edges = usual[:-1] if counts.n_all <= BANDS else sorted({usual[0], *quantiles, usual[-2]})
     is_coded = is_many and not counts.fractions and max(map(abs, values)) < 2**53
     is_coded &= counts.n_values <= min(limits.CODES, counts.n_known / 2)
+    lone = tuple(x for x in values if not usual[0] <= x <= usual[-1])
+    n = {float(value): n for value, n in counts.listed.items()}
     return Number(
         sql=sql.finite(column.as_number),
         centre=quantiles[len(quantiles) // 2],
         scale=(quantiles[-1] - quantiles[0] or usual[-1] - usual[0]) / 4 or 1,
-        lone=tuple(x for x in values if not usual[0] <= x <= usual[-1]),
+        lone=lone,
+        limits=(-_limit(-usual[0], [-x for x in lone]), _limit(usual[-1], lone)),
+        common=tuple(x for x in lone if n[x] >= limits.FEWEST_PEOPLE),
         edges=() if is_fixed else tuple(x for x in edges if x < usual[-1]),
         codes=tuple(map(int, values)) if is_coded else (),
     )
+
+
+def _limit(last: float, lone: Sequence[float]) -> float:
+    """Give a round number that is above the last usual value, and below any lone one there."""
+    if not (above := [x for x in lone if x > last]):
+        return inf
+    digits = floor(log10((min(above) - last) / 2))
+    return round((floor(last / 10.0**digits) + 1) * 10.0**digits, -digits)
 
 
 def _without_lone(values: list[float]) -> list[float]:

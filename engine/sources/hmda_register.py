@@ -1,8 +1,7 @@
 """A lender's own HMDA register, as it is filed: a transmittal line, then records of 110 fields."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 
 from faircube.engine.errors import InputError
@@ -66,18 +65,6 @@ def first_record(rows: Sequence[Sequence[str]], options: Source, file: str) -> i
     if options.layout != "hmda":
         raise NeedsPreset(f"{file} is a lender's own HMDA register. Add --preset hmda to read it.")
     return 1 if has_sheet else 0
-
-
-@contextmanager
-def no_cells_quoted(options: Source) -> Iterator[None]:
-    """Keep the loan's id, which is among a record's first cells, out of a ragged line's error."""
-    try:
-        yield
-    except InputError as error:
-        quoted = rf"(where the header has {len(FIELDS)}): .*\. (?=Mend it)"
-        if options.layout != "hmda" or not re.search(quoted, str(error)):
-            raise
-        raise InputError(re.sub(quoted, r"\1. ", str(error))) from None
 
 
 def with_id_as_text(options: Source, part: Part) -> Source:

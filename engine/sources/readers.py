@@ -19,7 +19,7 @@ from faircube.engine.sources.checksums import digest
 from faircube.engine.sources.databases.database import read_database
 from faircube.engine.sources.frames import read_arrow, read_frame
 from faircube.engine.sources.hmda import with_derived_groups
-from faircube.engine.sources.hmda_register import as_public, no_cells_quoted, with_id_as_text
+from faircube.engine.sources.hmda_register import as_public, with_id_as_text
 from faircube.engine.sources.hmda_values import with_zeros
 from faircube.engine.sources.lakes.kept_rows import ICEBERG, iceberg_metadata
 from faircube.engine.sources.lakes.narrowing import Needed
@@ -114,8 +114,7 @@ def _read_files(db: DuckDB, packed: Sequence[File], options: Source, folders: Fo
         from faircube.engine.sources.cells.cleaning import clean
 
         def cleaned() -> Table:
-            with no_cells_quoted(options):
-                parts = [as_public(_reader(kind)(db, file, options)) for file in files]
+            parts = [as_public(_reader(kind)(db, file, options)) for file in files]
             part = with_zeros(db, _joined(parts, files), options)
             return clean(db, part, with_id_as_text(options, part))
 

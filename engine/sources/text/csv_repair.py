@@ -37,7 +37,14 @@ class Regular:
 
 
 def regularised(
-    source: Text, delimiter: str, skip: int, width: int, options: Source, folder: Path
+    source: Text,
+    delimiter: str,
+    skip: int,
+    width: int,
+    options: Source,
+    folder: Path,
+    *,
+    is_unquoted: bool,
 ) -> Regular:
     path, name = scratch_file(folder), source.file.name
     ragged, summaries, lines, line = 0, 0, [], 1
@@ -51,7 +58,8 @@ def regularised(
         try:
             list(islice(above, skip))
             line = above.line_num + 1
-            for row, lines_read in _rows(stream, delimiter, width):
+            plain = ((x.rstrip("\r\n").split(delimiter), 1) for x in stream)
+            for row, lines_read in plain if is_unquoted else _rows(stream, delimiter, width):
                 content = "".join(row)
                 if len(content.encode()) + 3 * width > limits.ROW_BYTES:
                     raise csv.Error("limit")
@@ -65,7 +73,8 @@ def regularised(
                     ragged += 1
                     lines += [line] if ragged <= _LISTED else []
                 else:
-                    raise _ragged(name, line, row, width)
+                    # A loan's id is among its first cells.
+                    raise _ragged(name, line, row, width, is_secret=options.layout == "hmda")
                 line += lines_read
         except UnicodeError as error:
             raise not_text(source.file, source.encoding) from error
@@ -119,11 +128,12 @@ def _is_summary(row: list[str]) -> bool:
     return is_total or bool((_FOOTNOTE if any(others) else _SENTENCE).fullmatch(first))
 
 
-def _ragged(name: str, line: int, row: list[str], width: int) -> InputError:
+def _ragged(name: str, line: int, row: list[str], width: int, *, is_secret: bool) -> InputError:
     footnote = "If it is a total or a footnote, add --summary-rows drop. " * _is_summary(row)
+    cells = "" if is_secret else f": {listed(row, 3)}"
     return InputError(
-        f"Line {line} of {name} has {len(row)} cells where the header has {width}: "
-        f"{listed(row, 3)}. {footnote}Mend it, or add --skip-ragged to set such rows aside. "
+        f"Line {line} of {name} has {len(row)} cells where the header has {width}{cells}. "
+        f"{footnote}Mend it, or add --skip-ragged to set such rows aside. "
         "If the file was misread, set --delimiter or --header-row."
     )
 

@@ -59,7 +59,9 @@ def read_delimited(db: DuckDB, file: File, options: Source) -> Part:
         scan = kept_on_disk(db, reader(source.path))
     except QueryError:
         # DuckDB says only that something is wrong. Find what, and mend it if it is harmless.
-        regular = regularised(source, delimiter, header.rows, len(names), options, db.folder)
+        regular = regularised(
+            source, delimiter, header.rows, len(names), options, db.folder, is_unquoted=is_unquoted
+        )
         ragged, summaries = regular.ragged, regular.summaries
         notes, is_regular = regular.notes, False
         scan = kept_on_disk(db, reader(regular.path, skip=0))
