@@ -197,9 +197,12 @@ def national() -> None:
 @benchmark
 def peers() -> None:
     file = inputs.mortgages(10)
-    roles = ["--peers-of", f"lei=LENDER{300:014}", "--protected", "majority_minority=yes"]
-    own = of_mortgages("measure", file, *roles, "--by", "derived_msa-md", name="--peers-of")
-    compare("10M mortgages (at most 2 x, and under 2 GB)", [of_mortgages("measure", file), own], 3)
+    roles = ["--protected", "majority_minority=yes", "--by", "derived_msa-md"]
+    own = of_mortgages(
+        "measure", file, *roles, "--peers-of", f"lei=LENDER{300:014}", name="--peers-of"
+    )
+    sides = [of_mortgages("measure", file, *roles), own]
+    compare("10M mortgages (at most 2 x, and under 2 GB)", sides, 3)
 
 
 @benchmark
@@ -207,7 +210,8 @@ def bisg() -> None:
     file, known = inputs.named_mortgages(), inputs.WORK / "probable_mortgages.parquet"
     asked = ["--bisg", "surname=name,zip=zcta5"]
     if not known.exists():
-        of_mortgages("measure", file, *asked, "--save-records", str(known)).run()
+        saving = ["--adverse", "action_taken=3", "--save-records", known]
+        Side("saving", [FAIRCUBE, "measure", file, *asked, *saving]).run()
     groups = ("White", "Black", "Hispanic", "Asian", "Native", "Multiple")
     given = [f"--probability={group}=bisg_{group.lower()}" for group in groups]
     sides = [
