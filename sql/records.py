@@ -155,9 +155,8 @@ def bisg_sql(scan: str, lookups: Mapping[str, str], names: Sequence[str], matche
         for at, (table, alias) in enumerate(zip(lookups, "sg", strict=True))
     )
     whole = f"NULLIF({' + '.join(f's.s{at} * g.g{at}' for at in range(len(names)))}, 0)"
-    surname = f"({' + '.join(f's.s{at}' for at in range(len(names)))})"
     chances = [
-        f"COALESCE(s.s{at} * g.g{at} / {whole}, s.s{at} / {surname}, g.a{at}) AS {name}"
+        f"COALESCE(s.s{at} * g.g{at} / {whole}, s.s{at}, g.a{at}) AS {name}"
         for at, name in enumerate(names)
     ]
     how = (

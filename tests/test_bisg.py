@@ -109,6 +109,7 @@ def test_names_and_zip_codes_are_taken_as_typed(tables, tmp_path):
     assert "Census tables of 2020" in said and result.records["used"] == len(rows) - 1
 
 
+@pytest.mark.slow
 def test_a_case_holds_no_surname_and_verifies(tables, tmp_path):
     book(600).write_csv(file := tmp_path / "book.csv")
     faircube.measure(file, **ROLES, bisg_tables=tables, save=(case := tmp_path / "case"))

@@ -167,10 +167,14 @@ def test_refusals(more, said):
         faircube.measure(records(untidy()), **{**ROLES, **more})
 
 
-def flagged(books=2000, **more):
+def flagged(books=2000, turned=False, **more):
     """How often the pool's test alone would flag the total; the total is; and anything is."""
     rows = drawn(books, **more).select(
-        "n", protected="book", context="msa", lender="lei", observed="k"
+        "n",
+        protected="book",
+        context="msa",
+        lender="lei",
+        observed=pl.col("n") - pl.col("k") if turned else "k",
     )
     keys, n, share = ["protected", "context"], pl.col("n"), pl.col("share")
     peers = rows.filter(pl.col("lender") > 0)
@@ -205,6 +209,12 @@ def flagged(books=2000, **more):
 def test_lenders_that_differ_are_seldom_flagged(law, carried, lenders):
     pool, total, anything = flagged(law=law, carried=carried, lenders=lenders)
     assert total <= 0.03 and anything <= 0.05 and pool > 0.2
+
+
+@pytest.mark.slow
+def test_a_large_groups_share_has_the_longer_tail():
+    _, total, anything = flagged(turned=True, carried=0)
+    assert total <= 0.04 and anything <= 0.06
 
 
 @pytest.mark.parametrize(("carried", "least"), [(0, 0.95), slow(0.5, 0.6), slow(1, 0.45)])

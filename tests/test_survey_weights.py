@@ -244,6 +244,7 @@ def test_each_variant_goes_by_the_sample_and_counts_in_records(name, tmp_path):
     assert faircube.verify(tmp_path / "case").findings.is_empty()
 
 
+@pytest.mark.slow
 def test_a_file_of_counts_is_worth_the_same_beside_fractional_weights(tmp_path):
     (outside := tmp_path / "outside.csv").write_text("g,count\n1,240\n0,160\n")
     near_one = np.random.default_rng(0).uniform(0.97, 1.03, ROWS)

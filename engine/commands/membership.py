@@ -63,7 +63,8 @@ def run(settings: Settings, progress: Progress) -> ResultData:
             if reference[0].title() not in bisg.GROUPS:
                 raise InputError(f"With --bisg, --reference is one of {', '.join(bisg.GROUPS)}.")
         probabilities = Probabilities.read(schema, entries, reference)
-        probabilities = probabilities.checked(population)
+        if not settings.knowledge.bisg:
+            probabilities = probabilities.checked(population)
         decision, amount = decision_of(roles, schema), amount_of(settings, schema)
         known = {"unknown_share": probabilities.known}
         records = prepare(population, decision, amount=amount, further=known)

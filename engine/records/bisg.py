@@ -115,7 +115,9 @@ def _table(file: Path, keys: list[str], prefix: str) -> pl.DataFrame:
         or table.filter(~pl.all_horizontal(pl.exclude("key").is_between(0, 1))).height
     ):
         raise InputError(f"--bisg-tables: {file.name} needs one row a key, and shares from 0 to 1.")
-    return table
+    # Published shares of a surname or of an area are rounded.
+    shares, whole = pl.exclude("key"), pl.sum_horizontal(list(chances))
+    return table.filter(whole > 0).with_columns(shares if prefix == "g" else shares / whole)
 
 
 def _spellings() -> list[pl.Expr]:

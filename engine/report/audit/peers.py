@@ -40,7 +40,8 @@ class AmongPeers(Presence):
         ]
         if not (self.full or self.manifest.settings["show"] == "all") and names[_NAMED:]:
             names[_NAMED:] = [f"and {len(names) - _NAMED:,} more (--show all)"]
-        return [*super().unjudged_strata(rows), *[Bullets(names)] * bool(names)]
+        listed: list[Block] = ["These have too few peers:", Bullets(names)] if names else []
+        return super().unjudged_strata(rows) + listed
 
     def terms(self) -> list[str]:
         least, most = self.roles.peer_volume.split(",")
