@@ -123,10 +123,10 @@ def _who(row: Row, data: ResultData) -> tuple[str, str]:
 
 def _figure(row: Row) -> tuple[str, str]:
     """Write the figure and its interval. A case can withhold them, and a fit can fail."""
-    if row["estimate"] is None:
+    if row["estimate"] is None or row["caution"] in UNSOUND:
         return "-", ""
-    scale, is_sound = str(row["scale"]), row["caution"] not in UNSOUND
-    limits = [row[end] for end in ("lower", "upper") if row[end] is not None and is_sound]
+    scale = str(row["scale"])
+    limits = [row[end] for end in ("lower", "upper") if row[end] is not None]
     reach = max(abs(x) for x in (row["estimate"], *limits))
 
     def written(x: float) -> str:
@@ -259,7 +259,8 @@ def _table(rows: pl.DataFrame, audits: Mapping[str, ResultData], full: bool) -> 
     used = " ".join(row[-1] for row in cells)
     key = [said for verdict, said in MEANINGS.items() if verdict in used]
     key += ["* The gap itself is significant; the verdict is about its size."] * ("*" in used)
-    key += ["‡ Its own report has a caution: do not quote it alone."] * ("‡" in used)
+    cautioned = "‡ Its own report has a caution, such as too few records for so many controls."
+    key += [cautioned] * ("‡" in used)
     details = (x.table("details") for x in audits.values() if "details" in x.tables)
     returns = (_to_show(x).table() for x in audits.values() if x.manifest.command == "paygap")
     is_masked = pl.col("past_threshold") & (IS_ROUNDED | pl.col("gap").is_null())
