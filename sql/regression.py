@@ -13,6 +13,7 @@ from faircube.sql import quoting
 Link = Literal["identity", "logit", "log"]
 
 INTERCEPT, GROUP = "1", "g"
+MONTH = 31
 # Past these log odds a case is as good as decided, and EXP could overflow.
 _LOG_ODDS, _LOGARITHM = 30, 250
 
@@ -155,6 +156,12 @@ def clusters_sql(relation: str, weight: str, influences: Sequence[str], fence: s
 def band_sql(x: str, edges: Sequence[float], sign: str = "<") -> str:
     """How many of the edges x is past. It is past one that it equals, unless `sign` is <=."""
     return quoting.first_below([f"{x} {sign} {literal(edge)}" for edge in edges])
+
+
+def days(date: str) -> str:
+    """The days since year 0, as if every month had `MONTH` of them."""
+    year, month, day = (f"EXTRACT({x} FROM {date})" for x in ("YEAR", "MONTH", "DAY"))
+    return f"{MONTH} * (12 * {year} + {month} - 1) + {day} - 1"
 
 
 def finite(number: str) -> str:

@@ -284,3 +284,35 @@ def test_one_persons_far_value_of_a_control_is_not_saved(tmp_path):
     for file in (tmp_path / "case").iterdir():
         held = pl.read_parquet(file).write_json() if file.suffix == ".parquet" else file.read_text()
         assert "517311" not in held.replace(",", "").replace(".", "")
+
+
+@pytest.mark.slow
+def test_a_cut_off_within_a_year_of_dates_is_no_gap(tmp_path):
+    """Those hired after June are denied, and the group was hired later in the year."""
+    rng = np.random.default_rng(0)
+    g = rng.integers(0, 2, 4000)
+    day = np.where(rng.random(4000) < 0.4, rng.uniform(-11, 0, 4000), rng.beta(2 + g, 3 - g)) * 365
+    columns = {
+        "g": g,
+        "hired": np.datetime64("2023-01-01") + day.astype(int),
+        "denied": (rng.random(4000) < np.where(day > 181, 0.8, 0.2)).astype(int),
+    }
+    pl.DataFrame(columns).write_parquet(source := tmp_path / "staff.parquet")
+    result = faircube.measure(source, **DENIED, control="hired", save=tmp_path / "case")
+    assert abs(first(result)["controlled_gap"]) < 0.03 and first(result)["verdict"] != "flagged"
+    assert any("2023-0" in term for term in result.tables["coefficients"]["term"])
+    assert_refits(result, pl.DataFrame(columns))
+    by_year = faircube.measure(source, **DENIED, control="hired", bins="hired=year")
+    assert first(by_year)["controlled_gap"] > 0.1
+
+
+@pytest.mark.slow
+def test_a_date_enters_as_months_if_they_differ():
+    rng = np.random.default_rng(3)
+    day = np.datetime64("2023-01-01") + rng.integers(0, 365, 6000)
+    harsh = rng.normal(size=12)[day.astype("datetime64[M]").astype(int) % 12]
+    g = (rng.random(6000) < expit(harsh)).astype(int)
+    frame = pl.DataFrame({"g": g, "day": day, "pay": rng.normal(60 - harsh, 2)})
+    result = faircube.measure(frame, **PAY, control="day")
+    assert added(result) == ["day as 12 months"]
+    assert_refits(result, frame)

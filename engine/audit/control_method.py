@@ -109,11 +109,11 @@ def _needs_regression(
 ) -> str | None:
     if records.amount:
         return "the outcome is a number"
-    if numbers:
-        return f"{next(iter(numbers))} is a number, and bands would leave some of its effect in"
     bins = records.binner.bins
     if dates := [c.name for c in columns if c.kind in ("date", "timestamp") and c.name not in bins]:
         return f"{dates[0]} is a date"
+    if numbers:
+        return f"{next(iter(numbers))} is a number, and bands would leave some of its effect in"
     design = "survey weights" if records.is_survey else "clusters"
     return f"strata do not allow for {design}" if cluster else None
 

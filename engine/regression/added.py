@@ -170,7 +170,7 @@ class Parts:
         ends = [(">", "over", self.edges[first - 1])] if first else []
         ends += [("<=", "up to", self.edges[last])] if last < len(self.edges) else []
         tests = [f"{self._x} {sign} {sql.literal(x)}" for sign, _, x in ends]
-        words = " ".join(f"{word} {x:.12g}" for _, word, x in ends) or "a number"
+        words = " ".join(f"{word} {self.number.written(x)}" for _, word, x in ends) or "a number"
         return Predicate(" AND ".join(tests) or f"{self._x} IS NOT NULL", f"{self.name} is {words}")
 
     @property
@@ -181,7 +181,7 @@ class Parts:
 def lone_values(control: Control) -> Added | None:
     if not ((number := control.number) and number.lone):
         return None
-    said = [f"{x:.12g}" for x in number.common]
+    said = [number.written(x) for x in number.common]
     items, own = [_value(control, x) for x in number.common], f"n{control.at}"
     tests = [f"{own} = {sql.literal(x)}" for x in number.common]
     # A rarer value may be one person's old salary, and so is not written down.
@@ -189,8 +189,8 @@ def lone_values(control: Control) -> Added | None:
     for sign, word, end in (("<", "under", low), (">", "over", high)):
         if any((x > high) == (sign == ">") for x in rare):
             past = [f"{sign} {sql.literal(end)}", *(f"<> {sql.literal(x)}" for x in number.common)]
-            said.append(f"a few {word} {end:.12g}")
-            words = f"{control.column.name} is {word} {end:.12g}"
+            said.append(f"a few {word} {number.written(end)}")
+            words = f"{control.column.name} is {word} {number.written(end)}"
             items.append(Predicate(" AND ".join(f"{number.sql} {x}" for x in past), words))
             tests.append(" AND ".join(f"{own} {x}" for x in past))
     form = (
@@ -201,9 +201,16 @@ def lone_values(control: Control) -> Added | None:
 
 def codes(parts: Parts) -> Added:
     number = parts.number
-    items = [_value(parts.control, x) for x in number.codes]
+    items = [_month(parts, x) if number.is_date else _value(parts.control, x) for x in number.codes]
+    form = f"as {len(items):,} {'months' if number.is_date else 'codes'}"
     rest = Predicate(f"{number.sql} IS NULL", f"{parts.name} is none of those")
-    return Added((parts.at,), f"as {len(items):,} codes", Coding((*items, rest), f"c{parts.at}_"))
+    return Added((parts.at,), form, Coding((*items, rest), f"c{parts.at}_"))
+
+
+def _month(parts: Parts, month: int) -> Predicate:
+    number = parts.number
+    words = f"{parts.name} is in {number.written(month * sql.MONTH)[:-3]}"
+    return Predicate(f"{number.code(number.sql)} = {month}", words)
 
 
 def bands(parts: Parts, starts: Ints, *, has_slopes: bool = False) -> Added:
@@ -238,9 +245,8 @@ def corner(parts: Sequence[Parts], ways: Sequence[int], place: Sequence[int]) ->
 
 def _value(control: Control, x: float) -> Predicate:
     assert control.number
-    return Predicate(
-        f"{control.number.sql} = {sql.literal(x)}", f"{control.column.name} is {x:.15g}"
-    )
+    words = f"{control.column.name} is {control.number.written(x, 15)}"
+    return Predicate(f"{control.number.sql} = {sql.literal(x)}", words)
 
 
 def all_items(items: Sequence[Predicate]) -> Predicate:

@@ -15,7 +15,7 @@ from faircube.engine.regression.added import Added, Parts, Round, design_of
 from faircube.engine.regression.design import Design
 from faircube.engine.regression.fit import ROUGH, Fit, fit, flat_start, predicted
 from faircube.engine.regression.overlap import undecided
-from faircube.engine.regression.terms import Control
+from faircube.engine.regression.terms import BANDS, Control
 from faircube.engine.stats import misfit
 from faircube.engine.stats.tables import Bools, Floats, Ints, divide
 from faircube.sql import regression as sql
@@ -168,7 +168,10 @@ def _candidates(
     for each in lines:
         yield from _of_one(each, next(singles))
     for (each, size), sums in zip(coded.items(), singles, strict=True):
-        yield _of_levels(sums, 2, size, partial(added.codes, each))
+        found = _of_levels(sums, 2, size, partial(added.codes, each))
+        # Bands straddle the ends of months, so a few months that pass their test come first.
+        is_first = each.number.is_date and size <= BANDS
+        yield replace(found, gain=found.gain + 1e9 * is_first)
     paired = [each for each in parts if each.fine.levels <= _LEVELS_IN_A_PAIR]
     # A number comes first, so that a term of two is named for it.
     paired = sorted(paired[: limits.PAIRED_CONTROLS], key=lambda each: not each.control.line)
@@ -189,7 +192,8 @@ def _of_one(parts: Parts, sums: Floats) -> Iterator[_Candidate]:
     starts, every = parts.starts, np.arange(parts.fine.levels)
     coarse = np.add.reduceat(sums, starts, axis=2)
     yield _of_levels(coarse, 2, len(starts), partial(added.bands, parts, starts))
-    if len(every) > len(starts) and not 0 < len(parts.number.codes) < len(every):
+    has_few_codes = 0 < len(parts.number.codes) < len(every) and not parts.number.is_date
+    if len(every) > len(starts) and not has_few_codes:
         yield _of_levels(sums, 2, len(every), partial(added.bands, parts, every))
     if len(every) > 3 * len(starts):
         within = sums[:, :, None] * (

@@ -85,7 +85,7 @@ def working_columns(
             derived[f"b{at}"] = f"CAST({band} AS TINYINT)"
         if number.codes:
             labels = quoting.strings(map(str, number.codes))
-            code = position_sql(f"CAST(CAST(n{at} AS BIGINT) AS VARCHAR)", labels)
+            code = position_sql(f"CAST(CAST({number.code(f'n{at}')} AS BIGINT) AS VARCHAR)", labels)
             derived[f"c{at}_"] = f"CAST(COALESCE({code}, {len(number.codes)}) AS SMALLINT)"
     return Carried(columns=columns, layers=[derived])
 

@@ -41,7 +41,8 @@ class Number:
         limits: Round numbers that part the others from those, where there are any.
         common: The lone values that enough records have for a result to name them.
         edges: The top of each fine band but the last. With none, no term is added for it.
-        codes: Its values, if they are whole and repeat, and so may name things.
+        codes: Its values, if they are whole and repeat, and so may name things. A date's are its
+            months.
     """
 
     sql: str
@@ -52,6 +53,16 @@ class Number:
     common: tuple[float, ...] = ()
     edges: tuple[float, ...] = ()
     codes: tuple[int, ...] = ()
+    is_date: bool = False
+
+    def written(self, x: float, digits: int = 12) -> str:
+        if not self.is_date:
+            return f"{x:.{digits}g}"
+        months, day = divmod(int(x), sql.MONTH)
+        return f"{months // 12:04}-{months % 12 + 1:02}-{day + 1:02}"
+
+    def code(self, x: str) -> str:
+        return f"FLOOR({x} / {sql.double(sql.MONTH)})" if self.is_date else x
 
     def ordinary(self, x: str) -> str:
         """Write the number x, with NULL in place of a lone value."""
@@ -90,6 +101,8 @@ def numbers_among(
     def is_line(column: Column, counts: ValueCounts) -> bool:
         if binner.bins.get(column.name) == "linear":
             return True
+        if _is_date(column):
+            return counts.n_all > BANDS
         if column.kind == "mixed" and not binner.has_few_words(column):
             return False
         least = 1 if counts.fractions or column.name in binner.bins else FEW_VALUES
@@ -98,14 +111,24 @@ def numbers_among(
     return {c.name: counts for c, counts in possible.items() if is_line(c, counts)}
 
 
+def _is_date(column: Column) -> bool:
+    return column.kind in ("date", "timestamp")
+
+
+def _value(column: Column) -> str:
+    return sql.finite(sql.days(column.sql) if _is_date(column) else column.as_number)
+
+
 def _counted(
     records: Records, columns: Sequence[Column], *, is_textbook: bool
 ) -> dict[Column, ValueCounts]:
     binner = records.binner
     wanted = {
-        c: Wanted(sql.finite(c.as_number), 1, limits.CODES, bands=BANDS, ends=_ENDS + 1)
+        c: Wanted(_value(c), 1, limits.CODES, bands=BANDS, ends=_ENDS + 1)
         for c in columns
         if binner.may_be_linear(c, whatever_its_name=is_textbook)
+        # Within a year, one side can still have the later dates.
+        or (_is_date(c) and not is_textbook and c.name not in binner.bins)
     }
     binner.count((c for c in wanted if c.kind == "mixed"), None)
     binner.counts.count(wanted.values())
@@ -130,7 +153,7 @@ def controls_of(records: Records, columns: Sequence[Column], *, is_textbook: boo
             raise TooManyTerms(f"{limits.STRATA:,} values in a column")
         else:
             # A few whole numbers are levels, but their order still gives steps and slopes.
-            is_ordered = counts and 2 < counts.n_all <= FEW_VALUES
+            is_ordered = counts and 2 < counts.n_all <= FEW_VALUES and not _is_date(column)
             number = _number(column, counts, is_fixed) if counts and is_ordered else None
             controls.append(replace(control, levels=binned.coding, number=number))
     *smaller, largest = sorted([1, *(len(c.levels.items) for c in controls if c.levels)])
@@ -154,15 +177,21 @@ def _number(column: Column, counts: ValueCounts, is_fixed: bool) -> Number:
     is_coded &= counts.n_values <= min(limits.CODES, counts.n_known / 2)
     lone = tuple(x for x in values if not usual[0] <= x <= usual[-1])
     n = {float(value): n for value, n in counts.listed.items()}
+    codes = tuple(map(int, values)) if is_coded else ()
+    if _is_date(column):
+        span = range(int(usual[0]) // sql.MONTH, int(usual[-1]) // sql.MONTH + 1)
+        months = {*span, *(int(x) // sql.MONTH for x in values)}
+        codes = tuple(sorted(months)) if 2 < len(months) <= limits.CODES else ()
     return Number(
-        sql=sql.finite(column.as_number),
+        sql=_value(column),
+        is_date=_is_date(column),
         centre=quantiles[len(quantiles) // 2],
         scale=(quantiles[-1] - quantiles[0] or usual[-1] - usual[0]) / 4 or 1,
         lone=lone,
         limits=(-_limit(-usual[0], [-x for x in lone]), _limit(usual[-1], lone)),
         common=tuple(x for x in lone if n[x] >= limits.FEWEST_PEOPLE),
         edges=() if is_fixed else tuple(x for x in edges if x < usual[-1]),
-        codes=tuple(map(int, values)) if is_coded else (),
+        codes=codes,
     )
 
 
