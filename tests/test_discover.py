@@ -11,6 +11,7 @@ import faircube
 from faircube.engine.stats import exact
 
 ROLES = {"adverse": "denied=true", "protected": "female=true"}
+FIRMNESS = "detectable_gap robustness_value e_value e_value_limit at_least"
 WORDS = ("protected_words", "reference_words", "context_words")
 COLUMNS = (
     "id protected reference context depth a1 n1 a2 n2 p1 p2 elift slift clift olift elift_d "
@@ -115,7 +116,7 @@ def test_a_true_slift_at_the_threshold_is_seldom_flagged():
 
 
 def test_boston_reads_as_one_finding(boston):
-    assert boston.findings.columns == [*COLUMNS.split(), "significant", *WORDS]
+    assert boston.findings.columns == [*COLUMNS.split(), "significant", *FIRMNESS.split(), *WORDS]
     assert boston.findings.select("context", "verdict").row(0) == ("TRUE", "flagged")
     assert flagged_contexts(boston).height == 87
     assert headlines(boston) == set()
