@@ -1,6 +1,6 @@
 """The relation `records`, the totals that account for every row, and recounts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from faircube.sql import quoting
 from faircube.sql.columns import Column
@@ -31,8 +31,12 @@ def group_counts_sql(
     weight: str | None,
     most: int | None = None,
     spans: Mapping[str, str] | None = None,
+    as_text: Collection[str] = (),
 ) -> str:
-    """The number of records in each combination of `keys`, as n; and the ends of each span."""
+    """The number of records in each combination of `keys`, as n; and the ends of each span.
+
+    The keys `as_text` are cast last, so that no warehouse spells a number in its own way.
+    """
     selected = [f"{expression} AS {key}" for key, expression in {**keys, **(spans or {})}.items()]
     if weight:
         selected.append(f"{weight} AS w")
@@ -41,7 +45,8 @@ def group_counts_sql(
     listed, limit = ", ".join(keys), f" LIMIT {most}" if most else ""
     counted = f"{quoting.total(weight and 'w')} AS n"
     counted += "".join(f", MIN({x}) AS least_{x}, MAX({x}) AS greatest_{x}" for x in spans or ())
-    return f"SELECT {listed}, {counted} FROM (\n{keyed}\n) AS keyed GROUP BY {listed}{limit}"
+    shown = ", ".join(f"CAST({x} AS VARCHAR) AS {x}" if x in as_text else x for x in keys)
+    return f"SELECT {shown}, {counted} FROM (\n{keyed}\n) AS keyed GROUP BY {listed}{limit}"
 
 
 def recount_sql(findings: Sequence[tuple[str, str, str]], adverse: str, weight: str | None) -> str:

@@ -72,8 +72,9 @@ def count_totals(
     keys |= {reason: f"COALESCE({test}, FALSE)" for reason, test in further.items()}
     most, dating = limits.GROUP_COMBINATIONS, dating_columns(schema)
     weighted = weight.unchecked if weight else None
+    cast = [f"value{at}" for at, x in enumerate(drafts) if x.by_value and not x.by_value.is_text]
     rows = schema.db.frame(
-        group_counts_sql(schema.relation, keys, weighted, most + 1, spans(dating))
+        group_counts_sql(schema.relation, keys, weighted, most + 1, spans(dating), cast)
     )
     if rows.height > most:
         raise _too_many_combinations()
@@ -147,9 +148,7 @@ def _keys(
         keys["weight_fault"] = weight.fault
     for index, draft in enumerate(drafts):
         keys[f"position{index}"] = draft.position
-        keys[f"value{index}"] = (
-            draft.by_value.as_text if draft.by_value else "CAST(NULL AS VARCHAR)"
-        )
+        keys[f"value{index}"] = draft.by_value.sql if draft.by_value else "CAST(NULL AS VARCHAR)"
     return keys
 
 
