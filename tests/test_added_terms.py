@@ -199,7 +199,8 @@ def test_a_value_far_from_the_rest_is_named_and_bends_no_line(code, every):
     is_coded = pl.int_range(pl.len()) % every == 0
     frame = lender().with_columns(score=pl.when(is_coded).then(code).otherwise("score"))
     result = faircube.measure(frame, **DENIED, control="score")
-    assert f"score with {code} apart, far from the rest: likely a code" in squeezed(result)
+    said = "a few over 1000000000" if every == 3000 else code
+    assert f"score with {said} apart, far from the rest: likely a code" in squeezed(result)
     own = frame.with_columns(coded=is_coded, score=pl.col("score") * ~is_coded, one=1)
     # One record alone is fitted exactly.
     own = own.filter(coded=False).drop("coded") if every == 3000 else own

@@ -270,5 +270,5 @@ def test_a_case_verifies_explains_and_draws(tmp_path):
     assert (behind["expected"] + behind["residual"]).to_list() == pytest.approx(
         behind["pay"].to_list()
     )
-    with pytest.raises(InputError, match=as_keywords("With --records")):
-        faircube.explain(case, row["id"], comparators=tmp_path / "pairs.csv")
+    faircube.explain(case, row["id"], comparators=tmp_path / "pairs.csv")
+    assert (pl.read_csv(tmp_path / "pairs.csv")["difference"] > 0).all()

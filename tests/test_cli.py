@@ -49,7 +49,14 @@ def test_formats_hold_the_same_rows(cli, loans, tmp_path):
     assert pl.read_csv(io.StringIO(text), schema=expected.schema).equals(expected)
 
     document = json.loads(cli("discover", loans, *ROLES, "--format", "json").stdout)
-    assert list(document) == ["format", "settings", "records", "findings", "headline_shortfall"]
+    assert list(document) == [
+        "format",
+        "settings",
+        "records",
+        "findings",
+        "challenges",
+        "headline_shortfall",
+    ]
     assert document["settings"]["min_group"] == 20 and document["records"]["used"] == 200
     spelled = [["inf" if v == float("inf") else v for v in row] for row in expected.rows()]
     assert [list(row.values()) for row in document["findings"]] == spelled

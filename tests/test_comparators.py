@@ -45,7 +45,7 @@ def loans(rows=160):
             "deny": drawn(0, 1),
             "purpose": drawn("buy", "refinance", None),
             "units": drawn(1, 2),
-            "dti": drawn(*map(str, range(30, 50)), ">60%", ">60%", "<20%", None),
+            "dti": drawn(*map(str, range(30, 50)), "Exempt", "Exempt", "waived", None),
             "score": drawn(*range(600, 640), None),
             "late": drawn("yes", "no"),
             "n": drawn(0, 1, 2, 3),

@@ -43,7 +43,8 @@ def test_a_dataframe_stays_in_its_session_and_keeps_its_own_cache(spark, tmp_pat
             yield columns
 
     monkeypatch.setattr(Spark, "batches", watched)
-    # Refinement's counts by fine band are about as many as this small table's rows.
+    # Refinement's counts by fine band, and a challenge's by value, are as many as these few rows.
+    monkeypatch.setattr("faircube.engine.limits.CHALLENGED_HEADLINES", 0)
     found = faircube.discover(frame, search="complete", **SEARCH)
     assert_same(found, faircube.discover(loans(), search="complete", **SEARCH))
     assert sum(sizes) < loans().height / 10 and found.sql.count("CACHE TABLE") == 1
@@ -87,6 +88,7 @@ def test_a_char_column_loses_its_padding(spark):
         table = spark.table("padded")
         [[expected]] = spark.sql("SELECT COUNT(*) FROM padded WHERE race <> 'White'").collect()
         roles = {"adverse": "denied=true", "protected": "race=Black", "where": "race <> 'White'"}
+        roles["reference"] = "rest"
         for options in ({}, {"query": "SELECT race, denied FROM source"}):
             [row] = faircube.measure(table, **options, **roles).findings.select("n1", "n2").rows()
             assert row == (10, expected - 10) == (10, 20)

@@ -169,4 +169,4 @@ def test_a_repeated_person_is_found(connection, monkeypatch):
         "CROSS JOIN (SELECT 1 AS turn UNION ALL SELECT 2 UNION ALL SELECT 5) AS turns"
     )
     found = faircube.measure(connection, **options, adverse="denied", protected="sex")
-    assert any(note.startswith("holder looks like a person") for note in found.notes)
+    assert any(note.lower().startswith("holder looks like a person") for note in found.notes)

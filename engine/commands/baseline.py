@@ -48,8 +48,12 @@ def as_baseline_chose(settings: Settings) -> Settings:
     stored = {x.name: then.settings.get(x.name) for x in fields(Chosen)}
     lenient, spec = then.lenient.get("reference", ()), AuditSpec(settings)
     stored["reference"] = [Lenient(x) if x in lenient else x for x in stored["reference"] or ()]
+    chosen = then.chosen
+    if then.settings.get("weight") != settings.roles.weight:
+        # The baseline says nothing of another weight.
+        chosen, stored["weight_kind"] = replace(chosen, weight_kind=""), None
     given = {name: x for name, x in stored.items() if x and x != ["auto"] and not spec.has(name)}
-    settings = settings.following(then.chosen, given)
+    settings = settings.following(chosen, given)
     try:
         check_support(settings)
     except InputError as error:
