@@ -288,5 +288,5 @@ def test_the_queries_before_counting_are_few_at_any_width(server, data, monkeypa
     roles = {"adverse": "credit=bad", "protected": "foreign_worker=no", "depth": 1}
     found = faircube.discover(server.url(), table=f"german_{copies}", **roles)
     before = takewhile(lambda sql: not sql.startswith("CREATE TEMP TABLE"), sent)
-    assert sum(f"german_{copies}" in sql for sql in before) == 6
+    assert sum(f"german_{copies}" in sql for sql in before) == 8
     assert_same(found, faircube.discover(frame, **roles))

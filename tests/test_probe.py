@@ -131,6 +131,8 @@ def graded(frame):
 @pytest.mark.slow
 @pytest.mark.parametrize("bases", [23, 20_000])
 def test_every_figure_against_brute_force(tmp_path, monkeypatch, bases):
+    # The drivers make calls of their own.
+    monkeypatch.setattr("faircube.engine.probing.drivers.MOST_CALLS", 0)
     monkeypatch.setattr(chunks, "_BASES", bases)
     frame, asked = people(1, 300), []
 
@@ -195,6 +197,8 @@ def test_every_figure_against_brute_force(tmp_path, monkeypatch, bases):
 
 @pytest.mark.slow
 def test_each_example_is_the_smallest_change_that_flips_its_record(monkeypatch):
+    # The drivers make calls of their own.
+    monkeypatch.setattr("faircube.engine.probing.drivers.MOST_CALLS", 0)
     monkeypatch.setattr(chunks, "_BASES", 16)
     asked = []
 
