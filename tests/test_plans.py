@@ -14,6 +14,7 @@ import pytest
 from helpers import assert_recounts, simulated, squeezed
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
 
 import faircube
 from faircube.sql.blocks import cover
@@ -59,7 +60,8 @@ def test_both_plans_give_identical_findings(
     options = {"adverse": "denied", "protected": "group", "min_support": support, "depth": depth}
     options |= {"weight": "w"} if weighted else {"ignore": "w"}
     cube, bitmap = (command(frame, plan=plan, **options).findings for plan in ("cube", "bitmap"))
-    assert cube.equals(bitmap)
+    # Weights may be a survey's, whose errors are sums of fractions.
+    assert_frame_equal(cube, bitmap, check_exact=not weighted, rel_tol=1e-9)
 
 
 @pytest.mark.slow

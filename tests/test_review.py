@@ -281,7 +281,7 @@ def rewritten(file):
 def test_verify_names_each_edit(saved, cli, edit, said):
     edit()
     told = cli("verify", "q1", status=1).stdout
-    assert told.startswith("Not verified") and said in told
+    assert told.startswith("Not verified") and said in "".join(told.split())
     if said != "people.csv" and Path("q1/pay").exists():
         with pytest.warns(UserWarning, match="changed"):
             faircube.report("q1")

@@ -222,7 +222,7 @@ def test_no_secret_of_a_url_is_shown_or_kept(web, cli, tmp_path):
     url = f"{web.url}/loans.parquet?sig=s3cret".replace("//", "//s3cret:s3cret@")
     said = [cli("measure", url, *FLAGS, "--save", "case"), cli("inspect", url, *FLAGS)]
     said += [cli("verify", "case", "--source", url, "--format", "json")]
-    assert "measure audit.toml --connect" in " ".join(said[1].stderr.split())
+    assert "review audit.toml --connect" in " ".join(said[1].stderr.split())
     kept = text_of(tmp_path / "case") + (tmp_path / "audit.toml").read_text()
     errors = [refusal(url + "2"), refusal(url.replace("loans", "no")), refusal(url, table="t")]
     errors += [refusal(url, query="SELECT nothing FROM source")]

@@ -99,7 +99,7 @@ VALUES = {
     **{"benchmark": "0.3", "protected": "sex=M", "protected_depth": 1, "control": "zone"},
     **{"reference": "best", "control_method": ["regression", "strata"]},
     **{"cluster": "person", "by": "zone", "baseline": "earlier", "truth": "x < 5"},
-    **{"errors": "false-favourable", "weight": "w", "where": "x > 0", "bins": "x=2"},
+    **{"errors": "false-favourable", "weight": "w", "where": "x > 0", "bins": ["x=2", "x=values"]},
     **{"search": "complete", "context": "x", "ignore": "*d", "depth": [0, 2], "plan": "bitmap"},
     **{"min_support": 150, "min_adverse": 60, "min_base_rate": 0.45, "measure": "impact"},
     **{"threshold": [3, 0.3], "min_group": 500, "level": 0.5, "interval": "wald"},

@@ -189,7 +189,7 @@ def test_the_methods_sentence_comes_from_the_method(tmp_path):
     }
     assert ["an exact test confirms" in page for page in pages.values()] == [True, False, False]
     assert "No further test is made" in pages["none"] and "large-sample test" in pages["like"]
-    assert all("Survey weights are not that" in page for page in pages.values())
+    assert all("a count of independent records" in page for page in pages.values())
 
 
 @pytest.mark.slow
