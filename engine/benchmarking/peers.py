@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from faircube.engine.benchmarking.tallies import Benchmark, part_names, parts_of
+from faircube.engine.benchmarking.tallies import Benchmark, parts_in, parts_of
 from faircube.engine.counting.contexts import Contexts
 from faircube.engine.counting.strata import stratum_sql
 from faircube.engine.errors import InputError
@@ -59,15 +59,9 @@ def peers_in(
         peer_lenders=pl.col("lender").list.len().cast(pl.Int64),
         rows=pl.lit(f"{lender.sql} IN (") + listed.list.join(", ") + ")",
     )
-    cells = records.cells.parts[np.searchsorted(records.cells.numbers, rows["cell"].to_numpy())]
-    known = (
-        pl.when(pl.lit(code := pl.Series(cells[:, at], dtype=pl.Int64)) < len(parts))
-        .then(code)
-        .alias(name)
-        for at, (name, parts) in enumerate(zip(part_names(records), parts_of(records), strict=True))
-    )
+    cells = np.searchsorted(records.cells.numbers, rows["cell"].to_numpy())
     benchmark = Benchmark(
-        rows=rows.select(*known, "context", "lender", amount="n"),
+        rows=parts_in(records, cells).hstack(rows.select("context", "lender", amount="n")),
         basis="lenders",
         parts=parts_of(records),
         is_stratified=bool(contexts.columns),

@@ -8,6 +8,7 @@ import polars as pl
 from faircube.engine.counting.contexts import Counts
 from faircube.engine.errors import InputError
 from faircube.engine.records.records import Records
+from faircube.engine.stats.tables import Ints
 from faircube.sql.quoting import Predicate
 
 
@@ -36,16 +37,22 @@ def parts_of(records: Records) -> list[list[Predicate]]:
     return [list(attribute.coding.items) for attribute in records.attributes]
 
 
-def tallied(records: Records, counts: Counts, *, of_peers: bool) -> pl.DataFrame:
-    """The peers are counted as the adverse decision, so that one pass counts both sides."""
-    tally, names = counts.tally, part_names(records)
-    rows = pl.DataFrame(records.cells.parts[tally.cell], names, orient="row").cast(pl.Int64)
-    known = (
+def parts_in(records: Records, cells: Ints) -> pl.DataFrame:
+    """Give each of these cells' part of each attribute, or null where that is unknown."""
+    names = part_names(records)
+    rows = pl.DataFrame(records.cells.parts[cells], names, orient="row").cast(pl.Int64)
+    return rows.select(
         pl.when(pl.col(name) < len(parts)).then(name)
         for name, parts in zip(names, parts_of(records), strict=True)
     )
+
+
+def tallied(records: Records, counts: Counts, *, of_peers: bool) -> pl.DataFrame:
+    """The peers are counted as the adverse decision, so that one pass counts both sides."""
+    tally = counts.tally
     amount = tally.adverse if of_peers else tally.n - tally.adverse
-    rows = rows.select(*known, context=pl.Series(tally.row, dtype=pl.Int64), amount=amount)
+    context = pl.Series(tally.row, dtype=pl.Int64)
+    rows = parts_in(records, tally.cell).with_columns(context=context, amount=amount)
     return rows.filter(pl.col("amount") > 0)
 
 
