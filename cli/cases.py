@@ -61,7 +61,7 @@ def compare(
     present(COMPARE, (old, new), options)
 
 
-@with_flags([OPTIONS[name] for name in HEADING], "Draw a case's report again, and print its path.")
+@with_flags([OPTIONS[name] for name in HEADING], HEADING)
 def report(
     case: CaseArgument,
     output: Annotated[
@@ -69,6 +69,14 @@ def report(
     ] = None,
     **heading: object,
 ) -> None:
+    """Draw a case's report again, and print its path.
+
+    Save a case.
+    $ faircube demo pay --save case
+
+    Draw a copy of its report, with your own heading.
+    $ faircube report case --output draft.html --title "Pay review" --legend Draft
+    """
     from faircube.engine.commands.output import redraw
 
     path, notes = redraw(case, **keywords_of({"output": output, **heading}))

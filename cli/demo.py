@@ -9,12 +9,19 @@ import typer
 from faircube.cli.flags import keywords_of
 from faircube.cli.present import present, tell
 from faircube.engine.commands.on_cases import COMMANDS
-from faircube.engine.demos import find_demo
+from faircube.engine.demos import DEMOS, find_demo
 from faircube.engine.files import escape_controls, local_path
 
 
 def demo(
-    dataset: Annotated[str, typer.Argument(help="adult, german, pay, pocket or review.")] = "adult",
+    dataset: Annotated[
+        str,
+        typer.Argument(
+            metavar="NAME",
+            help="adult (the default), german, pay, pocket or review.",
+            autocompletion=lambda: list(DEMOS),
+        ),
+    ] = "adult",
     save: Annotated[
         list[str] | None,
         typer.Option(
@@ -22,7 +29,16 @@ def demo(
         ),
     ] = None,
 ) -> None:
-    """See what faircube does, on bundled data."""
+    """See what faircube does, on bundled data.
+
+    It prints the command that it runs, then the result, and saves a report.
+
+    Find unequal treatment that the raw rates of loans hide.
+    $ faircube demo pocket
+
+    Audit pay, and keep the report in the folder `pay`.
+    $ faircube demo pay --save pay
+    """
     chosen, given = find_demo(dataset), keywords_of({"save": save})
     print(f"$ {chosen.command_line}\n")
     sys.stdout.flush()

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import typer
-from typer.core import TyperGroup
 
+from faircube.cli.help import HelpfulGroup
 from faircube.cli.streams import drop_stdout, open_streams
 from faircube.engine.errors import FaircubeError
 from faircube.engine.files import escape_controls
@@ -33,10 +33,20 @@ class GateMet(typer.Exit):
         super().__init__(1)
 
 
-class Commands(TyperGroup):
-    """Typer would take any EOFError for a user who gave up at a prompt, and there are none."""
+class Commands(HelpfulGroup):
+    """Makes Typer's own endings keep to those rules."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """The options for completion end by sys.exit, or with 1 if the shell is unknown."""
+        try:
+            return super().parse_args(ctx, args)
+        except SystemExit as ending:
+            raise typer.Exit(_FAILED if ending.code else 0) from None
+        except typer.Exit as ending:
+            raise typer.Exit(_FAILED if ending.exit_code else 0) from None
 
     def invoke(self, ctx: Any) -> Any:
+        """Typer takes any EOFError for a user who gave up at a prompt, and there are none."""
         try:
             return super().invoke(ctx)
         except EOFError as error:

@@ -1,7 +1,7 @@
 """Turns a command's options into Typer's flags."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from typing import Annotated, Any, TypeVar
 
 import typer
@@ -17,8 +17,8 @@ SourceArgument = Annotated[
     str,
     typer.Argument(
         metavar="SOURCE",
-        help="A file, a glob, a folder, a URL, - for standard input, an audit.toml, or bundled "
-        "data such as demo:adult.",
+        help="The records: a file, a glob, a folder, a URL, - for standard input, an audit.toml, "
+        "or bundled data such as demo:loans.",
         show_default=False,
     ),
 ]
@@ -26,22 +26,24 @@ SourceArgument = Annotated[
 
 def with_flags_of(command: Command) -> Callable[[Function], Function]:
     """Give a function the command's help, and its flags as **options. One not given is None."""
+    rest = [name for name in OPTIONS if name in command.options and name not in command.common]
+    options = [command.options[name] for name in (*command.common, *rest)]
+    return with_flags(options, command.common, command.help)
 
-    summary = f"{command.summary}\n\nExample: faircube {command.name} {command.example}"
-    return with_flags(command.options.values(), summary)
 
-
-def with_flags(options: Iterable[Option], summary: str) -> Callable[[Function], Function]:
+def with_flags(
+    options: Iterable[Option], common: Container[str], help: str | None = None
+) -> Callable[[Function], Function]:
     def declare(function: Function) -> Function:
         signature = inspect.signature(function, eval_str=True)
         own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
         flags = [
-            _parameter(option)
+            _parameter(option, is_common=option.name in common)
             for option in options
             if option.name not in signature.parameters and not option.declared.python_only
         ]
         function.__signature__ = signature.replace(parameters=own + flags)  # type: ignore[attr-defined]
-        function.__doc__ = summary
+        function.__doc__ = help or function.__doc__
         return function
 
     return declare
@@ -69,7 +71,7 @@ def _only_value(option: Option, values: list[str]) -> str | list[str]:
     return distinct[0]
 
 
-def _parameter(option: Option) -> inspect.Parameter:
+def _parameter(option: Option, *, is_common: bool) -> inspect.Parameter:
     declared, default = option.declared, option.default
     # As a list, so that a second value is seen, and does not replace the first.
     kind: Any = bool if isinstance(default, bool) else list[str]
@@ -82,7 +84,8 @@ def _parameter(option: Option) -> inspect.Parameter:
         help=declared.help + (f" Default: {default}." if default else ""),
         metavar=declared.metavar or None,
         show_default=False,
-        rich_help_panel=option.section.listed_under,
+        rich_help_panel=None if is_common else option.section.listed_under,
+        autocompletion=(lambda: declared.choices) if declared.choices else None,
     )
     return inspect.Parameter(
         option.name,

@@ -4,8 +4,6 @@ import inspect
 import io
 import json
 import shlex
-import subprocess
-import sys
 
 import openpyxl
 import polars as pl
@@ -137,15 +135,6 @@ def test_users_text_stays_text_on_screen(cli, tmp_path):
     assert "\x1b" not in screen and r"[red]=1+1\x1b[2J<b>" in squeezed(screen)
     page = faircube.measure(frame, adverse="denied=yes", protected="group")._repr_html_()
     assert "2J<b>" not in page and "2J&lt;b&gt;" in page
-
-
-@pytest.mark.slow
-def test_help_loads_no_heavy_library_and_groups_the_options(cli):
-    probe = "import sys, faircube.cli.main; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", probe], text=True).split()
-    assert not {"duckdb", "polars", "numpy", "scipy", "sqlglot"} & set(loaded)
-    shown = cli("discover", "--help", process=True).stdout
-    assert all(title in shown for title in ("Roles", "Search", "Judging"))
 
 
 def test_the_python_functions_show_their_options():

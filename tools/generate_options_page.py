@@ -86,7 +86,7 @@ def _section(section: type[Any]) -> Iterator[str]:
 
 def _command(command: Command) -> Iterator[str]:
     yield f"### {command.name}"
-    yield f"{command.summary} For example: `faircube {command.name} {command.example}`"
+    yield command.help.splitlines()[0]
     lines = []
     for section in SECTIONS:
         names = [option.name for option in _members(section) if option.name not in _ARGUMENTS]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from inspect import cleandoc
 from typing import TYPE_CHECKING, Any
 
 from faircube.engine.progress import Progress, Step
@@ -42,6 +43,8 @@ class Command:
     """A command, as the command line and the Python API both offer it.
 
     Attributes:
+        help: Its summary, and then the paragraphs and examples that cli/help.py lays out.
+        common: The options that most runs use, in the order of --help.
         accepts: The names of its options. It is given no other.
         load: Imports its implementation.
         own_formats: What it can write, beside its screen, Markdown and the data formats.
@@ -52,8 +55,8 @@ class Command:
     """
 
     name: str
-    summary: str
-    example: str
+    help: str
+    common: tuple[str, ...]
     accepts: tuple[str, ...]
     load: Callable[[], Implementation]
     defaults: Mapping[str, object] = field(default_factory=dict)
@@ -91,9 +94,14 @@ class Command:
 
 
 def command(
-    name: str, example: str, *accepts: str, **more: Any
+    name: str, common: str, *accepts: str, **more: Any
 ) -> Callable[[Callable[[], Implementation]], Command]:
-    """Makes a Command of its loader, whose docstring is its summary."""
+    """Makes a Command of its loader, whose docstring is its help. Spaces divide `common`."""
     return lambda load: Command(
-        name=name, summary=load.__doc__ or "", example=example, accepts=accepts, load=load, **more
+        name=name,
+        help=cleandoc(load.__doc__ or ""),
+        common=tuple(common.split()),
+        accepts=accepts,
+        load=load,
+        **more,
     )

@@ -10,7 +10,7 @@ from faircube.engine.settings.declaration import Declaration
 VARIANTS = ("stages", "benchmark", "probability")
 # An option that works out what another is given, and otherwise counts as that one.
 STAND_INS = {"benchmark": "peers_of", "probability": "bisg"}
-# In the order of --help.
+# In the order of --help-all.
 SECTIONS = (
     *(
         options.Scoring,

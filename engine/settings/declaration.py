@@ -23,11 +23,13 @@ class Declaration:
     is_consent: bool
     # The page under docs/ that says more, if that is not its section's guide.
     see: str | None
+    # What a shell offers for its value.
+    choices: tuple[str, ...]
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
 def section(title: str, guide: str | None = None) -> Callable[[Any], Any]:
-    """Makes a dataclass of options, which --help lists under `title`.
+    """Makes a dataclass of options, which --help-all lists under `title`.
 
     Its docstring, and its `guide` under docs/, go on the options page.
     """
@@ -50,14 +52,17 @@ def option(
     python_only: bool = False,
     is_consent: bool = False,
     see: str | None = None,
+    choices: tuple[str, ...] = (),
 ) -> Any:
     """A field that is an option. One whose default is a tuple can be repeated."""
     declaration = Declaration(
-        parse, metavar, help, alias, terminal_only, python_only, is_consent, see
+        parse, metavar, help, alias, terminal_only, python_only, is_consent, see, choices
     )
     return field(default=default, metadata={"option": declaration})
 
 
 def one_of(default: str | None, choices: tuple[str, ...], help: str, **more: Any) -> Any:
     listing = f"{', '.join(choices[:-1])} or {choices[-1]}"
-    return option(default, parsers.choice(*choices), "NAME", help.format(listing), **more)
+    return option(
+        default, parsers.choice(*choices), "NAME", help.format(listing), choices=choices, **more
+    )

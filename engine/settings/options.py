@@ -9,6 +9,7 @@ from faircube.engine.settings.declaration import one_of, option, section
 from faircube.sql.dialects import WAREHOUSES
 
 FORMATS = ("table", "csv", "json", "parquet", "xlsx", "markdown", "toml", "rules")
+_GATES = ("flagged", "lead", "significant", "unjudged", "widened")
 AUTO_DEPTH = 3
 DISCLOSURES = ("audit_date", "data_source", "exclusion_reason", "first_use")
 
@@ -127,13 +128,13 @@ class Roles:
     """Which columns give the decision, the groups and the controls."""
 
     adverse: str | None = option(
-        None, parsers.text, "CONDITION", "The adverse decision, such as deny=yes or 'score < 70'."
+        None, parsers.text, "CONDITION", "The adverse decision, such as deny=yes."
     )
     favourable: str | None = option(
         None,
         parsers.text,
         "CONDITION",
-        "The favourable decision. With both, records matching neither are set aside.",
+        "The favourable decision. If --adverse is given too, other records are set aside.",
         alias="favorable",
     )
     outcome: str | None = option(
@@ -314,6 +315,7 @@ class Judging:
         f"impact, or one of {', '.join(LIFTS)}, each also with _max. "
         "Default: slift at 1.25 or impact at 0.8.",
         see="methods.md#measures",
+        choices=tuple(MEASURES),
     )
     threshold: float | str | None = option(
         None, parsers.threshold, "A", "The measure's threshold. For --outcome, an amount or 5%."
@@ -499,11 +501,12 @@ class Output:
     )
     fail_on: tuple[str, ...] = option(
         (),
-        parsers.choices("flagged", "lead", "significant", "unjudged", "widened"),
+        parsers.choices(*_GATES),
         "WHAT",
         "Exit 1 on any of: flagged, lead (or worse), significant, unjudged. For compare: widened, "
         "unjudged.",
         see="results.md#gates",
+        choices=_GATES,
     )
 
 
