@@ -40,10 +40,12 @@ lint: .venv/installed
 	$(BIN)/mypy
 	PYTHONPATH=src $(BIN)/lint-imports
 
-# After a change to an option, or to the options that a command accepts.
+# After a change to an option, a column or the Python API.
 generate: .venv/installed
 	$(BIN)/python tools/generate_options.py
 	$(BIN)/python tools/generate_options_page.py
+	$(BIN)/python tools/generate_columns_page.py
+	$(BIN)/python tools/generate_python_page.py
 
 # Keeps the versions that still fit pyproject.toml. UPGRADE=1 takes the newest.
 lock: $(BIN)/uv

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from described import DESCRIBED, given
 from helpers import audit_toml
 from pinned import AUDITS, CASES, FORMAT_2, TRAINING, WOMEN, run
 
@@ -124,6 +125,7 @@ def figures(findings):
 
 
 def assert_snapshots(name, result, page=None):
+    assert not given(result) - DESCRIBED, "Describe these in engine/result/columns.toml"
     texts = {
         f"{name}.findings.csv": figures(result.findings) if page else "",
         f"{name}.screen.txt": str(result) + "".join(f"Note: {note}\n" for note in result.notes),

@@ -3,9 +3,11 @@
 The names in `__all__` are the whole public API. Every submodule but `rules` is private.
 
 A source is a path, a glob, a folder, a URL or an audit.toml; a Polars, pandas, Arrow or
-Spark frame; a DuckDB relation; a DB-API connection; SQLAlchemy's Engine or Connection; or bundled
-data such as "demo:adult".
-Keywords are the command line's options, with _ for -. A repeatable option takes a list.
+Spark frame; a DuckDB relation; a DB-API connection, with `dialect`; SQLAlchemy's Engine or
+Connection; or bundled data such as "demo:adult".
+
+Keywords are the command line's options, with `_` for `-`. A repeatable option takes a list, and
+one such as `define`, `bins`, `better` or `label` also takes a dict.
 """
 
 from __future__ import annotations

@@ -26,7 +26,7 @@ from faircube.sql import quoting
 
 
 class Classifier:
-    """CPAR. The keywords are those of `faircube.rules.train`, such as `decay` and `bins`."""
+    """A CPAR classifier. Its keywords are those of `faircube.rules.train`, such as `decay`."""
 
     def __init__(self, **options: Any) -> None:
         if options.keys() & {"holdout", "output", "format", "where"}:
@@ -74,12 +74,14 @@ class Classifier:
         return chances_of(self._scores(X))[:, np.argsort(self._fitted.classes)]
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a rules file."""
         check_destination(local_path(path), ())
         with written_whole(local_path(path)) as draft:
             draft.write_text(rules_text(self._fitted), encoding="utf-8")
 
     @property
     def classes_(self) -> NDArray[Any]:
+        """The classes, in sorted order."""
         return np.sort(self._fitted.classes)
 
     @property

@@ -25,7 +25,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Result:
-    """The outcome of a command. `print(result)` gives the screen that the terminal shows."""
+    """The outcome of a command. `print(result)` gives the screen that the terminal shows.
+
+    It is plain data, and can be pickled. To keep one across releases, save it as a case.
+    """
 
     _data: ResultData
     # A frame or a connection that was audited, so that `explain` and `query` can read it again.
@@ -33,7 +36,7 @@ class Result:
 
     @cached_property
     def findings(self) -> pl.DataFrame:
-        """One row for each comparison. docs/results.md describes the columns."""
+        """The main table. docs/reference/columns.md describes the columns of every table."""
         return self._data.table()
 
     @cached_property
