@@ -1,6 +1,6 @@
 """The SQL that cleans cells that were read as text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from faircube.sql import quoting
 
@@ -80,6 +80,12 @@ def replaced(select: str, expressions: Mapping[str, str]) -> str:
     """The same rows, with an expression in place of each of these columns."""
     changes = [f"{sql} AS {quoting.name(name)}" for name, sql in expressions.items()]
     return f"SELECT * REPLACE ({', '.join(changes)}) FROM ({select})" if changes else select
+
+
+def emptied(select: str, names: Sequence[str], empty: Collection[str]) -> str:
+    """These columns of a SELECT, which need not have those that are to be `empty`."""
+    columns = (f"{'CAST(NULL AS VARCHAR) AS ' * (x in empty)}{quoting.name(x)}" for x in names)
+    return f"SELECT {', '.join(columns)} FROM ({select})"
 
 
 def matches(cell: str, pattern: str) -> str:

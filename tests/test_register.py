@@ -169,3 +169,23 @@ def test_the_draft_for_a_market_is_of_its_largest_lender(tmp_path):
     audits, _ = reviewed(tmp_path / "market.csv", tmp_path)
     assert audits["redlining"]["peers_of"] == f"lei={BANK}"
     assert audits["pricing"]["where"] == [f"lei={BANK}", "action_taken=1"]
+
+
+@pytest.mark.parametrize("way", ["quoted", slow("split"), slow("sep"), slow("numbered")])
+def test_a_register_that_a_spreadsheet_saved_again(own, tmp_path, way):
+    text = own.read_text().replace('"', "").replace("|Bank|", "|Bank, N.A.|")
+    lines = text.replace("|1 Secret Street", "|1 Secret Street, Flat 2").splitlines()
+    saved = {
+        "quoted": [f'"{x}"' if "," in x else x for x in lines],
+        "split": [x if "," in x else f"{x}," for x in lines],
+        "sep": ["sep=|", *lines],
+        "numbered": ["|".join(f"Column{n + 1}" for n in range(110)), *lines],
+    }
+    (path := tmp_path / "lar.csv").write_text("\n".join(saved[way]))
+    read = (faircube.query(x, "FROM records ORDER BY uli", **HMDA).findings for x in (path, own))
+    assert_frame_equal(*read)
+
+
+def test_a_register_whose_lines_are_single_cells_is_refused_as_that(own):
+    with pytest.raises(faircube.InputError, match="register, with each line in one cell"):
+        faircube.measure(own, delimiter="tab", **HMDA)

@@ -81,10 +81,11 @@ class Command:
         is_of_case: bool = False,
         audit: str | None = None,
         source: object = None,
+        is_kept: bool = False,
     ) -> Settings:
         """For one `audit` of a review, `source` takes the place of the one at the file's top."""
         return make_settings(
-            self.name, self.options, data, keywords, False, is_of_case, audit, source
+            self.name, self.options, data, keywords, False, is_of_case, audit, source, is_kept
         )
 
     def run(self, settings: Settings, progress: Progress) -> ResultData:

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from faircube.engine.backends.database import Database
+from faircube.engine.commands.used_columns import used_columns
 from faircube.engine.files import check_destination
 from faircube.engine.progress import Progress
 from faircube.engine.records.schema import Schema, derive
@@ -49,6 +50,7 @@ def open_table(
         progress,
         confined_to=sides if settings.is_confined else None,
         needed=partial(needed_columns, settings=settings) if narrow else set,
+        used=partial(used_columns, settings=settings),
         in_order=in_order,
         for_model=model is not None and sql_of(model) is None,
     ) as (db, table):

@@ -9,6 +9,7 @@ import polars as pl
 from faircube.engine.records.column_names import Hint, hint_of, is_age, is_trait
 from faircube.engine.records.records import Records
 from faircube.engine.records.value_counts import batch_size, is_short
+from faircube.engine.sources import hmda
 from faircube.sql import repeats as sql
 from faircube.sql.columns import Column
 from faircube.sql.value_counts import stacked_sql
@@ -32,18 +33,30 @@ def repeated_person(
     """Pick the likeliest such column. `groups` is the SQL of what one person keeps."""
     schema, taken = records.schema, records.in_roles.union(ruled_out)
     # A table of counts repeats every column, so only a name can vouch for one there.
-    least = Hint.ID if records.weight else Hint.NONE
+    named = _possible(list(schema.columns), Hint.ID if records.weight else Hint.NONE)
     columns = [
         column
         for name, column in sorted(schema.columns.items())
         if column.kind in ("text", "integer", "real", "mixed")
         and not (schema.doubt(column) or column.labels or name in taken)
-        and hint_of(name) >= least
+        and name in named
     ]
     survey = _Survey(records, groups)
     if survey.rows > 2 * _SAMPLED_ROWS:
         columns = survey.repeating(survey.uncommon(columns), _SAMPLED_ROWS / survey.rows)
     return next(iter(survey.unmeasured(survey.repeating(columns, 1))), None)
+
+
+def read_for_people(names: Sequence[str]) -> set[str]:
+    """The columns that `repeated_person` may look at, besides the groups."""
+    named = _possible(names, Hint.NONE)
+    return named | {name for name in names if named and (is_trait(name) or is_age(name))}
+
+
+def _possible(names: Sequence[str], least: Hint) -> set[str]:
+    """HMDA's public fields are chosen so that none identifies an applicant."""
+    is_hmda = hmda.is_hmda(names)
+    return {x for x in names if hint_of(x) >= least and not (is_hmda and hmda.is_public(x))}
 
 
 @dataclass(frozen=True)
@@ -96,6 +109,10 @@ class _Survey:
             self.rows,
         )
         n, values = pl.col("n").cast(pl.Float64), pl.col("n_values")
+        effect = (values * n * n).sum() / (values * n).sum()
+        sizes = sizes.filter(effect.over("place") > _LEAST_EFFECT)
+        if sizes.is_empty():
+            return []
         chances = [1 - agree * most ** (n - 2) for agree, most in self._agreement(keys)]
         chances += [pl.lit(_AGES_APART)] * len(ages)
         by_chance = [(values * (n > 1) * chance).sum() for chance in chances]
@@ -108,17 +125,16 @@ class _Survey:
             values=values.sum(),
             rows=(values * n).sum(),
             largest=n.max(),
-            effect=(values * n * n).sum() / (values * n).sum(),
+            effect=effect,
             least=pl.min_horizontal(mixed[: len(self.groups)]),
             shown=pl.min_horizontal(shown[: len(self.groups)]),
             most=pl.max_horizontal(shown),
         )
         is_person = pl.when(pl.col("hint") == int(Hint.PERSON))
         tests = [
-            pl.col("effect") > _LEAST_EFFECT,
             is_person.then(pl.col("least") <= _MIXED_IF_NAMED).otherwise(
                 (pl.col("shown") <= _MIXED) & (pl.col("most") <= _MIXED_IF_NAMED)
-            ),
+            )
         ]
         if share == 1:
             tests += [

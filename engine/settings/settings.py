@@ -58,6 +58,7 @@ class Settings:
         is_confined: Someone else's file may have written the SQL in them.
         file: The audit.toml that was given in the place of a source.
         is_of_case: They are those of a case that is being run again.
+        is_kept: The result goes to Python, a review or a case, which may save it or read its SQL.
         drops_zeros: That case is of a release whose --log left amounts of 0 out.
         chosen: What that case chose, or else any baseline. An option that is left open takes this,
             and is not settled from the records again.
@@ -70,6 +71,7 @@ class Settings:
     files: Stamps
     is_confined: bool
     is_of_case: bool
+    is_kept: bool
     source: options.Source
     roles: options.Roles
     search: options.Search
@@ -151,6 +153,7 @@ class Settings:
             again,
             files={**again.files, **self.files},
             chosen=self.chosen,
+            is_kept=self.is_kept,
             drops_zeros=self.drops_zeros,
             file=self.file,
         )
@@ -165,6 +168,7 @@ def make_settings(
     is_of_case: bool = False,
     audit: str | None = None,
     instead: object = None,
+    is_kept: bool = False,
 ) -> Settings:
     """Flags replace an audit.toml's values, which replace a preset's. None means not given.
 
@@ -235,6 +239,7 @@ def make_settings(
         or bool(values.get("baseline"))
         or any(not is_shipped(file) for file in files),
         is_of_case=is_of_case,
+        is_kept=is_kept or is_of_case or is_in_review,
         file=file,
         source=section(options.Source),
         roles=section(options.Roles),

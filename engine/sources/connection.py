@@ -1,6 +1,6 @@
 """Opens a source, wherever it is, with a database that can count it."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -17,6 +17,7 @@ from faircube.engine.settings.urls import is_alchemy, is_stored, is_url
 from faircube.engine.sources.databases.pull import pulled
 from faircube.engine.sources.hmda_values import with_public_types
 from faircube.engine.sources.joins import before_joining, joined
+from faircube.engine.sources.lakes.narrowing import Needed
 from faircube.engine.sources.paths import find_files
 from faircube.engine.sources.readers import declared_files, read_source
 from faircube.engine.sources.table import Table
@@ -40,13 +41,15 @@ def open_source(
     progress: Progress,
     *,
     confined_to: Sequence[object] | None = None,
-    needed: Callable[[list[str]], Collection[str]] = set,
+    needed: Needed = set,
+    used: Needed = set,
     in_order: bool = False,
     for_model: bool = False,
 ) -> Iterator[tuple[Database, Table]]:
     """If `confined_to` is given, SQL can read only the source and those files.
 
     `needed` picks the columns that are copied from a warehouse, a bucket or a web server.
+    `used` picks all that the run can look at, and no other need be parsed or typed.
     A table that is `for_model` has its `originals`.
     """
     with ExitStack() as stack:
@@ -87,7 +90,7 @@ def open_source(
 
             table = read_stored(local, str(data), options, needed)
         else:
-            table = read_source(local, data, options)
+            table = read_source(local, data, options, used)
         if asked.join:
             opened = partial(_open_joined, running=running, progress=progress, confined=confined)
             table = joined(local, table, asked, opened)
@@ -99,7 +102,7 @@ def open_source(
         if not db.rows(f"SELECT 1 FROM ({table.scan}) LIMIT 1"):
             raise InputError("There is nothing to audit: the source has no records.")
         db.log.will_read(table.files)
-        yield db, with_public_types(db, table, options, needed)
+        yield db, with_public_types(db, table, options, lambda names: needed([*used(names)]))
 
 
 def _open_joined(

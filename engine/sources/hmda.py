@@ -16,6 +16,10 @@ _SYNONYMS = (
     {"applicant_credit_score_type", "applicant_credit_scoring_model"},
     {"co_applicant_credit_score_type", "co_applicant_credit_scoring_model"},
 )
+_WORKED_OUT = (
+    *("conforming_loan_limit", "derived_loan_product_type", "derived_dwelling_category"),
+    *("race_ethnicity", "sex"),
+)
 # What the preset's two kinds of tract are made from. Only the Data Browser and snapshot have it.
 TRACT_FIGURES = {
     "majority_minority": "tract_minority_population_percent",
@@ -60,6 +64,23 @@ def is_field(name: str) -> bool:
     return is_reported or name.startswith(("tract_", "ffiec_", "derived_msa"))
 
 
+def is_public(name: str) -> bool:
+    """Is it a column of the public file, or a group or a kind of tract that the preset defines?"""
+    return is_field(name) or plain(name) in {*_WORKED_OUT, *hmda.DERIVED, *TRACT_FIGURES}
+
+
+def synonyms(name: str) -> set[str]:
+    """What any layout calls this column."""
+    return next((each for each in _SYNONYMS if plain(name) in each), {name})
+
+
+def group_codes(names: Sequence[str]) -> set[str]:
+    """The columns that `with_derived_groups` may read."""
+    if not has_group_codes(names) or set(map(plain, names)) >= hmda.DERIVED.keys():
+        return set()
+    return {name for name in names if re.search("applicant_(race|ethnicity|sex)", plain(name))}
+
+
 def has_group_codes(names: Sequence[str]) -> bool:
     return set(map(plain, names)) >= _CODES
 
@@ -72,8 +93,8 @@ def unwritten_header(row: Sequence[str]) -> tuple[str, ...] | None:
 
 def other_name(name: str, names: Sequence[str]) -> str | None:
     """What this layout calls a column that another layout calls `name`."""
-    same = next((each for each in _SYNONYMS if plain(name) in each), None)
-    if same is None or not is_hmda(names):
+    same = synonyms(name)
+    if len(same) == 1 or not is_hmda(names):
         return None
     return next((each for each in names if plain(each) in same), None)
 

@@ -11,6 +11,9 @@ from faircube.sql import hmda, quoting
 
 LOAN_ID = "uli"
 NOTE = "Read as a lender's own HMDA register, without its addresses and free text."
+_LOOKED_AT = 5
+# What Excel and its Power Query may put above the first line.
+_ADDED_ROW = re.compile(r"sep=.?|Column1 Column2")
 
 
 class NeedsPreset(InputError):
@@ -50,11 +53,24 @@ FIELDS = tuple(
 )
 
 
+def has_records(text: str) -> bool:
+    """Is one of its first lines a record as it is filed, even if a spreadsheet has quoted it?"""
+    lines = re.split(r"\r\n?|\n", text, maxsplit=_LOOKED_AT)[:_LOOKED_AT]
+    return any(re.match(r'"?2\|\w{20}\|', x) and x.count("|") >= len(FIELDS) - 1 for x in lines)
+
+
 def first_record(rows: Sequence[Sequence[str]], options: Source, file: str) -> int | None:
     """Give the row at which the records start, if these are the first rows of a register."""
-    has_sheet = len(rows[0]) >= 15 and re.fullmatch(r"1 20\d\d", f"{rows[0][0]} {rows[0][2]}")
-    first = rows[: 4 if has_sheet else 1]
-    widths = [len(row) for row in first if re.fullmatch(r"2 \w{20}", " ".join(row[:2]))]
+    if any(row and has_records(row[0]) for row in rows[:_LOOKED_AT]):
+        raise InputError(
+            f"{file} is a lender's own HMDA register, with each line in one cell. Give the text "
+            "file that was filed, or split the lines at each |."
+        )
+    start = 1 if _ADDED_ROW.fullmatch(" ".join(filter(None, rows[0][:2]))) else 0
+    sheet = rows[min(start, len(rows) - 1)]
+    has_sheet = len(sheet) >= 15 and re.fullmatch(r'"?1 20\d\d', f"{sheet[0]} {sheet[2]}")
+    first = rows[start : start + (4 if has_sheet else 1)]
+    widths = [len(row) for row in first if re.fullmatch(r'"?2 \w{20}', " ".join(row[:2]))]
     if max(widths, default=0) < len(FIELDS):
         if has_sheet and widths:
             raise InputError(
@@ -64,7 +80,7 @@ def first_record(rows: Sequence[Sequence[str]], options: Source, file: str) -> i
         return None
     if options.layout != "hmda":
         raise NeedsPreset(f"{file} is a lender's own HMDA register. Add --preset hmda to read it.")
-    return 1 if has_sheet else 0
+    return start + bool(has_sheet)
 
 
 def with_id_as_text(options: Source, part: Part) -> Source:
@@ -80,6 +96,8 @@ def as_public(part: Part) -> Part:
     cells = {name: quoting.name(name) for name in FIELDS if not name.startswith("_")}
     cells = {"activity_year": hmda.year_of(cells["action_taken_date"]), **cells}
     cells[LOAN_ID] = f"NULLIF(TRIM({cells[LOAN_ID]}), '')"
+    # A spreadsheet that took a line for text may have quoted it, or added empty cells.
+    cells[FIELDS[-1]] = f"RTRIM({cells[FIELDS[-1]]}, '\",;')"
     for name in ("application_date", "action_taken_date"):
         cells[name] = hmda.with_dashes(cells[name])
     for name in ("applicant_age", "co-applicant_age"):

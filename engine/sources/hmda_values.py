@@ -1,7 +1,7 @@
 """Under --layout hmda, a file's values as the public file means them, whatever program saved it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from faircube.engine.backends.database import Database
@@ -28,6 +28,14 @@ def with_zeros(db: Database, part: Part, options: Source) -> Part:
         return part
     names = {plain(name): name for name in part.names}
     return _with_unknown_tracts(db, _with_none_as_zero(db, part, names), names)
+
+
+def read_for_zeros(names: Sequence[str], used: Collection[str]) -> set[str]:
+    """The columns that `with_zeros` may read to mend those that are `used`."""
+    own = set(map(plain, used))
+    more = ["tract_population"] if own & {*TRACT_FIGURES.values()} else []
+    more += ["action_taken", *_COSTS] if own & {*_NONE_IF_BLANK} else []
+    return {name for name in names if plain(name) in more}
 
 
 def _with_unknown_tracts(db: Database, part: Part, names: Mapping[str, str]) -> Part:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -29,10 +30,12 @@ from faircube.engine.sources.names import check_same_columns
 from faircube.engine.sources.parts import of_one_type
 from faircube.engine.sources.paths import find_files, partition_folders, table_format
 from faircube.engine.sources.shared import once
-from faircube.engine.sources.table import Part, Table
+from faircube.engine.sources.table import NeedsEveryColumn, Part, Table
 from faircube.engine.sources.typed import queried, typed
 from faircube.engine.storage.folders import Folder, LocalFolder
 from faircube.sql import quoting
+
+_Reader = Callable[[DuckDB, File, Source], Part]
 
 _UNTYPED = ("text", "workbook", "JSON")
 _SIGNATURES = {
@@ -59,7 +62,8 @@ _APPLIES_TO = {
 }
 
 
-def read_source(db: DuckDB, data: object, options: Source) -> Table:
+def read_source(db: DuckDB, data: object, options: Source, used: Needed = set) -> Table:
+    """Of a delimited file, only the columns that are `used` need be read."""
     if options.table and options.query:
         raise InputError("Give --table or --query, not both.")
     source = os.fspath(data) if isinstance(data, (str, os.PathLike)) else None
@@ -72,7 +76,7 @@ def read_source(db: DuckDB, data: object, options: Source) -> Table:
         if source == STANDARD_INPUT or Path(source).is_fifo() or Path(source).is_char_device():
             piped = spooled(source, db.folder)
             origin = {"bytes": piped.path.stat().st_size, "sha256": digest(piped.path)}
-            return replace(_read_files(db, [piped], options, ()), origin=origin)
+            return replace(_read_files(db, [piped], options, (), used), origin=origin)
         if kind := table_format(source):
             check_options(kind, options)
             path = Path(source).expanduser().absolute()
@@ -82,7 +86,7 @@ def read_source(db: DuckDB, data: object, options: Source) -> Table:
         paths = find_files(source)
         db.log.will_read(paths)
         files = [File(path, path.name, path) for path in paths]
-        table = _read_files(db, files, options, partition_folders(source, paths))
+        table = _read_files(db, files, options, partition_folders(source, paths), used)
         return replace(table, files=paths)
     except OSError as error:
         raise InputError(f"Cannot read {source}: {error.strerror or error}.") from error
@@ -96,7 +100,9 @@ def declared_files(sources: Iterable[object]) -> list[Path]:
     return [file for path in plain for file in find_files(path)]
 
 
-def _read_files(db: DuckDB, packed: Sequence[File], options: Source, folders: Folders) -> Table:
+def _read_files(
+    db: DuckDB, packed: Sequence[File], options: Source, folders: Folders, used: Needed
+) -> Table:
     files = [file for each in packed for file in unpacked(each, db.folder)]
     formats = {_format(file): file.name for file in files}
     kind = next(iter(formats))
@@ -112,15 +118,22 @@ def _read_files(db: DuckDB, packed: Sequence[File], options: Source, folders: Fo
         return read_database(db, files[0], options, _query(db, options, CATALOG))
     if kind in _UNTYPED:
         from faircube.engine.sources.cells.cleaning import clean
+        from faircube.engine.sources.text.delimited import read_delimited
 
-        def cleaned() -> Table:
-            parts = [as_public(_reader(kind)(db, file, options)) for file in files]
+        def cleaned(read: _Reader) -> Table:
+            parts = [as_public(read(db, file, options)) for file in files]
             part = with_zeros(db, _joined(parts, files), options)
             return clean(db, part, with_id_as_text(options, part))
 
+        def table() -> Table:
+            if kind == "text" and len(files) == 1:
+                with suppress(NeedsEveryColumn):
+                    return cleaned(partial(read_delimited, used=used))
+            return cleaned(_reader(kind))
+
         reading = replace(options, preset=None, query=None, where=(), define=(), connect=False)
         key = tuple(each.path for each in packed), tuple(db.log.stamps.get(x.path) for x in packed)
-        return with_query(db, once(db, (key, reading), cleaned), options)
+        return with_query(db, once(db, (key, reading), table), options)
     if kind == "Parquet":
         read = read_parquet(db, files, folders)
         files, parts = list(read), list(read.values())
@@ -159,8 +172,9 @@ def read_lake_table(
     return read_delta(db, folder, needed)
 
 
-def _reader(kind: str) -> Callable[[DuckDB, File, Source], Part]:
+def _reader(kind: str) -> _Reader:
     """Each is imported only when its format is met, since some libraries are slow to load."""
+    read: _Reader
     if kind == "text":
         from faircube.engine.sources.text.delimited import read_delimited as read
     elif kind == "workbook":

@@ -11,6 +11,10 @@ from faircube.sql.columns import Column
 from faircube.sql.value_labels import ValueLabels
 
 
+class NeedsEveryColumn(Exception):
+    """How a row or a column is read may depend on columns that were passed over."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Part:
     """One file's rows, not yet cleaned.
@@ -33,6 +37,8 @@ class Part:
     # Text columns of a typed source that also hold numbers.
     mixed: frozenset[str] = frozenset()
     labels: Mapping[str, ValueLabels] = field(default_factory=dict)
+    # Columns that the run does not use. They may be empty in `scan`, and there is no recipe.
+    unused: frozenset[str] = frozenset()
     ragged: int = 0
     # Totals and footnotes that were set aside for having too few or too many cells.
     summaries: int = 0

@@ -36,4 +36,4 @@ def python_settings(command: Command, source: object, keywords: Mapping[str, obj
     for name, option in command.options.items():
         if name in keywords and option.declared.terminal_only:
             raise InputError(f"{name} is for the command line. Use the result's .sql or .findings.")
-    return command.settings(source, keywords)
+    return command.settings(source, keywords, is_kept=True)

@@ -20,7 +20,7 @@ from faircube.engine.sources.cells.non_data_rows import find_odd_rows
 from faircube.engine.sources.cells.twins import without_twins
 from faircube.engine.sources.cells.type_inference import Survey, Surveyor
 from faircube.engine.sources.names import listed_names, missing_markers
-from faircube.engine.sources.table import Original, Part, Table
+from faircube.engine.sources.table import NeedsEveryColumn, Original, Part, Table
 from faircube.sql import cleaning, quoting, surveys
 from faircube.sql.columns import Column, Kind
 from faircube.sql.records import filtered, with_columns
@@ -45,7 +45,7 @@ def clean(db: DuckDB, part: Part, options: Source) -> Table:
     named = {
         name: [tidied(each).lower() for each in given]
         for name, given in missing_markers(options.missing, part.names).items()
-        if name not in verbatim
+        if name not in verbatim and name not in part.unused
     }
     markers = {name: list(dict.fromkeys([*MARKERS, *given])) for name, given in named.items()}
     surveyed = {survey.name: survey for survey in surveyor.surveys(markers, options.dash_is_zero)}
@@ -60,6 +60,7 @@ def clean(db: DuckDB, part: Part, options: Source) -> Table:
         spellings = cleaner.spelled_one_way(surveyed[name], clashes)
         readings[name] = readings[name]._replace(spellings=spellings)
     kept, cells = filtered(part.scan, odd.kept), rows * len(readings)
+    unread = {x.lower(): f"{x} was not read. Add --save, which reads all." for x in part.unused}
 
     def with_originals() -> Table:
         originals, added = {}, {}
@@ -76,7 +77,7 @@ def clean(db: DuckDB, part: Part, options: Source) -> Table:
         with_originals=with_originals,
         recipe=part.recipe and _recipe(filtered(part.recipe, odd.kept), readings, surveyed),
         columns=tuple(Column(name, reading.kind) for name, reading in readings.items()),
-        doubts={**cleaner.doubts, **part.doubts},
+        doubts={**cleaner.doubts, **part.doubts, **unread},
         remarks=cleaner.remarks,
         case_sensitive=frozenset(verbatim),
         subtotals=odd.subtotals,
@@ -252,6 +253,8 @@ class _Cleaner:
             return next(iter(certain)) if certain == {","} else "."
         if not ambiguous and len(certain) < 2:
             return next(iter(certain), ".")
+        if self._part.unused and not certain:
+            raise NeedsEveryColumn
         if self._part.is_one_dialect:
             if len(shown := certain or self._points) == 1:
                 return next(iter(shown))
@@ -291,6 +294,8 @@ class _Cleaner:
             return None
         if len(orders) == 1 or not differ or survey.dates.is_dotted:
             return orders[0]
+        if self._part.unused:
+            raise NeedsEveryColumn
         others = {each[0] for each, *_ in self._orders.values() if len(each) == 1}
         if len(others) == 1:
             return others.pop()

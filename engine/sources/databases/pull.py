@@ -1,12 +1,13 @@
 """--pull: copies the columns that an audit needs from a warehouse into DuckDB."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from faircube.engine.backends.database import Database
 from faircube.engine.settings.role_hints import may_name_basis
 from faircube.engine.settings.settings import Settings
+from faircube.engine.sources.hmda import synonyms
 from faircube.engine.sources.names import listed_names, may_mention
 from faircube.engine.sources.table import Table
 from faircube.sql import quoting
@@ -38,20 +39,25 @@ def pulled(db: Database, table: Table, wanted: Collection[str]) -> Table:
     )
 
 
+def named_columns(names: list[str], settings: Mapping[str, object]) -> set[str]:
+    """The columns that these settings may name."""
+    used = {
+        str(x)
+        for key, value in settings.items()
+        if key not in ("ignore", "source", "query", "table")
+        for x in (value if isinstance(value, list) else [value])
+    }
+    used |= {"action_taken"} if settings.get("layout") else set()
+    if any(map(_UNNAMED.search, used)):
+        return set(names)
+    return {x for x in names if any(may_mention(each, y) for y in synonyms(x) for each in used)}
+
+
 def needed_columns(names: list[str], settings: Settings) -> set[str]:
     """For a command that reads no columns but those that its settings name or search."""
     if settings.modelling.model is not None or settings.output.save_records:
         return set(names)
-    used = [
-        str(x)
-        for key, value in settings.as_dict.items()
-        if key not in ("ignore", "source", "query", "table")
-        for x in (value if isinstance(value, list) else [value])
-    ]
-    used += ["action_taken"] if settings.source.layout else []
-    if any(map(_UNNAMED.search, used)):
-        return set(names)
-    needed = {name for name in names if any(may_mention(each, name) for each in used)}
+    needed = named_columns(names, settings.as_dict)
     if settings.roles.outcome:
         needed |= set(filter(may_name_basis, names))
     is_searched = "context" in settings.accepted and not settings.search.context

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from faircube.engine.sources.hmda import has_group_codes, is_hmda
 from faircube.engine.sources.table import Part
-from faircube.sql import quoting
+from faircube.sql.cleaning import emptied
 
 # Picks from a source's columns.
 Needed = Callable[[list[str]], Collection[str]]
@@ -27,13 +27,9 @@ def leaving(part: Part, left: Collection[str]) -> Part:
     if not left:
         return part
     folded = set(map(str.lower, left))
-    columns = (
-        f"CAST(NULL AS VARCHAR) AS {quoting.name(x)}" if x.lower() in folded else quoting.name(x)
-        for x in part.names
-    )
     return replace(
         part,
-        scan=f"SELECT {', '.join(columns)} FROM ({part.scan})",
+        scan=emptied(part.scan, part.names, {x for x in part.names if x.lower() in folded}),
         recipe=None,
         doubts={**part.doubts, **dict.fromkeys(folded, NOT_FETCHED)},
     )

@@ -5,6 +5,7 @@ import io
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import Final
 
 from faircube.engine import limits
 from faircube.engine.backends.database import QueryError
@@ -15,11 +16,13 @@ from faircube.engine.settings.options import Source
 from faircube.engine.sources import hmda_register
 from faircube.engine.sources.archives import File
 from faircube.engine.sources.cells.header import SAMPLE_ROWS, column_names, find_header, usual_width
+from faircube.engine.sources.hmda_values import read_for_zeros
+from faircube.engine.sources.lakes.narrowing import Needed
 from faircube.engine.sources.table import Part
 from faircube.engine.sources.text.csv_repair import regularised
 from faircube.engine.sources.text.text_files import Text, as_utf8, not_text
 from faircube.sql import quoting
-from faircube.sql.cleaning import fingerprint_sql
+from faircube.sql.cleaning import LABEL_COLUMNS, emptied, fingerprint_sql
 from faircube.sql.files import paths_sql, plain_parquet_sql
 
 # On a tie the first wins. A comma also divides decimals, and so comes last.
@@ -33,11 +36,13 @@ _DUCKDB_ENCODINGS = {
 }
 
 
-def read_delimited(db: DuckDB, file: File, options: Source) -> Part:
+def read_delimited(db: DuckDB, file: File, options: Source, used: Needed = set) -> Part:
+    """Every row is checked, but only the columns that are `used` need be kept."""
     source = as_utf8(file, options.encoding, db.folder)
     start = _start_of(source)
     delimiter = _delimiter(start, options)
-    header = find_header(_rows(start, delimiter), options, file.name)
+    is_filed = delimiter == "|" and hmda_register.has_records(start)
+    header = find_header(_rows(start, delimiter, is_quoted=not is_filed), options, file.name)
     names = column_names(header.cells)
     # A register is filed with no quoting, so a stray mark in an address must not join two records.
     is_unquoted = names == hmda_register.FIELDS and delimiter == "|" and '\n"2"' not in start
@@ -53,10 +58,21 @@ def read_delimited(db: DuckDB, file: File, options: Source) -> Part:
             f"  columns = {{{columns}}})"
         )
 
+    unused = _unused(source, names, header.cells, used)
+    # The first columns show whether any row may be a total, a footnote or the header again.
+    kept = {*names[:LABEL_COLUMNS], *(name for name in names if name not in unused)}
+    kept |= read_for_zeros(names, kept)
+
+    def parsed(select: str) -> str:
+        if not unused:
+            return kept_on_disk(db, select)
+        own = kept_on_disk(db, f"SELECT {quoting.names(sorted(kept))} FROM ({select})")
+        return emptied(own, names, set(names) - kept)
+
     ragged, summaries, is_regular = 0, 0, True
     notes: tuple[str, ...] = ()
     try:
-        scan = kept_on_disk(db, reader(source.path))
+        scan = parsed(reader(source.path))
     except QueryError:
         # DuckDB says only that something is wrong. Find what, and mend it if it is harmless.
         regular = regularised(
@@ -64,16 +80,16 @@ def read_delimited(db: DuckDB, file: File, options: Source) -> Part:
         )
         ragged, summaries = regular.ragged, regular.summaries
         notes, is_regular = regular.notes, False
-        scan = kept_on_disk(db, reader(regular.path, skip=0))
+        scan = parsed(reader(regular.path, skip=0))
 
-    recipe = None
-    if file.origin == source.path and is_regular:
+    recipe, origin = None, None if unused else file.origin
+    if origin == source.path and is_regular:
         recipe = reader(source.path)
-    elif file.origin and (encoding := _DUCKDB_ENCODINGS.get(source.encoding)):
-        packing = "none" if file.origin == file.path else "gzip"
+    elif origin and (encoding := _DUCKDB_ENCODINGS.get(source.encoding)):
+        packing = "none" if origin == file.path else "gzip"
         way = f", encoding = '{encoding}', compression = '{packing}'"
         lenient = ("", ", strict_mode = false", ", ignore_errors = true")
-        recipe = _same_rows(db, scan, [reader(file.origin, way + more) for more in lenient])
+        recipe = _same_rows(db, scan, [reader(origin, way + more) for more in lenient])
     return Part(
         scan=scan,
         recipe=recipe,
@@ -81,11 +97,23 @@ def read_delimited(db: DuckDB, file: File, options: Source) -> Part:
         header=header.cells,
         is_sheet=True,
         delimiter=delimiter,
+        unused=unused,
         ragged=ragged,
         summaries=summaries,
         doubts=header.doubts,
         notes=(*(() if options.encoding else source.notes), *header.notes, *notes),
     )
+
+
+def _unused(
+    source: Text, names: tuple[str, ...], header: tuple[str, ...], used: Needed
+) -> frozenset[str]:
+    # The cells decide what becomes of a column whose name is blank or repeated.
+    if names != header or names == hmda_register.FIELDS:
+        return frozenset()
+    unused = frozenset(names).difference(used(list(names)))
+    # A few are not worth the chance of a second reading. DuckDB checks only the bytes it keeps.
+    return unused if len(unused) >= len(names) / 2 and source.is_valid() else frozenset()
 
 
 def kept_on_disk(db: DuckDB, select: str) -> str:
@@ -132,14 +160,12 @@ def _start_of(source: Text) -> str:
     return whole_lines
 
 
-def _rows(start: str, delimiter: str) -> list[list[str]]:
+def _rows(start: str, delimiter: str, *, is_quoted: bool = True) -> list[list[str]]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_BYTES))
     lines = io.StringIO(start, newline="")
-    return list(
-        islice(
-            csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " "), SAMPLE_ROWS
-        )
-    )
+    marks: Final = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ", quoting=marks)
+    return list(islice(rows, SAMPLE_ROWS))
 
 
 def _delimiter(start: str, options: Source) -> str:
@@ -151,6 +177,8 @@ def _delimiter(start: str, options: Source) -> str:
     # Excel's own way to say it.
     if start[:4].lower() == "sep=" and start[5:6] in ("\r", "\n"):
         return start[4]
+    if hmda_register.has_records(start):
+        return "|"
 
     def fit(delimiter: str) -> tuple[bool, int, int]:
         width, rows = usual_width(_rows(start, delimiter))

@@ -2,7 +2,9 @@
 
 import codecs
 import shutil
+from collections import deque
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from faircube.engine.errors import InputError
@@ -24,6 +26,15 @@ class Text:
         # UTF-8 and UTF-16 prove themselves; almost any bytes pass for Windows-1252.
         guessed = self.encoding == "cp1252"
         return ("Read as Windows-1252. If accents look wrong, set --encoding.",) if guessed else ()
+
+    def is_valid(self) -> bool:
+        """Is it UTF-8 throughout?"""
+        with self.path.open("rb") as stream:
+            try:
+                deque(codecs.iterdecode(iter(partial(stream.read, 2**18), b""), "utf-8"), 0)
+            except UnicodeError:
+                return False
+        return True
 
 
 def as_utf8(file: File, given: str | None, folder: Path, *, keep_mark: bool = True) -> Text:
