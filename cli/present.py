@@ -38,8 +38,7 @@ def present(command: Command, source: object, options: Mapping[str, object]) -> 
         data = run(settings, progress)
     gate = gate_of(data.manifest)
     _print(data, command, output)
-    for note in notes_of(data):
-        tell(f"Note: {note}")
+    _tell_notes(notes_of(data), has_report="save" in command.options and output.show != "all")
     _tell_of_files(data, output)
     for line in told(gate) if gate else ():
         tell(line)
@@ -59,6 +58,17 @@ def tell(message: str) -> None:
         break_on_hyphens=False,
     )
     print(wrapped, file=sys.stderr)
+
+
+def _tell_notes(notes: list[str], *, has_report: bool) -> None:
+    """Give each on one line. Routine ones are left to the report, where there can be one."""
+    from faircube.engine.report.notes import is_routine
+
+    shown = [note for note in notes if not (has_report and is_routine(note))]
+    if n := len(notes) - len(shown):
+        shown.append(f"The report's appendix has {n} more, on how the records were read.")
+    for note in shown:
+        print(escape_controls(f"Note: {note}"), file=sys.stderr)
 
 
 def _tell_of_files(data: ResultData, output: Output) -> None:

@@ -11,6 +11,7 @@ from faircube.sql.quoting import Predicate
 MONTHS_IN = {"year": 12, "quarter": 3, "month": 1}
 # The month of an infinite date.
 INFINITE = 10**9
+_DECIMALS = 6
 _EPOCH = "DATE '1970-01-01'"
 # A period in these years can begin or end where a timestamp of nanoseconds cannot reach.
 NANOSECOND_ENDS = (1677, 2262)
@@ -74,17 +75,27 @@ def band_items(column: Column, edges: Sequence[str]) -> list[Predicate]:
     x, label = column.as_number, column.name
     if not edges:
         return [Predicate(f"{x} IS NOT NULL", f"{label} is a number")]
+    said = {edge: _spoken(edge) for edge in edges}
     between = [
         Predicate(
-            f"{x} > {number(low)} AND {x} <= {number(high)}", f"{label} is over {low} up to {high}"
+            f"{x} > {number(low)} AND {x} <= {number(high)}",
+            f"{label} is over {said[low]} up to {said[high]}",
         )
         for low, high in pairwise(edges)
     ]
     return [
-        Predicate(f"{x} <= {number(edges[0])}", f"{label} is up to {edges[0]}"),
+        Predicate(f"{x} <= {number(edges[0])}", f"{label} is up to {said[edges[0]]}"),
         *between,
-        Predicate(f"{x} > {number(edges[-1])}", f"{label} is over {edges[-1]}"),
+        Predicate(f"{x} > {number(edges[-1])}", f"{label} is over {said[edges[-1]]}"),
     ]
+
+
+def _spoken(edge: str) -> str:
+    """Round a long fraction for a sentence. The SQL keeps it whole."""
+    whole, _, fraction = edge.partition(".")
+    if not fraction.isdigit() or len(fraction.lstrip("0")) <= _DECIMALS:
+        return edge
+    return f"about {float(edge):.4g}" if len(whole) < 3 else f"about {float(edge):.2f}"
 
 
 def month_sql(column: Column) -> str:

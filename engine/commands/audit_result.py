@@ -117,12 +117,20 @@ def audited(
         figures=figures,
         derived=derived,
         chosen=_chosen(question),
-        unsaid=set(_numbers(question)) - {each.column.name for each in question.by},
+        unsaid={*_numbers(question), *_unsearched(question, search)}
+        - {x.column.name for x in question.by},
     )
 
 
 def _chosen(question: Question) -> Chosen:
     return Chosen(cluster=name_of(question.cluster))
+
+
+def _unsearched(question: Question, search: SearchResult | None) -> set[str]:
+    """Name the columns that were at most looked at, for leakage or as one more control."""
+    searched = (each.column.name for each in (search.contexts.columns if search else ()))
+    used = {*searched, *question.records.in_roles, *question.controls.names}
+    return set(question.records.schema.columns) - used
 
 
 def _numbers(question: Question) -> list[str]:

@@ -88,7 +88,10 @@ def run(asked: Settings, progress: Progress) -> ResultData:
             notes.append(
                 f"Wrote {counted(planned.plan.height, 'row')} to {asked.reopening.remedy}."
             )
-        figures = {k: x for k, x in planned.figures.items() if not isnan(x)} if planned else {}
+        figures: dict[str, object] = {}
+        if planned:
+            figures |= {k: x for k, x in planned.figures.items() if not isnan(x)}
+            figures["unmatched_levels"] = planned.alone
         data = packaged(
             asked, tables, sql, guarded=guarded, notes=notes, figures=figures, subject=case.manifest
         )

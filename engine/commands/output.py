@@ -28,7 +28,8 @@ from faircube.engine.files import (
 )
 from faircube.engine.progress import Progress, Step, numbered, silent
 from faircube.engine.report import labels
-from faircube.engine.report.blocks import WIDTH, Charts, Line, Section, Table, View
+from faircube.engine.report.blocks import WIDTH, Beside, Charts, Line, Section, Table, View
+from faircube.engine.report.fitting import fitted
 from faircube.engine.report.markdown import markdown_of
 from faircube.engine.report.provenance import by_names
 from faircube.engine.result.data import ResultData
@@ -125,17 +126,19 @@ def view_of(data: ResultData, *, full: bool) -> View:
     if data.audits is not None and manifest.command != REVIEW.name:
         from faircube.engine.report.views import of_reviews
 
-        return of_reviews.view(data, lambda each: view_of(each, full=full))
+        both = of_reviews.view(data, lambda each: view_of(each, full=full))
+        return fitted(both) if full else both
     if not full:
         return view(replace(data, manifest=replace(manifest, heading=Heading())), False)
     drawn: View = by_names(view(labels.labelled(data), True), data)
     words = labels.key(manifest)
     key = [Table(["words", "what they stand for"], words, left=2)] if words else []
+    drawn = fitted(drawn)
     return replace(
         drawn,
         title=manifest.heading.title or drawn.title,
         legend=manifest.heading.legend or "",
-        sections=[*drawn.sections, Section("Words used", key)],
+        sections=[*drawn.sections, Section("Words used", key, in_appendix=True)],
     )
 
 
@@ -156,15 +159,17 @@ def notes_of(data: ResultData) -> list[str]:
 def screen(data: ResultData, *, colour: bool = False, width: int = WIDTH) -> str:
     from faircube.engine.report.terminal import screen_of
 
-    return screen_of(view_of(data, full=False), colour=colour, width=width)
+    whole = data.manifest.settings.get("show") == "all"
+    return screen_of(view_of(data, full=False), colour=colour, width=width, whole=whole)
 
 
 @_quietly
-def page(data: ResultData, warnings: Sequence[str] = ()) -> str:
+def page(data: ResultData, warnings: Sequence[str] = (), *, as_markdown: bool = False) -> str:
     from faircube.engine.report.html import page_of
 
     view, first = view_of(data, full=True), [Line(each, "warning") for each in warnings]
-    return page_of(replace(view, sections=[Section("", first, in_front=True), *view.sections]))
+    view = replace(view, sections=[Section("", first, in_front=True), *view.sections])
+    return markdown_of(view) if as_markdown else page_of(view)
 
 
 @_quietly
@@ -179,8 +184,10 @@ def fragment(data: ResultData, afterwords: list[str]) -> str:
 def figures(data: ResultData) -> list[Figure]:
     from faircube.engine.report.figures import figure_of
 
-    blocks = (x for section in view_of(data, full=True).sections for x in section.blocks)
-    return [figure_of(chart) for x in blocks if isinstance(x, Charts) for chart in x.charts]
+    blocks = [x for section in view_of(data, full=True).sections for x in section.blocks]
+    charts = [x.chart for x in blocks if isinstance(x, Beside)]
+    charts += [chart for x in blocks if isinstance(x, Charts) for chart in x.charts]
+    return list(map(figure_of, charts))
 
 
 def save(data: ResultData, folder: Path, force: bool, progress: Progress = silent) -> None:
@@ -230,9 +237,9 @@ def redraw(place: object, output: str | None, **heading: object) -> tuple[Path, 
     saved, own, warnings = data.manifest.heading, data.folder / "report.html", data.idle
     added = {"label": (*saved.label, *given.get("label", ()))}
     data = _headed(data, replace(saved, **{**given, **added}))
-    with blaming_edits(own.parent):
-        drawn = page(data, warnings)
     path = local_path(output) if output else own
+    with blaming_edits(own.parent):
+        drawn = page(data, warnings, as_markdown=path.suffix.lower() in (".md", ".markdown"))
     check_destination(path, [file for file in data.guarded if file != own])
     # Writing through a link that someone else put in the case could replace any file.
     if not output and path.is_symlink():

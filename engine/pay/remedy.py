@@ -43,11 +43,15 @@ class Gap:
 
 @dataclass(frozen=True)
 class Remedy:
-    """The group's records with their adjustments; the records to check first; and the totals."""
+    """The group's records with their adjustments; the records to check first; and the totals.
+
+    `alone` names the levels that hold some of the group, and none of its reference.
+    """
 
     plan: pl.DataFrame
     outliers: pl.DataFrame
     figures: dict[str, float]
+    alone: list[str]
 
 
 def remedy(gap: Gap, schema: Schema, budget: float | None) -> Remedy:
@@ -133,7 +137,19 @@ def remedy(gap: Gap, schema: Schema, budget: float | None) -> Remedy:
             "ABS(apart)",
         ),
         figures,
+        _alone(gap, design),
     )
+
+
+def _alone(gap: Gap, design: Design) -> list[str]:
+    levels = (x for x in gap.terms if x["records"] is not None)
+    controls = [[x["term"] for x in own] for _, own in groupby(levels, lambda x: x["control"])]
+    selects = [
+        f"SELECT {at}, l{at} FROM {design.relation} GROUP BY l{at} HAVING MIN(g) = 1"
+        for at in range(len(controls))
+    ]
+    found = sorted(design.db.rows(" UNION ALL ".join(selects))) if selects else []
+    return [controls[at][level] for at, level in found]
 
 
 def _level(reached: Callable[[float], float], wanted: float, widest: float) -> float:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from faircube.engine.report.charts import Chart
 
@@ -40,13 +40,6 @@ class Facts:
 
 
 @dataclass(frozen=True)
-class Tiles:
-    """Pairs of a figure and its meaning, set large."""
-
-    entries: Sequence[tuple[str, str]]
-
-
-@dataclass(frozen=True)
 class Bullets:
     """A list."""
 
@@ -58,6 +51,14 @@ class Charts:
     """Pictures, which only a page shows."""
 
     charts: Sequence[Chart]
+
+
+@dataclass(frozen=True)
+class Beside:
+    """A picture, with facts at its side. Without room for both, they follow each other."""
+
+    chart: Chart
+    blocks: Sequence[Block]
 
 
 @dataclass(frozen=True)
@@ -89,19 +90,25 @@ class Card:
     id: str | None = None
 
 
-Block = str | Line | Table | Facts | Tiles | Bullets | Charts | Code | Link | Card
+Block = str | Line | Table | Facts | Bullets | Charts | Beside | Code | Link | Card
 
 
 @dataclass(frozen=True)
 class Section:
     """Blocks under a title. The opening section has none, and an empty section is left out.
 
-    Those that are `in_front` make a first page, which can be read alone.
+    Those that are `in_front` make a first page, which can be read alone. Those `in_appendix` are
+    folded away on a page, and left off a screen unless all is asked for.
     """
 
     title: str
     blocks: Sequence[Block]
     in_front: bool = False
+    in_appendix: bool = False
+
+
+def appendix(sections: Iterable[Section]) -> list[Section]:
+    return [replace(each, in_appendix=True) for each in sections]
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,32 @@
-"""What every view has: the ledger and, in full, the scope, method, limits and provenance."""
+"""The frame of every audit's view: a first page, the ledger, the limits and the appendix."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from faircube.engine.records.ledger import REASONS
-from faircube.engine.report.blocks import Block, Bullets, Line, Section, Table, View
-from faircube.engine.report.provenance import provenance, without_folders
-from faircube.engine.report.scope import PLAIN_REASONS, scope_section
+from faircube.engine.report import notes
+from faircube.engine.report.blocks import (
+    Beside,
+    Block,
+    Bullets,
+    Charts,
+    Facts,
+    Line,
+    Section,
+    Table,
+    View,
+    appendix,
+)
+from faircube.engine.report.charts import Chart
+from faircube.engine.report.provenance import provenance
+from faircube.engine.report.scope import PLAIN_REASONS, scope
+from faircube.engine.report.wording import counted
 from faircube.engine.result.manifest import Manifest
+from faircube.engine.settings.bundled import bundled_notes
 
 CLOSING = Line("A disparity is not a legal finding, and no finding is not a clearance.", "aside")
 _ASSOCIATION = "The tests show association. Something that is not in the data can explain a gap."
-_MOST = 20
-_ADVICE = re.compile(r"^--[a-z-]+: | \(set them with --bins\)|(?<=\. )[A-Z][^.]* --[a-z][^.]*\.$")
+_CAUTIONS = 4
 _WEIGHTS = {
     "counts": "{} was taken as a count of independent records, and not as a survey's weight.",
     "survey": "{} was taken as a survey's weight: counts are weighted, and tests go by the sample.",
@@ -30,35 +43,58 @@ def audit_view(
     sections: Sequence[Section],
     method: Sequence[str] = (),
     limits: Sequence[str] = (),
+    *,
+    terms: Sequence[str] = (),
+    picture: Chart | None = None,
 ) -> View:
-    """The view of a result that can be saved as a case. Its `opening` can be empty."""
+    """Frame the view of a result that can be saved as a case.
+
+    Its `opening` is the answer, and its `terms` say what was asked, each as "Name: value". With no
+    `picture`, the first of its charts is taken for the first page.
+    """
     ledger = records_section(manifest, full)
     if not full:
-        return View(title, [Section("", opening), *sections, ledger, Section("", [CLOSING])])
+        closing: list[Block] = [*terms, *(f"Records: {x}" for x in ledger.blocks[:1])]
+        closing += ledger.blocks[1:]
+        if any(x.in_appendix and x.blocks for x in sections):
+            more = "For the detail: " + "--show all, or " * ("show" in manifest.settings)
+            more += "the report that --save DIR writes."
+            closing += [Line(more, "aside")] * (manifest.settings.get("show") != "all")
+        return View(title, [Section("", opening), *sections, Section("", [*closing, CLOSING])])
+    warnings = list(bundled_notes(manifest.settings["source"]))
     if manifest.is_partial:
-        left_out = "This holds only some of the audit's findings, as not all were asked for."
-        opening = [*opening, Line(left_out, "warning")]
-    # A report's reader has no use for advice on options.
-    notes = [without_folders(_ADVICE.sub("", x), manifest)[:600] for x in manifest.notes[:_MOST]]
+        warnings.append("This holds only some of the audit's findings, as not all were asked for.")
+    cautions = notes.cautions(manifest)
+    if n := len(cautions[_CAUTIONS:]):
+        cautions[_CAUTIONS:] = [f"The appendix has {counted(n, 'more note')}."]
+    found = [*(Line(x, "warning") for x in warnings), *opening]
+    found += [Line(" ".join(cautions), "warning")] if cautions else []
+    drawn = [x for each in sections for x in each.blocks if isinstance(x, Charts) and x.charts]
+    if drawn and not picture:
+        picture, *others = drawn[0].charts
+        rest = [Charts(others)] if others else []
+        sections = [
+            replace(x, blocks=[z for y in x.blocks for z in (rest if y is drawn[0] else [y])])
+            for x in sections
+        ]
+    parts = (term.partition(": ") for term in terms)
+    asked = Facts([*scope(manifest), *((a, b) if b else ("note", a) for a, _, b in parts)])
     cluster = manifest.cluster
     units = f"Records with different values of {cluster}" if cluster else "Records"
-    limits = [
-        CLOSING.text,
-        _ASSOCIATION,
-        f"{units} are taken to be independent of each other.",
-        *limits,
+    limits = [_ASSOCIATION, f"{units} are taken to be independent of each other.", *limits]
+    front = [
+        Section("What was found", found, in_front=True),
+        *(x for x in sections if x.in_front),
+        Section("", [Beside(picture, [asked]) if picture else asked, CLOSING], in_front=True),
     ]
-    closing = [
-        Section("Method", [Bullets([*method, *notes])] if method or notes else []),
-        Section("Limits", [Bullets(limits)]),
+    checking = [
+        ledger,
+        Section("Method", [Bullets(method)] if method else []),
+        Section("Notes", [Bullets(notes.for_report(manifest))] if manifest.notes else []),
         Section("How to check it", provenance(manifest) if manifest.saved else []),
     ]
-    front = [x for x in sections if x.in_front]
-    front = [scope_section(manifest), Section("Summary", opening, in_front=True), *front]
-    last = max(at for at, section in enumerate(front) if section.blocks or not at)
-    front[last] = replace(front[last], blocks=[*front[last].blocks, CLOSING])
-    rest = [x for x in sections if not x.in_front]
-    return View(title, [*front, *rest, ledger, *closing], byline(manifest))
+    body = [*(x for x in sections if not x.in_front), Section("Limits", [Bullets(limits)])]
+    return View(title, [*front, *body, *appendix(checking)], byline(manifest))
 
 
 def records_section(manifest: Manifest, full: bool = False) -> Section:

@@ -7,10 +7,9 @@ from pathlib import Path
 import jinja2
 
 from faircube.engine.files import escape_controls
-from faircube.engine.report.blocks import Charts, View
+from faircube.engine.report.blocks import View
 from faircube.engine.report.figures import svg_of
 
-_SCOPE_AND_SUMMARY = 2
 _PAGES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent),
     autoescape=True,
@@ -26,7 +25,7 @@ _PAGES.filters |= {
     # Inside a string of CSS, any character can be spelled by its number.
     "css": lambda text: "".join(x if x.isalnum() else f"\\{ord(x):x} " for x in text),
 }
-_PAGES.tests["interval"] = re.compile(r"\S+( points)? \(\S+ to \S+\)").fullmatch
+_PAGES.tests["interval"] = re.compile(r"(raw )?\S+( points)? \(\S+ (to|of) \S+\)").fullmatch
 
 
 def page_of(view: View) -> str:
@@ -34,10 +33,4 @@ def page_of(view: View) -> str:
 
 
 def fragment_of(view: View, notes: Sequence[str]) -> str:
-    """Where a view has a first page of tables, the rest is folded away, but for its pictures."""
-    shown, folded = list(view.sections), []
-    if sum(section.in_front for section in shown) > _SCOPE_AND_SUMMARY:
-        folded = [x for x in shown if not (x.in_front or Charts in map(type, x.blocks))]
-        shown = [x for x in shown if x.in_front or Charts in map(type, x.blocks)]
-    template = _PAGES.get_template("notebook.html")
-    return template.render(view=view, shown=shown, folded=folded, notes=notes)
+    return _PAGES.get_template("notebook.html").render(view=view, notes=notes)

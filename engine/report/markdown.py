@@ -11,10 +11,16 @@ from faircube.engine.report import blocks
 def markdown_of(view: blocks.View) -> str:
     parts = [view.legend and f"**{_escaped(view.legend)}**"]
     parts += [f"# {_escaped(view.title)}", _escaped(view.byline)]
-    for section in view.sections:
-        if body := [part for block in section.blocks for part in _parts(block)]:
-            parts += [f"## {_escaped(section.title)}" if section.title else "", *body]
+    folded = [x for x in view.sections if x.in_appendix and x.blocks]
+    parts += _sections([x for x in view.sections if not x.in_appendix])
+    parts += ["# Appendix", *_sections(folded)] if folded else []
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _sections(sections: Sequence[blocks.Section]) -> Iterator[str]:
+    for section in sections:
+        if body := [part for block in section.blocks for part in _parts(block)]:
+            yield from (f"## {_escaped(section.title)}" if section.title else "", *body)
 
 
 def _parts(block: blocks.Block) -> Iterator[str]:
@@ -25,7 +31,7 @@ def _parts(block: blocks.Block) -> Iterator[str]:
             yield _escaped(block.text) if block.style == "aside" else f"**{_escaped(block.text)}**"
         case blocks.Bullets():
             yield "\n".join(f"- {_escaped(item)}" for item in block.items)
-        case blocks.Facts() | blocks.Tiles():
+        case blocks.Facts():
             yield "\n".join(f"- **{_escaped(a)}** {_escaped(b)}" for a, b in block.entries)
         case blocks.Table():
             rule = ["---" if at < block.left else "---:" for at in range(len(block.header))]
@@ -35,6 +41,8 @@ def _parts(block: blocks.Block) -> Iterator[str]:
         case blocks.Code():
             yield f"{_escaped(block.title)}:"
             yield textwrap.indent("\n".join(map(escape_controls, block.sql.splitlines())), "    ")
+        case blocks.Beside():
+            yield from (part for inner in block.blocks for part in _parts(inner))
         case blocks.Card():
             yield f"### {_escaped(': '.join(filter(None, (block.label, block.subject))))}"
             yield from (part for inner in block.blocks for part in _parts(inner))

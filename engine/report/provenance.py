@@ -8,7 +8,8 @@ from dataclasses import fields, is_dataclass, replace
 from pathlib import Path, PurePath
 from typing import Any
 
-from faircube.engine.report.blocks import Block, Charts, Code, Facts
+from faircube.engine.report.blocks import Block, Code, Facts
+from faircube.engine.report.charts import Chart
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.manifest import Input, Manifest
 from faircube.engine.settings.settings_file import is_path_setting
@@ -94,7 +95,7 @@ def by_names(drawn: Any, data: ResultData) -> Any:
             return _IN_SQL.sub("", known.sub(lambda found: names[found[0]], part))
         if type(part) in (list, tuple):
             return type(part)(map(cut, part))
-        if is_dataclass(part) and not isinstance(part, (type, Charts)):
+        if is_dataclass(part) and not isinstance(part, type | Chart):
             return replace(part, **{x.name: cut(getattr(part, x.name)) for x in fields(part)})
         return part
 

@@ -1,24 +1,22 @@
-"""The first thing that a report says: which records were audited, and which were not."""
+"""What a first page says of which records were audited, and which were not."""
 
 import textwrap
 from pathlib import PurePath
 
 from faircube.engine.records.ledger import COUNTED_AS_A_VALUE, REASONS
-from faircube.engine.report.blocks import Facts, Line, Section
 from faircube.engine.report.labels import Labels
 from faircube.engine.report.provenance import without_folders
 from faircube.engine.report.wording import percent
 from faircube.engine.result.manifest import Manifest
-from faircube.engine.settings.bundled import bundled_notes
 from faircube.engine.settings.urls import is_url
 
 _LONGEST_QUERY = 240
 PLAIN_REASONS = REASONS | {"outside_where": "outside the filter"}
 
 
-def scope_section(manifest: Manifest) -> Section:
+def scope(manifest: Manifest) -> list[tuple[str, str]]:
     if (ledger := manifest.records) is None:
-        return Section("", [])
+        return []
     about, labels = manifest.about, Labels.of(manifest.heading.label)
     noun = labels.terms.get("records", "records")
     filters = list(about.filters.values()) or manifest.settings.get("where") or []
@@ -39,23 +37,22 @@ def scope_section(manifest: Manifest) -> Section:
     source = source_name(manifest)
     entries = [
         ("population", f"{used} {noun} {'that the query gave from' if query else 'in'} {source}"),
-        ("filter", " and ".join(filters) or "none"),
+        ("filter", " and ".join(filters)),
         ("period", _period(manifest, labels)),
-        ("excluded", "; ".join(aside) or "none"),
+        ("excluded", "; ".join(aside)),
     ]
     if ledger.unknown_groups:
         said = [f"{'; '.join(unknown)}; these are on neither side"] if unknown else []
         notes = (note.partition(COUNTED_AS_A_VALUE) for note in manifest.notes)
         said += [start + words for start, words, _ in notes if words]
-        entries.append(("group unknown", ". ".join(said) or "none"))
+        entries.append(("group unknown", ". ".join(said)))
     if weight := manifest.settings.get("weight"):
         entries.append(("weight", f"each row stands for as many {noun} as {weight} says"))
     if model := manifest.settings.get("model"):
         beside = ", set beside the recorded ones" if about.recorded else ""
         shown = textwrap.shorten(without_folders(model, manifest), _LONGEST_QUERY, placeholder=" …")
         entries.append(("decisions", f"those of the model {shown}{beside}"))
-    invented = [Line(note, "warning") for note in bundled_notes(manifest.settings["source"])]
-    return Section("Scope", [Facts(entries), *invented], in_front=True)
+    return [entry for entry in entries if entry[1]]
 
 
 def _period(manifest: Manifest, labels: Labels) -> str:
@@ -64,7 +61,7 @@ def _period(manifest: Manifest, labels: Labels) -> str:
         for name, (first, last) in manifest.about.periods.items()
     )
     stated = labels.terms.get("period")
-    return f"{stated} ({found})" if stated and found else stated or found or "not stated"
+    return f"{stated} ({found})" if stated and found else stated or found
 
 
 def source_name(manifest: Manifest) -> str:

@@ -28,12 +28,13 @@ _STYLES = {
 }
 
 
-def screen_of(view: View, *, colour: bool = False, width: int = WIDTH) -> str:
+def screen_of(view: View, *, colour: bool = False, width: int = WIDTH, whole: bool = False) -> str:
+    """Only the `whole` has the appendix."""
     buffer = io.StringIO()
     console = Console(
         file=buffer, width=width, force_terminal=colour, force_jupyter=False, highlight=False
     )
-    for section in view.sections:
+    for section in (x for x in view.sections if whole or not x.in_appendix):
         if parts := list(_spaced(section.blocks, 2 if section.title else 0)):
             heading = [_line(section.title, "strong")] if section.title else []
             for part in [_line(""), *heading, *parts]:

@@ -1,10 +1,10 @@
 """Numbers and measures as words."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from faircube.engine.measures import MEASURES
+from faircube.engine.measures import MEASURES, one_way
 
 Row = Mapping[str, Any]
 
@@ -16,6 +16,11 @@ def counted(n: int, noun: str) -> str:
 def enumerated(names: Iterable[str]) -> str:
     *first, last = [*names] or [""]
     return f"{', '.join(first)} and {last}" if first else last
+
+
+def some(names: Sequence[str], most: int = 3) -> str:
+    """List the first few, and count the rest."""
+    return "; ".join([*names[:most], *[f"and {len(names) - most:,} more"] * (len(names) > most)])
 
 
 def percent(rate: float | None) -> str:
@@ -103,12 +108,15 @@ def measure_name(measure: str, *, of_errors: bool = False) -> str:
         "impact": "impact ratio",
         "olift": "odds ratio",
         "slift_d": "gap in points",
+        "elift": "ratio to everyone",
+        "elift_d": "points from everyone",
+        "clift": "ratio to the lowest",
     }
-    return names.get(measure, measure)
+    return names[one_way(measure)] + " either way" * MEASURES[measure].is_max
 
 
 def scale_of(measure: str, threshold: float) -> tuple[str, float, bool]:
     """A chart's axis, its threshold, and whether it is logarithmic."""
-    name = {"slift": "adverse ratio (slift)", "impact": "impact ratio"}.get(measure, measure)
+    name = measure_name(measure)
     worse = "lower" if MEASURES[measure].lower_is_worse else "higher"
     return f"{name}; {worse} is worse", threshold, not MEASURES[measure].is_difference

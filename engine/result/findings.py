@@ -20,6 +20,7 @@ ADVERSE = VERDICTS[:2]
 _VERDICT = pl.col("verdict")
 _PLACE = _VERDICT.replace_strict(VERDICTS, range(4), return_dtype=pl.Int8)
 _IS_TESTED = pl.any_horizontal(pl.col("^(verdict|measure|gap)$").is_not_null())
+_IS_NOTABLE = pl.any_horizontal(pl.col("^(raw_)?verdict$").is_in(ADVERSE), pl.col("^significant$"))
 _GROUP = pl.col("^(protected|group)$")
 
 
@@ -86,8 +87,11 @@ class Findings:
     @property
     def notable(self) -> Findings:
         """Those with a significant gap, or an adverse verdict with or without the controls."""
-        is_adverse = pl.col("^(raw_)?verdict$").is_in(ADVERSE)
-        return self._where(pl.any_horizontal(is_adverse, pl.col("^significant$")))
+        return self._where(_IS_NOTABLE)
+
+    @property
+    def significant(self) -> Findings:
+        return self._where(pl.any_horizontal(pl.col("^significant$"), pl.lit(False)))
 
     def having(self, *verdicts: str) -> Findings:
         return self._where(_VERDICT.is_in(verdicts))
@@ -110,7 +114,10 @@ class Findings:
         return list(map(self._of, self.rows.partition_by("context", maintain_order=True)))
 
     def by_verdict(self) -> Findings:
-        return self._of(self.rows.sort(_PLACE, nulls_last=True, maintain_order=True))
+        """Order them by verdict. Of the mild ones, the notable come first, and then the largest."""
+        size = pl.when(len(ADVERSE) <= _PLACE).then(-pl.max_horizontal(pl.col("^n1?$")))
+        order = _PLACE, ~_IS_NOTABLE.fill_null(False), size
+        return self._of(self.rows.sort(order, nulls_last=True, maintain_order=True))
 
     def by_date(self) -> Findings:
         """Order each group's strata by their dates."""
@@ -169,26 +176,26 @@ class Findings:
         tests = tests.sort("p", nulls_last=True, maintain_order=True)
         return [GroupTest(**row) for row in tests.iter_rows(named=True)]
 
-    def with_slift_limits(self) -> Findings:
-        """Add the adverse ratio's interval. A search keeps only that of the measure it judged."""
-        rows, roles, judging = (
-            self.rows,
-            self.manifest.section(Roles),
-            self.manifest.section(Judging),
-        )
-        if "slift_lower" in rows or len(self.manifest.thresholds) < 2 or rows.is_empty():
+    def with_limits(self, *measures: str) -> Findings:
+        """Add these raw measures' intervals. The findings keep only some, and a search only one."""
+        rows, judging = self.rows, self.manifest.section(Judging)
+        lacking = [x for x in dict.fromkeys(measures) if f"{x}_lower" not in rows and x in rows]
+        if not lacking or "a1" not in rows or rows.is_empty():
             return self
-        if self.manifest.allows_for or "best" in roles.reference:
+        if self.manifest.allows_for or "best" in self.manifest.section(Roles).reference:
             # The counts alone would give too narrow an interval.
-            own = {f"slift_{end}": pl.when(measure="slift").then(end) for end in ("lower", "upper")}
+            ends = ((x, end) for x in lacking for end in ("lower", "upper"))
+            own = {f"{x}_{end}": pl.when(measure=x).then(end) for x, end in ends}
             return self._of(rows.with_columns(**own))
         counts = {x: rows[x].to_numpy() for x in ("a1", "n1", "a2", "n2")}
         tables = ContingencyTables.of(**counts)
         tables = tables.favourable() if self.manifest.lets_off else tables
         choices = rows["protected"].replace_strict(self.manifest.about.choices, default=1)
         candidates = CandidateReferences.single(tables, choices.to_numpy())
-        found = weigh([Criterion("slift", 1)], candidates, judging.level, judging.interval)
-        return self._of(rows.with_columns(slift_lower=found.lower, slift_upper=found.upper))
+        for x in lacking:
+            found = weigh([Criterion(x, 1)], candidates, judging.level, judging.interval)
+            rows = rows.with_columns(**{f"{x}_lower": found.lower, f"{x}_upper": found.upper})
+        return self._of(rows)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,14 +9,15 @@ import polars as pl
 
 from faircube.engine.audit.criteria import amount_threshold
 from faircube.engine.audit.estimators import ESTIMATORS
+from faircube.engine.challenging.firmness import UNSOUND
 from faircube.engine.records.exposure import UNITS
 from faircube.engine.report.audit import like_for_like
-from faircube.engine.report.audit.narrator import Figures, Narrator, series
+from faircube.engine.report.audit.narrator import Brief, Narrator, series
 from faircube.engine.report.audit.readings import marked
 from faircube.engine.report.blocks import Block, Facts, Table, marked_table
 from faircube.engine.report.charts import ORANGE, Bars, Boxes, Chart, Intervals
 from faircube.engine.report.references import chosen_references
-from faircube.engine.report.wording import enumerated, in_units, p_phrase, percent, points
+from faircube.engine.report.wording import in_units, p_phrase, percent, points
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.finding import Finding, Step
 from faircube.engine.result.findings import AuditFindings, Findings
@@ -43,10 +44,6 @@ class Amounts(Narrator):
         return f"Audit of {self.name}"
 
     @property
-    def sides(self) -> str:
-        return "mean"
-
-    @property
     def _bar(self) -> tuple[float, bool]:
         return amount_threshold(self.judging, is_logged=self.roles.log)
 
@@ -65,7 +62,6 @@ class Amounts(Narrator):
             *chosen_references(self.about),
             *self._exposure(),
             *like_for_like.held_constant(self.manifest),
-            *self.in_brackets(),
         ]
 
     def _exposure(self) -> list[str]:
@@ -76,12 +72,6 @@ class Amounts(Narrator):
             example = f"{0.065 / UNITS[unit]:g} is 6.5%"
             said += f", for the first year; the rate's unit is {unit}, so {example}"
         return [said]
-
-    def introduction(self, planned: Findings) -> list[Block]:
-        return [
-            f"This audit asks whether {self.name} was {self.roles.worse} for some groups than for "
-            f"others, by {enumerated(map(self.labels.column, self.about.axes))}."
-        ]
 
     def method(self) -> list[str]:
         method = [ESTIMATORS["amount", None].method(self.judging)]
@@ -98,9 +88,31 @@ class Amounts(Narrator):
             method.append("A gap must also survive Hall's correction for skew.")
         return method
 
-    def summary(self, planned: Findings) -> list[str | None]:
-        only = planned.tested.first
-        return super().summary(planned) or [str(self.lead(only) or ""), self.reader.reading(only)]
+    def brief(self, finding: Finding) -> Brief:
+        reader, (one, other), words = self.reader, finding.sides, self.about.words
+        if finding.withheld or not finding.raw.gap:
+            return Brief([reader.reading(finding) or "There are too few records to judge."])
+        own, theirs, _ = self._means(finding)
+        means = (
+            f"Mean {self.name} is {own} for the {one.n:,} {self.noun} where "
+            f"{words(finding.protected)}, against {theirs} for the {other.n:,} of the reference."
+        )
+        lead = self.lead(finding) if finding.caution not in UNSOUND else None
+        raw = f"The raw gap is {self.estimate(finding, finding.raw.gap)}."
+        is_geometric = self.roles.log and not self.about.has_zeros
+        lost = like_for_like.unused_amounts(finding, is_logged=self.roles.log)
+        cost = self._cost(finding) if finding.caution not in UNSOUND else None
+        gaps = [str(lead or raw), "Gaps are between geometric means." if is_geometric else None]
+        return Brief(
+            [means],
+            [*gaps, cost and f"About {cost}."],
+            [*self.sure(finding), reader.raw_verdict(finding)],
+            [
+                like_for_like.uncompared(finding),
+                reader.edges(finding),
+                *(f"Left out: {said}." for _, said in lost),
+            ],
+        )
 
     def recount(self, finding: Finding) -> str:
         of, sides = self.manifest.recount, (finding.protected, finding.reference)
@@ -110,8 +122,8 @@ class Amounts(Narrator):
         return with_expected(means, finding.coefficients, sides[0], of.weight, self.about.link)
 
     def lead(self, finding: Finding) -> like_for_like.Lead | None:
-        write = partial(self.gap, finding)
-        return like_for_like.lead(finding, write, self.limits(finding.final.gap, write))
+        limits = self.gap_limits(finding, finding.final.gap)
+        return like_for_like.lead(finding, partial(self.gap, finding), limits)
 
     def told(self, finding: Finding, lead: like_for_like.Lead | None) -> Sequence[Block | None]:
         reader, (one, other) = self.reader, finding.sides
@@ -165,20 +177,22 @@ class Amounts(Narrator):
             gap, *ends = (f"{x * UNITS[unit] * 1e4:+z,.1f}" for x in finding.final.gap)
             which = " like for like" * bool(finding.adjusted)
             entries.append(("basis points", f"{gap} ({' to '.join(ends)}){which}"))
-        if abs(spread.cost_to_close) > 0 and finding.caution != "too_few_comparable":
-            which = "like-for-like" if finding.adjusted else "raw"
-            cost = self.amount(finding, spread.cost_to_close)
-            n, who = finding.controlled.group_compared, "the group"
-            if n and n < finding.sides[0].n:
-                who = f"the group's {n:,} compared records"
-            said = f"{cost} of {self.name}, summed over {who}, would close the {which} gap"
-            if self.about.exposure:
-                cost = in_units(spread.cost_to_close, spread.cost_to_close, 0)
-                when = " in the first year" * bool(self.about.rate_unit)
-                said = f"{cost}{when}, summed over {who}, would close the {which} gap"
-            is_shown = finding.significant or finding.verdict == "flagged" or not self.judging.level
-            entries.append(("cost", said if is_shown else f"{said}, if it is real"))
-        return entries
+        return [*entries, ("cost", cost)] if (cost := self._cost(finding)) else entries
+
+    def _cost(self, finding: Finding) -> str | None:
+        total = finding.spread.cost_to_close
+        if not abs(total) > 0 or finding.caution == "too_few_comparable":
+            return None
+        n, who = finding.controlled.group_compared, "the group"
+        if n and n < finding.sides[0].n:
+            who = f"the group's {n:,} compared records"
+        cost = f"{self.amount(finding, total)} of {self.name}"
+        if self.about.exposure:
+            cost = in_units(total, total, 0) + " in the first year" * bool(self.about.rate_unit)
+        which = "like-for-like" if finding.adjusted else "raw"
+        said = f"{cost}, summed over {who}, would close the {which} gap"
+        is_shown = finding.significant or finding.verdict == "flagged" or not self.judging.level
+        return said if is_shown else f"{said}, if it is real"
 
     def _steps(self, finding: Finding) -> list[Block]:
         whole = finding.controlled.compared_gap
@@ -195,12 +209,13 @@ class Amounts(Narrator):
             blocks.append("Each share is from the fit with every control, whatever their order.")
         return blocks
 
-    def figures(self, finding: Finding) -> Figures:
-        like = self.estimate(finding, finding.adjusted.gap) if finding.adjusted else "-"
-        means = " v ".join(self._means(finding)[:2])
-        if shares := like_for_like.left_out_shares(finding):
-            means += f" (left out: {' v '.join(shares)})"
-        return Figures(means, self.estimate(finding, finding.raw.gap), like)
+    def figures(self, finding: Finding) -> dict[str, str]:
+        return {
+            self.noun: " v ".join(f"{side.n:,}" for side in finding.sides),
+            "mean": " v ".join(self._means(finding)[:2]),
+            "left out": " v ".join(like_for_like.left_out_shares(finding)) or "-",
+            **self.gaps(finding),
+        }
 
     def _named(self, finding: Finding) -> str:
         is_plain = not (self.has_many_groups or finding.is_overall)
@@ -231,13 +246,12 @@ class Amounts(Narrator):
         said += "and no test."
         if small := len(strata) - len(judged):
             said += f" {small:,} more {'is' if small == 1 else 'are'} under --min-group."
-        if len(shown) < past:
-            said += f" These are the {most} widest; the findings have all."
+        cut = f"These are the {most} widest; the findings have all." * (len(shown) < past)
         header = ["category", "group", "reference", "mean", "against", "gap"]
-        table = [Table(header, cells)] if cells else []
-        return [(f"Categories whose mean gap is {self._threshold} or more", [*table, said])]
+        table = [Table(header, cells, caption=cut)] if cells else []
+        return [(f"Categories whose mean gap is {self._threshold} or more", [said, *table])]
 
-    def chart(self, rows: Findings, title: str, labels: list[str]) -> Chart:
+    def chart(self, rows: Sequence[Finding], title: str, labels: list[str]) -> Chart:
         axis = f"gap in {self.name}{', %' if self.roles.log else ''}; {self.roles.worse} is worse"
         size, is_percentage = self._bar
         # A percentage of each row's own mean is no one place on an axis of amounts.
@@ -257,7 +271,7 @@ class Amounts(Narrator):
             f"share where {self.who_and_where(rows.first)}",
         )
         title = "Before and after controls" if self.about.controls else "The gaps"
-        gaps = self.chart(rows, title, list(map(self.who_and_where, rows)))
+        gaps = self.chart(list(rows), title, list(map(self.who_and_where, rows)))
         return [gaps, quarters, *self._distribution(found.data)]
 
     def _distribution(self, data: ResultData) -> list[Chart]:

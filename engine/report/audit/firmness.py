@@ -9,10 +9,11 @@ from faircube.engine.result.finding import Challenge, Figure, Finding
 
 # A column that takes this share of a gap takes much of it.
 _MUCH = 0.25
-LIMIT = (
+_UNJUSTIFIED = (
     "Explained is not justified: a column may be a proxy for the group, or a consequence of its "
-    "treatment. No challenge changes a verdict."
+    "treatment."
 )
+LIMIT = f"{_UNJUSTIFIED} No challenge changes a verdict."
 
 
 def told(narrator: Narrator, finding: Finding) -> list[Block | None]:
@@ -24,6 +25,20 @@ def told(narrator: Narrator, finding: Finding) -> list[Block | None]:
     if finding.challenges and (narrator.full or len(narrator.roles.challenge) > 3):
         blocks.append(_table(narrator, finding))
     return [*blocks, _unrecorded(narrator, finding) if is_shown else _unseen(narrator, finding)]
+
+
+def briefly(narrator: Narrator, finding: Finding) -> list[str | None]:
+    """Write only what was asked for, or what changes how a finding should be read."""
+    if finding.withheld:
+        return []
+    is_shaken = any(x.explained >= _MUCH or not x.survives for x in finding.challenges)
+    is_told = narrator.roles.challenge or is_shaken
+    is_open = finding.verdict == "inconclusive" and finding.final.p > 1 - narrator.judging.level
+    challenged = _challenged(narrator, finding) if is_told else None
+    return [
+        *(_luck(narrator, finding), challenged, challenged and _UNJUSTIFIED),
+        _unseen(narrator, finding) if is_open else None,
+    ]
 
 
 def _gap(narrator: Narrator, finding: Finding, each: Challenge) -> str:

@@ -1,112 +1,147 @@
-"""The tables of a report's first page: every planned comparison, and then the headlines."""
+"""What an audit says first, on a screen or a page: the answer, and its main findings in brief."""
 
-from faircube.engine.report.audit.narrator import Figures, Narrator
-from faircube.engine.report.audit.readings import marked
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from faircube.engine.report.audit.cards import brief_card
+from faircube.engine.report.audit.narrator import Narrator, strong
 from faircube.engine.report.audit.search import SearchView
-from faircube.engine.report.blocks import Block, Section, Table
-from faircube.engine.report.labels import texts_by_column
-from faircube.engine.report.wording import counted
+from faircube.engine.report.audit.tables import verdict_key
+from faircube.engine.report.blocks import Block, Line
+from faircube.engine.report.charts import Chart
+from faircube.engine.report.wording import counted, enumerated
 from faircube.engine.result.finding import Finding
-from faircube.engine.result.findings import Findings
+from faircube.engine.result.findings import ADVERSE, VERDICTS, AuditFindings, Findings
 
-_LISTED, _HEADLINES = 100, 5
-_HEADLINE = "A headline is a part of the records whose gap stands out."
-VERDICTS = {
-    "flagged": "Flagged: a gap against the group is shown to be past the threshold.",
-    "lead": "Lead: a gap looks past the threshold, but that is not confirmed.",
-    "inconclusive": "Inconclusive: these records cannot tell.",
-    "within": "Within: any gap against the group is shown not to pass the threshold.",
-}
-_MARKS = {
-    "*": "* The gap itself is statistically significant; the verdict is about its size.",
-    "†": "† It is the strongest flag, but is not shown to differ from its surroundings.",
-    "‡": "‡ Its figures come with a caution, and should not be quoted without its detail.",
-}
+_NAMED, _DRAWN = 3, 5
+_SIGNIFICANT = "Significant: chance alone would seldom give such a gap."
 
 
-def planned(
-    narrator: Narrator, rows: Findings, every: Findings, *, sums_up: bool = True
-) -> Section:
-    """List some of `every` planned finding. The others are strata, with a table of their own."""
-    blocks = _table(narrator, rows[:_LISTED])
-    if len(rows) > _LISTED:
-        blocks.append(f"The first {_LISTED} of {len(rows):,}; the findings have all.")
-    if strata := len(every) - len(rows):
-        blocks.append(f"Within strata, after this page: {counted(strata, 'more comparison')}.")
-    if sums_up:
-        said = narrator.summary(every) if every.tested else ["No group was large enough to judge."]
-        blocks += [" ".join(filter(None, said))] if any(said) else []
-    return Section("Planned comparisons", blocks, in_front=True)
+@dataclass(frozen=True)
+class Part:
+    """One audit of a result: its only one, a step of a funnel, or a kind of error."""
+
+    narrator: Narrator
+    found: AuditFindings
+    name: str = ""
+
+    @property
+    def planned(self) -> Findings:
+        return self.found.planned + self.found.inherited
+
+    @property
+    def search(self) -> SearchView | None:
+        summary = self.narrator.about.search
+        return SearchView(self.narrator, summary, self.found) if summary else None
 
 
-def headlines(view: SearchView) -> Section:
-    said, leads, rows = view.outcome(), view.search.leads, view.found.headlines
-    if leads and not rows:
-        said += f" There {'is' if leads == 1 else 'are'} {counted(leads, 'lead')}, not confirmed."
-    note = "A headline was picked for its gap, which may therefore be somewhat overstated."
-    table = _table(view.narrator, rows[:_HEADLINES], note, of_search=True)
-    return Section("Headlines", [f"{_HEADLINE} {said}", *table], in_front=True)
+class Told(NamedTuple):
+    """A finding, and the audit that it is of."""
+
+    part: Part
+    finding: Finding
+
+    @property
+    def place(self) -> str:
+        words, finding = self.part.narrator.about.words, self.finding
+        where = "" if finding.is_overall else f" and {words(finding.context)}"
+        return f"where {words(finding.protected)}{where}" + f" ({self.part.name})" * bool(
+            self.part.name
+        )
 
 
-def _table(
-    narrator: Narrator, rows: Findings, note: str = "", *, of_search: bool = False
-) -> list[Block]:
-    if not narrator.sides:
-        return [narrator.table(rows.judged, "group")] if rows.judged else []
-    if not (read := list(rows if of_search else rows.with_slift_limits())):
-        return []
-    # The figures of a handful of people would give them away.
-    each = [narrator.figures(x) if x.verdict or x.measure else Figures() for x in read]
-    measures = {x.measure: x.meaning for x in each if x.measure}
-    is_like = bool(narrator.about.controls) or any(x.held for x in read)
-    one = "ratio" if len(measures) > 1 else next(iter(measures), "gap")
-    pairs = [("group, against its reference", [_compared(narrator, x) for x in read])]
-    pairs += [("measure", [x.measure for x in each])] if len(measures) > 1 else []
-    left, sizes = len(pairs), [" v ".join(f"{side.n:,}" for side in x.sides) for x in read]
-    pairs += [
-        (narrator.labels.terms.get("records", "records"), sizes),
-        (narrator.sides, [x.sides for x in each]),
-        (f"raw {one}" if is_like else one, [x.raw for x in each]),
-    ]
-    if is_like:
-        compared = [f"{x.controlled.records_compared:,}" if x.adjusted else "-" for x in read]
-        pairs += [("like for like", [x.like for x in each]), ("records compared", compared)]
-    marks = [_verdict(narrator, x) for x in read]
-    header, cells = zip(*pairs, ("verdict", marks), strict=True)
-    key = " ".join(filter(None, [*measures.values(), *_key(narrator, marks), note]))
-    bold = left + 2 + is_like
-    return [Table(header, list(zip(*cells, strict=True)), left, key, bold)]
+def leading(parts: Sequence[Part], most: int) -> list[Told]:
+    """Pick the findings to tell, the worst first. A lone group's overall one is always told."""
+    ranked = []
+    for part in parts:
+        planned, found = part.found.planned, part.found
+        strata = planned.strata.judged.notable
+        kinds = (
+            planned.overall.tested.notable.by_verdict(),
+            found.headlines,
+            found.inherited.judged.notable.by_verdict(),
+            strata.worst_first() if strata else strata,
+        )
+        for kind, rows in enumerate(kinds):
+            for x in part.narrator.read(rows[: max(most, _DRAWN)]):
+                weight = ADVERSE.index(x.verdict) if x.verdict in ADVERSE else 3 - bool(x.shows_gap)
+                ranked.append((weight, kind, Told(part, x)))
+    told = [each for *_, each in sorted(ranked, key=lambda x: x[:2])][:most]
+    whole = parts[0].found.planned.overall.tested.by_verdict()
+    if whole and (len(whole) == 1 or not told):
+        first = Told(parts[0], parts[0].narrator.read(whole[:1])[0])
+        if not any(x.part is first.part and x.finding.id == first.finding.id for x in told):
+            told = [*told[: max(most - 1, 1)], first]
+    return told
 
 
-def _compared(narrator: Narrator, finding: Finding) -> str:
-    group, reference = map(narrator.about.words, (finding.protected, finding.reference))
-    columns = [*texts_by_column(finding.protected)]
-    if len(columns) == 1 and narrator.labels.bare(group, columns[0]) != group:
-        reference = narrator.labels.bare(reference, columns[0])
-    step = f"{finding.step}: " if finding.step else ""
-    return f"{step}{group}, against {reference}{narrator.where(finding)}"
+def opening(parts: Sequence[Part], told: Sequence[Told]) -> list[Block]:
+    """Write the answer, and then each finding that is `told`, with what must be read beside it."""
+    narrator = parts[0].narrator
+    blocks: list[Block] = [strong(_answer(parts)), *filter(None, [" ".join(_extent(parts))])]
+    blocks += (brief_card(x.part.narrator, x.finding, x.part.name) for x in told)
+    blocks += narrator.caveats()
+    if narrator.full and (verdicts := [x.finding.verdict or "" for x in told]):
+        level = narrator.judging.level
+        brackets = f"In brackets is the range that chance allows, a {level * 100:g}% interval."
+        key = [*verdict_key(narrator, verdicts), *[_SIGNIFICANT, brackets] * bool(level)]
+        blocks.append(Line(" ".join(key), "aside"))
+    return blocks
 
 
-def _verdict(narrator: Narrator, finding: Finding) -> str:
-    if not finding.verdict:
-        return "none" if finding.measure or finding.caution else "too few"
-    is_strongest = finding.id in narrator.about.strongest
-    return marked(finding) + "†" * is_strongest + "‡" * bool(finding.caution)
+def _answer(parts: Sequence[Part]) -> str:
+    narrator = parts[0].narrator
+    if not any(x.planned.judged or x.found.headlines for x in parts):
+        return "No comparison has a verdict, so nothing is shown or ruled out."
+    gap = "estimated gap" if narrator.manifest.variant == "probability" else "gap"
+    one = f"{'an' if gap[0] == 'e' else 'a'} {gap}"
+    if places := _places(parts, lambda rows: rows.having("flagged")):
+        said = f"{one} is flagged {places}."
+    elif places := _places(parts, lambda rows: rows.significant.judged):
+        said = f"{one} is statistically significant {places}, but none is flagged."
+    elif places := _places(parts, lambda rows: rows.having("lead")):
+        said = f"no {gap} is flagged. There is a lead, which is not confirmed, {places}."
+    else:
+        is_open = any(x.planned.having("inconclusive") for x in parts)
+        said = f"no {gap} is flagged." + " Nor is one ruled out: the records cannot tell." * is_open
+    said = narrator.basis + said
+    return said[0].upper() + said[1:]
 
 
-def _key(narrator: Narrator, verdicts: list[str]) -> list[str]:
-    used = " ".join(verdicts)
-    marks = [said for mark, said in _MARKS.items() if mark in used]
-    if not narrator.judging.level:
-        return ["The verdicts describe these records, and do not allow for chance.", *marks]
-    key = VERDICTS
-    if any(name.endswith("_max") for name in narrator.manifest.thresholds):
-        key = {name: said.replace("against the group", "either way") for name, said in key.items()}
-    elif narrator.roles.errors == "false-favourable" and not narrator.manifest.lets_off:
-        # An early case, which flagged the group that got more of them.
-        key = {
-            name: said.replace("against the group", "in the group's favour")
-            for name, said in key.items()
-        }
-        marks.append("Fewer of these errors harm a group, and no verdict here is about that.")
-    return [*(said for verdict, said in key.items() if verdict in used), *marks]
+def _places(parts: Sequence[Part], pick: Callable[[Findings], Findings]) -> str:
+    """Name the first few findings of some kind, and count the rest."""
+    each = [(x, pick(x.planned.overall).by_verdict()) for x in parts]
+    each += [(x, pick(x.found.headlines)) for x in parts]
+    each += [(x, rows.worst_first()) for x in parts if (rows := pick(x.planned.strata))]
+    named = [Told(part, x).place for part, rows in each for x in rows[:_NAMED]][:_NAMED]
+    more = sum(len(rows) for _, rows in each) - len(named)
+    return "; ".join([*named, *[f"and in {counted(more, 'more comparison')}"] * bool(more)])
+
+
+def _extent(parts: Sequence[Part]) -> Iterator[str]:
+    """Count the verdicts, and say what any search found."""
+    planned = [x.planned for x in parts]
+    if (n := sum(map(len, planned))) > 1:
+        counts = {x: sum(len(rows.having(x)) for rows in planned) for x in VERDICTS}
+        counts["with no verdict"] = n - sum(counts.values())
+        names = {"lead": "lead" if counts["lead"] == 1 else "leads"}
+        tally = enumerated(f"{k:,} {names.get(x, x)}" for x, k in counts.items() if k)
+        yield f"Of {n:,} planned comparisons: {tally}."
+        if counts["inconclusive"]:
+            yield "Inconclusive does not mean cleared."
+    for part in parts:
+        if part.search:
+            yield f"{part.name.capitalize()}: " * bool(part.name) + part.search.outcome()
+
+
+def picture(parts: Sequence[Part]) -> Chart | None:
+    """Draw the leading findings of one audit, and then its other groups as far as there is room."""
+    if not (told := leading(parts, _DRAWN)):
+        return None
+    part = told[0].part
+    rows = [x.finding for x in told if x.part is part]
+    rest = part.narrator.read(part.found.planned.overall.judged.by_verdict()[:_DRAWN])
+    rows += [x for x in rest if x.id not in {y.id for y in rows}]
+    rows = [x for x in rows if x.verdict and not x.withheld][:_DRAWN]
+    return part.narrator.picture(rows, part.name) if rows else None

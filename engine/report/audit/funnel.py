@@ -4,33 +4,23 @@ import math
 from collections.abc import Iterator
 
 from faircube.engine.records.stages import OVERALL
-from faircube.engine.report.audit import first_page, page, strata
+from faircube.engine.report.audit import page, strata, tables
 from faircube.engine.report.audit.cards import card_of
-from faircube.engine.report.audit.narrator import Narrator, strong
+from faircube.engine.report.audit.narrator import Narrator
 from faircube.engine.report.audit.rate_charts import bars
 from faircube.engine.report.audit.readings import marked
-from faircube.engine.report.blocks import (
-    Block,
-    Bullets,
-    Card,
-    Charts,
-    Line,
-    Section,
-    Table,
-    View,
-    marked_table,
-)
+from faircube.engine.report.blocks import Block, Charts, Section, Table, View, appendix
 from faircube.engine.report.charts import Chart
-from faircube.engine.report.closing import audit_view
 from faircube.engine.report.wording import counted, enumerated, hint, ratio, versus
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.finding import Finding
-from faircube.engine.result.findings import ADVERSE, AuditFindings, Findings
+from faircube.engine.result.findings import ADVERSE, Findings
 from faircube.engine.result.manifest import Manifest
 from faircube.engine.result.sub_audits import sub_audit
 
 # On a screen and on a page, at most so many of each.
-_GROUPS, _CARDS, _CHARTS = (4, 20), (2, 20), 4
+_GROUPS, _CARDS, _CHARTS = (2, 100), (2, 20), 4
+_TOLD, _ROWS = 2, 14
 _METHOD = (
     "Each step is audited among those who reached it, and not advancing is adverse. The steps "
     "share one allowance for chance, and the whole funnel has its own.",
@@ -45,39 +35,56 @@ _LIMIT = (
 
 
 def view(data: ResultData, full: bool) -> View:
-    manifest, audits = data.manifest, {name: sub_audit(data, name) for name in data.manifest.audits}
-    found = {name: AuditFindings(own).planned for name, own in audits.items()}
-    overall = found[OVERALL].overall
-    narrators = {name: page.narrating(own, full, len(overall)) for name, own in audits.items()}
-    narrator, every = narrators[OVERALL], sum(found.values(), overall[:0])
-    steps = every.overall.of_steps(*audits.keys() - {OVERALL})
+    manifest, names = data.manifest, sorted(data.manifest.audits, key=lambda x: x != OVERALL)
+    parts = {x: page.part_of(sub_audit(data, x), full, x if x != OVERALL else "") for x in names}
+    narrator, overall = parts[OVERALL].narrator, parts[OVERALL].found.planned.overall
+    every = sum((x.found.planned for x in parts.values()), overall[:0])
+    steps = every.overall.of_steps(*names[1:])
     # Groups with something to report come first.
     told = {x.protected for x in steps.notable if x.significant or x.verdict in ADVERSE}
     groups = sorted(overall.judged, key=lambda x: not (x.protected in told or x.significant))
-    shown = [(x, steps.of_groups(x.protected)) for x in groups[: _GROUPS[full]]]
-    opening: list[Block] = [strong(x) for each in shown if (x := _where_it_sits(narrator, *each))]
-    opening += [Bullets(narrator.terms())] if full else narrator.terms()
-    by_step: list[Block] = [x for each in shown for x in _steps_table(narrator, *each)]
-    if more := len(groups) - len(shown):
-        by_step.append(
-            f"The findings have {counted(more, 'more group')}{hint(' (--output)', full)}."
-        )
-    by_step += [Line(f"Not judged: {x}.", "warning") for x in manifest.about.unaudited]
+    each = [(x, steps.of_groups(x.protected)) for x in groups]
+    said = " ".join(filter(None, (_where_it_sits(narrator, *x) for x in each[:_TOLD])))
+    is_whole = full or manifest.settings.get("show") == "all"
+    most = _GROUPS[is_whole]
+    by_step: list[Block] = [x for one in each[:most] for x in _steps_table(narrator, *one)]
+    if rest := each[most:]:
+        flagged = sum(bool(own.having("flagged")) for _, own in rest)
+        more = f"And {counted(len(rest), 'more group')}, {flagged or 'none'} flagged at a step"
+        by_step.append(f"{more}, in the findings{hint(' (--show all)', is_whole)}.")
+    rows = (overall + steps).by_verdict()
+    figures = tables.listed(narrator, rows, _ROWS) if full else []
+    if not full and len(overall) > 1:
+        figures = tables.listed(narrator, overall.tested.by_verdict(), 2 * most)
+    shown = [
+        Section("The figures" * full, [*figures, *tables.unjudged(narrator, overall.untested)]),
+        Section("By step", by_step, in_appendix=full and len(each) > _CHARTS),
+    ]
     adverse = steps.having(*ADVERSE).by_verdict()[: _CARDS[full]]
-    by_step += [card_of(narrators[str(x.step)], x) for x in adverse]
-    sections = [Section("Overall", page.family(narrator, overall)), Section("By step", by_step)]
-    for name, own in ((name, own) for name, own in found.items() if own.strata):
-        section = strata.section(narrators[name], own.overall, own.strata)
-        # Each step has a table, so a screen has no room for cards as well.
-        blocks = [block for block in section.blocks if full or not isinstance(block, Card)]
-        sections.append(Section(f"{section.title}: {name}", blocks))
-    sections.append(Section("Who is in each step", _pools(manifest)))
-    if full:
-        drawn = [_chart(narrator, *each) for each in shown[:_CHARTS] if each[1]]
-        sections.append(Section("The steps in pictures", [Charts(drawn)] if drawn else []))
-        sections.append(first_page.planned(narrator, overall + steps, every, sums_up=False))
-    method = [*_METHOD, *page.method(narrator)]
-    return audit_view(manifest, full, "Audit of a funnel", opening, sections, method, [_LIMIT])
+    cut = tables.listed(narrator, rows, tables.LISTED) if full and len(rows) > _ROWS else []
+    detail = [
+        Section("Every group and step", cut),
+        Section("Overall", page.family(narrator, overall)),
+        Section("Each step", [card_of(parts[str(x.step)].narrator, x) for x in adverse]),
+    ]
+    for name, part in parts.items():
+        if by := part.found.planned.strata:
+            section = strata.section(part.narrator, part.found.planned.overall, by)
+            detail.append(Section(f"{section.title}: {name}", section.blocks))
+    detail.append(Section("Who is in each step", _pools(manifest)))
+    drawn = [_chart(narrator, *x) for x in each[:_CHARTS] if x[1] and full]
+    detail.append(Section("The steps in pictures", [Charts(drawn[1:])] if drawn[1:] else []))
+    return page.whole_view(
+        manifest,
+        list(parts.values()),
+        "Audit of a funnel",
+        narrator.terms(),
+        [*shown, *appendix(detail)],
+        said=[said] if said else [],
+        method=_METHOD,
+        limits=[_LIMIT],
+        picture=drawn[0] if drawn else None,
+    )
 
 
 def _where_it_sits(narrator: Narrator, whole: Finding, steps: Findings) -> str | None:
@@ -113,9 +120,9 @@ def _steps_table(narrator: Narrator, whole: Finding, steps: Findings) -> Iterato
     if steps:
         best = f"{narrator.about.words(whole.protected)}, against the best treated at each step"
         yield f"{best if 'best' in narrator.roles.reference else narrator.who(whole)}:"
-        judged = "like for like" if narrator.about.controls else "impact"
+        judged = "like for like" if narrator.about.controls else "impact ratio"
         header = ["step", "pool", "advanced", judged, "of gap", "verdict"]
-        yield marked_table(header, list(map(cells, steps)))
+        yield tables.with_marks(narrator, Table(header, list(map(cells, steps))), steps)
 
 
 def _advanced(row: Finding) -> list[float]:

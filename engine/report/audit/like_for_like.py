@@ -11,11 +11,11 @@ from faircube.engine.report.blocks import Block, Line, Table
 from faircube.engine.report.labels import Labels
 from faircube.engine.report.wording import counted, enumerated, percent
 from faircube.engine.result.finding import Finding, Step
-from faircube.engine.result.manifest import Manifest
+from faircube.engine.result.manifest import About, Manifest
 from faircube.sql.expected import Term
 
 _NAMED, _COEFFICIENTS = 4, 40
-_NOISE = 0.05
+_NOISE, _MOST = 0.05, 0.9
 _CAUTIONS = {
     "too_few_comparable": "Too few comparable records: a verdict needs half of the group, and "
     "--min-group records on each side.",
@@ -67,18 +67,20 @@ def held_constant(manifest: Manifest) -> list[str]:
     named = Labels.of(manifest.heading.label).column
     lines = [f"Related records: those with the same {cluster}"] if cluster else []
     if about.controls:
-        how = _METHODS.get(about.estimator or "", "by regression")
-        why = f", as {about.why}" if about.why else ""
-        lines[:0] = [
-            f"Held constant: {', '.join(map(named, about.controls))}",
-            f"Method: {how}{why}",
-        ]
+        lines.insert(0, f"Held constant: {', '.join(map(named, about.controls))}")
     banded = [name for name in about.controls if isinstance(manifest.bands.get(name), list)]
     if banded and about.estimator == "strata":
         lines.append(
             f"In bands, within which records still differ: {', '.join(map(named, banded))}"
         )
     return lines
+
+
+def how(about: About) -> list[str]:
+    """Name the like-for-like method, and say why it was taken."""
+    why = f", as {about.why}" if about.why else ""
+    method = _METHODS.get(about.estimator or "", "by regression")
+    return [f"Method: {method}{why}"] * bool(about.controls)
 
 
 @dataclass(frozen=True)
@@ -136,12 +138,12 @@ def lead(
     return Lead(raw, write(like.gap.value), unit, limits + doubt, rest)
 
 
-def caution(finding: Finding) -> str:
-    """Say why a verdict is weakened, and which control brought that about."""
+def caution(finding: Finding, *, in_general: bool = False) -> str:
+    """Say why a verdict is weakened, and unless `in_general`, which control brought that about."""
     failed = [step.control for step in finding.steps if math.isnan(step.gap)]
     # The steps of an amount do not show which control made the fit exact.
     is_exact = finding.caution == "controls_decide" and math.isnan(finding.sides[0].count)
-    is_known = failed and failed[0] and not is_exact
+    is_known = failed and failed[0] and not (is_exact or in_general)
     return _CAUTIONS[finding.caution or ""].format(
         f" once {failed[0]} is added" if is_known else ""
     )
@@ -198,6 +200,14 @@ def left_out(finding: Finding) -> str:
             "record compared."
         )
     return " ".join(sentences)
+
+
+def uncompared(finding: Finding) -> str | None:
+    """Say how much of the group has no like record, if that is more than a few."""
+    n1, compared = finding.sides[0].n, finding.controlled.group_compared
+    if not finding.adjusted or compared is None or compared >= _MOST * n1:
+        return None
+    return f"Only {compared:,} of the group's {n1:,} records have like ones to be compared with."
 
 
 def _some(terms: Sequence[Term]) -> str:

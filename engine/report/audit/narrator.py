@@ -14,23 +14,19 @@ from faircube.engine.report.blocks import Block, Bullets, Line, Table
 from faircube.engine.report.charts import BLUE, ORANGE, Chart, Series
 from faircube.engine.report.labels import Labels
 from faircube.engine.report.wording import counted, in_units, points
-from faircube.engine.result.finding import Figure, Finding
+from faircube.engine.result.finding import Figure, Finding, Side
 from faircube.engine.result.findings import AuditFindings, Findings
 from faircube.engine.result.manifest import About, Manifest
 from faircube.engine.settings.options import Judging, Roles
 
 
-class Figures(NamedTuple):
-    """A line of a first page: both sides as they are, and the gap, raw and like for like.
+class Brief(NamedTuple):
+    """A finding's sentences for a first page."""
 
-    `measure` names the scale of those two, and `meaning` says how to read it.
-    """
-
-    sides: str = "-"
-    raw: str = "-"
-    like: str = "-"
-    measure: str = ""
-    meaning: str = ""
+    found: Sequence[str | None] = ()
+    how_large: Sequence[str | None] = ()
+    how_sure: Sequence[str | None] = ()
+    caution: Sequence[str | None] = ()
 
 
 @dataclass(frozen=True)
@@ -41,6 +37,7 @@ class Narrator(ABC):
         full: It writes a page, and not a screen.
         shows_ids: They are of use only once there is a case.
         parts_strata: A few strata each get a section, and not one table together.
+        quoted: The columns of `figures` that may be the one to quote. The last one present is.
         ranked_by: What orders the strata of one verdict.
     """
 
@@ -49,6 +46,7 @@ class Narrator(ABC):
     shows_ids: bool = True
     has_many_groups: bool = True
     parts_strata: ClassVar[bool] = False
+    quoted: ClassVar[tuple[str, ...]] = ("gap", "raw gap", "like-for-like gap")
     ranked_by: ClassVar[str] = "the milder end of each interval"
 
     @property
@@ -61,8 +59,12 @@ class Narrator(ABC):
         """Say what was asked: the outcome, the threshold, and what was held constant."""
 
     @abstractmethod
-    def introduction(self, planned: Findings) -> list[Block]:
-        """Write what a page says before its terms."""
+    def brief(self, finding: Finding) -> Brief:
+        """Say how large a gap is and how sure, for a reader who is no statistician."""
+
+    @abstractmethod
+    def figures(self, finding: Finding) -> dict[str, str]:
+        """Write a finding's cells for an examiner's table, each by the name of its column."""
 
     @abstractmethod
     def method(self) -> list[str]:
@@ -77,7 +79,7 @@ class Narrator(ABC):
         """Write a line for each finding. Its `subject` is a group, a stratum or a context."""
 
     @abstractmethod
-    def chart(self, rows: Findings, title: str, labels: list[str]) -> Chart:
+    def chart(self, rows: Sequence[Finding], title: str, labels: list[str]) -> Chart:
         """Draw these findings, in this order."""
 
     @abstractmethod
@@ -121,17 +123,73 @@ class Narrator(ABC):
     def measured(self) -> str:
         return "error" if self.measures_errors else "adverse"
 
+    @cached_property
+    def is_favourable(self) -> bool:
+        """Is it told in rates of the favourable decision? A preset's are of the adverse one."""
+        roles, is_preset = self.roles, self.manifest.settings.get("preset")
+        is_named = roles.stages or (roles.favourable and not (roles.adverse and is_preset))
+        return bool(is_named and not (self.about.truth or self.about.outcome))
+
     @property
-    def sides(self) -> str:
-        """The title of a first page's column for each side. With none, `table` serves there."""
+    def shown(self) -> str:
+        """The kind of rate that each side is told by."""
+        return "favourable" if self.is_favourable else self.bad
+
+    @property
+    def harm(self) -> str:
+        """What a shortfall counts."""
+        more = "more error" if self.measures_errors else "more adverse decision"
+        return "fewer favourable decision" if self.is_favourable else more
+
+    def side(self, side: Side) -> Side:
+        """Give a side with the count and the rate that it is told by."""
+        if not self.is_favourable:
+            return side
+        return replace(side, count=side.n - side.count, rate=1 - side.rate)
+
+    def rates(self, finding: Finding) -> list[float]:
+        return [self.side(x).rate for x in finding.sides]
+
+    def turned(self, gap: Figure) -> Figure:
+        """Give a gap in the adverse rate as one in the rate that is told."""
+        return Figure(-gap.value, -gap.upper, -gap.lower) if self.is_favourable else gap
+
+    @property
+    def noun(self) -> str:
+        return self.labels.terms.get("records", "records")
+
+    @property
+    def basis(self) -> str:
+        """How an answer opens, so that a raw gap is never taken for a like-for-like one."""
+        return "like for like, " if self.about.controls else "with nothing held constant, "
+
+    def read(self, rows: Findings) -> list[Finding]:
+        """Read findings with every interval that is told."""
+        return list(rows)
+
+    def columns(self, rows: Sequence[Finding]) -> tuple[list[str], list[str]]:
+        """Name the columns of an examiner's table of these findings, and say how to read them."""
+        return [*dict.fromkeys(x for row in rows for x in self.figures(row))], []
+
+    def mark(self, finding: Finding) -> str:
+        """Give any mark on a verdict that `columns` explains."""
         return ""
 
-    def figures(self, finding: Finding) -> Figures:
-        """Write a finding for a first page."""
-        return Figures()
+    def gaps(self, finding: Finding) -> dict[str, str]:
+        """Write the cells of the raw gap and of any like-for-like one."""
+        cells = {"raw gap": self.estimate(finding, finding.raw.gap)}
+        if like := finding.adjusted:
+            cells["like-for-like gap"] = self.estimate(finding, like.gap)
+            cells["records compared"] = f"{finding.controlled.records_compared or 0:,}"
+        return cells
+
+    def picture(self, rows: Sequence[Finding], part: str) -> Chart:
+        """Draw a first page's findings. `part` names their step or their kind of error."""
+        title = "Before and after controls" if self.about.controls else "The gaps"
+        return self.chart(rows, title + f": {part}" * bool(part), [*map(self.who_and_where, rows)])
 
     def caveats(self) -> list[Block]:
-        """Write what must be read before any finding."""
+        """Write what must be read beside any finding."""
         return []
 
     def of_strata(self, strata: Findings) -> list[tuple[str, list[Block]]]:
@@ -141,17 +199,6 @@ class Narrator(ABC):
     def lead(self, finding: Finding) -> like_for_like.Lead | None:
         """Give the whole like-for-like result, if it can be said in one sentence."""
         return None
-
-    def summary(self, planned: Findings) -> list[str | None]:
-        """Write the sentences under a first page's table. Some finding was tested."""
-        return [self.tally(planned)] if len(planned.tested) > 1 else []
-
-    def tally(self, planned: Findings) -> str:
-        flagged, judged = len(planned.having("flagged")), len(planned.judged)
-        among = counted(judged, "planned comparison")
-        among += " large enough to judge" if judged < len(planned) else ""
-        tally = f"{flagged or 'none'} {'are' if flagged > 1 else 'is'} flagged"
-        return f"Of {among}, {tally}{' like for like' if self.about.controls else ''}."
 
     def where(self, finding: Finding) -> str:
         return "" if finding.is_overall else f", where {self.about.words(finding.context)}"
@@ -207,7 +254,7 @@ class Narrator(ABC):
         if math.isnan(gap):
             return "-"
         if not self.about.outcome:
-            return points(gap)
+            return points(-gap if self.is_favourable else gap)
         if self.roles.log:
             return f"{points(math.expm1(min(gap, 700)))}%"
         return self.amount(finding, gap, "+")
@@ -227,16 +274,21 @@ class Narrator(ABC):
 
     def estimate(self, finding: Finding, gap: Figure, unit: str = "") -> str:
         """Write a gap with its interval."""
-        limits = self.limits(gap, lambda x: self.gap(finding, x))
-        return f"{self.gap(finding, gap.value)}{unit}{limits}" if gap else "-"
+        return (
+            f"{self.gap(finding, gap.value)}{unit}{self.gap_limits(finding, gap)}" if gap else "-"
+        )
 
-    def gap_series(self, rows: Findings) -> list[Series]:
+    def gap_limits(self, finding: Finding, gap: Figure) -> str:
+        ends = Figure(gap.value, gap.upper, gap.lower) if self.is_favourable else gap
+        return self.limits(ends, partial(self.gap, finding))
+
+    def gap_series(self, rows: Sequence[Finding]) -> list[Series]:
         """Give the raw gaps and any like-for-like ones, in points, in units or in percent."""
 
         def scaled(gap: Figure) -> list[float]:
             if self.roles.log:
                 return [100 * math.expm1(min(x, 700)) for x in gap]
-            return [x * (1 if self.about.outcome else 100) for x in gap]
+            return [x * (1 if self.about.outcome else 100) for x in self.turned(gap)]
 
         drawn = [series("raw", ORANGE, [scaled(x.raw.gap) for x in rows])]
         if self.about.controls:
@@ -247,6 +299,14 @@ class Narrator(ABC):
     def in_brackets(self) -> list[str]:
         level = self.judging.level
         return [f"In brackets: {level * 100:g}% intervals"] if level else []
+
+    def sure(self, finding: Finding) -> list[str | None]:
+        """Say how sure a verdict is. A search's flag has no reading of its own."""
+        is_found = finding.verdict == "flagged" and not finding.is_planned and self.judging.level
+        said = "It is flagged even once the search is allowed for."
+        if self.judging.multiplicity == "none":
+            said = "Its verdict does not allow for the search, so it may be chance."
+        return [self.reader.reading(finding) or (said if is_found else None)]
 
     def origin(self, finding: Finding) -> str:
         """Say how a finding came to be tested."""

@@ -93,6 +93,11 @@ class AmongPeers(Presence):
             "within": f"The gap runs the other way ({p}).",
         }.get(str(finding.verdict), f"It is not shown to stand out from its peers ({p}).")
 
+    def figures(self, finding: Finding) -> dict[str, str]:
+        cells = super().figures(finding)
+        cells["pool z"] = cells.pop("z")
+        return cells | {"rank": self._rank(finding)}
+
     def table(self, rows: Findings, subject: str) -> Table:
         plain = super().table(rows, subject)
         cells = [

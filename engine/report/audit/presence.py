@@ -8,7 +8,7 @@ from pathlib import PurePath
 from faircube.engine.limits import FEWEST_PEERS
 from faircube.engine.report.audit import like_for_like
 from faircube.engine.report.audit.like_for_like import Lead
-from faircube.engine.report.audit.narrator import Narrator, series, strong
+from faircube.engine.report.audit.narrator import Brief, Narrator, series, strong
 from faircube.engine.report.blocks import Block, Bullets, Facts, Line, Table
 from faircube.engine.report.charts import GREY, ORANGE, Bars, Chart
 from faircube.engine.report.wording import counted, p_phrase, percent, ratio, versus
@@ -54,6 +54,7 @@ def why_unjudged(about: About, finding: Finding, least: int) -> str:
 class Presence(Narrator):
     """Tells how much of the records a group is, against its benchmark."""
 
+    quoted = ("share",)
     ranked_by = "the exact test"
 
     @property
@@ -95,11 +96,33 @@ class Presence(Narrator):
             )
         return lines
 
-    def introduction(self, planned: Findings) -> list[Block]:
-        first = list(planned.judged[:1])
-        return [
-            y for x in first for y in (self._sentence(x), *self._not_counted(x), self.method()[0])
-        ]
+    @property
+    def basis(self) -> str:
+        return ""
+
+    def brief(self, finding: Finding) -> Brief:
+        if not finding.verdict:
+            return Brief([str(x) for x in self.told(finding, None)])
+        ours, expected = finding.sides[0].count, finding.presence.expected
+        way = "fewer" if ours < expected else "more"
+        size = f"That is about {abs(ours - expected):,.0f} {way} than the {expected:,.0f} expected."
+        sizes = [size] * (abs(ours - expected) > 0.5)
+        left_out = [str(x) for x in self._not_counted(finding)]
+        return Brief([self._sentence(finding).text], sizes, [self._reading(finding)], left_out)
+
+    def figures(self, finding: Finding) -> dict[str, str]:
+        (ours, peers), test = finding.sides, finding.presence
+        return {
+            "observed": f"{ours.count:,} of {ours.n:,}",
+            "share": percent(ours.rate) + self.limits(finding.size, percent),
+            "benchmark": percent(peers.rate),
+            "expected": f"{test.expected:,.1f}",
+            "shortfall": f"{finding.raw.shortfall:z,.1f}",
+            "z": "-" if math.isnan(test.z) else f"{test.z:+.1f}",
+        }
+
+    def picture(self, rows: Sequence[Finding], part: str) -> Chart:
+        return self.chart(rows, "Shares", list(map(self.subject, rows)))
 
     def caveats(self) -> list[Block]:
         return [Line(_CAVEAT, "warning")]
@@ -178,7 +201,7 @@ class Presence(Narrator):
 
         return Table(["group", "v benchmark", "v expected", "z", "verdict"], list(map(cells, rows)))
 
-    def chart(self, rows: Findings, title: str, labels: list[str]) -> Chart:
+    def chart(self, rows: Sequence[Finding], title: str, labels: list[str]) -> Chart:
         drawn = [
             series("the records", ORANGE, [row.size for row in rows]),
             series("the benchmark", GREY, [[row.sides[1].rate] for row in rows]),
@@ -188,4 +211,4 @@ class Presence(Narrator):
 
     def charts(self, found: AuditFindings, planned: Findings) -> list[Chart]:
         rows = planned.judged[:_CHARTED]
-        return [self.chart(rows, "Shares", list(map(self.subject, rows)))] if rows else []
+        return [self.picture(list(rows), "")] if rows else []

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
+
 from faircube.engine.audit.estimates import flag_rule
 from faircube.engine.report.audit import like_for_like
 from faircube.engine.report.audit.amounts import Amounts
-from faircube.engine.report.audit.narrator import Narrator, strong
+from faircube.engine.report.audit.narrator import Brief, Narrator
 from faircube.engine.report.audit.rates import Rates
 from faircube.engine.report.audit.readings import marked
 from faircube.engine.report.blocks import Block, Facts, Line, Table, marked_table
-from faircube.engine.report.charts import Chart, Intervals
+from faircube.engine.report.charts import Chart, Intervals, Series
 from faircube.engine.report.wording import percent, points, ratio
 from faircube.engine.result.finding import Estimate, Figure, Finding
 from faircube.engine.result.findings import AuditFindings, Findings
@@ -19,7 +21,7 @@ from faircube.engine.result.manifest import About
 from faircube.sql import quoting
 from faircube.sql.expected import expected_sql, is_fitted, members_sql
 
-_CHARTED = 12
+_CHARTED, _WIDEST = 12, 100
 _ASSUMPTION = (
     "These are estimates: no record names its group. They assume that the probabilities are "
     "calibrated (right on average), and tell nothing more of the outcome once the true group{} is "
@@ -60,14 +62,21 @@ class Probabilities(Narrator):
     def terms(self) -> list[str]:
         return (Amounts if self.about.outcome else Rates)(self.manifest).terms()
 
-    def introduction(self, planned: Findings) -> list[Block]:
-        if not (estimated := planned.estimated):
-            return []
-        first = estimated.first
-        like = first.adjusted.gap if first.adjusted else None
-        which = "like for like, the gap" if like else "the raw gap"
-        gap = self._gap(first, like or first.raw.gap)
-        return [strong(f"{self.subject(first)}: {which} is estimated at {gap}.")]
+    def brief(self, finding: Finding) -> Brief:
+        if not (finding.verdict and (gap := finding.final.gap)):
+            return Brief([self._reading(finding)])
+        of = self.labels.column(self.about.outcome or f"the {self.shown} rate")
+        said = f"For about {finding.sides[0].n:,.0f} members, the raw gap in {of} is estimated at "
+        said += self._gap(finding, finding.raw.gap)
+        said += f"; like for like, at {self._gap(finding, gap)}" * bool(finding.adjusted)
+        return Brief([f"{said}."], [], [self._reading(finding)], [self._doubt(finding)])
+
+    def figures(self, finding: Finding) -> dict[str, str]:
+        cells = {"members": " v ".join(f"{side.n:,.0f}" for side in finding.sides)}
+        cells["raw gap"] = self._gap(finding, finding.raw.gap)
+        if finding.adjusted:
+            cells["like-for-like gap"] = self._gap(finding, finding.adjusted.gap)
+        return cells
 
     def caveats(self) -> list[Block]:
         assumed = _ASSUMPTION.format(", with the controls," if self.about.controls else "")
@@ -99,18 +108,27 @@ class Probabilities(Narrator):
 
     def told(self, finding: Finding, lead: like_for_like.Lead | None) -> Sequence[Block | None]:
         if not finding.verdict:
-            return ["There are too few records to judge."]
-        reading, gap, bounds = self.reader.reading(finding), finding.raw.gap, finding.bounds
+            return [self._reading(finding)]
+        forms = like_for_like.forms(finding, partial(self.gap, finding), full=self.full)
+        doubt = self._doubt(finding)
+        said = [doubt and Line(doubt, "warning"), forms if finding.adjusted else None]
+        return [Facts(self._facts(finding)), *said, self._reading(finding)]
+
+    def _reading(self, finding: Finding) -> str | None:
+        if not finding.verdict:
+            return "There are too few records to judge."
         if finding.caution == "group_given_away" and not finding.withheld:
-            reading = _FLAT.format(", beside the controls," if gap else "")
+            return _FLAT.format(", beside the controls," if finding.raw.gap else "")
+        return self.reader.reading(finding)
+
+    def _doubt(self, finding: Finding) -> str | None:
+        gap, bounds = finding.raw.gap, finding.bounds
         is_outside = gap.lower > bounds.upper + 1e-9 or gap.upper < bounds.lower - 1e-9
         said = "The estimate lies outside the bounds, so its assumptions do not hold here."
-        warning = Line(said, "warning") if is_outside else None
-        forms = like_for_like.forms(finding, partial(self.gap, finding), full=self.full)
-        return [Facts(self._facts(finding)), warning, forms if finding.adjusted else None, reading]
+        return said if is_outside else None
 
     def _facts(self, finding: Finding) -> list[tuple[str, str]]:
-        sides, bounds = finding.sides, finding.bounds
+        sides, bounds = finding.sides, self.turned(finding.bounds)
         entries = [("members", f"about {sides[0].n:,.0f} against {sides[1].n:,.0f}")]
         if not finding.raw.gap:
             return entries
@@ -118,7 +136,8 @@ class Probabilities(Narrator):
             entries += like_for_like.unused_amounts(finding, is_logged=self.roles.log)
             entries.append(("mean", " against ".join(self.amount(finding, x.mean) for x in sides)))
         else:
-            entries.append(("adverse rate", " against ".join(percent(x.rate) for x in sides)))
+            rates = " against ".join(map(percent, self.rates(finding)))
+            entries.append((f"{self.shown} rate", rates))
         entries += self._of(finding, finding.raw, "")
         if finding.adjusted and finding.adjusted.gap:
             entries += self._of(finding, finding.adjusted, " like for like")
@@ -142,9 +161,12 @@ class Probabilities(Narrator):
             )
         return entries
 
+    def _is_impossible(self, gap: Figure) -> bool:
+        """Least squares can go past what two rates can differ by, for a group with few members."""
+        return not self.about.outcome and abs(gap.value) > 1
+
     def _gap(self, finding: Finding, gap: Figure) -> str:
-        # Least squares can go past what two rates can differ by, for a group with few members.
-        if not self.about.outcome and abs(gap.value) > 1:
+        if self._is_impossible(gap):
             return "an impossible value"
         return self.estimate(finding, gap, "" if self.about.outcome else " points")
 
@@ -164,12 +186,24 @@ class Probabilities(Narrator):
             marked_table(["estimate", "members", *gaps, "verdict"], lines), bold=2 + both
         )
 
-    def chart(self, rows: Findings, title: str, labels: list[str]) -> Chart:
-        outcome = self.about.outcome
-        axis = f"gap in {outcome}{', %' if self.roles.log else ''}" if outcome else "gap in points"
+    def chart(self, rows: Sequence[Finding], title: str, labels: list[str]) -> Chart:
+        outcome, drawn = self.about.outcome, self.gap_series(rows)
+        axis = f"gap in {outcome}{', %' if self.roles.log else ''}"
         caption = "A line is an interval."
-        return Intervals(title, labels, self.gap_series(rows), axis, 0, False, caption)
+        if not outcome:
+            axis = f"gap in the {self.shown} rate, points"
+            if any((abs(x.values) > _WIDEST).any() for x in drawn):
+                caption += " An estimate that is impossible for two rates is not drawn."
+            drawn = list(map(_possible, drawn))
+        return Intervals(title, labels, drawn, axis, 0, False, caption)
 
     def charts(self, found: AuditFindings, planned: Findings) -> list[Chart]:
-        rows = planned.estimated[:_CHARTED]
+        rows = list(planned.estimated[:_CHARTED])
         return [self.chart(rows, "Estimated gaps", list(map(self.subject, rows)))] if rows else []
+
+
+def _possible(gaps: Series) -> Series:
+    """Leave out the gaps that two rates cannot have, and end each interval where they must."""
+    ends = (gaps.values, gaps.lower, gaps.upper)
+    kept = np.where(abs(gaps.values) > _WIDEST, np.nan, np.clip(np.array(ends), -_WIDEST, _WIDEST))
+    return Series(gaps.name, gaps.colour, *kept)

@@ -1,6 +1,6 @@
 """The charts of an audit of decisions."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -23,21 +23,15 @@ from faircube.engine.result.finding import Finding
 from faircube.engine.result.findings import AuditFindings, Findings
 
 _CHARTED = 12
-_CAPTION = "A line is an interval. To be flagged, all of it must be past the threshold."
 
 
-def charts(
-    narrator: Narrator, found: AuditFindings, planned: Findings, shown: Callable[[Finding], str]
-) -> list[Chart]:
-    """Draw a page's pictures. A finding is drawn by the measure that is `shown` for it."""
+def charts(narrator: Narrator, found: AuditFindings, planned: Findings) -> list[Chart]:
+    """Draw the pictures of an appendix."""
     tested, half, thresholds = planned.tested, _CHARTED // 2, narrator.manifest.thresholds
     leading = tested[: half if found.headlines else _CHARTED] + found.headlines[:half]
-    read, drawn = list(leading.with_slift_limits()), list[Chart]()
+    read, drawn = narrator.read(leading), list[Chart]()
     title = "Before and after controls" if narrator.about.controls else "Against the threshold"
-    for measure in thresholds:
-        if own := [x for x in read if len(thresholds) == 1 or shown(x) == measure]:
-            labels = list(map(narrator.who_and_where, own))
-            drawn.append(intervals(narrator, own, measure, title, labels))
+    drawn += [narrator.chart(read, title, [*map(narrator.who_and_where, read)])] if read else []
     drawn += _rates(narrator, tested.overall)
     drawn += list(_intersections(narrator, planned.overall))[:3]
     if narrator.about.search and not narrator.manifest.is_partial:
@@ -53,7 +47,7 @@ def intervals(
     measure: str,
     title: str,
     labels: list[str],
-    caption: str = _CAPTION,
+    caption: str,
 ) -> Intervals:
     raw, like = zip(*(both(row, measure) for row in rows), strict=True)
     drawn = [series("raw" if narrator.about.controls else "estimate", ORANGE, raw)]
@@ -73,8 +67,8 @@ def _rates(narrator: Narrator, rows: Findings) -> Iterator[Chart]:
     single = rows.of_groups(*(item for items in narrator.about.axes.values() for item in items))
     if shown := sorted(single, key=lambda row: -row.sides[0].rate)[:_CHARTED]:
         labels = [narrator.about.words(row.protected) for row in shown]
-        rates = [[side.rate for side in row.sides] for row in shown]
-        yield bars("Rates by group", labels, rates, f"{narrator.bad} rate")
+        rates = [narrator.rates(row) for row in shown]
+        yield bars("Rates by group", labels, rates, f"{narrator.shown} rate")
 
 
 def _intersections(narrator: Narrator, rows: Findings) -> Iterator[Chart]:
@@ -83,6 +77,7 @@ def _intersections(narrator: Narrator, rows: Findings) -> Iterator[Chart]:
     for (name, ones), (other, twos) in combinations(about.axes.items(), 2):
         cells = [[rates.get(f"{x} AND {y}", np.nan) for y in twos[:99]] for x in ones[:99]]
         grid = np.array(cells, dtype=float)
+        grid = 1 - grid if narrator.is_favourable else grid
         down, across = (np.flatnonzero(~np.isnan(grid).all(axis))[:_CHARTED] for axis in (1, 0))
         if down.size * across.size < 2:
             continue
@@ -93,7 +88,7 @@ def _intersections(narrator: Narrator, rows: Findings) -> Iterator[Chart]:
         grid = grid[np.ix_(down, across)]
         if len(left) < len(top):
             left, top, grid = top, left, grid.T
-        caption = f"The {narrator.bad} rate of each intersection. Darker is higher."
+        caption = f"The {narrator.shown} rate of each intersection. Darker is higher."
         yield HeatMap(f"By {named(name)} and {named(other)}", left, top, grid, caption)
 
 

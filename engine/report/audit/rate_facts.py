@@ -2,13 +2,16 @@
 
 import math
 
+from faircube.engine.measures import one_way
 from faircube.engine.report.audit import like_for_like
 from faircube.engine.report.audit.narrator import Narrator
 from faircube.engine.report.blocks import Block, Facts
-from faircube.engine.report.wording import counted, p_phrase, points, ratio
+from faircube.engine.report.wording import counted, p_phrase, ratio
 from faircube.engine.result.finding import Figure, Finding, Impact, Step
 from faircube.engine.stats import fisher
 from faircube.engine.stats.tables import ContingencyTables
+
+OPEN = "Like for like no gap is shown, but one past the threshold is not ruled out."
 
 
 def is_estimated(finding: Finding) -> bool:
@@ -20,7 +23,15 @@ def is_estimated(finding: Finding) -> bool:
 def both(finding: Finding, measure: str) -> tuple[Figure, Figure]:
     """Give a measure's raw figure, and its like-for-like one."""
     raw = finding.size if measure == finding.measure else finding.raw.measures[measure]
-    return raw, finding.adjusted.measures[measure] if finding.adjusted else Figure()
+    return raw, finding.adjusted.measures[one_way(measure)] if finding.adjusted else Figure()
+
+
+def odds(narrator: Narrator, figure: Figure) -> Figure:
+    """Give the odds ratio of the decision that is told. Unlike other ratios, it inverts."""
+    if not narrator.is_favourable:
+        return figure
+    value, lower, upper = (1 / x if x else math.inf for x in figure)
+    return Figure(value, upper, lower)
 
 
 def _ratio(narrator: Narrator, figure: Figure) -> str:
@@ -32,14 +43,17 @@ def raw(narrator: Narrator, finding: Finding, *, is_led: bool) -> list[tuple[str
     is_like, impact, like = is_estimated(finding), finding.impact, finding.final
 
     def beside(measure: str) -> str:
-        said = _ratio(narrator, finding.raw.measures[measure])
+        before, after = finding.raw.measures[measure], like.measures[measure]
+        if measure == "olift":
+            before, after = odds(narrator, before), odds(narrator, after)
+        said = _ratio(narrator, before)
         if not is_like:
             return said
         said = f"raw {said};" if narrator.full else f"{said:<21}"
-        return f"{said} like for like {_ratio(narrator, like.measures[measure])}"
+        return f"{said} like for like {_ratio(narrator, after)}"
 
     entries = [(f"{narrator.measured} ratio", beside("slift")), ("impact ratio", beside("impact"))]
-    gap = [f"{points(finding.raw.gap.value)} points", _test(narrator, finding)]
+    gap = [f"{narrator.gap(finding, finding.raw.gap.value)} points", _test(narrator, finding)]
     shortfall = [f"{finding.raw.shortfall:z,.1f} to the reference's rate"]
     if impact:
         gap[1:1] = [] if math.isnan(impact.z) else [f"{abs(impact.z):.2f} standard deviations"]
@@ -103,9 +117,9 @@ def _origin(narrator: Narrator, finding: Finding) -> list[tuple[str, str]]:
 def controlled(narrator: Narrator, finding: Finding) -> list[Block]:
     """Write a regression's own figures, and its steps."""
     like, noun = finding.final, "errors" if narrator.measures_errors else "adverse decisions"
-    effect = points(finding.controlled.marginal_effect)
+    effect = narrator.gap(finding, finding.controlled.marginal_effect)
     entries = [
-        ("odds ratio", f"{_ratio(narrator, like.measures['olift'])} like for like"),
+        ("odds ratio", f"{_ratio(narrator, odds(narrator, like.measures['olift']))} like for like"),
         ("marginal effect", f"{effect} points, averaged over both sides"),
         ("excess", f"{like.shortfall:z,.1f} {noun} like for like"),
     ]
@@ -113,7 +127,7 @@ def controlled(narrator: Narrator, finding: Finding) -> list[Block]:
     def cells(step: Step) -> list[str]:
         return [
             narrator.gap(finding, step.gap),
-            "-" if math.isnan(step.olift) else ratio(step.olift),
+            "-" if math.isnan(step.olift) else ratio(odds(narrator, Figure(step.olift)).value),
         ]
 
     return [Facts(entries), *like_for_like.steps(finding, ["gap in points", "odds ratio"], cells)]
@@ -135,7 +149,7 @@ def effect_of_controls(finding: Finding, alpha: float) -> str | None:
     if before and not (after or finding.gap_shown):
         # Only the interval, on the verdict's own scale, can say that a gap is gone.
         if finding.controlled_verdict != "within":
-            return "Like for like no gap is shown, but one past the threshold is not ruled out."
+            return OPEN
         if 2 * how.records_compared < finding.n:
             return "Among the few records compared, no gap is shown."
         if how.compared_gap / raw.gap.value < 0.5:

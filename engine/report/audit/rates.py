@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 
 from faircube.engine.audit.estimators import ESTIMATORS
+from faircube.engine.challenging.firmness import UNSOUND
 from faircube.engine.measures import MEASURES, one_way
 from faircube.engine.report.audit import like_for_like, rate_charts, rate_facts
-from faircube.engine.report.audit.narrator import Figures, Narrator, strong
+from faircube.engine.report.audit.narrator import Brief, Narrator, strong
 from faircube.engine.report.audit.readings import marked
 from faircube.engine.report.blocks import Block, Facts, Table, marked_table
 from faircube.engine.report.charts import Chart
@@ -16,17 +17,15 @@ from faircube.engine.report.references import chosen_references
 from faircube.engine.report.wording import (
     amount,
     counted,
-    enumerated,
     measure_in_words,
     measure_name,
     p_phrase,
     percent,
-    points,
     thresholds,
     versus,
 )
 from faircube.engine.result.finding import Figure, Finding
-from faircube.engine.result.findings import AuditFindings, Findings
+from faircube.engine.result.findings import ADVERSE, AuditFindings, Findings
 from faircube.sql.expected import with_expected
 from faircube.sql.records import sides_sql
 
@@ -44,14 +43,8 @@ class Rates(Narrator):
 
     @property
     def scale(self) -> str:
-        return "log odds of being let off" if self.manifest.lets_off else "log odds"
-
-    @property
-    def sides(self) -> str:
-        if self.roles.stages:
-            return "not advanced"
-        is_named = "adverse" in self.labels.terms and not self.of_errors
-        return str(self.about.adverse) if is_named else self.bad
+        of = " of the adverse decision" * self.is_favourable
+        return "log odds of being let off" if self.manifest.lets_off else f"log odds{of}"
 
     @property
     def of_errors(self) -> bool:
@@ -60,8 +53,9 @@ class Rates(Narrator):
     def terms(self) -> list[str]:
         about, noun = self.about, self.labels.terms.get("records", "records")
         n, used = about.adverse_records, self.manifest.records.used if self.manifest.records else 0
+        n = used - n if self.is_favourable else n
         share = f"({n:,} of {used:,} {noun}, {percent(n / used if used else None)})"
-        lines = [f"Adverse decision: {about.adverse} {share}"]
+        lines = [f"{self.shown.capitalize()} decision: {self._decision} {share}"]
         if self.of_errors:
             kind = self.roles.errors or "false-adverse"
             lines = [f"Error ({kind}): {about.counted}, among those where {about.truth} {share}"]
@@ -73,18 +67,11 @@ class Rates(Narrator):
         elif self.roles.errors == "false-favourable":
             lines.append("These errors are favours: a flag means that the group got more of them.")
         lines.append(thresholds(self.manifest.thresholds, of_errors=self.measures_errors))
-        lines += [*chosen_references(about), *like_for_like.held_constant(self.manifest)]
-        return lines + (self.in_brackets() if self.full or not about.search else [])
+        return [*lines, *chosen_references(about), *like_for_like.held_constant(self.manifest)]
 
-    def introduction(self, planned: Findings) -> list[Block]:
-        about = self.about
-        among = f", among those where {about.truth}" if about.truth else ""
-        often = "less" if self.manifest.lets_off else "more"
-        return [
-            f"This audit asks whether the {'wrong' if about.truth else 'adverse'} decision "
-            f"({about.counted}{among}) fell {often} often on some groups than on others, by "
-            f"{enumerated(map(self.labels.column, about.axes))}."
-        ]
+    @property
+    def _decision(self) -> str | None:
+        return self.about.favourable if self.is_favourable else self.about.counted
 
     def method(self) -> list[str]:
         about, is_confirmed, lines = self.about, self.reader.is_confirmed, []
@@ -94,19 +81,74 @@ class Rates(Narrator):
             lines.append(ESTIMATORS["decision", about.estimator].method(self.judging))
             whose = "Every" if is_confirmed else "A planned comparison's"
             lines.append(f"{whose} verdict is the like-for-like one.")
-        if self.manifest.thresholds.keys() == {"slift", "impact"}:
-            lines.append(
-                f"In tables, slift is the group's {self.measured} rate divided by its reference's, "
-                "and impact is the same for the "
-                f"{'correct' if self.measures_errors else 'favourable'} rate."
-            )
         return lines
 
-    def summary(self, planned: Findings) -> list[str | None]:
-        first = planned.tested.first
-        lead = self.lead(first)
-        said = [str(lead)] if lead else [self._like_for_like(first), self._compared(first)]
-        return [*super().summary(planned), self._sentence(first), *said, self.reader.reading(first)]
+    def read(self, rows: Findings) -> list[Finding]:
+        return list(rows.with_limits("slift", "impact", *["olift"] * self.full))
+
+    def brief(self, finding: Finding) -> Brief:
+        if finding.measure is None:
+            return Brief(["There are too few records to judge."])
+        reader, is_like = self.reader, self.reader.is_like(finding)
+        is_sound = not is_like or (
+            rate_facts.is_estimated(finding) and finding.caution not in UNSOUND
+        )
+        lead = self.lead(finding) if is_like and is_sound else None
+        is_lost = is_like and not lead and finding.controlled.controlled_method == "strata"
+        effect = self._effect_of_controls(finding)
+        lost = self._compared(finding) if is_lost else like_for_like.uncompared(finding)
+        return Brief(
+            [self._sentence(finding)],
+            [str(lead or ""), self._how_large(finding) if is_sound else None],
+            [*self.sure(finding), None if effect == rate_facts.OPEN else effect],
+            [lost, reader.edges(finding)],
+        )
+
+    def _how_large(self, finding: Finding) -> str | None:
+        """Give the ratio of the rates that are told, the people, and any other judged figure."""
+        is_like = self.reader.is_like(finding)
+        estimate = finding.final if is_like else finding.raw
+
+        def said(measure: str) -> str:
+            figure = rate_facts.both(finding, measure)[is_like]
+            if math.isinf(figure.value) and 0 < figure.lower < math.inf:
+                return self._meaning(measure, f"at least {amount(measure, figure.lower)}")
+            if not math.isfinite(figure.value):
+                return ""
+            limits = self.limits(figure, partial(amount, measure))
+            return self._meaning(measure, amount(measure, figure.value)) + limits
+
+        parts, judged = [said(self._first_measure)], self._judged_measure(finding)
+        if (more := estimate.shortfall) > 0.5:
+            than = "for like records of the reference" if is_like else "at the reference's rate"
+            doubt = ", if the gap is real" * bool(
+                self.judging.level and not estimate.p <= 1 - self.judging.level
+            )
+            parts.append(f"about {counted(round(more), self.harm)} than {than}{doubt}")
+        start = "Like for like, that" if is_like else "Raw, that" if self.about.controls else "That"
+        sentences = [f"{start} is {': '.join(filter(None, parts))}."] * any(parts)
+        if judged != self._first_measure and said(judged):
+            sentences.append(f"The verdict is on another figure: {said(judged)}.")
+        return " ".join(sentences)
+
+    @property
+    def _first_measure(self) -> str:
+        """The ratio of the rates that are told, unless the user chose a measure for them."""
+        first, *others = self.manifest.thresholds or ["slift"]
+        return "impact" if self.is_favourable else "slift" if others else first
+
+    def _judged_measure(self, finding: Finding) -> str:
+        """Name the measure that a verdict rests on. `within` rests on both of the two defaults."""
+        bars, first = self.manifest.thresholds, self._first_measure
+        is_like = self.reader.is_like(finding)
+        if len(bars) < 2:
+            return next(iter(bars), first)
+        if finding.verdict in ADVERSE:
+            return self._like_measure(finding) if is_like else str(finding.measure)
+        slift, impact = (rate_facts.both(finding, x)[is_like] for x in ("slift", "impact"))
+        is_open = {"slift": slift.upper >= bars["slift"], "impact": impact.lower < bars["impact"]}
+        others = [x for x in is_open if is_open[x] and finding.verdict == "inconclusive"]
+        return first if first in others or not others else others[0]
 
     def subject(self, finding: Finding) -> str:
         is_planned = finding.is_planned
@@ -123,9 +165,8 @@ class Rates(Narrator):
     def lead(self, finding: Finding) -> like_for_like.Lead | None:
         if not rate_facts.is_estimated(finding):
             return None
-        return like_for_like.lead(
-            finding, points, self.limits(finding.final.gap, points), " points"
-        )
+        limits = self.gap_limits(finding, finding.final.gap)
+        return like_for_like.lead(finding, partial(self.gap, finding), limits, " points")
 
     def told(self, finding: Finding, lead: like_for_like.Lead | None) -> Sequence[Block | None]:
         full, impact, reader = self.full, finding.impact, self.reader
@@ -158,8 +199,9 @@ class Rates(Narrator):
         ]
 
     def _counts(self, finding: Finding) -> str:
-        group, reference = (f"{x.count:,} of {x.n:,} ({percent(x.rate)})" for x in finding.sides)
-        what = "Wrong for" if self.of_errors else "Adverse for"
+        sides = map(self.side, finding.sides)
+        group, reference = (f"{x.count:,} of {x.n:,} ({percent(x.rate)})" for x in sides)
+        what = "Wrong for" if self.of_errors else f"{self.shown.capitalize()} for"
         return f"{'Let off:' if self.manifest.lets_off else what} {group}, against {reference}."
 
     def _sentence(self, finding: Finding) -> str:
@@ -171,10 +213,13 @@ class Rates(Narrator):
         whom = "for whom" if noun == "people" else "where"
         if others != "everyone else":
             others = f"those {'of' if others.startswith('any other ') else whom} {others}"
-        what = f"had {'a wrong' if self.of_errors else 'the adverse'} decision ({about.counted})"
+        kind = "a wrong" if self.of_errors else f"the {self.shown}"
+        what = f"had {kind} decision ({self._decision})"
         if "adverse" in self.labels.terms and not self.of_errors:
-            what = f"were {about.counted}"
-        group, reference = finding.sides
+            what = f"were {self._decision}"
+        elif self.roles.stages:
+            what = str(self._decision)
+        group, reference = map(self.side, finding.sides)
         return (
             f"{where}, {group.count:,} of the {group.n:,} {noun} {whom} "
             f"{about.words(finding.protected)} ({percent(group.rate)}) {what}, "
@@ -187,24 +232,28 @@ class Rates(Narrator):
             [
                 self.about.words(who),
                 *(f"{n:,}" for n in (x.count, x.n - x.count, x.n)),
-                percent(x.rate),
+                percent(self.side(x).rate),
             ]
             for who, x in zip((finding.protected, finding.reference), finding.sides, strict=True)
         ]
         sides = ("wrong", "right") if self.of_errors else (bad, good)
-        return Table(["", *sides, "total", f"{self.bad} rate"], rows)
+        return Table(["", *sides, "total", f"{self.shown} rate"], rows)
 
     def _size(self, finding: Finding, measure: str) -> str | None:
         """Give the measure that was judged, with its interval."""
         size, level = finding.size, self.judging.level
         if not size:
-            return None if finding.verdict else f"{measure} is 0 / 0 here, which is undefined."
+            return (
+                None
+                if finding.verdict
+                else f"The {self._name(measure)} is 0 / 0 here, which is undefined."
+            )
         value, lower, upper = (amount(measure, x) for x in size)
         is_bounded = level and not math.isnan(size.lower)
-        limits = f"; {level * 100:g}% interval {lower} to {upper}" if is_bounded else ""
+        limits = f" ({level * 100:g}% interval {lower} to {upper})" if is_bounded else ""
         if is_bounded and math.isinf(size.value) and size.lower > 0:
-            value, limits = f"At least {lower}", f"; a {level * 100:g}% interval with no upper end"
-        said = f"{self._meaning(measure, value)} ({measure}{limits})."
+            value, limits = f"At least {lower}", f" (a {level * 100:g}% interval with no upper end)"
+        said = f"{self._meaning(measure, value)}{limits}."
         is_like = self.about.estimator not in (None, "strata") or self.reader.is_confirmed
         return f"Raw: {said}" if finding.adjusted and (is_like or finding.held) else said
 
@@ -212,15 +261,15 @@ class Rates(Narrator):
         is_like = finding.adjusted and (self.reader.is_confirmed or finding.held)
         if not (more := (finding.final if is_like else finding.raw).shortfall) > 0.5:
             return None
-        noun = "more error" if self.measures_errors else "more adverse decision"
         than = "like records of the reference would have" if is_like else "at the reference's rate"
-        return f"About {counted(round(more), noun)} than {than}."
+        return f"About {counted(round(more), self.harm)} than {than}."
 
     def _direction(self, finding: Finding) -> str | None:
         raw, level = finding.raw, self.judging.level
         if raw.shortfall >= 0:
             return None
-        lower = f"In the raw counts the group's {self.bad} rate is lower than its reference's"
+        way = "higher" if self.is_favourable else "lower"
+        lower = f"In the raw counts the group's {self.shown} rate is {way} than its reference's"
         if self.manifest.lets_off:
             lower = "In the raw counts the group was let off more often than its reference"
         if level and not raw.p <= 1 - level:
@@ -264,6 +313,9 @@ class Rates(Narrator):
     def _meaning(self, measure: str, size: str) -> str:
         return measure_in_words(measure, size, of_errors=self.measures_errors)
 
+    def _name(self, measure: str) -> str:
+        return measure_name(measure, of_errors=self.measures_errors)
+
     def written(self, measure: str, figure: Figure) -> str:
         """Write a measure with its interval."""
         write = partial(amount, measure)
@@ -278,30 +330,48 @@ class Rates(Narrator):
                 return "slift" if is_slift else "impact"
         return one_way(finding.measure or "slift")
 
-    def shown_measure(self, finding: Finding) -> str:
-        """Name the measure to show. Where neither default is passed, one serves for every row."""
-        if len(self.manifest.thresholds) > 1 and finding.verdict in ("within", "inconclusive"):
-            return "slift"
-        return self._like_measure(finding) if finding.adjusted else str(finding.measure)
-
-    def figures(self, finding: Finding) -> Figures:
-        measure = self.shown_measure(finding)
-        name = measure_name(measure, of_errors=self.measures_errors)
-        example = "0.5" if MEASURES[measure].lower_is_worse else "2"
-        said = f"{'An' if name[0] in 'aeio' else 'A'} {name} of {example} means "
-        said += self._meaning(measure, example)
-        is_shown = (measure == "impact") == self.manifest.lets_off
-        said += "." if is_shown else ", which is 100% less the rate shown."
-        raw, like = (
-            self.written(measure, x) if x else "-" for x in rate_facts.both(finding, measure)
+    def columns(self, rows: Sequence[Finding]) -> tuple[list[str], list[str]]:
+        first, judged = self._first_measure, [self._judged_measure(x) for x in rows]
+        measures = [*dict.fromkeys([first, *judged])]
+        ratios = [*dict.fromkeys(map(self._name, [*measures, "olift"]))]
+        gaps = ["raw gap", "like-for-like gap", "records compared"]
+        what = "a wrong decision" if self.of_errors else f"the {self.shown} decision"
+        key = [f"Each side's rate is of {what} ({self._decision}). Gaps are in percentage points"]
+        key[0] += (
+            ", and they and the ratios are of the adverse decision."
+            if self.manifest.lets_off
+            else "."
         )
-        return Figures(versus(*(x.rate for x in finding.sides)), raw, like, name, said)
+        for measure in measures:
+            example = "0.5" if MEASURES[measure].lower_is_worse else "2"
+            said = f"{'An' if self._name(measure)[0] in 'aeio' else 'A'} {self._name(measure)} of"
+            key.append(f"{said} {example} means {self._meaning(measure, example)}.")
+        if any(map(self.reader.is_like, rows)):
+            key.append("The ratios and p are like for like, unless they are marked raw.")
+        key += [f"§ The verdict is on the {self._name(x)}." for x in measures[1:]]
+        return ["group", "reference", *gaps, *ratios], key
+
+    def mark(self, finding: Finding) -> str:
+        return "§" * bool(finding.verdict and self._judged_measure(finding) != self._first_measure)
+
+    def figures(self, finding: Finding) -> dict[str, str]:
+        is_like, sides = self.reader.is_like(finding), map(self.side, finding.sides)
+        counts = (f"{percent(x.rate)} ({x.count:,} of {x.n:,})" for x in sides)
+        cells = dict(zip(("group", "reference"), counts, strict=True)) | self.gaps(finding)
+        for measure in ("slift", "impact", "olift", *self.manifest.thresholds):
+            figure = rate_facts.both(finding, measure)[is_like]
+            figure = rate_facts.odds(self, figure) if measure == "olift" else figure
+            raw = "raw " * bool(self.about.controls and not is_like)
+            cells[self._name(measure)] = raw + self.written(measure, figure) if figure else "-"
+        return cells
 
     def table(self, rows: Findings, subject: str) -> Table:
         words, is_best = self.about.words, "best" in self.roles.reference
-        read = list(rows)
+        read = self.read(rows)
         is_judged = self.reader.is_confirmed or all(x.is_planned for x in read)
         is_like = bool(self.about.controls) and is_judged
+        measures = {self._judged_measure(x) for x in read}
+        is_named_each = is_like or len(measures) > 1
 
         def cells(row: Finding) -> list[str]:
             # A fixed reference is named in the header, and would crowd out the group here.
@@ -309,27 +379,38 @@ class Rates(Narrator):
             if subject != "group":
                 is_named = self.has_many_groups or is_best
                 label = words(row.context) + (f" [{label}]" if is_named else "")
-            is_own = is_like or row.held
-            measure = self._like_measure(row) if is_own else str(row.measure)
-            value = amount(measure, (row.final.measures[measure] if is_own else row.size).value)
-            rates = versus(*(side.rate for side in row.sides))
-            return [label, f"{row.sides[0].n:,}", rates, f"{measure} {value}", marked(row)]
+            measure = self._judged_measure(row)
+            figure = rate_facts.both(row, measure)[bool(is_like or row.held)]
+            name = f"{self._name(measure).removesuffix(' ratio')} " * is_named_each
+            value = name + amount(measure, figure.value) if figure else "-"
+            return [label, f"{row.sides[0].n:,}", versus(*self.rates(row)), value, marked(row)]
 
         references = {words(row.reference) for row in read}
         against = references.pop() if len(references) == 1 else "its reference"
         if set(self.roles.reference) <= {"auto", "rest"} and not self.about.references:
             against = "the rest"
-        judged = "like for like" if is_like else "measure"
-        header = [f"{subject} (against {against})", "size", self.bad, judged, "verdict"]
+        judged = "ratio" if is_named_each else self._name(next(iter(measures), "slift"))
+        judged = "like for like" if is_like else judged
+        header = [f"{subject} (against {against})", "size", self.shown, judged, "verdict"]
         return marked_table(header, list(map(cells, read)))
 
-    def chart(self, rows: Findings, title: str, labels: list[str]) -> Chart:
-        measure, *others = self.manifest.thresholds
-        if not others:
-            return rate_charts.intervals(self, list(rows), measure, title, labels)
-        caption = "A line is an interval. A row can also be flagged by its impact ratio."
-        own = list(rows.with_slift_limits())
-        return rate_charts.intervals(self, own, "slift", title, labels, caption)
+    def chart(self, rows: Sequence[Finding], title: str, labels: list[str]) -> Chart:
+        first, bars = self._first_measure, self.manifest.thresholds
+        first = first if first in bars else next(iter(bars))
+        others = (f" A row can also be flagged by its {self._name(x)}." for x in bars if x != first)
+        caption = (
+            f"A line is an interval. A flag needs all of it past the threshold.{''.join(others)}"
+        )
+        return rate_charts.intervals(self, rows, first, title, labels, caption)
+
+    def picture(self, rows: Sequence[Finding], part: str) -> Chart:
+        if self.about.controls:
+            return super().picture(rows, part)
+        title = f"{self.shown.capitalize()} rates" + f": {part}" * bool(part)
+        labels, rates = [*map(self.who_and_where, rows)], [*map(self.rates, rows)]
+        return rate_charts.bars(
+            title, labels, rates, f"{self.shown} rate, with nothing held constant"
+        )
 
     def charts(self, found: AuditFindings, planned: Findings) -> list[Chart]:
-        return rate_charts.charts(self, found, planned, self.shown_measure)
+        return rate_charts.charts(self, found, planned)

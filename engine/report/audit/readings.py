@@ -54,7 +54,7 @@ class Reader:
         return bool(finding.adjusted and (finding.is_planned or finding.held or self.is_confirmed))
 
     @property
-    def _has_threshold(self) -> bool:
+    def has_threshold(self) -> bool:
         return bool(self.judging.threshold or not self.about.outcome)
 
     def _harm(self, finding: Finding) -> float:
@@ -115,7 +115,7 @@ class Reader:
         if finding.adjusted and not finding.controlled.records_compared:
             # Nothing was compared, so there is no test of a gap to report.
             return size
-        if not self._has_threshold:
+        if not self.has_threshold:
             return self._whether(finding)
         if finding.verdict == "lead" and finding.shows_gap:
             is_evidence = finding.final.measures["impact"].value < 0.8 and not self.about.truth
@@ -145,7 +145,7 @@ class Reader:
         if finding.caution not in ("flexible_fit", "skewed"):
             return caution
         if finding.shows_gap:
-            is_sized = self._has_threshold
+            is_sized = self.has_threshold
             claim = "Its size looks past the threshold" if is_sized else "Its interval leaves out 0"
             return f"{self._whether(finding)} {claim}. {caution}"
         finds = f"finds a gap ({said})"
@@ -179,7 +179,7 @@ class Reader:
             return said if finding.adjusted and finding.controlled_verdict != "flagged" else None
         if finding.verdict == "lead":
             return "Its own interval is past the threshold, but not once the search is allowed for."
-        if not self._has_threshold:
+        if not self.has_threshold:
             return "The records do not show a gap against the group."
         return self._size(finding)
 

@@ -66,8 +66,9 @@ class SearchView:
         if len(listed) < len(others):
             table.append(f"The first {_LISTED} of {len(others):,}; the findings have all.")
         return [
-            Section("Headline contexts", [*blocks, *self._others()]),
-            Section("Other contexts", table),
+            Section("Headline contexts", [*blocks, *self._unseen()], in_appendix=True),
+            # On a screen they were asked for.
+            Section("Other contexts", table, in_appendix=full),
         ]
 
     def _surroundings(self, headline: Finding) -> Iterator[Chart]:
@@ -78,10 +79,9 @@ class SearchView:
         about, labels = narrator.about, narrator.labels
         rows = self.found.data.table("surroundings").filter(id=headline.id)
         if not about.outcome:
-            rows, axis = (
-                rows.with_columns(gaps * 100),
-                f"gap in the {narrator.measured} rate, points",
-            )
+            rows = rows.with_columns(gaps * (-100 if narrator.is_favourable else 100))
+            rate = narrator.shown if narrator.is_favourable else narrator.measured
+            axis = f"gap in the {rate} rate, points"
         else:
             rows = rows.with_columns(gaps.exp() * 100 - 100) if narrator.roles.log else rows
             axis = f"gap in {labels.column(about.outcome)}{', %' if narrator.roles.log else ''}"
@@ -137,13 +137,11 @@ class SearchView:
     def outcome(self) -> str:
         """Say what the search found, in one sentence."""
         search = self.search
-        said = f"A search of {counted(search.tested, 'narrower comparison')} found "
         noun = "further headline" if self.narrator.about.baseline else "headline"
-        said += counted(search.headlines, noun) if search.headlines else f"no {noun}"
-        for first in self.found.headlines[:1]:
-            joint = "; the strongest is" if search.headlines > 1 else ":"
-            said += f"{joint} where {self.narrator.about.words(first.context)}"
-        return f"{said}."
+        found = counted(search.headlines, noun) if search.headlines else f"no {noun}"
+        said = f"A search of {counted(search.tested, 'narrower comparison')} found {found}"
+        said += " (a part of the records whose gap stands out)" * self.full
+        return said + (f", and {counted(search.leads, 'lead')}." if search.leads else ".")
 
     def method(self) -> list[str]:
         like = ", like for like too," if self.narrator.about.estimator and not self._is_like else ""
@@ -171,17 +169,18 @@ class SearchView:
         """Are the contexts' verdicts like for like?"""
         return bool(self.narrator.about.controls) and self.search.confirmed is not None
 
-    def _others(self) -> list[str]:
+    def others(self) -> list[str]:
         """What there is beyond the headlines, and how to read it."""
         if not self.search.tested:
             is_searched = self.narrator.manifest.settings["depth"]
             return ["No context is large enough to test."] if is_searched else []
-        return [*self._flags(), *self._unconfirmed(), *self._leads(), *self._unseen()]
+        return [*self._flags(), *self._unconfirmed(), *self._leads()]
 
     def _unseen(self) -> list[str]:
         """Say how wide a pocket's gap had to be, for this search to find it."""
         if (
-            "seen" not in self.found.data.tables
+            not self.search.tested
+            or "seen" not in self.found.data.tables
             or not (rows := self.found.data.table("seen")).height
         ):
             return []

@@ -3,6 +3,7 @@
 from faircube.engine.audit.heterogeneity import LEAST_SIDE
 from faircube.engine.report.audit.cards import card_of
 from faircube.engine.report.audit.narrator import Narrator
+from faircube.engine.report.audit.tables import LISTED, listed
 from faircube.engine.report.blocks import Block, Charts, Section
 from faircube.engine.report.charts import Chart
 from faircube.engine.report.wording import counted, hint, p_phrase
@@ -11,7 +12,7 @@ from faircube.engine.result.findings import ADVERSE, VERDICTS, Findings, GroupTe
 # Up to so many strata are each told in full.
 FEW = 4
 # On a screen and on a page, at most so many of each.
-_RANKED, _DATED, _CARDS, _TESTS = (15, 100), (36, 240), (3, 10), (5, 100)
+_RANKED, _DATED, _CARDS, _TESTS = (15, LISTED), (36, LISTED), (3, 10), (5, 100)
 _CHARTED, _CHARTED_DATES, _CHARTS = 20, 60, 4
 _SCALES = {
     "odds_ratio": "an odds ratio",
@@ -34,6 +35,21 @@ _WITHHELD = {
 
 def title(narrator: Narrator) -> str:
     return f"By {', '.join(map(narrator.labels.column, narrator.roles.by))}"
+
+
+def in_brief(narrator: Narrator, overall: Findings, strata: Findings, most: int) -> list[Block]:
+    """List the worst strata, and say whether the gap differs among them."""
+    ranked = strata.judged.worst_first()
+    if narrator.about.timeline and len(ranked) <= most:
+        ranked = ranked.by_date()
+    blocks = listed(narrator, ranked, most, "stratum")
+    if len(ranked) > most and narrator.judging.level:
+        blocks.append("The worst come first. Among many, some come first by chance.")
+    return [
+        *blocks,
+        *narrator.unjudged_strata(strata.unjudged)[:1],
+        *tests(narrator, overall, briefly=True),
+    ]
 
 
 def section(narrator: Narrator, overall: Findings, strata: Findings) -> Section:
@@ -65,16 +81,22 @@ def section(narrator: Narrator, overall: Findings, strata: Findings) -> Section:
     return Section(title(narrator), blocks)
 
 
-def tests(narrator: Narrator, overall: Findings) -> list[str]:
+def tests(narrator: Narrator, overall: Findings, *, briefly: bool = False) -> list[str]:
     """Say for each group whether its gap differs among the strata."""
     every = overall.heterogeneity() if narrator.judging.level else []
-    said = [_test(narrator, test, len(every) > 1) for test in every[: _TESTS[narrator.full]]]
+    told = every[: 1 if briefly else _TESTS[narrator.full]]
+    said = [_test(narrator, test, len(every) > 1, briefly) for test in told]
     if more := len(every) - len(said):
-        said.append(f"The table heterogeneity has {counted(more, 'more group')}.")
+        differ = sum(
+            x.p_adjusted <= 1 - narrator.judging.level for x in every[len(said) :] if not x.withheld
+        )
+        said[-1] += (
+            f" Of {counted(more, 'more group')}, it is shown to differ for {differ or 'none'}."
+        )
     return said
 
 
-def _test(narrator: Narrator, test: GroupTest, is_named: bool) -> str:
+def _test(narrator: Narrator, test: GroupTest, is_named: bool, briefly: bool) -> str:
     about, judging = narrator.about, narrator.judging
     gap = "like-for-like gap" if about.controls else "gap"
     gap += f" where {about.words(test.protected)}" if is_named else ""
@@ -87,6 +109,7 @@ def _test(narrator: Narrator, test: GroupTest, is_named: bool) -> str:
     )
     if test.p_adjusted != test.p:
         figures += f"; {p_phrase(test.p_adjusted)} allowing for the other groups"
+    figures = p_phrase(test.p_adjusted) if briefly else figures
     among = f"among {test.strata:,} strata ({figures})"
     said = f"As {_SCALES[test.scale]}, the {gap} "
     if test.p_adjusted <= 1 - judging.level:
@@ -107,11 +130,13 @@ def _charts(narrator: Narrator, ranked: Findings) -> list[Chart]:
         rows, is_named = ranked[:_CHARTED], narrator.has_many_groups
         labels = [narrator.who_and_where(x) if is_named else words(x.context) for x in rows]
         cut = f": {len(rows)} of {len(ranked):,}" if len(rows) < len(ranked) else ""
-        return [narrator.chart(rows, f"Worst first{cut}", labels)]
+        return [narrator.chart(narrator.read(rows), f"Worst first{cut}", labels)]
     for group in ranked.groups[:_CHARTS]:
         own = ranked.of_groups(group).by_date()
         rows = own[-_CHARTED_DATES:]
         cut = f" (the last {len(rows)})" if len(rows) < len(own) else ""
         labels = [words(row.context) for row in rows]
-        drawn.append(narrator.chart(rows, f"The gap over time: {words(group)}{cut}", labels))
+        drawn.append(
+            narrator.chart(narrator.read(rows), f"The gap over time: {words(group)}{cut}", labels)
+        )
     return drawn

@@ -86,7 +86,12 @@ def view(data: ResultData, full: bool) -> View:
             Section(f"Planned gaps{x.suffix}", x.gaps(own.filter(kind="planned")))
             for x, own in parts
         ),
-        *(Section(f"The gaps then and now{x.suffix}", x.pictures(own)) for x, own in parts if full),
+        *(
+            Section(
+                f"The gaps then and now{x.suffix}", x.pictures(own), not at, in_appendix=bool(at)
+            )
+            for at, (x, own) in enumerate(parts if full else [])
+        ),
         Section("Findings", teller.findings(rows)),
         Section("Who is in the records", teller.shares(shares) if shares.height else []),
     ]
@@ -101,10 +106,13 @@ def view(data: ResultData, full: bool) -> View:
     ]
     limits += [_MIX] * bool(manifest.about.controls) + teller.cautions()
     closing = [
-        Section("Method", [Bullets(teller.method())]),
         Section("Limits", [Bullets(limits)]),
-        Section("How to check it", provenance(manifest) if manifest.saved else []),
+        Section("Method", [Bullets(teller.method())], in_appendix=True),
+        Section(
+            "How to check it", provenance(manifest) if manifest.saved else [], in_appendix=True
+        ),
     ]
+    sections.sort(key=lambda x: not x.in_front)
     return View(title, [*sections, *closing], byline(manifest))
 
 
@@ -306,7 +314,7 @@ class _Teller:
         header = ["group", "result", "then", "now", "change"]
         has_ratio = self.full and self.scale == "rate"
         header += ["adjusted p"] * self.full + [
-            f"{'ratio' if self._is_benchmark else 'slift'}, now over then"
+            f"{'ratio' if self._is_benchmark else 'adverse ratio'}, now over then"
         ] * has_ratio
         many = rows.select(pl.col("reference").n_unique().over("protected").max()).item() > 1
         cells = [

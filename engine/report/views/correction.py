@@ -6,17 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from faircube.engine.report.blocks import (
-    Block,
-    Bullets,
-    Card,
-    Charts,
-    Line,
-    Section,
-    Table,
-    Tiles,
-    View,
-)
+from faircube.engine.report.blocks import Block, Bullets, Card, Charts, Line, Section, Table, View
 from faircube.engine.report.charts import BLUE, GREY, ORANGE, Bars, Chart, Series
 from faircube.engine.report.closing import audit_view
 from faircube.engine.report.wording import Row, counted, percent, thresholds, versus
@@ -40,17 +30,17 @@ def view(data: ResultData, full: bool) -> View:
     findings = data.table()
     audit = data.table("audit").drop_nulls("measure")
     figures, settings = manifest.figures, manifest.settings
+    said = (
+        f"Changing {figures['changed']:,} of {counted(findings.height, 'rule')} takes the "
+        f"flagged contexts from {figures['flagged_before']:,} to {figures['flagged_after']:,}, and "
+        f"accuracy from {percent(figures['accuracy_before'])} to "
+        f"{percent(figures['accuracy_after'])}."
+    )
     opening: list[Block] = [
+        Line(said, "strong"),
         Line("This is a what-if. Adjusting scores by group may itself be unlawful.", "warning"),
-        f"Adverse class: {manifest.about.adverse}",
-        thresholds(manifest.thresholds),
     ]
-    if full:
-        accuracy = f"{percent(figures['accuracy_before'])} → {percent(figures['accuracy_after'])}"
-        flags = f"{figures['flagged_before']:,} → {figures['flagged_after']:,}"
-        changed = f"{figures['changed']:,} of {findings.height:,}"
-        tiles = (changed, "rules changed"), (accuracy, "accuracy"), (flags, "flagged contexts")
-        opening.append(Tiles(tiles))
+    terms = [f"Adverse class: {manifest.about.adverse}", thresholds(manifest.thresholds)]
     most = (_LISTED if full else _TOLD) if settings["top"] is None else settings["top"]
     touched = findings.filter(pl.col("status") != "unchanged").head(most)
     rules = [
@@ -62,12 +52,18 @@ def view(data: ResultData, full: bool) -> View:
     output = [_before_and_after(audit, figures), *outcome]
     trained = counted(figures["training_records"], "record")
     sections = [
-        Section(f"Rules, judged on {trained}", [_changes(findings), *rules]),
-        Section(f"The output, on {figures['test_records']:,} {tested} records", output),
-        Section("Before and after", [Charts(list(_charts(audit, figures)))] if full else []),
+        Section(f"Rules, judged on {trained}", [_changes(findings), *rules], in_appendix=full),
+        Section(
+            f"The output, on {figures['test_records']:,} {tested} records", output, in_front=True
+        ),
+        Section(
+            "Before and after",
+            [Charts(list(_charts(audit, figures)))] if full else [],
+            in_appendix=True,
+        ),
     ]
     title = "What correcting a classifier's rules would do"
-    return audit_view(manifest, full, title, opening, sections, [_METHOD], [_LIMIT])
+    return audit_view(manifest, full, title, opening, sections, [_METHOD], [_LIMIT], terms=terms)
 
 
 def _changes(findings: pl.DataFrame) -> str:

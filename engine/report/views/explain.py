@@ -6,13 +6,15 @@ import polars as pl
 
 from faircube.engine.report import wording
 from faircube.engine.report.audit import firmness
+from faircube.engine.report.audit.narrator import Narrator
+from faircube.engine.report.audit.page import narrator_of
 from faircube.engine.report.blocks import Block, Card, Facts, Line, Section, Table, View
 from faircube.engine.report.closing import CLOSING
 from faircube.engine.report.views import remedy
 from faircube.engine.report.wording import Row, versus
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.finding import Finding, judged_gap
-from faircube.engine.result.manifest import About, Manifest
+from faircube.engine.result.manifest import Manifest
 
 _CHILDREN = 8
 
@@ -25,13 +27,14 @@ def view(data: ResultData, card: Callable[[Manifest, Row], Card]) -> View:
         return View("A remedy", [*remedy.sections(data, row), Section("", [CLOSING])])
     sections = [Section("", [card(data.subject, row)])]
     if "items" in data.tables:
+        narrator = narrator_of(data.subject)
         if (items := data.table("items")).height:
-            sections.append(_items(about, items, row))
-            parents = _contexts(about, data.table("parents"), [])
+            sections.append(_items(narrator, items, row))
+            parents = _contexts(narrator, data.table("parents"), [])
             sections.append(Section("Wider contexts", [parents]))
         children, top = data.table("children"), data.manifest.settings["top"]
         shown = children.head(_CHILDREN if top is None else top)
-        blocks = [_contexts(about, shown, about.items_of(row["context"]))]
+        blocks = [_contexts(narrator, shown, about.items_of(row["context"]))]
         if children.height > shown.height:
             blocks.append(f"{children.height - shown.height:,} more: raise --top.")
         sections.append(Section("Narrower contexts", blocks))
@@ -48,9 +51,11 @@ def plain_card(manifest: Manifest, row: Row) -> Card:
     return Card(subject=f"A finding of {manifest.command}", blocks=[Facts(cells)])
 
 
-def _items(about: About, items: pl.DataFrame, row: Row) -> Section:
+def _items(narrator: Narrator, items: pl.DataFrame, row: Row) -> Section:
+    about, sign = narrator.about, -1 if narrator.is_favourable else 1
+
     def points(value: float | None) -> str:
-        return "-" if value is None else wording.points(value)
+        return "-" if value is None else wording.points(sign * value)
 
     cells = [(about.words(x), points(without), points(own)) for x, _, without, own in items.rows()]
     caption = "With the overall gap, the contributions (Shapley values) add up to this one."
@@ -62,19 +67,16 @@ def _items(about: About, items: pl.DataFrame, row: Row) -> Section:
     return Section(f"What each item adds to the {kind} gap of {points(row[gap])} points", [table])
 
 
-def _contexts(about: About, rows: pl.DataFrame, shared: list[str]) -> Block:
+def _contexts(narrator: Narrator, rows: pl.DataFrame, shared: list[str]) -> Block:
+    about = narrator.about
+
     def label(context: str) -> str:
         own = " and ".join(about.words(x) for x in about.items_of(context) if x not in shared)
         return f"and {own}" if shared else own or "everyone"
 
     cells = [
-        (
-            label(x.context),
-            versus(*(side.rate for side in x.sides)),
-            x.verdict or "no verdict",
-            x.id,
-        )
+        (label(x.context), versus(*narrator.rates(x)), x.verdict or "no verdict", x.id)
         for x in (Finding.of(row, about) for row in rows.iter_rows(named=True))
     ]
-    header = ["context", "error" if about.truth else "adverse", "verdict", "id"]
+    header = ["context", narrator.shown, "verdict", "id"]
     return Table(header, cells) if cells else "The case holds none."

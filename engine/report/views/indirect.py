@@ -1,19 +1,29 @@
 """The view of `indirect`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import polars as pl
 
-from faircube.engine.report.blocks import Block, Bullets, Card, Charts, Code, Section, Tiles, View
+from faircube.engine.report.blocks import Block, Bullets, Card, Charts, Code, Line, Section, View
 from faircube.engine.report.charts import BLUE, ORANGE, Chart, Intervals, series_of
 from faircube.engine.report.closing import audit_view
-from faircube.engine.report.wording import Row, amount, counted, hint, percent, scale_of, thresholds
+from faircube.engine.report.wording import (
+    Row,
+    amount,
+    counted,
+    hint,
+    measure_name,
+    percent,
+    scale_of,
+    thresholds,
+)
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.manifest import Manifest
 from faircube.engine.settings.options import Judging, Knowledge, Output
 from faircube.sql.records import sides_sql
 
-_TOLD, _CARDS = 5, 8
+_FIRST, _TOLD, _CARDS = 2, 5, 8
 _BY_AREA = ("shares", "probability")
 _METHOD = (
     "The bounds are the least and the greatest gap that the counts and the outside knowledge "
@@ -30,26 +40,28 @@ def view(data: ResultData, full: bool) -> View:
     if full or output.show in (None, "headlines"):
         whole = rows.filter(pl.col("basis").is_in(_BY_AREA), context="TRUE").height
         rows = rows.head(whole + (output.top or (_CARDS if full else _TOLD)))
-    opening: list[Block] = [
-        f"Adverse decision: {manifest.about.adverse}",
-        thresholds(manifest.thresholds),
-    ]
-    if full:
-        flagged = (f"{tally.get('flagged', 0):,} of {total:,}", "comparisons flagged")
-        opening = [_UNNAMED, *opening, Tiles([flagged])]
+    terms = [f"Adverse decision: {manifest.about.adverse}", thresholds(manifest.thresholds)]
+    n = tally.get("flagged", 0)
+    said = f"{'A' if n else 'No'} gap is flagged in {n or 'any'} of {counted(total, 'comparison')}."
+    if n := tally.get("inconclusive", 0) + tally.get("lead", 0):
+        said += f" In {n:,}, one is neither shown nor ruled out."
+    cards = [card(manifest, row, full) for row in rows.iter_rows(named=True)]
+    first = [replace(x, blocks=[y for y in x.blocks if isinstance(y, str)]) for x in cards[:_FIRST]]
+    opening: list[Block] = [Line(said, "strong"), f"{_UNNAMED} {_LIMIT}", *first * full]
     verdicts = ", ".join(f"{tally[v]:,} {label}" for v, label in _LABELS.items() if v in tally)
     more = hint(" For the rest, add --output FILE.", full) if total > rows.height else ""
     assumptions = list(manifest.settings.get("assumptions") or ())
     if error := manifest.section(Knowledge).beta_error:
         assumptions.append(f"Each beta or share may be off by up to {error:g}.")
     sections = [
-        Section("Findings", [card(manifest, row, full) for row in rows.iter_rows(named=True)]),
+        Section("Findings", cards, in_appendix=full),
+        Section("This assumes", [Bullets(assumptions)] if assumptions else [], in_front=True),
         Section("Search", [f"{counted(total, 'comparison')}: {verdicts}.{more}"]),
-        Section("This assumes", [Bullets(assumptions)]),
-        Section("The bounds in pictures", [Charts(list(_charts(manifest, rows)))] if full else []),
     ]
+    charts = [*_charts(manifest, rows.head(_TOLD))] if full else []
+    sections.append(Section("The bounds in pictures", [Charts(charts)] * full, in_appendix=True))
     title = "Audit of a group that the records do not name"
-    return audit_view(manifest, full, title, opening, sections, [_METHOD], [_LIMIT])
+    return audit_view(manifest, full, title, opening, sections, [_METHOD], terms=terms)
 
 
 def recount(manifest: Manifest, row: Row) -> str | None:
@@ -79,12 +91,13 @@ def card(manifest: Manifest, row: Row, full: bool = True) -> Card:
     blocks: list[Block] = [
         f"{proxy}.",
         f"The group's adverse rate is from {rates('p1')}, and the rest's from {rates('p2')}.",
-        f"So {measure} is from {span('bound_lower', 'bound_upper')}{limits}.",
+        f"So the {measure_name(measure)} is from {span('bound_lower', 'bound_upper')}{limits}.",
     ]
     if row["p1_estimate"] is not None:
         blocks.append(
             f"Estimate, weighted by probability: {percent(row['p1_estimate'])} against "
-            f"{percent(row['p2_estimate'])}; {measure} {amount(measure, row['estimate'])}."
+            f"{percent(row['p2_estimate'])}; {measure_name(measure)} "
+            f"{amount(measure, row['estimate'])}."
         )
     if row["beta_needed"] is not None and row["beta_needed"] > min(row["beta1"], row["beta2"]):
         blocks.append(

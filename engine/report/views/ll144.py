@@ -21,8 +21,8 @@ _DISCLOSURES = {
     "exclusion_reason": "The reason for any exclusion",
     "first_use": "The date of the tool's first use",
 }
+_CHANCE = "The ratios have no interval, so those of small categories can be chance."
 _LIMITS = (
-    "The ratios have no interval, so those of small categories can be chance.",
     "Every category is listed, as the law asks, so a tiny one shows its members' decisions.",
 )
 
@@ -33,7 +33,7 @@ def view(data: ResultData, full: bool) -> View:
     counted, kind = ("above median", "scoring") if about.median else ("selected", "selection")
     title, everyone = f"Local Law 144: {kind} rates and impact ratios", rows.filter(context="TRUE")
     header = ["category", "applicants", counted, f"{kind} rate", "impact ratio"]
-    opening: list[Block] = _summary(law, everyone) if full else [Line(title, "strong")]
+    opening: list[Block] = _summary(law, everyone)
     tables, sections = rows.partition_by("context", "table", as_dict=True), []
     for context, table, unknown in sets.rows():
         cells = list(map(_cells, tables.get((context, table), rows.clear()).iter_rows(named=True)))
@@ -43,7 +43,7 @@ def view(data: ResultData, full: bool) -> View:
     sections.append(_disclosures(law, full, has_exclusion=rows["excluded"].any()))
     if full:
         charts = Charts(list(_charts(everyone, header[3])))
-        sections.append(Section("The rates in pictures", [charts]))
+        sections.append(Section("The rates in pictures", [charts], in_appendix=True))
     opening.append(Bullets(_choices(manifest, law)))
     return audit_view(manifest, full, title, opening, sections, limits=_LIMITS)
 
@@ -58,12 +58,13 @@ def recount(manifest: Manifest, row: Row) -> str:
 def _summary(law: LocalLaw, everyone: pl.DataFrame) -> list[Block]:
     lowest = everyone.drop_nulls("impact_ratio").sort("impact_ratio").head(1)
     return [
-        "These are the tables of a bias audit under New York City's Local Law 144, by "
-        f"{law.sex} and by {law.race}. The law sets no threshold for them.",
         *(
-            f"The lowest impact ratio is {impact}, for {who} ({selected} of {applicants})."
-            for who, applicants, selected, _, impact in map(_cells, lowest.iter_rows(named=True))
+            Line(f"The lowest impact ratio is {impact}, for {who} ({selected} of {n}).", "strong")
+            for who, n, selected, _, impact in map(_cells, lowest.iter_rows(named=True))
         ),
+        "These are the tables of a bias audit under New York City's Local Law 144, by "
+        f"{law.sex} and by {law.race}. The law sets no threshold for them. Nothing is held "
+        f"constant. {_CHANCE}",
     ]
 
 
@@ -98,7 +99,7 @@ def _disclosures(law: LocalLaw, full: bool, *, has_exclusion: bool) -> Section:
         said = f"Still blank: {enumerated(_DISCLOSURES[name].lower() for name in blank)}."
         how = f" Fill in {enumerated(blank)} with --disclose NAME=TEXT."
         blocks.append(Line(said + hint(how, full), "warning"))
-    return Section("To be published with the tables", blocks)
+    return Section("To be published with the tables", blocks, in_front=full)
 
 
 def _cells(row: Row) -> list[str]:

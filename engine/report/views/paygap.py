@@ -1,10 +1,13 @@
 """The view of `paygap`: the figures to publish, and then the categories."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
 from faircube.engine.pay.returns import THRESHOLD
 from faircube.engine.pay.small_categories import IS_ROUNDED, few_are_paid, withheld
 from faircube.engine.report.blocks import Block, Line, Section, Table, View
+from faircube.engine.report.charts import GREY, ORANGE, Bars, Chart, series_of
 from faircube.engine.report.closing import audit_view
 from faircube.engine.report.wording import Row, counted, enumerated, hint, in_units
 from faircube.engine.result.data import ResultData
@@ -21,7 +24,8 @@ _FIGURES = {
     **{f"quarter{at}": f"share of the {x} quarter" for at, x in enumerate(_QUARTERS, start=1)},
 }
 # On a screen and on a page.
-EMPLOYERS, CATEGORIES = (3, 200), (15, 500)
+EMPLOYERS, CATEGORIES = (3, 200), (8, 500)
+_NAMED = 20
 ROUNDED = "Gaps are rounded or withheld, as exact ones would give away the pay of a few people."
 _FEW_PAID = (
     "Basic and variable gaps are left out where they would give a few people's variable pay."
@@ -43,22 +47,61 @@ def view(data: ResultData, full: bool) -> View:
         pay = f"Pay: {manifest.about.outcome}" + f", plus the variable pay {variable}" * bool(
             variable
         )
-    opening: list[Block] = [
-        f"The figures of {_LAWS[settings['rules']]}. A gap above 0 means that women are paid less.",
-        pay,
-    ]
+    opening = [*_answer(rows, settings["rules"])]
+    opening.append(
+        f"The figures of {_LAWS[settings['rules']]}. A gap above 0 means that women are paid less."
+    )
     employers = rows.partition_by("employer", maintain_order=True)
     for own in employers[: EMPLOYERS[full]]:
         whose = f": {own['employer'][0]}" if own["employer"][0] else ""
         pooled = own.filter(pl.col("category").is_null())
         whole: list[Block] = [f"Not given: {x}." for x in manifest.about.unjudged[:1]]
         whole = _published(pooled, manifest) if pooled.height else whole
-        sections.append(Section(f"For publishing{whose}", whole, in_front=True))
+        sections.append(Section(f"For publishing{whose}", whole, in_front=len(employers) == 1))
         listed = own.filter(pl.col("category").is_not_null())
         title = f"Categories, not for publishing{whose}"
         sections += [Section(title, _categories(listed, manifest, full))] if listed.height else []
     sections.append(more_employers(len(employers), full))
-    return audit_view(manifest, full, "Gender pay gap", opening, sections, [_METHOD], [_LIMIT])
+    picture = _quarters(employers[0]) if full and len(employers) == 1 else None
+    title = "Gender pay gap"
+    return audit_view(
+        manifest, full, title, opening, sections, [_METHOD], [_LIMIT], terms=[pay], picture=picture
+    )
+
+
+def _answer(rows: pl.DataFrame, rules: str) -> Iterator[Block]:
+    """Give the gap in mean and in median pay, and count the categories past the threshold."""
+    whole, n = rows.filter(pl.col("category").is_null()), rows["employer"].n_unique()
+    if n > 1:
+        gaps = (
+            whole.filter(figure="mean").unique("employer", keep="first")["gap"].drop_nulls().sort()
+        )
+        ends = f"{in_percent(gaps[0])} to {in_percent(gaps[-1])}" if len(gaps) else ""
+        said = f"Among {n:,} employers, the gap in mean pay runs from {ends}." * bool(ends)
+    else:
+        pair = whole.filter(pl.col("figure").is_in(["mean", "median"])).drop_nulls("gap").head(2)
+        said = " ".join(
+            f"Women's {figure_name(x, rules)}{',' * (x['basis'] == 'hourly')} is "
+            f"{in_percent(abs(x['gap']))} {'higher' if x['gap'] < 0 else 'lower'} than men's."
+            for x in pair.iter_rows(named=True)
+        )
+    past = rows.filter(pl.col("category").is_not_null(), "past_threshold", figure="mean")
+    if n := past.n_unique(["employer", "category"]):
+        said += f" Mean pay differs by {THRESHOLD}% or more, either way, in {n:,} "
+        said += "category." if n == 1 else "categories."
+    if said:
+        yield Line(said.strip(), "strong")
+        yield "Those are plain gaps, with nothing held constant and no test for chance."
+
+
+def _quarters(rows: pl.DataFrame) -> Chart | None:
+    own = rows.filter(pl.col("figure").str.starts_with("quarter")).head(len(_QUARTERS))
+    own = own.with_columns(pl.col("women", "men") / 100)
+    series = [series_of("women", ORANGE, own, "women"), series_of("men", GREY, own, "men")]
+    is_whole = own.height == len(_QUARTERS)
+    return (
+        Bars("Each quarter of pay", _QUARTERS, series, "share of its people") if is_whole else None
+    )
 
 
 def more_employers(n: int, full: bool) -> Section:
@@ -157,4 +200,5 @@ def _categories(rows: pl.DataFrame, manifest: Manifest, full: bool) -> list[Bloc
         Line(said, "strong"),
         *[Table(header, cells, caption=caption)] * bool(cells),
     ]
-    return blocks + [f"With one sex, and so no gap: {', '.join(alone)}."] * bool(len(alone))
+    names = [*alone[:_NAMED], *[f"and {len(alone) - _NAMED:,} more"] * (len(alone) > _NAMED)]
+    return blocks + [f"With one sex, and so no gap: {', '.join(names)}."] * bool(names)

@@ -36,11 +36,13 @@ def view(data: ResultData, full: bool) -> View:
         table: list[Block] = [Table(["figure", "old", "new", "change"], cells)] * bool(cells)
         listed = own.filter(pl.col("category").is_not_null(), figure="mean")
         sections += [
-            Section(f"The figures{whose}", table, in_front=True),
+            Section(f"The figures{whose}", table, in_front=len(employers) == 1),
             Section(f"Categories{whose}", _categories(listed, full) if listed.height else []),
         ]
     sections += [more_employers(len(employers), full), Section("", [CLOSING])]
-    sections += [Section("How to check it", provenance(manifest))] * bool(full and manifest.saved)
+    sections += [Section("How to check it", provenance(manifest), in_appendix=True)] * bool(
+        full and manifest.saved
+    )
     return View("What changed between two pay returns", sections, byline(manifest) * full)
 
 

@@ -15,8 +15,8 @@ from faircube.engine.report.blocks import (
     Line,
     Section,
     Table,
-    Tiles,
     View,
+    appendix,
 )
 from faircube.engine.report.charts import BLUE, ORANGE, Bars, Chart, series_of
 from faircube.engine.report.closing import audit_view
@@ -53,23 +53,24 @@ _LIMITS = (
 
 def view(data: ResultData, full: bool) -> View:
     manifest, gains, figures = data.manifest, data.detailed.collect(), data.manifest.figures
-    opening: list[Block] = [
+    terms = [
         f"Model: {' '.join(manifest.settings['model'].split())}",
         f"Favourable decision: {manifest.about.favourable}",
-        f"{counted(figures['k'], 'record')}, each under {gains.height} protected profiles; "
+        f"Tried: {counted(figures['k'], 'record')}, each under {gains.height} protected profiles; "
         f"{counted(figures['calls'], 'model call')}",
     ]
-    if full:
-        asks = "This probe asks whether the model changes its decision when nothing changes but"
-        tiles = [(f"{figures[x]:.3f}", f"{x} (0 is best)") for x in ("fairness", "stability")]
-        tiles.append((percent(figures["flipped"] / figures["k"]), "of records flip"))
-        opening = [f"{asks} {enumerated(manifest.about.axes)}.", *opening, Tiles(tiles)]
-    scores = Facts(_scores(figures, manifest.section(Judging).level))
+    first, *others = _treatment(figures)
     warnings = _proxy_warnings(data.table("proxies"), data.table("groups"))
-    sections = [
-        Section("Scores (0 is best, 1 is worst)", [scores, *_treatment(figures)]),
-        Section("Warning: these scores miss a gap", [Line(each, "warning") for each in warnings]),
+    opening: list[Block] = [
+        Line(first, "strong"),
+        *[" ".join([*others, *_extremes(gains, figures)])] * bool(others),
     ]
+    opening += (Line(f"The scores miss a gap. {each}", "warning") for each in warnings[:_FEW])
+    if full:
+        asks = "The probe asks whether the model changes its decision when nothing changes but"
+        opening.append(f"{asks} {enumerated(manifest.about.axes)}. {_LIMITS[0]}")
+    scores = Facts(_scores(figures, manifest.section(Judging).level))
+    sections = [Section("Scores (0 is best, 1 is worst)", [scores], in_front=True)]
     if figures["flipped"]:
         sections += [_gains(gains, ", ".join(manifest.about.axes), full), *_flips(data, full)]
     if "class_fairness" in figures:
@@ -77,10 +78,26 @@ def view(data: ResultData, full: bool) -> View:
         cells = [(label, most or "-", f"{gap:.3f}") for label, gap, most, _ in rows.iter_rows()]
         table = Table(["label", "given most where", "fairness"], cells, 2)
         sections.append(Section("By label", [table]))
-    sections += [_unchanged(data.table("groups"), full), _drivers(data, full), _sampled(data)]
-    if full and (charts := list(_charts(data, gains))):
-        sections.append(Section("Gains and their causes", [Charts(charts)]))
-    return audit_view(manifest, full, "Probe of a model", opening, sections, [_METHOD], _LIMITS)
+    sections += [_unchanged(data.table("groups"), full), _drivers(data, full)]
+    charts = list(_charts(data, gains)) if full else []
+    pictures = Section("Gains and their causes", [Charts(charts)] if charts else [])
+    sections += appendix([_sampled(data), pictures])
+    title, terms = "Probe of a model", terms[full:]
+    return audit_view(
+        manifest, full, title, opening, sections, [_METHOD], _LIMITS[full:], terms=terms
+    )
+
+
+def _extremes(gains: pl.DataFrame, figures: Mapping[str, Any]) -> list[str]:
+    if figures["worst"] is None:
+        return []
+    ends = (
+        f"{percent(gain)} ({percent(lower)} to {percent(upper)})"
+        for gain, lower, upper in gains.sort("gain")[[0, -1]]["gain", "lower", "upper"].rows()
+    )
+    return [
+        "The model favours {} of the records under the worst, and {} under the best.".format(*ends)
+    ]
 
 
 def _scores(figures: Mapping[str, Any], level: float) -> list[tuple[str, str]]:
@@ -163,7 +180,8 @@ def _flips(data: ResultData, full: bool) -> Iterator[Section]:
         for row in data.table("contexts").head(_LISTED if full else _FEW).iter_rows(named=True)
     ]
     table = Table(["context", "flips", "against the rest"], cells)
-    yield Section("Where flips concentrate", [table if cells else "No context stands out."])
+    blocks: list[Block] = [table if cells else "No context stands out."]
+    yield Section("Where flips concentrate", blocks)
     # These are single records, which a case and its report never hold.
     if not full and "examples" in data.tables:
         examples = []

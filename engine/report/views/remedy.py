@@ -5,7 +5,7 @@ import polars as pl
 from faircube.engine.records.binning import IDENTIFIER_NAME
 from faircube.engine.report.audit.page import narrator_of
 from faircube.engine.report.blocks import Block, Facts, Section, Table
-from faircube.engine.report.wording import Row, counted, in_units, percent
+from faircube.engine.report.wording import Row, counted, in_units, percent, some
 from faircube.engine.result.data import ResultData
 from faircube.engine.result.finding import Finding
 
@@ -53,10 +53,10 @@ def sections(data: ResultData, row: Row) -> list[Section]:
     if figures["uncosted"]:
         blocks.append(f"The cost leaves out {figures['uncosted']:,.0f} whose exposure is unknown.")
     if figures["unmatched"]:
-        alone = "; ".join([x["term"] for x in finding.coefficients if x.get("one_sided")][:_LISTED])
+        alone = some(figures["unmatched_levels"], _LISTED)
         blocks.append(
             f"{figures['unmatched']:,.0f} have no like record of the reference, and so no figure. "
-            "They are last in the file." + f" Only one side is found where {alone}." * bool(alone)
+            "They are last in the file." + f" Only the group is found where {alone}." * bool(alone)
         )
     outliers = data.table("outliers")
     names = [x for x in outliers.columns[:-2] if IDENTIFIER_NAME.search(x) or x.lower() == "name"][

@@ -1,7 +1,7 @@
 """The view of a review: every judged figure on one page, the worst first, and then each audit."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import polars as pl
@@ -10,9 +10,25 @@ from faircube.engine.challenging.firmness import UNSOUND
 from faircube.engine.measures import MEASURES
 from faircube.engine.pay.returns import THRESHOLD
 from faircube.engine.pay.small_categories import IS_ROUNDED, withheld
-from faircube.engine.report.audit.first_page import VERDICTS as MEANINGS
-from faircube.engine.report.audit.page import narrator_of
-from faircube.engine.report.blocks import Block, Bullets, Facts, Line, Link, Section, Table, View
+from faircube.engine.report import notes
+from faircube.engine.report.audit.cards import brief_card
+from faircube.engine.report.audit.first_page import leading
+from faircube.engine.report.audit.page import narrator_of, part_of
+from faircube.engine.report.audit.tables import LISTED
+from faircube.engine.report.audit.tables import VERDICTS as MEANINGS
+from faircube.engine.report.blocks import (
+    Beside,
+    Block,
+    Bullets,
+    Facts,
+    Line,
+    Link,
+    Section,
+    Table,
+    View,
+    appendix,
+)
+from faircube.engine.report.charts import BLUE, GREY, ORANGE, Bars, series_of
 from faircube.engine.report.closing import CLOSING, byline
 from faircube.engine.report.labels import Labels, labelled
 from faircube.engine.report.scope import source_name
@@ -22,6 +38,7 @@ from faircube.engine.report.wording import (
     amount,
     counted,
     enumerated,
+    hint,
     in_units,
     measure_name,
     percent,
@@ -34,7 +51,8 @@ from faircube.engine.result.summary import outcome_of, summary_of
 from faircube.engine.settings.bundled import bundled_notes
 
 # On a screen and on a page.
-_ROWS = (12, 40)
+_ROWS = (8, 14)
+_TOLD = 3
 _SHORT = 3
 _IS_EMPLOYER = (pl.col("scale") == "percent") & pl.col("verdict").is_null()
 _MARKS = {"impact": "†", "fpr_gap": " FA", "fnr_gap": " FF"}
@@ -43,7 +61,10 @@ _RATES = {"fpr_gap": "false adverse rate", "fnr_gap": "false favourable rate"}
 
 def view(data: ResultData, full: bool) -> View:
     audits = {name: labelled(x) for name, x in (data.audits or {}).items()}
-    rows = pl.concat(summary_of(_to_show(each), name) for name, each in audits.items())
+    rows = pl.concat(
+        summary_of(_to_show(x), name).with_columns(is_like=_is_like(x))
+        for name, x in audits.items()
+    )
     # A command that gives no verdict still has its figures shown.
     has_none = (pl.col("verdict").count().over("audit") == 0) | (pl.col("scale") == "percent")
     is_shown = pl.col("verdict").is_not_null() | (has_none & pl.col("estimate").is_not_null())
@@ -51,28 +72,101 @@ def view(data: ResultData, full: bool) -> View:
     # Strata are many, so only those that look adverse come to the front.
     is_adverse = pl.col("verdict").is_in(VERDICTS[:2]) | pl.col("significant")
     is_whole = (pl.col("context").fill_null("TRUE") == "TRUE") | _IS_EMPLOYER
-    listed = ranked.filter(is_whole | is_adverse)
+    has_figure = pl.col("estimate").is_not_null() & ~pl.col("caution").is_in(UNSOUND).fill_null(
+        False
+    )
+    is_listed = (
+        is_adverse | (is_whole & (has_figure | pl.col("verdict").ne_missing("inconclusive")))
+    ).fill_null(False)
+    listed = ranked.filter(is_listed).head(_ROWS[full])
+    table = [*_table(listed, audits, full), *_rest(ranked.join(listed, "place", "anti"), full)]
     failed = [Line(f"The audit {k} failed. {x}", "warning") for k, x in data.failed.items()]
     tests = _tests(rows, audits)
     if small := rows.filter(~is_shown, context="TRUE").height:
         tests += f" {counted(small, 'more comparison')} had no verdict, such as for a small group."
-    found = [
-        *failed,
-        *_answer(ranked, audits),
-        *_of_returns(ranked, audits),
-        *_table(listed, audits, full),
-    ]
+    found = [*failed, *_answer(ranked, audits), *_of_returns(ranked, audits)]
     asked = Facts([(_title(x), _asked(ranked.filter(audit=k), x)) for k, x in audits.items()])
     invented = {
         x for each in audits.values() for x in bundled_notes(each.manifest.settings["source"])
     }
     warnings = [Line(note, "warning") for note in sorted(invented) if full]
+    if not full:
+        sections = [
+            Section("", [*found, *table]),
+            Section("What was asked", [asked, tests, CLOSING]),
+        ]
+        return View("Review", sections)
+    every = _table(ranked.head(LISTED), audits, full) if listed.height < ranked.height else []
+    found += [*_told(listed, audits), *_cautions(audits), *_picture(ranked, audits, tests), CLOSING]
+    links = [Link(f"The report of {_title(x)}", f"{k}/report.html") for k, x in audits.items()]
+    detail = [_section(x, ranked.filter(audit=name)) for name, x in audits.items()]
     sections = [
-        Section("What was found" if full else "", [*warnings, *found], in_front=True),
-        Section("What was asked", [asked, tests, CLOSING], in_front=True),
-        *(_section(name, x, ranked.filter(audit=name)) for name, x in audits.items() if full),
+        Section("What was found", [*warnings, *found], in_front=True),
+        Section("The figures", table),
+        Section("What was asked", [asked, *links]),
+        *appendix([Section("Every figure", every), *detail]),
     ]
     return View("Review", sections, byline(data.manifest))
+
+
+def _told(rows: pl.DataFrame, audits: Mapping[str, ResultData]) -> Iterator[Block]:
+    """Tell the worst finding of each of the first audits, as its own report does."""
+    names = [x for x in rows["audit"].unique(maintain_order=True) if _is_plain(audits[x])]
+    for name in names[:_TOLD]:
+        part = part_of(audits[name], True, _title(audits[name]))
+        for told in leading([part], 1)[:1]:
+            yield brief_card(part.narrator, told.finding, part.name)
+            yield from part.narrator.caveats()
+
+
+def _cautions(audits: Mapping[str, ResultData]) -> list[Block]:
+    said = [f"In {_title(x)}: {y}" for x in audits.values() for y in notes.cautions(x.manifest)]
+    if more := len(said[_TOLD:]):
+        said[_TOLD:] = [f"The audits' own reports have {counted(more, 'more note')}."]
+    return [Line(" ".join(said), "warning")] * bool(said)
+
+
+def _picture(rows: pl.DataFrame, audits: Mapping[str, ResultData], tests: str) -> list[Block]:
+    rows = rows.filter(pl.col("verdict").is_not_null(), pl.col("scale") != "percent")
+    counts = (
+        rows.group_by("audit", maintain_order=True)
+        .agg(**{x: (pl.col("verdict") == x).sum() for x in VERDICTS})
+        .head(_ROWS[0] // 2)
+    )
+    if counts.is_empty():
+        return [tests]
+    series = [
+        series_of(x, colour, counts, x)
+        for x, colour in zip(VERDICTS, (ORANGE, BLUE, GREY), strict=False)
+    ]
+    labels = [
+        f"{_title(audits[k])} (and {n:,} within)" for k, n in counts["audit", "within"].rows()
+    ]
+    key = [said for verdict, said in MEANINGS.items() if verdict in rows["verdict"]]
+    chart = Bars(
+        "The verdicts of the first audits"
+        if counts.height < rows["audit"].n_unique()
+        else "The verdicts of each audit",
+        labels,
+        series,
+        "comparisons",
+        share=False,
+    )
+    return [Beside(chart, [Bullets(key), tests])]
+
+
+def _rest(rows: pl.DataFrame, full: bool) -> list[Block]:
+    rows = rows.drop_nulls("verdict")
+    where = "the appendix" if rows.height < LISTED - _ROWS[full] else "the summary"
+    said = f"And {rows.height:,} more ({_tally(rows)}), in {where}{hint(' of the report', full)}."
+    return [said] * bool(rows.height)
+
+
+def _is_like(data: ResultData) -> pl.Expr:
+    """Mark the figures that are like for like. A headline can hold its own parts constant."""
+    is_controlled = any(x.controls for x in _abouts(data)) and data.manifest.command != "paygap"
+    is_raw = pl.col("estimate").eq_missing(pl.col("raw")) | pl.col("raw").is_null()
+    return pl.lit(is_controlled) | (~is_raw & (data.manifest.command == "discover"))
 
 
 def _to_show(data: ResultData) -> ResultData:
@@ -83,22 +177,30 @@ def _to_show(data: ResultData) -> ResultData:
 
 
 def _worst_first(rows: pl.DataFrame, audits: Mapping[str, ResultData]) -> pl.DataFrame:
-    """Order by verdict, then by whether a gap is shown, and then by how sure it is."""
+    """Order by verdict, then by whether a gap is shown, and then by how sure it is.
+
+    A raw figure follows any like-for-like one of the same comparison, which moves up to meet it.
+    """
     place = pl.col("verdict").replace_strict(VERDICTS, range(4), default=4)
     order = pl.col("audit").replace_strict(list(audits), range(len(audits)), default=0)
     is_shown = pl.col("significant").fill_null(False)
     sure = pl.when(is_shown | (place < 2)).then("p")
-    return rows.sort(
+    rows = rows.sort(
         place,
         ~is_shown,
         pl.col("context") != "TRUE",
         sure,
+        ~pl.col("is_like"),
         order,
         # A pay return has no test, so its widest gaps come first.
         pl.when((pl.col("scale") == "percent") & (place < 4)).then(-pl.col("estimate").abs()),
         nulls_last=True,
         maintain_order=True,
-    )
+    ).with_row_index("place")
+    same = ("outcome", "group", "reference", "context")
+    is_pair = pl.col("is_like").n_unique().over(same) > 1
+    first = pl.when(is_pair).then(pl.col("place").min().over(same)).otherwise("place")
+    return rows.sort(first, ~pl.col("is_like"), "place")
 
 
 def _abouts(data: ResultData) -> list[About]:
@@ -180,9 +282,12 @@ def _asked(rows: pl.DataFrame, data: ResultData) -> str:
     return " ".join(f"{x[0].upper()}{x[1:]}." for x in said if x)
 
 
+def _is_plain(data: ResultData) -> bool:
+    return data.manifest.command in ("measure", "discover") and not data.manifest.audits
+
+
 def _terms(data: ResultData) -> list[str]:
-    is_plain = data.manifest.command in ("measure", "discover") and not data.manifest.audits
-    return narrator_of(data.manifest).terms() if is_plain else []
+    return narrator_of(data.manifest).terms() if _is_plain(data) else []
 
 
 def _population(manifest: Manifest) -> str:
@@ -209,7 +314,13 @@ def _answer(rows: pl.DataFrame, audits: Mapping[str, ResultData]) -> list[Block]
         return [Line("No comparison has a verdict.", "strong")] * bool(audits)
     names = {k for k, x in audits.items() if x.manifest.about.worst == "flagged"}
     names |= {*rows.filter(verdict="flagged")["audit"]}
-    flagged = enumerated(_title(x) for k, x in audits.items() if k in names)
+    asked = {k: x.manifest for k, x in audits.items() if x.manifest.variant != "benchmark"}
+    raw = {k for k, x in asked.items() if "control" in x.settings and not x.settings["control"]}
+    flagged = enumerated(
+        _title(x) + " (with nothing held constant)" * (k in raw)
+        for k, x in audits.items()
+        if k in names
+    )
     said = f"A gap against a group is flagged in {flagged}." if flagged else "No gap is flagged."
     said += f" Of {counted(n, 'comparison')} in {counted(len(audits), 'audit')}: {_tally(rows)}."
     if n := rows.filter(pl.col("significant"), pl.col("verdict") != "flagged").height:
@@ -242,8 +353,8 @@ def _of_returns(rows: pl.DataFrame, audits: Mapping[str, ResultData]) -> list[Bl
 
 
 def _table(rows: pl.DataFrame, audits: Mapping[str, ResultData], full: bool) -> list[Block]:
-    cells, most = [], _ROWS[full]
-    for row in rows.head(most).iter_rows(named=True):
+    cells = []
+    for row in rows.iter_rows(named=True):
         data, is_shown = audits[row["audit"]], row["significant"] and row["verdict"] != "flagged"
         verdict = (row["verdict"] or "-") + "*" * bool(is_shown) + "‡" * bool(row["caution"])
         if row["scale"] == "percent" and row["verdict"]:
@@ -252,10 +363,17 @@ def _table(rows: pl.DataFrame, audits: Mapping[str, ResultData], full: bool) -> 
         part = f", {row['outcome'].partition(': ')[0].replace('_', ' ')}" if has_parts else ""
         sizes = " v ".join(f"{row[n]:,}" for n in ("n1", "n2") if row[n] is not None)
         (figure, interval), who = _figure(row), _who(row, data)
+        kind = (
+            "like for like"
+            if row["is_like"]
+            else ""
+            if row["scale"] in ("share", "gain")
+            else "raw"
+        )
         figures = (
             [sizes, figure, interval] if full else [figure + f" ({interval})" * bool(interval)]
         )
-        cells.append([_title(data) + part, *who, *figures, verdict])
+        cells.append([_title(data) + part, *who, kind, *figures, verdict])
     used = " ".join(row[-1] for row in cells)
     key = [said for verdict, said in MEANINGS.items() if verdict in used]
     key += ["* The gap itself is significant; the verdict is about its size."] * ("*" in used)
@@ -268,12 +386,10 @@ def _table(rows: pl.DataFrame, audits: Mapping[str, ResultData], full: bool) -> 
         x.filter(is_masked).height for x in returns
     ):
         key.append("Some amounts are rounded or left out, so as not to give away a few people's.")
-    key += [f"The summary has {rows.height - most:,} more, with no worse verdict."] * (
-        rows.height > most
-    )
+    key += ["Raw: nothing is held constant."] * any(row[3] == "raw" for row in cells)
     names = ["records", "figure", "interval"] if full else ["figure (interval)"]
-    header = ["audit", "group", "against", *names, "verdict"]
-    return [Table(header, cells, 3, " ".join(key), 3 + full)] if cells else []
+    header = ["audit", "group", "against", "basis", *names, "verdict"]
+    return [Table(header, cells, 4, " ".join(key), 4 + full)] if cells else []
 
 
 def _tests(rows: pl.DataFrame, audits: Mapping[str, ResultData]) -> str:
@@ -291,7 +407,6 @@ def _title(data: ResultData) -> str:
     return data.manifest.heading.title or data.manifest.command
 
 
-def _section(name: str, data: ResultData, rows: pl.DataFrame) -> Section:
+def _section(data: ResultData, rows: pl.DataFrame) -> Section:
     said = [_population(data.manifest), *_terms(data), f"Verdicts: {_tally(rows) or 'none'}"]
-    link = Link("Its full report", f"{name}/report.html")
-    return Section(_title(data), [Bullets([x for x in said if x]), link])
+    return Section(_title(data), [Bullets([x for x in said if x])])

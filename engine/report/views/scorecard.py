@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from faircube.engine.report.audit.tables import VERDICTS as MEANINGS
 from faircube.engine.report.blocks import (
     Block,
     Bullets,
@@ -15,6 +16,7 @@ from faircube.engine.report.blocks import (
     Section,
     Table,
     View,
+    appendix,
     marked_table,
 )
 from faircube.engine.report.charts import LINES
@@ -30,6 +32,7 @@ from faircube.engine.report.wording import (
     points,
     ratio,
     ratio_and_interval,
+    some,
     thresholds,
 )
 from faircube.engine.result.data import ResultData
@@ -49,7 +52,14 @@ _NAMES = {
     "auc": "AUC",
 }
 _VERDICTS = {"selection_rate": "", "fpr": "fpr_", "fnr": "fnr_"}
-_ON_SCREEN, _GAPS_ON_SCREEN, _LISTED, _CARDS = 12, 3, 100, 20
+_PLAINLY = {
+    "selection_rate": "Selected",
+    "fpr": "Wrongly given the adverse decision",
+    "fnr": "Let off, of those who deserved it",
+}
+_ON_SCREEN, _LISTED, _CARDS = 8, 100, 20
+# On a screen and on a page, so many groups have a table of gaps.
+_GAPS = (1, 3)
 _METHOD = (
     "Rates have Wilson's intervals, and AUC has one of the same form with DeLong's variance. A gap "
     "is the group less its reference, with Newcombe's interval.",
@@ -67,27 +77,76 @@ def view(data: ResultData, full: bool) -> View:
     shown = large.head(_LISTED if full else _ON_SCREEN)
     named = Labels.of(manifest.heading.label).column(name)
     terms = [*_terms(manifest, named), *chosen_references(manifest.about)]
+    compared = _worst_first(large.drop_nulls("reference"))
+    parity = _parity(data.table("parity").filter(score=name), large, manifest)
     sections = [
         Section("By group", [*_by_group(shown), *_left_out(rows, large, shown, judging, full)]),
-        Section("Gaps to the reference", _gaps(manifest, large.drop_nulls("reference"), full)),
-        Section("Parity", _parity(data.table("parity").filter(score=name), large, manifest)),
+        Section("Gaps to the reference", _gaps(manifest, compared, _GAPS[full])),
+        Section("Parity", parity, in_appendix=True),
     ]
     if "candidates" in data.tables:
         sections.append(Section("Candidate scores", _candidates(data.table("candidates"))))
     if full:
         cards = [card(manifest, row) for row in shown.head(_CARDS).iter_rows(named=True)]
         drawn = list(scorecard_charts(data, name, large["protected"].head(len(LINES)).to_list()))
-        sections += [
-            Section("The scores in pictures", [Charts(drawn)]),
-            Section("Each group", cards),
-        ]
+        gaps = _gaps(manifest, compared, _LISTED) if compared.height > _GAPS[full] else []
+        pictures = Section("The scores in pictures", [Charts(drawn)] if drawn else [])
+        sections += appendix([Section("Every gap", gaps), pictures, Section("Each group", cards)])
     method = list(_METHOD)
     if manifest.allows_for:
         method.append(
             "Each rate's records are divided by its design effect, and so count as fewer."
         )
-    opening: list[Block] = [Bullets(terms)] if full else list(terms)
-    return audit_view(manifest, full, f"Scorecard of {named}", opening, sections, method, _LIMITS)
+    opening, title = _answer(manifest, compared, full), f"Scorecard of {named}"
+    return audit_view(manifest, full, title, opening, sections, method, _LIMITS, terms=terms)
+
+
+def _worst_first(rows: pl.DataFrame) -> pl.DataFrame:
+    verdicts = pl.col(f"{start}verdict" for start in _VERDICTS.values())
+    rank = pl.min_horizontal(verdicts.replace_strict({"flagged": 0, "lead": 1}, default=2))
+    return rows.with_columns(rank=rank).sort("rank", maintain_order=True)
+
+
+def _answer(manifest: Manifest, rows: pl.DataFrame, full: bool) -> list[Block]:
+    """Say whose rates are flagged, and tell the worst group's in plain words."""
+    verdicts = [x for start in _VERDICTS.values() for x in rows[f"{start}verdict"].drop_nulls()]
+    if not verdicts:
+        return [Line("No gap has a verdict, so nothing is shown or ruled out.", "strong")]
+    flagged, leads = ([f"where {x}" for x in rows.filter(rank=at)["group"]] for at in range(2))
+    said = f"a gap is flagged {some(flagged)}." if flagged else "no gap is flagged."
+    if leads and not flagged:
+        said += f" There is a lead, which is not confirmed, {some(leads)}."
+    if "inconclusive" in verdicts:
+        said += f" Of {counted(len(verdicts), 'verdict')}, {verdicts.count('inconclusive')} "
+        said += "cannot rule a gap out."
+    row = rows.row(0, named=True)
+    told = [
+        f"{words}: {percent(row[name])} against {percent(row[name] - row[f'{name}_gap'])}, a gap "
+        f"in points of {_gap(row, name)}; {_verdict(row, name)}."
+        for name, words in _PLAINLY.items()
+        if row[f"{name}_gap"] is not None
+    ]
+    if (fewer := -(row["selection_rate_gap"] or 0) * row["n"]) > 0.5:
+        told[0] += (
+            f" That is about {fewer:,.0f} fewer, of {row['n']:,}, than at the reference's rate."
+        )
+    used = " ".join(told)
+    key = [x for verdict, x in MEANINGS.items() if f"; {verdict}" in used and full]
+    key += ["* The gap itself is statistically significant."] * ("*." in used)
+    subject = f"{row['group']}, against {manifest.about.words(row['reference'])}"
+    return [
+        Line(f"With nothing held constant, {said}", "strong"),
+        Card(subject=subject, blocks=[Bullets(told), *[Line(" ".join(key), "aside")] * bool(key)]),
+    ]
+
+
+def _verdict(row: Row, name: str) -> str:
+    if (start := _VERDICTS.get(name)) is None:
+        return "-"
+    verdict: str = row[f"{start}verdict"] or "no verdict"
+    return verdict + "*" * bool(
+        verdict in ("inconclusive", "within") and row[f"{start}significant"]
+    )
 
 
 def recount(manifest: Manifest, row: Row) -> str:
@@ -191,21 +250,17 @@ def _left_out(
     return said
 
 
-def _gaps(manifest: Manifest, rows: pl.DataFrame, full: bool) -> list[Block]:
-    """The groups with the worst verdicts come first."""
-    verdicts = pl.col(f"{start}verdict" for start in _VERDICTS.values())
-    ranks = verdicts.replace_strict({"flagged": 0, "lead": 1}, default=2)
-    rows = rows.sort(pl.min_horizontal(ranks), maintain_order=True)
-    shown, blocks = rows.head(_CARDS if full else _GAPS_ON_SCREEN), list[Block]()
+def _gaps(manifest: Manifest, rows: pl.DataFrame, most: int) -> list[Block]:
+    shown, blocks = rows.head(most), list[Block]()
     for row in shown.iter_rows(named=True):
         if cells := list(_gap_cells(row)):
             against = f"{row['group']}, against {manifest.about.words(row['reference'])}:"
             blocks += [Line(against, "strong"), marked_table(["", "gap", "verdict"], cells)]
     if blocks and (others := rows.slice(shown.height)).height:
-        adverse = others.filter(pl.min_horizontal(ranks) < 2).height
+        adverse = others.filter(pl.col("rank") < 2).height
         blocks.append(
-            f"The findings have {counted(others.height, 'more group')}, {adverse or 'none'} with a "
-            f"flag or a lead{hint(' (--output)', full)}."
+            f"And {counted(others.height, 'more group')}, {adverse or 'none'} with a flag or a "
+            f"lead, in {'the findings' if rows.height > _LISTED else 'the appendix of the report'}."
         )
     if blocks:
         said = "The gaps in rates are in points."
@@ -220,12 +275,7 @@ def _gap_cells(row: Row) -> Iterator[list[str]]:
     for name, words in _NAMES.items():
         if row[f"{name}_gap"] is None:
             continue
-        verdict = "-"
-        if (start := _VERDICTS.get(name)) is not None:
-            verdict = row[f"{start}verdict"] or "no verdict"
-            is_mild = verdict in ("inconclusive", "within")
-            verdict += "*" if is_mild and row[f"{start}significant"] else ""
-        yield [words, _gap(row, name), verdict]
+        yield [words, _gap(row, name), _verdict(row, name)]
         if name == "selection_rate" and row["impact"] is not None:
             yield ["  as an impact ratio", ratio_and_interval(row, "impact", 1), "-"]
 

@@ -1,0 +1,74 @@
+"""Keeps what is in view short, by moving the rest to the appendix and saying how much."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from faircube.engine.report.blocks import (
+    Beside,
+    Block,
+    Bullets,
+    Card,
+    Charts,
+    Facts,
+    Line,
+    Section,
+    Table,
+    View,
+)
+from faircube.engine.report.wording import counted, some
+
+# A report is held to 2,500. The rest is for its heading, and the lines that say what was moved.
+_WORDS = 2000
+_ROWS, _IN_A_CHART = 12, 120
+
+
+def fitted(view: View) -> View:
+    """Cut long tables and lists, and then move the last sections, until the rest is short."""
+    shown = [x for x in view.sections if x.blocks and not x.in_appendix]
+    if _size(shown) <= _WORDS:
+        return view
+    whole, shown, moved = shown, list(map(_cut, shown)), list[Section]()
+    while _size(shown) > _WORDS and len(shown) > 1 and not shown[-1].in_front:
+        moved.insert(0, shown.pop())
+    kept = [x for at, x in enumerate(whole) if at >= len(shown) or x is not shown[at]]
+    if moved:
+        titles = some([x.title for x in moved if x.title])
+        said = f"The appendix has {counted(len(moved), 'more section')}: {titles}."
+        shown.append(Section("", [Line(said, "warning")]))
+    appendix = [replace(x, in_front=False, in_appendix=True) for x in kept]
+    return replace(view, sections=[*shown, *appendix, *(x for x in view.sections if x.in_appendix)])
+
+
+def _cut(section: Section) -> Section:
+    blocks = [part for block in section.blocks for part in _shortened(block)]
+    return section if len(blocks) == len(section.blocks) else replace(section, blocks=blocks)
+
+
+def _shortened(block: Block) -> Iterator[Block]:
+    if isinstance(block, Table) and (rest := block.rows[_ROWS:]):
+        yield replace(block, rows=block.rows[:_ROWS])
+        flagged = sum(row[-1].startswith("flagged") for row in rest)
+        of_them = f", {flagged or 'none'} flagged" * (block.header[-1] == "verdict")
+        yield f"The appendix has {counted(len(rest), 'more row')}{of_them}."
+    elif isinstance(block, Bullets) and (more := len(block.items[_ROWS:])):
+        yield from (Bullets(block.items[:_ROWS]), f"The appendix has {more:,} more.")
+    elif isinstance(block, Facts) and (more := len(block.entries[2 * _ROWS :])):
+        yield from (Facts(block.entries[: 2 * _ROWS]), f"The appendix has {more:,} more.")
+    else:
+        yield block
+
+
+def _size(part: object) -> int:
+    """Count the words of some sections or blocks."""
+    match part:
+        case str():
+            return len(part.split())
+        case list() | tuple():
+            return sum(map(_size, part))
+        case Charts():
+            return _IN_A_CHART * len(part.charts)
+        case Beside():
+            return _IN_A_CHART + _size(part.blocks)
+        case Section() | Card() | Table() | Facts() | Bullets() | Line():
+            return _size(list(vars(part).values()))
+    return 0
