@@ -11,6 +11,9 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 
+from faircube.engine.commands.output import view_of
+from faircube.engine.report.terminal import screen_of
+
 COUNTS = ["a1", "n1", "a2", "n2"]
 
 
@@ -98,6 +101,11 @@ def counts_of(result, index=0):
 def squeezed(text):
     """Text with its line breaks undone."""
     return " ".join(str(text).split())
+
+
+def told(result):
+    """A screen with its detail, as --show all adds it, and with its line breaks undone."""
+    return squeezed(screen_of(view_of(result._data, full=False), whole=True))
 
 
 def recount(result, adverse, weight="1", rows=None):

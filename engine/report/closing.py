@@ -46,11 +46,12 @@ def audit_view(
     *,
     terms: Sequence[str] = (),
     picture: Chart | None = None,
+    picks: bool = True,
 ) -> View:
     """Frame the view of a result that can be saved as a case.
 
     Its `opening` is the answer, and its `terms` say what was asked, each as "Name: value". With no
-    `picture`, the first of its charts is taken for the first page.
+    `picture`, it `picks` the first of its charts for the first page.
     """
     ledger = records_section(manifest, full)
     if not full:
@@ -70,7 +71,7 @@ def audit_view(
     found = [*(Line(x, "warning") for x in warnings), *opening]
     found += [Line(" ".join(cautions), "warning")] if cautions else []
     drawn = [x for each in sections for x in each.blocks if isinstance(x, Charts) and x.charts]
-    if drawn and not picture:
+    if drawn and picks and not picture:
         picture, *others = drawn[0].charts
         rest = [Charts(others)] if others else []
         sections = [

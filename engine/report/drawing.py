@@ -229,7 +229,9 @@ def _scale(axes: Axes, chart: Intervals | Spread, low: float, high: float) -> No
         narrow = MaxNLocator(6, steps=[1, 2, 2.5, 5, 10])
         axes.xaxis.set_major_locator(narrow if high / low < 5 else LogLocator(subs=steps))
         axes.xaxis.set_minor_locator(NullLocator())
-    axes.xaxis.set_major_formatter(lambda x, _: f"{x:g}")
+        axes.xaxis.set_major_formatter(lambda x, _: f"{x:g}")
+    else:
+        _plain_numbers(axes)
     axes.set_xticks([tick for tick in axes.get_xticks() if low <= tick <= high])
     parity, threshold = _landmarks(chart)
     axes.axvline(parity, color=INK, lw=0.8, label="no gap")

@@ -19,15 +19,20 @@ from faircube.engine.report.wording import counted, some
 
 # A report is held to 2,500. The rest is for its heading, and the lines that say what was moved.
 _WORDS = 2000
-_ROWS, _IN_A_CHART = 12, 120
+# The most rows of a table, and the fewer that are tried next.
+_ROWS = (24, 16, 8)
+# As words, the room that these take on paper.
+_IN_A_CHART, _IN_A_ROW = 120, 15
 
 
 def fitted(view: View) -> View:
     """Cut long tables and lists, and then move the last sections, until the rest is short."""
     shown = [x for x in view.sections if x.blocks and not x.in_appendix]
-    if _size(shown) <= _WORDS:
-        return view
-    whole, shown, moved = shown, list(map(_cut, shown)), list[Section]()
+    whole, moved = shown, list[Section]()
+    for rows in _ROWS:
+        shown = [_cut(x, rows) for x in whole]
+        if _size(shown) <= _WORDS:
+            break
     while _size(shown) > _WORDS and len(shown) > 1 and not shown[-1].in_front:
         moved.insert(0, shown.pop())
     kept = [x for at, x in enumerate(whole) if at >= len(shown) or x is not shown[at]]
@@ -39,21 +44,21 @@ def fitted(view: View) -> View:
     return replace(view, sections=[*shown, *appendix, *(x for x in view.sections if x.in_appendix)])
 
 
-def _cut(section: Section) -> Section:
-    blocks = [part for block in section.blocks for part in _shortened(block)]
+def _cut(section: Section, most: int) -> Section:
+    blocks = [part for block in section.blocks for part in _shortened(block, most)]
     return section if len(blocks) == len(section.blocks) else replace(section, blocks=blocks)
 
 
-def _shortened(block: Block) -> Iterator[Block]:
-    if isinstance(block, Table) and (rest := block.rows[_ROWS:]):
-        yield replace(block, rows=block.rows[:_ROWS])
+def _shortened(block: Block, most: int) -> Iterator[Block]:
+    if isinstance(block, Table) and (rest := block.rows[most:]):
+        yield replace(block, rows=block.rows[:most])
         flagged = sum(row[-1].startswith("flagged") for row in rest)
         of_them = f", {flagged or 'none'} flagged" * (block.header[-1] == "verdict")
         yield f"The appendix has {counted(len(rest), 'more row')}{of_them}."
-    elif isinstance(block, Bullets) and (more := len(block.items[_ROWS:])):
-        yield from (Bullets(block.items[:_ROWS]), f"The appendix has {more:,} more.")
-    elif isinstance(block, Facts) and (more := len(block.entries[2 * _ROWS :])):
-        yield from (Facts(block.entries[: 2 * _ROWS]), f"The appendix has {more:,} more.")
+    elif isinstance(block, Bullets) and (more := len(block.items[most:])):
+        yield from (Bullets(block.items[:most]), f"The appendix has {more:,} more.")
+    elif isinstance(block, Facts) and (more := len(block.entries[most:])):
+        yield from (Facts(block.entries[:most]), f"The appendix has {more:,} more.")
     else:
         yield block
 
@@ -69,6 +74,9 @@ def _size(part: object) -> int:
             return _IN_A_CHART * len(part.charts)
         case Beside():
             return _IN_A_CHART + _size(part.blocks)
-        case Section() | Card() | Table() | Facts() | Bullets() | Line():
+        case Table():
+            rows = (max(_size(row), _IN_A_ROW) for row in (part.header, *part.rows))
+            return sum(rows) + _size(part.caption)
+        case Section() | Card() | Facts() | Bullets() | Line():
             return _size(list(vars(part).values()))
     return 0

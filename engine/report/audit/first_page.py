@@ -1,9 +1,10 @@
 """What an audit says first, on a screen or a page: the answer, and its main findings in brief."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from faircube.engine.challenging.firmness import UNSOUND
 from faircube.engine.report.audit.cards import brief_card
 from faircube.engine.report.audit.narrator import Narrator, strong
 from faircube.engine.report.audit.search import SearchView
@@ -143,5 +144,10 @@ def picture(parts: Sequence[Part]) -> Chart | None:
     rows = [x.finding for x in told if x.part is part]
     rest = part.narrator.read(part.found.planned.overall.judged.by_verdict()[:_DRAWN])
     rows += [x for x in rest if x.id not in {y.id for y in rows}]
-    rows = [x for x in rows if x.verdict and not x.withheld][:_DRAWN]
-    return part.narrator.picture(rows, part.name) if rows else None
+    rows = [x for x in rows if x.verdict and not x.withheld]
+    # A picture has no room for a caution.
+    if not (rows := [x for x in rows if x.caution not in UNSOUND][:_DRAWN]):
+        return None
+    chart, n = part.narrator.picture(rows, part.name), len(part.planned) + len(part.found.headlines)
+    cut = f" ({len(rows)} of {n:,} comparisons)" * (len(rows) < n)
+    return replace(chart, title=chart.title + cut)

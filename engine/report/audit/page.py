@@ -114,7 +114,7 @@ def whole_view(
     picture = picture or (first_page.picture(parts) if full else None)
     how, limits = ([*dict.fromkeys(x)] for x in (how, limits))
     return audit_view(
-        manifest, full, title, opening, own, how, limits, terms=terms, picture=picture
+        manifest, full, title, opening, own, how, limits, terms=terms, picture=picture, picks=False
     )
 
 

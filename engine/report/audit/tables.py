@@ -73,14 +73,14 @@ def examiners(narrator: Narrator, rows: Findings) -> Table:
     # The figures of a handful of people would give them away.
     shown = [x for x in read if x.verdict or x.measure]
     names, key = narrator.columns(shown)
-    each = {x.id: narrator.figures(x) | {"p": _p(narrator, x)} for x in shown}
-    names = [x for x in (*names, "p") if any(own.get(x, "-") != "-" for own in each.values())]
+    each = {x.id: narrator.figures(x) | {"p value": _p(narrator, x)} for x in shown}
+    names = [x for x in (*names, "p value") if any(own.get(x, "-") != "-" for own in each.values())]
     marks = [_verdict(narrator, x) + narrator.mark(x) for x in read]
     cells = [
         [_compared(narrator, x), *(each.get(x.id, {}).get(name, "-") for name in names), mark]
         for x, mark in zip(read, marks, strict=True)
     ]
-    key += ["p is for no gap at all."] * ("p" in names)
+    key += ["The p value tests whether there is any gap."] * ("p value" in names)
     caption = " ".join([*key, *verdict_key(narrator, marks), *_marks(marks, read)])
     quoted = [at for at, name in enumerate(names, start=1) if name in narrator.quoted]
     header = ["group, against its reference", *names, "verdict"]

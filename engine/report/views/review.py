@@ -111,12 +111,17 @@ def view(data: ResultData, full: bool) -> View:
 
 def _told(rows: pl.DataFrame, audits: Mapping[str, ResultData]) -> Iterator[Block]:
     """Tell the worst finding of each of the first audits, as its own report does."""
-    names = [x for x in rows["audit"].unique(maintain_order=True) if _is_plain(audits[x])]
-    for name in names[:_TOLD]:
+    is_notable = pl.col("verdict").is_in(VERDICTS[:2]) | pl.col("significant")
+    named = [*rows.head(1)["audit"], *rows.filter(is_notable)["audit"]]
+    for name in [x for x in dict.fromkeys(named) if _is_plain(audits[x])][:_TOLD]:
         part = part_of(audits[name], True, _title(audits[name]))
+        narrator = part.narrator
+        held = enumerated(map(narrator.labels.column, narrator.about.controls))
+        held_facts = [Facts([("held constant", held or "nothing: the gap is raw")])]
         for told in leading([part], 1)[:1]:
-            yield brief_card(part.narrator, told.finding, part.name)
-            yield from part.narrator.caveats()
+            card = brief_card(narrator, told.finding, part.name)
+            yield replace(card, blocks=[*card.blocks, *held_facts * bool(narrator.basis)])
+            yield from narrator.caveats()
 
 
 def _cautions(audits: Mapping[str, ResultData]) -> list[Block]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from faircube.engine.report.audit.rate_charts import bars
 from faircube.engine.report.audit.tables import VERDICTS as MEANINGS
 from faircube.engine.report.blocks import (
     Block,
@@ -19,7 +20,7 @@ from faircube.engine.report.blocks import (
     appendix,
     marked_table,
 )
-from faircube.engine.report.charts import LINES
+from faircube.engine.report.charts import LINES, Chart
 from faircube.engine.report.closing import audit_view
 from faircube.engine.report.labels import Labels
 from faircube.engine.report.references import chosen_references
@@ -54,10 +55,10 @@ _NAMES = {
 _VERDICTS = {"selection_rate": "", "fpr": "fpr_", "fnr": "fnr_"}
 _PLAINLY = {
     "selection_rate": "Selected",
-    "fpr": "Wrongly given the adverse decision",
+    "fpr": "Adverse, of those who did not deserve it",
     "fnr": "Let off, of those who deserved it",
 }
-_ON_SCREEN, _LISTED, _CARDS = 8, 100, 20
+_DRAWN, _ON_SCREEN, _LISTED, _CARDS = 5, 8, 100, 20
 # On a screen and on a page, so many groups have a table of gaps.
 _GAPS = (1, 3)
 _METHOD = (
@@ -97,8 +98,19 @@ def view(data: ResultData, full: bool) -> View:
         method.append(
             "Each rate's records are divided by its design effect, and so count as fewer."
         )
+    picture = _selected(compared.head(_DRAWN), large.height) if full else None
     opening, title = _answer(manifest, compared, full), f"Scorecard of {named}"
-    return audit_view(manifest, full, title, opening, sections, method, _LIMITS, terms=terms)
+    return audit_view(
+        manifest, full, title, opening, sections, method, _LIMITS, terms=terms, picture=picture
+    )
+
+
+def _selected(rows: pl.DataFrame, groups: int) -> Chart | None:
+    if (rows := rows.drop_nulls("selection_rate_gap")).is_empty():
+        return None
+    rates = [(x, x - gap) for x, gap in rows["selection_rate", "selection_rate_gap"].rows()]
+    cut = f" ({rows.height} of {groups:,} groups)" * (rows.height < groups)
+    return bars(f"Who is selected{cut}", rows["group"].to_list(), rates, "selection rate")
 
 
 def _worst_first(rows: pl.DataFrame) -> pl.DataFrame:
@@ -229,11 +241,12 @@ def _by_group(rows: pl.DataFrame) -> list[Block]:
         [row["group"], f"{row['n']:,}", *(_value(name, row[name]) for name in names)]
         for row in rows.iter_rows(named=True)
     ]
+    bold = 2 + names.index("selection_rate") if "selection_rate" in names else None
     meanings = (
         "FPR: adverse among those who did not deserve it. FNR: selected among those who deserved "
         "adverse. PPV and NPV: the shares of the adverse and of the selected that were right."
     )
-    return [Table(["group", "n", *titles], cells, caption=meanings if "fpr" in names else "")]
+    return [Table(["group", "n", *titles], cells, 1, meanings if "fpr" in names else "", bold)]
 
 
 def _left_out(
