@@ -103,7 +103,7 @@ def squeezed(text):
     return " ".join(str(text).split())
 
 
-def told(result):
+def in_full(result):
     """A screen with its detail, as --show all adds it, and with its line breaks undone."""
     return squeezed(screen_of(view_of(result._data, full=False), whole=True))
 

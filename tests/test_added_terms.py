@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 import statsmodels.api as sm
-from helpers import design_of, slow, squeezed
+from helpers import design_of, in_full, slow, squeezed
 from polars.testing import assert_frame_equal
 from scipy.special import expit
 
@@ -65,7 +65,7 @@ def test_the_fit_is_that_of_the_printed_terms(roles):
         ("years", "as a line", False),
         ("years", "with a slope for each job", True),
     ]
-    assert "years with a slope for each job" in squeezed(result)
+    assert "years with a slope for each job" in in_full(result)
     linear = faircube.measure(frame, **roles, control="job,years", control_method="linear")
     assert_refits(linear, frame)
     assert not added(linear) and first(linear)["plain_gap"] is None
@@ -200,7 +200,7 @@ def test_a_value_far_from_the_rest_is_named_and_bends_no_line(code, every):
     frame = lender().with_columns(score=pl.when(is_coded).then(code).otherwise("score"))
     result = faircube.measure(frame, **DENIED, control="score")
     said = "a few over 1000000000" if every == 3000 else code
-    assert f"score with {said} apart, far from the rest: likely a code" in squeezed(result)
+    assert f"score with {said} apart, far from the rest: likely a code" in in_full(result)
     own = frame.with_columns(coded=is_coded, score=pl.col("score") * ~is_coded, one=1)
     # One record alone is fitted exactly.
     own = own.filter(coded=False).drop("coded") if every == 3000 else own
@@ -236,7 +236,7 @@ def test_whole_numbers_that_name_things_become_levels(codes):
     fit = sm.OLS(np.log(pay), np.c_[g, np.eye(codes)[place]]).fit()
     assert first(result)["controlled_gap"] == pytest.approx(fit.params[0])
     assert first(result)["plain_gap"] < -0.1 and not first(result)["significant"]
-    assert f"x as {len(set(place))} codes" in squeezed(result)
+    assert f"x as {len(set(place))} codes" in in_full(result)
 
 
 def test_jobs_that_hold_one_side_are_named_and_not_counted_as_compared():
@@ -244,7 +244,7 @@ def test_jobs_that_hold_one_side_are_named_and_not_counted_as_compared():
     rows = [(*job, 900 - 50 * job[1] + at % 7) for job, n in jobs.items() for at in range(n)]
     frame = pl.DataFrame(rows, ["job", "g", "pay"], orient="row")
     result = faircube.measure(frame, **PAY, control="job")
-    row, said = first(result), squeezed(result)
+    row, said = first(result), in_full(result)
     assert (row["records_compared"], row["group_compared"]) == (110, 55)
     assert row["cost_to_close"] == pytest.approx(55 * 50)
     assert "110 of 200" in said and "55 of" in said and "aide" in said and "driver" in said
@@ -280,7 +280,7 @@ def test_one_persons_far_value_of_a_control_is_not_saved(tmp_path):
     result = faircube.measure(
         frame, outcome="pay", worse="lower", protected="g=1", control="before"
     )
-    assert "before with a few over 1000000 apart" in squeezed(result)
+    assert "before with a few over 1000000 apart" in in_full(result)
     result.save(tmp_path / "case")
     for file in (tmp_path / "case").iterdir():
         held = pl.read_parquet(file).write_json() if file.suffix == ".parquet" else file.read_text()

@@ -6,7 +6,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import statsmodels.formula.api as smf
-from helpers import as_keywords, squeezed
+from helpers import as_keywords, in_full, squeezed
 from scipy import stats
 
 import faircube
@@ -180,9 +180,10 @@ def test_categories_whose_mean_gap_is_five_percent():
     result = faircube.measure(frame, **PAY, by="job", threshold="5%")
     listed = result.findings.filter("past_threshold", depth=1)["context"].sort().to_list()
     assert listed == ["\"job\" = 'a'", "\"job\" = 'c'"]
-    screen = squeezed(result)
+    screen = in_full(result)
     assert "Categories whose mean gap is 5% or more" in screen
-    assert "job is a 7 7 95.00 100.00 -5.0% job is c 7 7 110.00 100.00 +10.0% 2 of 3" in screen
+    assert "job is a 7 7 95.00 100.00 -5.0% job is c 7 7 110.00 100.00 +10.0%" in screen
+    assert "2 of 3, either way" in screen
     assert "1 more is under --min-group" in screen
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 import statsmodels.formula.api as smf
-from helpers import as_keywords, decisions, squeezed
+from helpers import as_keywords, decisions, in_full, squeezed
 from polars.testing import assert_frame_equal
 from scipy import stats
 from test_consent import listener  # noqa: F401
@@ -116,7 +116,7 @@ def test_the_robustness_value_is_told_as_removing_the_gap():
     f2 = fit.tvalues["woman"] ** 2 / fit.df_resid
     value = (math.sqrt(f2**2 + 4 * f2) - f2) / 2
     assert found.findings["robustness_value"].item() == pytest.approx(value)
-    assert f"To remove the gap, something unrecorded would have to explain {value:.1%}" in squeezed(
+    assert f"To remove the gap, something unrecorded would have to explain {value:.1%}" in in_full(
         found
     )
 
@@ -134,10 +134,10 @@ def test_e_values(a1, nearer):
     row = found.findings.row(0, named=True)
     expected = (None, e_value(a1 / 30), e_value(row[nearer]) if nearer else 1)
     assert found.findings.select(SENSITIVITY).row(0) == pytest.approx(expected)
-    assert (f"would have to be {e_value(a1 / 30):.2f} times as common" in squeezed(found)) == bool(
+    assert (f"would have to be {e_value(a1 / 30):.2f} times as common" in in_full(found)) == bool(
         nearer
     )
-    assert ("four times in five" in squeezed(found)) == (not nearer)
+    assert ("four times in five" in in_full(found)) == (not nearer)
 
 
 @pytest.mark.slow
@@ -282,11 +282,11 @@ def test_a_search_challenges_its_headlines_unasked():
     assert (first["column"], first["gap"]) == ("job", pytest.approx(gap, abs=1e-6))
 
     # With no budget, each of the m contexts has alpha / m.
-    tested = int(re.search(r"(\d+) tested", squeezed(found))[1])
+    tested = int(re.search(r"(\d+) tested", in_full(found))[1])
     error = math.sqrt(1 / row["a1"] - 1 / row["n1"] + 1 / row["a2"] - 1 / row["n2"])
     least = row["slift"] * math.exp(stats.norm.ppf(0.05 / tested) * error)
     assert row["at_least"] == pytest.approx(least, rel=0.01)
-    assert f"it is at least {row['at_least']:.2f} times the adverse rate" in squeezed(found)
+    assert f"it is at least {row['at_least']:.2f} times the adverse rate" in in_full(found)
     assert found.findings["at_least"].is_not_null().equals(found.findings["headline"])
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 import statsmodels.formula.api as smf
-from helpers import as_keywords, slow, squeezed
+from helpers import as_keywords, in_full, slow, squeezed
 from polars.testing import assert_frame_equal
 from scenarios import NO_BIAS, POCKETS
 from scipy.stats import chi2
@@ -46,8 +46,8 @@ def test_a_pocket_that_raw_rates_hide_is_fitted_on_its_own_records(masked):
     assert row["controlled_olift"] == pytest.approx(np.exp(fit.params["g[T.True]"]))
     assert row["controlled_p"] == pytest.approx(fit.pvalues["g[T.True]"], rel=1e-4)
     assert row["p_value"] >= chi2.sf(2 * (fit.llf - blind.llf), 1)
-    assert "The controls reveal a gap that the raw counts hide." in squeezed(result)
-    assert "than like records of the reference would have" in squeezed(result)
+    assert "The controls reveal a gap that the raw counts hide." in in_full(result)
+    assert "than like records of the reference would have" in in_full(result)
 
 
 def test_only_the_contexts_that_were_tested_in_full_have_a_verdict(masked):
@@ -59,7 +59,7 @@ def test_only_the_contexts_that_were_tested_in_full_have_a_verdict(masked):
         assert rows[column].is_not_null().equals(is_tested)
     assert rows["raw_verdict"].null_count() == 0
     assert (rows.filter(verdict="flagged")["p_adjusted"] <= 0.05).all()
-    assert f"Tested in full: {is_tested.sum()}. Only those have a verdict." in squeezed(result)
+    assert f"Tested in full: {is_tested.sum()}. Only those have a verdict." in in_full(result)
 
 
 def test_what_the_limit_leaves_untested_is_said(monkeypatch):

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from helpers import assert_recounts, counts_of, given_in_tiers, one_in, simulated, squeezed
+from helpers import assert_recounts, counts_of, given_in_tiers, in_full, one_in, simulated, squeezed
 from hypothesis import strategies as st
 from statsmodels.stats.contingency_tables import StratifiedTable, Table2x2
 
@@ -63,7 +63,7 @@ def test_ricci_by_position_and_combined(data):
     assert [
         (context, round(p, 3)) for context, p in result.findings["context", "p_gap"].rows()[1:]
     ] == [("\"Position\" = 'Lieutenant'", 0.097), ("\"Position\" = 'Captain'", 0.238)]
-    assert "Where Position is Captain" in str(result)
+    assert "Where Position is Captain" in in_full(result)
     assert_recounts(result, "Combine < 70")
 
 
@@ -213,12 +213,12 @@ def test_losing_power_is_not_called_removing_the_gap():
     result = stratified(
         [(14, 30, 8, 30), (200, 500, 0, 0), (0, 0, 100, 500)], control_method="strata"
     )
-    assert "Too few comparable records" in squeezed(result)
-    assert "compares 60 of the 1,060 records" in squeezed(result)
+    assert "Too few comparable records" in in_full(result)
+    assert "compares 60 of the 1,060 records" in in_full(result)
     result = stratified(
         [(14, 30, 8, 30), (20, 25, 0, 0), (0, 0, 100, 500)], control_method="strata"
     )
-    assert "one past the threshold is not ruled out" in squeezed(result)
+    assert "one past the threshold is not ruled out" in in_full(result)
 
 
 def test_a_search_with_controls_needs_a_fixed_reference():

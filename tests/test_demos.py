@@ -85,7 +85,7 @@ def test_the_pay_demo_finds_the_gap_in_sales_alone(cli, tmp_path):
 def test_the_pocket_demo_finds_what_the_raw_rates_hide(cli):
     done = cli("demo", "pocket", "--save", "case")
     said = words(done.stdout + done.stderr)
-    assert "1. flagged: where channel is broker and ltv is over 90" in said
+    assert "is flagged where group is B and channel is broker and ltv is over 90" in said
     assert "2. flagged" not in said and "1.99 (1.73 to 2.28)" in said and GENERATED in said
     cli("verify", "case")
     raw = faircube.discover("demo:loans", adverse="denied=1", protected="group=B", ignore="rate")

@@ -4,7 +4,7 @@ import json
 
 import polars as pl
 import pytest
-from helpers import as_keywords, simulated, slow, squeezed
+from helpers import as_keywords, in_full, simulated, slow, squeezed
 
 import faircube
 from faircube.engine import limits
@@ -50,7 +50,7 @@ def test_ordinary_tables_are_searched_to_three_items(data, file, options):
 def test_a_shallower_search_is_complete_and_says_so(loans, tight, plan):
     chosen, given = (faircube.discover(loans, **ROLES, depth=d, plan=plan) for d in ("auto", 2))
     assert chosen.findings.equals(given.findings)
-    assert CHOSEN in squeezed(chosen) and CHOSEN not in squeezed(given)
+    assert CHOSEN in in_full(chosen) and CHOSEN not in in_full(given)
 
 
 def test_a_given_depth_is_not_lowered(loans, tight):

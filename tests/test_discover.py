@@ -59,7 +59,7 @@ def test_a_planted_context_is_the_only_headline(seed, uniform):
     assert headlines(result) == {'"x0" = 0 AND "x1" = 1'}
     assert flagged_contexts(result).height > 5
     assert result.findings["headline"].to_list()[:3] == [False, True, False]
-    assert "1. flagged: where x0 is 0 and x1 is 1" in str(result)
+    assert "where female is true and x0 is 0 and x1 is 1." in squeezed(result)
 
 
 @pytest.mark.parametrize("seed", one_in(3, range(3)))

@@ -4,7 +4,7 @@ import duckdb
 import numpy as np
 import polars as pl
 import pytest
-from helpers import COUNTS, as_keywords, slow, squeezed
+from helpers import COUNTS, as_keywords, in_full, slow, squeezed
 
 import faircube
 
@@ -72,7 +72,7 @@ def test_those_who_withdrew_are_in_the_ledger_and_in_the_steps_they_passed():
     assert result.records["used"] == pool(records, None).height
     first = pool(records, 0)
     counts = 6000, 6000 - first.height, first.height, (~first["stopped"]).sum()
-    assert f"{STEPS[0]} {' '.join(f'{n:,}' for n in counts)}" in squeezed(result)
+    assert f"{STEPS[0]} {' '.join(f'{n:,}' for n in counts)}" in in_full(result)
 
 
 @pytest.mark.parametrize("seeds", [1, slow(4)])

@@ -3,7 +3,7 @@
 import duckdb
 import polars as pl
 import pytest
-from helpers import COUNTS, decisions, slow, squeezed
+from helpers import COUNTS, decisions, in_full, slow, squeezed
 
 import faircube
 
@@ -76,7 +76,7 @@ def test_both_errors_are_the_two_audits(command, tmp_path):
         explained = faircube.explain(tmp_path / "case", own["id"][0])
         assert duckdb.sql(explained.sql).fetchall() == [own[COUNTS].row(0)]
     assert faircube.verify(tmp_path / "case").findings.is_empty()
-    assert "False-favourable errors: 1 planned comparison (1 flagged)" in squeezed(both)
+    assert "is flagged where group is b (false-favourable errors)" in in_full(both)
 
 
 def test_a_kind_that_nobody_made_is_not_judged():
@@ -114,7 +114,7 @@ def test_the_group_that_is_let_off_less_often_is_flagged(more):
     assert [women[x] for x in ("a1", "a2", "p1", "verdict")] == [180, 560, 0.09, "flagged"]
     assert women["significant"] and women["impact"] == pytest.approx(90 / 280)
     assert men["verdict"] == "within" and not men["significant"]
-    assert "Let off: 180 of 2,000 (9.0%), against 560 of 2,000 (28.0%)" in squeezed(result)
+    assert "Let off: 180 of 2,000 (9.0%), against 560 of 2,000 (28.0%)" in in_full(result)
 
 
 def test_being_let_off_reads_alike_in_every_command(tmp_path):

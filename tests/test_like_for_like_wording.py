@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import polars as pl
 import pytest
-from helpers import squeezed
+from helpers import in_full, squeezed
 
 import faircube
 
@@ -33,13 +33,13 @@ def test_a_step_that_a_straight_line_misjudges_is_no_gap(bonus):
     result = faircube.measure(bonus, **PAY, control="x", level=0, threshold=2)
     gap, plain, verdict = result.findings["controlled_gap", "plain_gap", "verdict"].row(0)
     assert (abs(gap) < 0.1, plain < -2, verdict) == (True, True, "within")
-    assert f"{plain:+.3f}" in squeezed(result)
+    assert f"{plain:+.3f}" in in_full(result)
 
 
 @pytest.mark.parametrize("value", [None, 1.5])
 def test_a_control_that_never_varies_is_named(staff, value):
     frame = staff.with_columns(idle=pl.lit(value, pl.Float64))
-    said = squeezed(faircube.measure(frame, **PAY, control="x,idle"))
+    said = in_full(faircube.measure(frame, **PAY, control="x,idle"))
     assert "Nothing is held constant by idle:" in said
     assert "-0%" not in said
 
@@ -53,7 +53,7 @@ def test_a_large_gap_in_the_groups_favour_raises_no_warning(staff):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         result = faircube.measure(staff, **PAY, control="x,z")
-    assert "Each share is from the fit with every control" in squeezed(result)
+    assert "Each share is from the fit with every control" in in_full(result)
 
 
 def test_a_gap_that_a_straight_line_hides_is_found():
@@ -69,4 +69,4 @@ def test_a_gap_that_a_straight_line_hides_is_found():
 
 def test_a_raw_odds_ratio_is_called_raw_beside_a_controlled_verdict(staff):
     options = {"adverse": "pay < 50000", "protected": "g=0", "measure": "olift", "threshold": 1.2}
-    assert "Raw: " in squeezed(faircube.measure(staff, **options, control="x"))
+    assert "Raw: " in in_full(faircube.measure(staff, **options, control="x"))

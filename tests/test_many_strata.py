@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 import statsmodels.api as sm
-from helpers import slow, squeezed
+from helpers import in_full, slow, squeezed
 from scipy.special import expit
 from scipy.stats import chi2
 from statsmodels.stats.meta_analysis import combine_effects
@@ -59,10 +59,10 @@ def test_toronto_by_year(data):
     result = faircube.measure(
         data / "toronto_arrests.csv", adverse="released=No", protected="colour=Black", by="year"
     )
-    test, screen = tested(result), squeezed(result)
+    test, screen = tested(result), in_full(result)
     assert (round(test["statistic"], 3), test["df"]) == (24.828, 5)
     assert "As an odds ratio, the gap differs among 6 strata (likelihood ratio 24.83" in screen
-    places = [screen.index(f"year is {year}") for year in range(1997, 2003)]
+    places = [screen.partition("By year")[2].index(f"year is {year}") for year in range(1997, 2003)]
     assert places == sorted(places)
 
 
@@ -145,10 +145,10 @@ def test_dates_keep_their_order(command, tmp_path):
         "group", "denied", day=pl.lit(days).gather(pl.col("officer") - 1)
     )
     result = command(frame, **ROLES, by="day", bins="day=month", save=tmp_path / "case")
-    table = str(result).partition("In order of date")[2]
+    table = in_full(result).partition("In order of date")[2]
     places = [table.index(f"day is in {day:%Y-%m}") for day in days]
     assert places == sorted(places)
-    assert "is not shown to differ" in squeezed(result)
+    assert "is not shown to differ" in in_full(result)
     assert "The gap over time" in (tmp_path / "case" / "report.html").read_text()
 
 
@@ -161,9 +161,9 @@ def test_cochrans_q_of_regressions_agrees_with_statsmodels():
     result = faircube.measure(frame, **PAY, by="officer", control="x", control_method="linear")
     assert (tested(result)["statistic"], tested(result)["df"]) == pytest.approx((q, 4))
     assert chi2.sf(q, 4) <= tested(result)["p"] * (1 + 1e-6)
-    assert "As a difference in means, the like-for-like gap differs" in squeezed(result)
+    assert "As a difference in means, the like-for-like gap differs" in in_full(result)
     lowest = result.findings.filter(depth=1).sort("controlled_gap_upper")["context"][0]
-    assert str(result).partition("Worst first")[2].split("officer is ")[1][0] == lowest[-1]
+    assert str(result).partition("By officer")[2].split("officer is ")[1][0] == lowest[-1]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import polars as pl
 import pytest
-from helpers import counts_of, decisions, one_in, slow, squeezed
+from helpers import counts_of, decisions, in_full, one_in, slow, squeezed
 from scipy import stats
 from statsmodels.stats.proportion import power_proportions_2indep
 
@@ -160,7 +160,7 @@ def test_swapping_the_groups_inverts_the_ratio_and_the_words():
     assert first(measured(frame))["slift"] == 3
     swapped = measured(frame, "group=b")
     assert first(swapped)["slift"] == 1 / 3
-    assert "adverse rate is lower than its reference's" in squeezed(swapped)
+    assert "adverse rate is lower than its reference's" in in_full(swapped)
 
 
 def test_intersections_are_not_confused_by_their_spelling():
@@ -233,7 +233,7 @@ def test_the_adverse_impact_table(data):
     assert (row["impact_lower"], row["impact_upper"]) == (row["lower"], row["upper"])
     assert row["slift_lower"] < row["slift"] < row["slift_upper"]
     for words in ("impact ratio 0.67 (0.55 to 0.81)", "+3.2 points; 4.11 standard deviations"):
-        assert words in squeezed(result)
+        assert words in in_full(result)
 
 
 @pytest.mark.parametrize(

@@ -195,3 +195,15 @@ def test_a_gap_of_over_100_points_is_not_given_as_an_estimate():
     )
     assert found.findings["gap"][0] == pytest.approx(5)
     assert "impossible value" in " ".join(str(found).split()) and "+500" not in str(found)
+
+
+def test_an_impossible_gap_is_not_drawn():
+    rng = np.random.default_rng(0)
+    chance = rng.uniform(0, 0.02, 3000)
+    frame = pl.DataFrame({"b": chance, "a": 1 - chance, "denied": chance > 0.01})
+    options = {"probability": ["B=b", "A=a"], "reference": "A", "adverse": "denied=true"}
+    result = faircube.measure(frame, **options)
+    assert result.findings["gap"][0] > 1 and "an impossible value" in squeezed(result)
+    [figure] = result.plot()
+    assert "is not drawn" in squeezed(figure.get_suptitle())
+    assert np.isnan(figure.axes[0].lines[0].get_xdata()).all()

@@ -22,8 +22,8 @@ def no_open_figures():
 
 def test_plot_gives_the_reports_charts_with_its_numbers(tmp_path):
     result = faircube.measure(TABLE, **ROLES, reference="group=b")
-    gaps, rates = result.plot()
-    assert rates.get_suptitle() == "Rates by group"
+    rates, gaps = result.plot()
+    assert rates.get_suptitle() == "Adverse rates"
     assert [bar.get_width() for bar in rates.axes[0].patches] == pytest.approx([0.4, 0.3, 0.2, 0.2])
     assert list(gaps.axes[0].lines[0].get_xdata()) == pytest.approx([2, 1.5])
     rates.savefig(tmp_path / "rates.png")

@@ -4,7 +4,7 @@ import duckdb
 import numpy as np
 import polars as pl
 import pytest
-from helpers import as_keywords, slow, squeezed
+from helpers import as_keywords, in_full, slow, squeezed
 from scipy import stats
 from scipy.special import expit
 
@@ -102,7 +102,7 @@ def test_the_total_comes_first_and_adds_up_the_judged_markets(case):
 
 
 def test_what_is_left_out_is_said(case):
-    said = squeezed(case[0])
+    said = in_full(case[0])
     assert "msa is 5 (4 peers)" in said and "msa is 7" not in said
     assert "It leaves out 80 records with no market, or too few peers" in said
     assert "100 that may or may not be a peer's" in said

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 import pytest
-from helpers import COUNTS, as_keywords, assert_recounts, one_in, slow, squeezed
+from helpers import COUNTS, as_keywords, assert_recounts, in_full, one_in, slow, squeezed
 from pockets import audit
 from polars.testing import assert_frame_equal
 from scenarios import NO_BIAS, POCKETS
@@ -150,8 +150,8 @@ def test_a_pocket_is_a_predicate_that_recounts_and_reads_plainly(shape, tmp_path
     planted(values, pocket).write_csv(tmp_path / "a.csv")
     result = faircube.discover(tmp_path / "a.csv", **ROLES)
     assert headlines(result) == [sql]
-    assert f"1. flagged: where {words} " in squeezed(result)
-    assert "The search chose its edges or its values, so they are estimates." in squeezed(result)
+    assert f"1. flagged: where {words} " in in_full(result)
+    assert "The search chose its edges or its values, so they are estimates." in in_full(result)
     assert_recounts(result, "denied = 'true'")
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import statsmodels.formula.api as smf
-from helpers import squeezed
+from helpers import in_full, squeezed
 from scipy.special import expit
 from scipy.stats import norm
 
@@ -216,11 +216,11 @@ def test_words_are_levels_and_only_the_linear_fit_leaves_unknown_numbers_out(tmp
     )
     result = faircube.measure(tmp_path / "loans.csv", **asked)
     assert_agrees(first(result), oracle(coded, "ratio + exempt + unknown + C(product)"))
-    assert "all 1,500 records compared" in squeezed(result)
+    assert "all 1,500 records compared" in in_full(result)
     result = faircube.measure(tmp_path / "loans.csv", **asked, control_method="linear")
     kept = coded.filter(unknown=False)
     assert_agrees(first(result), oracle(kept, "ratio + exempt + C(product)"))
-    assert "leaves out 167 records (11.1%), as a control's number is unknown" in squeezed(result)
+    assert "leaves out 167 records (11.1%), as a control's number is unknown" in in_full(result)
 
 
 @pytest.mark.slow
@@ -240,14 +240,14 @@ def test_a_level_that_decides_every_case_is_set_aside_and_named():
     assert_agrees(
         first(result), oracle(frame.filter(pl.col("product") != "p3"), "score + C(product)")
     )
-    assert "every case had the same decision where product is p3" in squeezed(result)
+    assert "every case had the same decision where product is p3" in in_full(result)
 
 
 def test_collinear_terms_are_dropped_and_named():
     frame = lender(8).with_columns(twice=2 * pl.col("score") + 1, line=pl.col("product") > "p1")
     result = faircube.measure(frame, **ROLES, control="score,twice,product,line")
     assert_agrees(first(result), oracle(frame, "score + C(product)"))
-    assert "already hold them: twice and line is" in squeezed(result)
+    assert "already hold them: twice and line is" in in_full(result)
 
 
 @pytest.mark.slow
@@ -388,10 +388,14 @@ def test_the_screen_leads_with_the_result():
     row, expected = first(result), oracle(frame, TERMS)
     gaps = [f"{expected[f'controlled_gap{x}'] * 100:+.1f}" for x in ("", "_lower", "_upper")]
     share = 1 - expected["controlled_gap"] / row["slift_d"]
-    assert squeezed(result).startswith(
-        f"Raw gap {row['slift_d'] * 100:+.1f} points; "
-        f"like for like {gaps[0]} ({gaps[1]} to {gaps[2]}); "
-        f"the controls explain about {share:.0%} of it; all 1,500 records compared."
+    assert (
+        squeezed(result)
+        .partition("how large ")[2]
+        .startswith(
+            f"Raw gap {row['slift_d'] * 100:+.1f} points; "
+            f"like for like {gaps[0]} ({gaps[1]} to {gaps[2]}); "
+            f"the controls explain about {share:.0%} of it; all 1,500 records compared."
+        )
     )
 
 
@@ -422,6 +426,6 @@ def test_past_a_regressions_limits_the_default_keeps_to_strata(monkeypatch):
     monkeypatch.setattr(limits, "REGRESSION_TERMS", 3)
     result = faircube.measure(lender(16), **ROLES, control=CONTROLS)
     assert first(result)["controlled_method"] == "strata"
-    assert "a regression would have too many terms" in squeezed(result)
+    assert "a regression would have too many terms" in in_full(result)
     with pytest.raises(faircube.InputError, match="too many terms for a regression"):
         faircube.measure(lender(16), **ROLES, control=CONTROLS, control_method="regression")

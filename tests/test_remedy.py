@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from helpers import slow, squeezed
+from helpers import in_full, slow, squeezed
 
 import faircube
 
@@ -150,7 +150,7 @@ def test_a_rate_costs_the_same_in_any_unit(name, times, unit):
         rows.with_columns(**{name: rows["rate"] * times}), outcome=name, **RATE
     )
     assert found.findings["cost_to_close"].item() == pytest.approx(cost)
-    said = squeezed(str(found))
+    said = in_full(found)
     assert unit in said and f"basis points {100 * gap:+.1f} " in said
     assert f"{cost:,.0f} in the first year" in said
 
@@ -192,3 +192,20 @@ def test_the_comparators_of_an_amount_are_alike_and_paid_apart(tmp_path):
         for one, other in zip(less.to_dicts(), more["years"], strict=True):
             others = firm().filter(sex=sexes[1], job=one["job"])["years"]
             assert abs(other - one["years"]) == pytest.approx((others - one["years"]).abs().min())
+
+
+def test_only_the_groups_own_levels_are_named_and_the_rest_are_counted(tmp_path):
+    jobs = ["shared"] * 200 + [f"job {at % 12}" for at in range(60)]
+    frame = pl.DataFrame(
+        {
+            "sex": ["F"] * 260 + ["M"] * 240,
+            "job": jobs + ["shared"] * 200 + ["driver"] * 40,
+            "pay": np.random.default_rng(0).normal(100, 5, 500) - 5 * (np.arange(500) < 260),
+        }
+    )
+    frame.write_csv(tmp_path / "pay.csv")
+    options = {"outcome": "pay", "worse": "lower", "protected": "sex=F", "control": "job"}
+    found = faircube.measure(tmp_path / "pay.csv", **options, save=tmp_path / "case")
+    plan = faircube.explain(tmp_path / "case", found.findings["id"][0], remedy=tmp_path / "a.csv")
+    said = squeezed(plan).partition("Only the group is found where ")[2].partition(". ")[0]
+    assert said.count("job is job") == 10 and said.endswith("; and 2 more")

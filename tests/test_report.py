@@ -39,6 +39,8 @@ def test_the_report_loads_alone_and_shows_markup_as_text(browser, tmp_path, comm
         page = loaded(browser, report, width)
     assert page.locator("script, img, i, u, a, iframe").count() == 0
     assert page.locator("svg").count() >= 3
+    page.click(".appendix > summary")
+    assert page.evaluate("document.documentElement.scrollWidth") == width
     shown = page.inner_text("body")
     assert all(each in shown for each in (*MARKUP, "<u>race is"))
     assert "<i>place is" in shown or command == "probe"
@@ -81,32 +83,33 @@ def test_the_first_sheet_of_an_hmda_report_stands_alone(browser, data, tmp_path)
         save=tmp_path / "case",
     )
     page = loaded(browser, tmp_path / "case" / "report.html", 1200)
-    first, second, *_ = printed(page, tmp_path / "out.pdf")
+    first, *_ = printed(page, tmp_path / "out.pdf")
+    # Two columns come out of a PDF line by line, so what is in them is read from the page.
+    assert all(x in first for x in ("Privileged", "The audit team", "is not a clearance"))
+    first = squeezed(page.inner_text("header") + " " + page.inner_text(".front"))
     told = [
         *("Privileged", "Fair lending review", "The audit team"),
+        "71 of the 192 applications where race or ethnicity is Hispanic (37.0%) were denied",
         "1,205 of the 1,442 applications in hmda_2024.csv",
         "purpose is not business or commercial",
         "year is 2024",
         "54 outside the filter; 183 with neither decision",
         "race or ethnicity for 508 (42.2%)",
-        "Planned comparisons",
-        "71 of the 192 applications where race or ethnicity is Hispanic (37.0%) were denied",
         "no finding is not a clearance",
     ]
     places = [first.index(words) for words in told]
     assert places == sorted(places)
     assert "action_taken" not in first and "people" not in first and "--" not in first
-    assert second.startswith("Privileged The gaps in pictures")
-    rows = page.locator(".front tbody tr")
+    rows = page.locator("section:has(h2:text-is('The figures')) tbody tr")
     assert rows.count() == result.findings.height
-    for at, row in enumerate(result.findings.iter_rows(named=True)):
-        cells = rows.nth(at).locator("td").all_inner_texts()
-        assert cells[3].startswith(f"{row['slift']:.2f}")
-        assert cells[5] == f"{row['records_compared']:,}"
-        like = row["controlled_slift"]
-        assert rows.nth(at).locator("b").all_inner_texts() == [f"{like:.2f}" if like else "-"]
-    bold = page.locator(".card .strong").all_inner_texts()
-    assert bold and all(line.startswith("Like for like") and "Raw" not in line for line in bold)
+    cells = {row.locator("td").nth(1).inner_text(): row for row in rows.all()}
+    for row in result.findings.iter_rows(named=True):
+        own = cells[f"{row['p1']:.1%}\n({row['a1']:,} of {row['n1']:,})"]
+        said, like = own.locator("td").all_inner_texts(), row["controlled_gap"]
+        assert said[3] == f"{100 * row['slift_d']:+.1f}"
+        assert said[5] == f"{row['records_compared']:,}"
+        assert own.locator("b").all_inner_texts() == [f"{100 * like:+.1f}" if like else "-"]
+    page.click(".appendix > summary")
     assert "denied action_taken is 3 or 7" in squeezed(page.inner_text("body"))
 
 
@@ -114,8 +117,9 @@ def test_a_headline_is_in_front_and_drawn_against_its_surroundings(browser, tmp_
     faircube.demo("pocket").save(tmp_path / "case")
     page = loaded(browser, tmp_path / "case" / "report.html", 1200)
     front = page.locator(".front h2").all_inner_texts()
-    assert front == ["Scope", "Summary", "Planned comparisons", "Headlines"]
+    assert front == ["What was found"]
     assert "channel is broker and ltv is over 90" in printed(page, tmp_path / "out.pdf")[0]
+    page.click(".appendix > summary")
     titles = page.locator("figure h3").all_inner_texts()
     assert {"Before and after controls", "Across ltv, where channel is broker"} <= set(titles)
     # Without colour: a second kind of bar is hatched, and a second kind of mark has its own shape.
@@ -297,10 +301,10 @@ def test_the_screen_has_the_table_what_matters_and_then_the_notes(cli, data):
     arguments = "measure", data / "hmda_2024.csv", "--preset", "hmda"
     both = cli(*arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, capture_output=False)
     screen, _, notes = both.stdout.partition("Note: ")
-    assert len(both.stdout.splitlines()) < 55 and screen.endswith("clearance.\n")
-    assert notes.count("Read as unknown") == notes.count("overturn") == 1
-    assert screen.count("Adverse for") == 1 and "lead: race_ethnicity is Hispanic" in screen
-    assert "sex is Joint" in screen and "9 other groups: --show all" in screen
+    assert len(both.stdout.splitlines()) < 45 and screen.endswith("clearance.\n")
+    assert "Read as unknown" not in notes and notes.count("overturn") == 1
+    assert screen.count("how sure") == 1 and "lead: race_ethnicity is Hispanic" in screen
+    assert "And 4 more groups, none flagged (--show all)" in screen
     assert cli(*arguments, "--show", "all").stdout.count("Adverse for") == 10
 
 
@@ -313,7 +317,7 @@ def test_one_columns_words_never_name_anothers_code(tmp_path):
     faircube.discover(frame[1:], **roles, label=labels, save=tmp_path / "new")
     compared = faircube.compare(tmp_path / "old", tmp_path / "new")
     own = (tmp_path / "new" / "report.html").read_text()
-    assert "risk &lt; 5" in own and "were not approved" in own
+    assert "risk &lt; 5" in own and "were approved" in own
     for page in (own, text_of(compared, tmp_path / "both")):
         assert "x0 is retail and risk is" in page and "not approved" in page
         assert not re.search(r"risk is [\w ]*(retail|broker)", page)

@@ -96,7 +96,7 @@ def test_damage_is_named(change, place, here):
 
 
 def test_our_own_fault_is_not_blamed_on_the_case(here, monkeypatch):
-    monkeypatch.setattr(page, "method", lambda _: None + 1)
+    monkeypatch.setattr(page, "sections", lambda _: None + 1)
     with pytest.raises(TypeError):
         output.redraw("measure", None)
     (here / "measure" / "findings.parquet").write_bytes(b"cut short")

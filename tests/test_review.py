@@ -224,7 +224,9 @@ def test_a_failed_audit_is_told_and_the_others_are_kept(cli, tmp_path):
 def test_a_gate_is_of_the_whole_review_and_progress_names_each_audit(cli):
     quiet, steps = {"men": {**DENIED, "protected": "sex=M"}}, []
     done = cli("review", plan(quiet | {"denials": DENIED}, fail_on="flagged"), status=1)
-    assert "A gap against a group is flagged in Denials." in done.stdout
+    assert (
+        "A gap against a group is flagged in Denials (with nothing held constant)." in done.stdout
+    )
     assert done.stdout.index("\nDenials ") < done.stdout.index("\nMen ")
     assert "made 2 tests. Each audit allows for its own tests alone" in squeezed(done.stdout)
     assert not faircube.review(plan(quiet), fail_on="flagged").gate.failed

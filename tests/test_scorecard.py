@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 from fairlearn import metrics as fair
-from helpers import as_keywords, decisions, one_in, squeezed
+from helpers import as_keywords, decisions, in_full, one_in, squeezed
 from scipy.special import expit
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
@@ -48,8 +48,8 @@ def test_propublicas_compas_tables(data):
     assert (black["auc"], white["auc"]) == pytest.approx((0.691834, 0.693146), abs=1e-6)
     assert {black[f"{x}verdict"] for x in ("", "fpr_", "fnr_")} == {"flagged"}
     assert (white["fpr_gap"], white["verdict"], black["brier"]) == (None, None, None)
-    assert "false positive rate +21.4 (+18.2 to +24.5) flagged" in squeezed(result)
-    assert "Where base rates differ" in squeezed(result)
+    assert "false positive rate +21.4 (+18.2 to +24.5) flagged" in in_full(result)
+    assert "Where base rates differ" in in_full(result)
     assert max(map(len, str(result).splitlines())) <= 80
 
 

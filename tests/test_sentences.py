@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import polars as pl
 import pytest
-from helpers import squeezed
+from helpers import in_full, squeezed
 from scipy.stats import fisher_exact, hypergeom
 
 import faircube
@@ -100,27 +100,27 @@ def test_no_sentence_holds_none_or_infinity():
     frame = in_strata([(30, 30, 30, 30), (25, 25, 15, 25)]).with_columns(k=pl.lit("p"))
     asked = {"measure": "olift", "threshold": 1.25, "by": "job", "control": "k"}
     for method in ("strata", "regression"):
-        said = squeezed(faircube.measure(frame, **DENIED, **asked, control_method=method))
+        said = in_full(faircube.measure(frame, **DENIED, **asked, control_method=method))
         assert "None" not in said and "inf times" not in said and "-0.0 " not in said
         assert "At least 2.10 times the adverse odds" in said
 
 
 def test_constant_pay_has_no_interval():
-    assert "raw gap +0;" in squeezed(faircube.measure(paid(50_000.1, 50_000.1, 0), **PAY))
+    assert "raw gap +0;" in in_full(faircube.measure(paid(50_000.1, 50_000.1, 0), **PAY))
 
 
 def test_digits_follow_the_gap():
-    said = squeezed(faircube.measure(paid(0.0654, 0.065, 0.001), **PAY))
+    said = in_full(faircube.measure(paid(0.0654, 0.065, 0.001), **PAY))
     assert "0.06540 against 0.06500" in said and "raw gap +0.00040 (+0.000" in said
     rare = in_strata([(30, 1_000_000, 10, 1_000_000)])
-    said = squeezed(faircube.measure(rare, **DENIED))
+    said = in_full(faircube.measure(rare, **DENIED))
     assert "(0.003%)" in said and "+0.002 points" in said
 
 
 @pytest.mark.parametrize("rows", [200, 20_000])
 def test_a_base_near_zero_has_no_percentage(rows):
     result = faircube.measure(paid(0.11, 0.02, 0.3, rows), **PAY)
-    assert "0.110 against 0.020 (+0.090)" in squeezed(result)
+    assert "0.110 against 0.020 (+0.090)" in in_full(result)
     assert result.findings["gap_percent", "mean_gap_percent"].row(0) == (None, None)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 import statsmodels.api as sm
-from helpers import COUNTS, design_of, one_row_in, squeezed
+from helpers import COUNTS, design_of, in_full, one_row_in, squeezed
 from scipy.special import expit
 from scipy.stats import norm
 
@@ -54,8 +54,8 @@ def test_a_ratio_of_rates_has_the_linearised_error():
     error = np.log(row["upper"] / row["lower"]) / (2 * Z)
     assert error == pytest.approx(np.sqrt(v1 / p1**2 + v2 / p2**2), rel=0.015)
     assert norm.isf(row["p_gap"] / 2) == pytest.approx((p1 - p2) / np.sqrt(v1 + v2), rel=0.04)
-    assert "w was taken as a survey's weight" in squeezed(result)
-    assert "sample 1,500 rows" in squeezed(result)
+    assert "w was taken as a survey's weight" in in_full(result)
+    assert "sample 1,500 rows" in in_full(result)
 
 
 @pytest.mark.slow

@@ -228,7 +228,7 @@ def test_the_share_left_out_stands_beside_the_figure():
     row = first(result)
     assert (row["verdict"], row["caution"]) == ("flagged", None)
     shares = (row[f"left_out{x}"] / (row[f"left_out{x}"] + row[f"n{x}"]) for x in "12")
-    assert "left out {:.1%} against {:.1%}".format(*shares) in squeezed(result)
+    assert "Left out: {:.1%} against {:.1%}".format(*shares) in squeezed(result)
 
 
 def test_a_lopsided_share_is_a_caution():

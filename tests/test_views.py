@@ -5,7 +5,7 @@ import shutil
 
 import polars as pl
 import pytest
-from helpers import decisions, simulated, squeezed
+from helpers import decisions, in_full, simulated, squeezed
 from pinned import AUDITS, CASES, run
 from scipy.stats import fisher_exact
 from test_snapshots import VisibleText
@@ -95,11 +95,13 @@ def test_the_table_of_groups_and_its_chart_hold_each_findings_rates(audits):
     result, page = audits("measure")
     words = result._data.manifest.about.words
     for row in result.findings.iter_rows(named=True):
-        cells = f"{row['n1']:,} v {row['n2']:,} | {row['p1']:.1%} v {row['p2']:.1%}"
+        cells = " | ".join(
+            f"{row[f'p{x}']:.1%} ({row[f'a{x}']:,} of {row[f'n{x}']:,})" for x in "12"
+        )
         [line] = re.findall(
             rf"\n{words(row['protected'])}, against .*\| {re.escape(cells)} \| (.*)", page
         )
-        assert line.startswith((f"{row['slift']:.2f} (", f"{row['impact']:.2f} ("))
+        assert line.startswith(f"{100 * row['slift_d']:+.1f} | {row['slift']:.2f} (")
         assert f"| {row['verdict']}" in line
     [charts] = (block.charts for block in blocks_of(result, True) if isinstance(block, Charts))
     [rates] = (chart for chart in charts if chart.title == "Rates by group")
@@ -119,7 +121,6 @@ def test_a_probes_report_tells_fairness_from_stability(tmp_path):
     assert figures["stability"] - figures["fairness"] > 0.1
     for score in ("fairness", "stability"):
         lower, upper = figures[f"{score}_interval"]
-        assert f"{figures[score]:.3f} {score} (0 is best)" in page
         assert f"{score} | {figures[score]:.3f} (95% interval {lower:.3f} to {upper:.3f})" in page
     assert "Worst treated: female is false" in page and "Best treated: female is true" in page
     for value, gain in zip(("false", "true"), result.findings["gain"], strict=True):
@@ -148,7 +149,7 @@ def test_the_reports_of_bounds_and_of_a_correction_hold_their_figures(audits):
         assert f"is from {row['bound_lower']:.2f} to {row['bound_upper']:.2f}" in card
     result, page = audits("correct_direct")
     figures = result.figures
-    assert f"{figures['accuracy_before']:.1%} → {figures['accuracy_after']:.1%} accuracy" in page
+    assert f"from {figures['accuracy_before']:.1%} to {figures['accuracy_after']:.1%}." in page
     flags = (str(figures[f"flagged_{stage}"]) for stage in ("recorded", "before", "after"))
     assert "| recorded | before | after\n" in page and f"contexts | {' | '.join(flags)}\n" in page
 
@@ -232,19 +233,19 @@ def test_no_test_is_reported_where_the_controls_leave_nothing_to_compare():
 def test_a_shortfall_that_rounds_to_nothing_is_not_told(denied, said):
     frame = tallies([("a", 50, 100), ("b", denied, 200)])
     result = faircube.discover(frame.with_columns(x=1), weight="n", **ROLES)
-    assert re.findall(r"About \d+ more adverse decisions? ", squeezed(result)) == said
+    assert re.findall(r"About \d+ more adverse decisions? ", in_full(result)) == said
 
 
 def test_a_significant_gap_of_uncertain_size_is_said_to_be_both():
     frame = tallies([("a", 8340, 10000), ("b", 160000, 200000)])
-    screen = squeezed(faircube.measure(frame, weight="n", **ROLES))
+    screen = in_full(faircube.measure(frame, weight="n", **ROLES))
     assert "significant gap, size inconclusive" in screen and "accident" not in screen
     assert re.search(r"\d+ fewer adverse decisions in this group would alter", screen)
 
 
 def test_fishers_p_is_given_alone_and_adjusted_for_the_best_reference():
     frame = decisions(a=(40, 100), b=(20, 100), c=(25, 100), d=(30, 100))
-    screen = squeezed(
+    screen = in_full(
         faircube.measure(frame, adverse="denied=yes", protected="group", reference="best")
     )
     p = fisher_exact([[40, 60], [20, 80]]).pvalue
@@ -259,12 +260,12 @@ def test_leads_under_a_uniform_gap_are_not_put_down_to_chance():
 
 def test_the_direction_names_its_gap_and_which_way_harms():
     strata = [(0, "a", 60, 900), (0, "b", 1, 100), (1, "a", 90, 100), (1, "b", 450, 900)]
-    screen = squeezed(faircube.measure(tallies(strata, "x"), weight="n", control="x", **ROLES))
+    screen = in_full(faircube.measure(tallies(strata, "x"), weight="n", control="x", **ROLES))
     assert "In the raw counts the group's adverse rate is lower" in screen
     assert "The controls reverse the gap" in screen and "treated better" not in screen
     favours = {"truth": "deserved", "errors": "false-favourable"}
     frame = decisions(a=(90, 100), b=(50, 100)).with_columns(deserved=True)
-    assert "A group is harmed if it is let off less often" in squeezed(
+    assert "A group is harmed if it is let off less often" in in_full(
         faircube.measure(frame, **ROLES, **favours)
     )
 

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 import statsmodels.api as sm
-from helpers import design_of, slow, squeezed
+from helpers import design_of, in_full, slow, squeezed
 
 import faircube
 
@@ -38,7 +38,7 @@ def test_the_gap_is_the_ratio_of_plain_means_and_says_who_received_anything():
     assert (row["received1"], row["received2"]) == ((own > 0).sum(), (others > 0).sum())
     assert (row["verdict"], result.records["used"]) == ("flagged", 900)
     shares = (own > 0).mean(), (others > 0).mean()
-    assert "received any {:.1%} against {:.1%}".format(*shares) in squeezed(result)
+    assert "received any {:.1%} against {:.1%}".format(*shares) in in_full(result)
 
 
 @pytest.mark.parametrize("peak", [1, slow(4)], ids=["plain", "added"])
@@ -71,8 +71,8 @@ def test_the_table_of_plain_means_keeps_its_zeros():
     paid |= {("b", g): [480, 500, 520] * 2 for g in (0, 1)}
     rows = [(*who, x) for who, amounts in paid.items() for x in amounts]
     frame = pl.DataFrame(rows, ["job", "g", "bonus"], orient="row")
-    said = squeezed(faircube.measure(frame, **BONUS, by="job", threshold="5%"))
-    assert "-40.0% 1 of 2" in said
+    said = in_full(faircube.measure(frame, **BONUS, by="job", threshold="5%"))
+    assert "-40.0%" in said and "1 of 2, either way" in said
 
 
 @pytest.mark.slow

@@ -260,6 +260,14 @@ class Manifest:
         return self.settings.get("errors") == "false-favourable" and self.methods > 0
 
     @property
+    def is_favourable(self) -> bool:
+        """Is it told in rates of the favourable decision? A preset's are of the adverse one."""
+        given = self.settings.get
+        is_preset = given("adverse") and given("preset")
+        is_named = given("stages") or (given("favourable") and not is_preset)
+        return bool(is_named and not (self.about.truth or self.about.outcome))
+
+    @property
     def variant(self) -> str | None:
         return variant_of(self.command, self.settings)
 

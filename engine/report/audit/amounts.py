@@ -101,14 +101,16 @@ class Amounts(Narrator):
         raw = f"The raw gap is {self.estimate(finding, finding.raw.gap)}."
         is_geometric = self.roles.log and not self.about.has_zeros
         lost = like_for_like.unused_amounts(finding, is_logged=self.roles.log)
+        received = like_for_like.received(finding, has_zeros=self.about.has_zeros)
         cost = self._cost(finding) if finding.caution not in UNSOUND else None
         gaps = [str(lead or raw), "Gaps are between geometric means." if is_geometric else None]
         return Brief(
-            [means],
+            [means, *(f"Received any: {said}." for _, said in received)],
             [*gaps, cost and f"About {cost}."],
             [*self.sure(finding), reader.raw_verdict(finding)],
             [
                 like_for_like.uncompared(finding),
+                like_for_like.idle(finding),
                 reader.edges(finding),
                 *(f"Left out: {said}." for _, said in lost),
             ],

@@ -192,14 +192,27 @@ def left_out(finding: Finding) -> str:
     is_fitted = bool(finding.adjusted.gap)
     if is_fitted and not added and (dropped := [x for x in terms if x["role"] == "collinear"]):
         sentences.append(f"Dropped, as the other terms already hold them: {_some(dropped)}.")
+    return " ".join(filter(None, [*sentences, idle(finding)]))
+
+
+def idle(finding: Finding) -> str | None:
+    """Name the controls that hold nothing constant."""
+    terms, added = (
+        finding.coefficients,
+        {f"{x.control}, {x.form}" for x in finding.forms if x.added},
+    )
     sizes = Counter(term["control"] for term in terms)
-    idle = [x["control"] for x in terms if x["role"] == "base" and sizes[x["control"]] == 1]
-    if is_fitted and (idle := [name for name in idle if name not in added]):
-        sentences.append(
-            f"Nothing is held constant by {enumerated(idle)}: it is the same, or unknown, in every "
-            "record compared."
-        )
-    return " ".join(sentences)
+    names = [x["control"] for x in terms if x["role"] == "base" and sizes[x["control"]] == 1]
+    if not (
+        finding.adjusted
+        and finding.adjusted.gap
+        and (names := [x for x in names if x not in added])
+    ):
+        return None
+    return (
+        f"Nothing is held constant by {enumerated(names)}: it is the same, or unknown, in every "
+        "record compared."
+    )
 
 
 def uncompared(finding: Finding) -> str | None:

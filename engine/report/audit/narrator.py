@@ -123,12 +123,9 @@ class Narrator(ABC):
     def measured(self) -> str:
         return "error" if self.measures_errors else "adverse"
 
-    @cached_property
+    @property
     def is_favourable(self) -> bool:
-        """Is it told in rates of the favourable decision? A preset's are of the adverse one."""
-        roles, is_preset = self.roles, self.manifest.settings.get("preset")
-        is_named = roles.stages or (roles.favourable and not (roles.adverse and is_preset))
-        return bool(is_named and not (self.about.truth or self.about.outcome))
+        return self.manifest.is_favourable
 
     @property
     def shown(self) -> str:

@@ -87,7 +87,9 @@ def whole_view(
     """Put the answer, and what is `said` with it, before some sections."""
     narrator, full = parts[0].narrator, parts[0].narrator.full
     is_crowded = len(parts) > 1 or (len(parts[0].planned.groups) > 1 and bool(narrator.roles.by))
-    most = (not full and manifest.settings.get("top")) or _TOLD[full] - (is_crowded and not full)
+    most = (not full and parts[0].search and manifest.settings.get("top")) or _TOLD[full] - (
+        is_crowded and not full
+    )
     opening = first_page.opening(parts, first_page.leading(parts, most))
     opening[1:1] = said
     warnings = [f"Not judged: {x}." for x in manifest.about.unaudited]
@@ -112,10 +114,26 @@ def whole_view(
     elif narrator.basis and not narrator.about.controls:
         terms = [*terms, "Held constant: nothing"]
     picture = picture or (first_page.picture(parts) if full else None)
+    own = [_without(x, picture) for x in own] if picture else own
     how, limits = ([*dict.fromkeys(x)] for x in (how, limits))
     return audit_view(
         manifest, full, title, opening, own, how, limits, terms=terms, picture=picture, picks=False
     )
+
+
+def _without(section: Section, picture: Chart) -> Section:
+    """Leave out any chart that the first page has drawn already."""
+
+    def subject(chart: Chart) -> object:
+        return type(chart), sorted(getattr(chart, "labels", ()))
+
+    blocks: list[Block] = []
+    for block in section.blocks:
+        if not isinstance(block, Charts):
+            blocks.append(block)
+        elif others := [x for x in block.charts if subject(x) != subject(picture)]:
+            blocks.append(Charts(others))
+    return replace(section, blocks=blocks)
 
 
 def sections(part: Part) -> list[Section]:

@@ -199,7 +199,10 @@ class Probabilities(Narrator):
 
     def charts(self, found: AuditFindings, planned: Findings) -> list[Chart]:
         rows = list(planned.estimated[:_CHARTED])
-        return [self.chart(rows, "Estimated gaps", list(map(self.subject, rows)))] if rows else []
+        return [self.picture(rows, "")] if rows else []
+
+    def picture(self, rows: Sequence[Finding], part: str) -> Chart:
+        return self.chart(rows, "Estimated gaps", list(map(self.subject, rows)))
 
 
 def _possible(gaps: Series) -> Series:

@@ -101,7 +101,7 @@ class Rates(Narrator):
             [self._sentence(finding)],
             [str(lead or ""), self._how_large(finding) if is_sound else None],
             [*self.sure(finding), None if effect == rate_facts.OPEN else effect],
-            [lost, reader.edges(finding)],
+            [lost, like_for_like.idle(finding), reader.edges(finding)],
         )
 
     def _how_large(self, finding: Finding) -> str | None:

@@ -40,11 +40,15 @@ def title(narrator: Narrator) -> str:
 def in_brief(narrator: Narrator, overall: Findings, strata: Findings, most: int) -> list[Block]:
     """List the worst strata, and say whether the gap differs among them."""
     ranked = strata.judged.worst_first()
-    if narrator.about.timeline and len(ranked) <= most:
-        ranked = ranked.by_date()
-    blocks = listed(narrator, ranked, most, "stratum")
-    if len(ranked) > most and narrator.judging.level:
-        blocks.append("The worst come first. Among many, some come first by chance.")
+    is_dated = bool(narrator.about.timeline)
+    blocks = listed(
+        narrator, ranked[:most].by_date() + ranked if is_dated else ranked, most, "stratum"
+    )
+    if len(ranked) > most:
+        order = "These are the worst, in order of date." if is_dated else "The worst come first."
+        blocks.append(
+            order + " Among many, some stand out by chance." * bool(narrator.judging.level)
+        )
     return [
         *blocks,
         *narrator.unjudged_strata(strata.unjudged)[:1],

@@ -42,7 +42,8 @@ def view(data: ResultData, full: bool) -> View:
         rows = rows.head(whole + (output.top or (_CARDS if full else _TOLD)))
     terms = [f"Adverse decision: {manifest.about.adverse}", thresholds(manifest.thresholds)]
     n = tally.get("flagged", 0)
-    said = f"{'A' if n else 'No'} gap is flagged in {n or 'any'} of {counted(total, 'comparison')}."
+    said = f"With nothing held constant, {'a' if n else 'no'} gap is flagged in {n or 'any'} of "
+    said += f"{counted(total, 'comparison')}."
     if n := tally.get("inconclusive", 0) + tally.get("lead", 0):
         said += f" In {n:,}, one is neither shown nor ruled out."
     cards = [card(manifest, row, full) for row in rows.iter_rows(named=True)]
@@ -84,19 +85,25 @@ def card(manifest: Manifest, row: Row, full: bool = True) -> Card:
     def span(low: str, high: str) -> str:
         return f"{amount(measure, row[low])} to {amount(measure, row[high])}"
 
+    kind = "favourable" if manifest.is_favourable else "adverse"
+
+    def rate(value: float) -> float:
+        return 1 - value if manifest.is_favourable else value
+
     def rates(side: str) -> str:
-        return f"{percent(row[f'{side}_lower'])} to {percent(row[f'{side}_upper'])}"
+        ends = sorted(rate(row[f"{side}_{end}"]) for end in ("lower", "upper"))
+        return " to ".join(map(percent, ends))
 
     limits = f" ({level * 100:g}% interval {span('lower', 'upper')})" if level else ""
     blocks: list[Block] = [
         f"{proxy}.",
-        f"The group's adverse rate is from {rates('p1')}, and the rest's from {rates('p2')}.",
+        f"The group's {kind} rate is from {rates('p1')}, and the rest's from {rates('p2')}.",
         f"So the {measure_name(measure)} is from {span('bound_lower', 'bound_upper')}{limits}.",
     ]
     if row["p1_estimate"] is not None:
         blocks.append(
-            f"Estimate, weighted by probability: {percent(row['p1_estimate'])} against "
-            f"{percent(row['p2_estimate'])}; {measure_name(measure)} "
+            f"Estimate, weighted by probability: {percent(rate(row['p1_estimate']))} against "
+            f"{percent(rate(row['p2_estimate']))}; {measure_name(measure)} "
             f"{amount(measure, row['estimate'])}."
         )
     if row["beta_needed"] is not None and row["beta_needed"] > min(row["beta1"], row["beta2"]):
