@@ -231,12 +231,12 @@ def test_exact_intervals_are_worked_out_only_where_they_matter():
             "denied": [False, True] * 4 + [False] + [False, True] * 2 + [False] + [True] * 80,
         }
     )
-    exact.all_intervals.cache_clear()
+    exact._limits.cache_clear()
     small = {"min_group": 1, "min_support": 1, **ROLES}
     faircube.discover(frame, show="headlines", **small)
-    assert exact.all_intervals.cache_info().misses == 1
+    brief = exact._limits.cache_info().misses
     faircube.discover(frame, **small)
-    assert exact.all_intervals.cache_info().misses == 2
+    assert exact._limits.cache_info().misses == 2 * brief > 0
 
 
 @pytest.mark.parametrize(

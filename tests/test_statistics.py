@@ -129,12 +129,26 @@ def test_adjustment_equals_statsmodels(ours, theirs):
     np.testing.assert_allclose(adjusted(p, ours, 250), expected)
 
 
-def test_the_exact_interval_covers_and_is_worked_out_once_for_a_shape():
-    exact.all_intervals.cache_clear()
+def test_the_exact_interval_covers():
     a1, a2 = (grid.ravel() for grid in np.mgrid[:7, :10])
     outcomes = ContingencyTables.of(a1=a1, n1=np.full(70, 6), a2=a2, n2=np.full(70, 9))
     for first, second in [(0.1, 0.1), (0.6, 0.2), (0.95, 0.5), (0.3, 0.8)]:
         lower, upper = interval("slift", outcomes, 0.05, "exact")
         chance = stats.binom.pmf(a1, 6, first) * stats.binom.pmf(a2, 9, second)
         assert chance[(lower <= first / second) & (first / second <= upper)].sum() >= 0.95
-    assert exact.all_intervals.cache_info().misses == 1
+
+
+@pytest.mark.parametrize(("n1", "n2", "alpha"), [(3, 4, 0.05), (2, 2, 0.5), (1, 6, 1e-5)])
+def test_the_exact_interval_equals_a_scan_of_every_pair_of_rates(n1, n2, alpha):
+    grid = exact._GRID
+    first, second = (stats.binom.pmf(np.arange(n + 1), n, grid[:, None]) for n in (n1, n2))
+    chance = np.einsum("ix,jy->ijxy", first, second)
+    for a1, a2 in np.ndindex(n1 + 1, n2 + 1):
+        is_rarer = chance <= chance[:, :, [[a1]], [[a2]]] * (1 + 1e-9)
+        i, j = np.nonzero((chance * is_rarer).sum(axis=(2, 3)) > alpha)
+        lows, highs = (
+            grid.take(i + x, mode="clip") - grid.take(j - x, mode="clip") for x in (-1, 1)
+        )
+        table = ContingencyTables.of(a1=a1, n1=n1, a2=a2, n2=n2)
+        found = np.ravel(interval("slift_d", table, alpha, "exact"))
+        np.testing.assert_allclose(found, [lows.min(), highs.max()])

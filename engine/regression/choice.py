@@ -12,7 +12,7 @@ import numpy as np
 from faircube.engine import limits
 from faircube.engine.regression import added
 from faircube.engine.regression.added import Added, Parts, Round, design_of
-from faircube.engine.regression.design import Design
+from faircube.engine.regression.design import Design, absorbed_of
 from faircube.engine.regression.fit import ROUGH, Fit, fit, flat_start, predicted
 from faircube.engine.regression.overlap import undecided
 from faircube.engine.regression.terms import BANDS, Control
@@ -74,6 +74,13 @@ def choose(
         if (can := events >= _EVENTS_TO_INHERIT * (width + more)).any():
             rounds, width = [*rounds, {term: can}], width + more
     sample, is_open, last = _sample(rows, controls, by_cluster, bool(held)), everyone, None
+    if (
+        sample.relation != rows.relation
+        and rows.is_logistic
+        and design_of(rows, controls).is_linked
+    ):
+        # A sample has too few records for so many levels. The terms are chosen without them.
+        controls = [x for x in controls if not x.levels or len(x.levels.items) <= _LEVELS_IN_A_PAIR]
     for _ in range(limits.ADDED_TERMS):
         # A fit that needed nothing in one round needs nothing in the next.
         some = sample if is_open.all() else sample.where(f"{sample.lookup(1.0 * is_open)} = 1")
@@ -150,7 +157,10 @@ def _best(
 
 
 def _has_room(design: Design, candidate: _Candidate) -> bool:
-    largest = design.absorbed if candidate.is_slope else max(design.absorbed, candidate.levels)
+    sizes = [x.levels for x in design.factors if not x.is_slope]
+    largest = max(
+        design.absorbed, absorbed_of(sizes + [candidate.levels] * (not candidate.is_slope))
+    )
     width = design.width + candidate.levels
     more = width - largest - (design.width - design.absorbed)
     cells = design.fits * width * (width - largest)

@@ -42,18 +42,22 @@ def coefficients_of(analysis: Analysis) -> pl.DataFrame:
         if control.line and (number := control.number):
             origin[:, design.places[f"z{control.at}"]] = -number.centre / number.scale
     if absorbed:
-        base = is_kept[:, :absorbed].argmax(axis=1)
+        first = design.places[design.factors[0]]
+        base = is_kept[:, first].argmax(axis=1)
         origin[fits, base], is_kept[fits, base] = 1, False
-        apart = equations.means - equations.means[fits, base][:, None]
-        variances[:, :absorbed] += equations.per_level[fits, base][:, None]
-        variances[:, :absorbed] += (apart @ equations.inverse * apart).sum(axis=2)
-        estimates[:, :absorbed] -= estimates[fits, base][:, None]
+        apart = equations.means[:, first] - equations.means[fits, base][:, None]
+        variances[:, first] += equations.per_level[fits, base][:, None]
+        variances[:, first] += (apart @ equations.inverse * apart).sum(axis=2)
+        estimates[:, first] -= estimates[fits, base][:, None]
     estimates[:, one] = (origin * found.coefficients).sum(axis=1)
     variances[:, one] = (origin * equations.solve(origin)).sum(axis=1)
     is_thin = np.zeros_like(is_kept)
     if not design.is_logistic:
         is_thin = _is_thin(analysis, variances)
         variances *= divide(effects.squares, overlap.fitted.n - equations.rank)[:, None]
+    if design.is_linked:
+        # Their errors are not worked out, so none of them is known to rest on enough people.
+        variances[:, :absorbed], is_thin[:, :absorbed] = np.nan, not design.is_logistic
     unknown = np.where(is_kept, 0, np.nan)
     unknown[:, one] = 0
     unknown += effects.b[:, None] * 0

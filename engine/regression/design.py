@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
@@ -11,14 +11,23 @@ from math import prod
 import numpy as np
 import polars as pl
 
+from faircube.engine import limits
 from faircube.engine.backends.database import Database
 from faircube.engine.stats.tables import Floats
+from faircube.engine.stats.two_factors import TwoFactors
 from faircube.sql import regression as sql
 from faircube.sql.regression import Factor, Link
 
 # Up to this many combinations of levels, one GROUP BY of them all gives every sum.
-_JOINT_CELLS = 20_000
+_JOINT_CELLS, _JOINT_LEVELS = 30_000, 100
 _SETS_AT_ONCE = 60
+_DENSE_CELLS = 1_000_000
+
+
+def absorbed_of(sizes: Iterable[int]) -> int:
+    """Count the levels of the largest factor, and of the next if a dense solve would be slow."""
+    *_, second, first = sorted([0, 0, *sizes])
+    return first + second * (second > limits.DENSE_LEVELS or first * second > _DENSE_CELLS)
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,7 @@ class Design:
     padded: str = "y"
     is_survey: bool = False
     factors: tuple[Factor, ...] = ()
+    joint: tuple[Factor, ...] = field(default=(), compare=False)
     numbers: tuple[str, ...] = (sql.INTERCEPT, sql.GROUP)
     rivals: tuple[str, ...] | None = None
 
@@ -86,7 +96,30 @@ class Design:
 
     @property
     def absorbed(self) -> int:
+        return absorbed_of(x.levels for x in self.factors if not x.is_slope) or self._first
+
+    @property
+    def is_linked(self) -> bool:
+        """Are two factors absorbed?"""
+        return self.absorbed > self._first
+
+    @property
+    def _first(self) -> int:
         return self.factors[0].levels if self.factors else 0
+
+    def links(self, weight: str) -> list[TwoFactors]:
+        """Sum a weight by the pairs of levels that occur, if two factors are absorbed."""
+        if not self.is_linked:
+            return []
+        one, other = both = self.factors[:2]
+        rows = self._grouped([both], [weight])
+        fit = rows["key fit"].to_numpy() if self.fits > 1 else np.zeros(rows.height)
+        first, second = (rows[f"key {x.sql}"].to_numpy().astype(int) for x in both)
+        shape, weights = (one.levels, other.levels), rows[weight].to_numpy()
+        return [
+            TwoFactors(first[own], second[own], weights[own], shape)
+            for own in fit == np.c_[: self.fits]
+        ]
 
     def lookup(self, values: Floats, *factors: Factor) -> str:
         """A row's own of the values [fit, level...]."""
@@ -108,10 +141,11 @@ class Design:
     ) -> Sums:
         """Sum these expressions, each times the row's weight and any slope's number.
 
-        With `by_pair`, a level's last sum is that of its pair with itself.
+        With `by_pair`, a level's last sum is that of its pair with itself. Two absorbed factors'
+        pairs are left to `links`.
         """
         factors = self.factors if by_level else ()
-        pairs = list(combinations(range(len(factors)), 2)) if by_pair else []
+        pairs = list(combinations(range(len(factors)), 2))[self.is_linked :] if by_pair else []
 
         def crossed(*both: Factor) -> list[str]:
             return [sql.product(by_pair, *(x.times for x in both))] if by_pair else []
@@ -120,19 +154,35 @@ class Design:
         for each in factors:
             own = [sql.product(x, each.times) for x in by_level]
             wanted.append(([each], own + crossed(each, each)))
-        wanted += ((both, crossed(*both)) for both in combinations(factors, 2) if by_pair)
-        if self.fits * prod(each.levels for each in factors) <= _JOINT_CELLS:
-            rows = self._grouped([factors], [x for _, sums in wanted for x in sums])
-            found = [self._array(rows, *each) for each in wanted]
-        else:
-            # A query's cost is its sets times its sums, so each has only sets that share theirs.
-            alike: dict[tuple[int, tuple[str, ...]], list[Sequence[Factor]]] = {}
-            for keys, sums in wanted:
+        wanted += ((x := [factors[a], factors[b]], crossed(*x)) for a, b in pairs)
+        joint = factors if self._has_few_cells(factors) else [x for x in factors if x in self.joint]
+        shared = [sums for keys, sums in wanted if {*keys} <= {*joint}]
+        rows = _arrays(self._grouped([joint], [x for sums in shared for x in sums]))
+        # A query's cost is its sets times its sums, so each has only sets that share theirs.
+        alike: dict[tuple[int, tuple[str, ...]], list[Sequence[Factor]]] = {}
+        for keys, sums in wanted:
+            if not {*keys} <= {*joint}:
                 alike.setdefault((len(keys), tuple(sums)), []).append(keys)
-            arrays = {kind: self.cells(sets, kind[1]) for kind, sets in alike.items()}
-            found = [next(arrays[len(keys), tuple(sums)]) for keys, sums in wanted]
+        arrays = {kind: self.cells(sets, kind[1]) for kind, sets in alike.items()}
+        found = [
+            self._array(rows, keys, x) if {*keys} <= {*joint} else next(arrays[len(keys), tuple(x)])
+            for keys, x in wanted
+        ]
         levels, both = found[1 : len(factors) + 1], found[len(factors) + 1 :]
         return Sums(found[0], levels, {x: y[..., 0] for x, y in zip(pairs, both, strict=True)})
+
+    def surveyed(self) -> Design:
+        """Find the factors that one GROUP BY can serve, as few combinations of them occur."""
+        small = tuple(x for x in self.factors if x.levels <= _JOINT_LEVELS)
+        for factors in dict.fromkeys([self.factors, small]):
+            keys = ", ".join(["fit", *(each.sql for each in factors)])
+            count = f"SELECT COUNT(*) FROM (SELECT DISTINCT {keys} FROM {self.relation}) AS cells"
+            if self._has_few_cells(factors) or self.db.rows(count)[0][0] <= _JOINT_CELLS:
+                return replace(self, joint=factors)
+        return self
+
+    def _has_few_cells(self, factors: Sequence[Factor]) -> bool:
+        return self.fits * prod(each.levels for each in factors) <= _JOINT_CELLS
 
     def cells(
         self, sets: Sequence[Sequence[Factor]], sums: Sequence[str], unit: str | None = None
@@ -143,7 +193,13 @@ class Design:
         """
         for start in range(0, len(sets), _SETS_AT_ONCE):
             rows = self._grouped(some := sets[start : start + _SETS_AT_ONCE], sums, unit)
-            yield from (self._array(rows, x, [*sums, *filter(None, [unit])]) for x in some)
+            keys = [x for x in rows.columns if x.startswith("key ") and x != "key fit"]
+            marks = {f"has {x}": pl.col(x).is_not_null() for x in keys}
+            parts = rows.with_columns(**marks).partition_by(*marks, as_dict=True, include_key=False)
+            for each in some:
+                own = {f"key {x.sql}" for x in each}
+                part = _arrays(parts.get(tuple(x in own for x in keys), rows.clear()))
+                yield self._array(part, each, [*sums, *filter(None, [unit])])
 
     def by_term(self, sums: Sums, whole: slice, by_level: int = 0) -> Floats:
         """[fit, term], from one sum by level and the same times each number."""
@@ -177,14 +233,18 @@ class Design:
         labels = {name: f"key {x}" for name, x in keys.items()}
         return rows.rename(labels | {f"s{at}": each for at, each in enumerate(distinct)})
 
-    def _array(self, rows: pl.DataFrame, factors: Sequence[Factor], sums: Sequence[str]) -> Floats:
+    def _array(
+        self, rows: Mapping[str, Floats], factors: Sequence[Factor], sums: Sequence[str]
+    ) -> Floats:
         shape = [self.fits, *(each.levels for each in factors)]
-        keys = [f"key {each.sql}" for each in factors]
-        rows = rows.drop_nulls(keys) if any(rows[x].has_nulls() for x in keys) else rows
-        index = np.zeros(rows.height, int)
-        if self.fits > 1:
-            index = rows["key fit"].to_numpy().astype(int)
-        for key, size in zip(keys, shape[1:], strict=True):
-            index = index * size + rows[key].to_numpy().astype(int)
-        each = (np.bincount(index, rows[x].to_numpy(), prod(shape)) for x in sums)
-        return np.stack(list(each), axis=-1).reshape(*shape, len(sums)).astype(float)
+        index = rows["key fit"] if self.fits > 1 else np.zeros(len(rows[sums[0]]))
+        for factor in factors:
+            index = index * float(factor.levels) + rows[f"key {factor.sql}"]
+        places = index.astype(int)
+        each = [np.bincount(places, rows[x], prod(shape)) for x in sums]
+        return np.stack(each, axis=-1).reshape(*shape, len(sums)).astype(float, copy=False)
+
+
+def _arrays(rows: pl.DataFrame) -> dict[str, Floats]:
+    """Give the columns that are not all NULL, as other sets' keys are."""
+    return {x.name: x.to_numpy() for x in rows if not x.has_nulls()}

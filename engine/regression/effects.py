@@ -167,8 +167,16 @@ def _counterfactual(found: Fit, member: str) -> tuple[Floats, Floats, Floats]:
 
 
 def _residual(found: Fit) -> str:
+    design = found.design
+    if design.is_logistic:
+        return "e"
+    leverages = [] if design.is_linked else [_leverage(found)]
+    # With two large factors the exact one costs too much. Each level's odds of it about add up.
+    for each in (x for x in design.factors if design.is_linked and not x.is_slope):
+        leverages.append(design.lookup(1 / found.mass[:, design.places[each]].clip(1e-100), each))
     # A record that is alone in its level is fitted exactly, and so has no influence.
-    return "e" if found.design.is_logistic else f"e / GREATEST(1 - v * {_leverage(found)}, 1e-6)"
+    swellings = [f"1 / GREATEST(1 - v * {each}, 1e-6)" for each in leverages]
+    return f"e * ({sql.added(swellings)} - {len(swellings) - 1})"
 
 
 def _leverage(found: Fit) -> str:

@@ -14,7 +14,7 @@ from faircube.engine.stats.normal_equations import NormalEquations
 from faircube.engine.stats.tables import Bools, Floats
 from faircube.sql import regression as sql
 
-_PASSES = 60
+_PASSES, _LEVEL_STEP = 60, 4
 # A likelihood over a half puts every case on its right side, so a finite best fit cannot exist.
 _SEPARATED = -log(2)
 # A Newton step of this size leaves an error of about its square.
@@ -73,21 +73,28 @@ def flat_start(design: Design, total: Floats, n: Floats) -> Floats:
 
 
 def fit(design: Design, start: Floats, precision: float = EXACT) -> Fit:
-    best, step = _newton_pass(design, start, is_first=True)
+    best, step = _newton_pass(design := design.surveyed(), start, is_first=True)
     if design.link == "identity":
         return replace(best, coefficients=best.coefficients + step)
-    scale = np.ones(design.fits)
+    # A small level can be thrown far past its place while the whole fit gains, and never come back.
+    scale, reach = np.ones(design.fits), np.full(design.width, np.inf)
+    reach[: sum(each.levels for each in design.factors if not each.is_slope)] = _LEVEL_STEP
     for _ in range(_PASSES):
         # Where only decided cases still move a coefficient, it moves for ever and gains nothing.
-        is_settled = (np.abs(step).max(axis=1) < precision) | (best.gain < precision / 100)
+        # A long fit can leave more, once the group's own has come to rest.
+        length = np.where(np.abs(step[:, -1]) < precision, -best.log_likelihood / 100, 1)
+        is_spent = best.gain < precision / 100 * length.clip(1, 1000 * design.is_logistic or 1)
+        is_settled = (np.abs(step).max(axis=1) < precision) | is_spent
         is_done = is_settled | best.is_separated
         if is_done.all():
             break
-        tried = best.coefficients + np.where(is_done, 0, scale)[:, None] * step
-        after, further = _newton_pass(design, tried)
+        move = np.where(is_done, 0, scale)[:, None] * step
+        after, further = _newton_pass(design, best.coefficients + move.clip(-reach, reach))
         slack = 1e-10 * (np.abs(best.log_likelihood) + 1)
         is_worse = after.log_likelihood < best.log_likelihood - slack
-        scale = np.where(is_worse, scale / 4, 1)
+        # On the way to decided cases each step gains 1/e of the last, and a longer one is safe.
+        is_running = (after.gain < 1) & (np.abs(after.gain * np.e - best.gain) < best.gain / 5)
+        scale = np.where(is_worse, scale / 4, np.where(is_running, _LEVEL_STEP, 1))
         best, step = _either(is_worse, best, after), np.where(is_worse[:, None], step, further)
     last = best.coefficients + step * is_settled[:, None]
     return replace(best, coefficients=last, is_settled=is_settled)
@@ -113,28 +120,29 @@ def _newton_pass(
     }[design.link]
     upper = np.triu_indices(count)
     products = [sql.product(v, numbers[a], numbers[b]) for a, b in zip(*upper, strict=True)]
-    sums = predicted(design, coefficients).sums(
-        [*design.weighted("e"), likelihood, *products], ["e", *design.weighted(v)], v
-    )
-    # The whole of X'WX but the absorbed levels' square, which is diagonal.
+    rows = predicted(design, coefficients)
+    sums = rows.sums([*design.weighted("e"), likelihood, *products], ["e", *design.weighted(v)], v)
+    # The whole of X'WX but the absorbed levels' square.
     absorbed, places = design.absorbed, design.places
     matrix = np.zeros((design.fits, design.width, design.width - absorbed))
     square = matrix[:, absorbed:]
     square[:, upper[0] - count, upper[1] - count] = sums.whole[:, count + 1 :]
-    for at, (factor, own) in enumerate(zip(design.factors, sums.by_level, strict=True)):
+    for factor, own in zip(design.factors, sums.by_level, strict=True):
         matrix[:, places[factor], -count:] = own[:, :, 1:-1]
-        if at:
+        if places[factor].start >= absorbed:
             levels = np.arange(factor.levels) + places[factor].start - absorbed
             square[:, levels, levels] = own[:, :, -1]
     for (first, second), both in sums.by_pair.items():
-        rows, columns = places[design.factors[first]], places[design.factors[second]]
-        matrix[:, rows, columns.start - absorbed : columns.stop - absorbed] = both
+        down, across = places[design.factors[first]], places[design.factors[second]]
+        matrix[:, down, across.start - absorbed : across.stop - absorbed] = both
     square += np.triu(square, 1).transpose(0, 2, 1)
     # A factor's last level to be taken is collinear with the rest, so its commonest goes last.
     spans = (range(place.start, place.stop)[::-1] for place in places.values())
     order = [term - absorbed for span in spans for term in span if term >= absorbed]
     mass = matrix[:, :, -count].copy()
-    equations = NormalEquations.of(mass[:, :absorbed], matrix[:, :absorbed], square, order)
+    equations = NormalEquations.of(
+        mass[:, :absorbed], matrix[:, :absorbed], square, order, rows.links(v)
+    )
     slope = design.by_term(sums, slice(count))
     step = equations.solve(slope)
     if is_first:

@@ -8,6 +8,7 @@ from faircube.engine import limits
 from faircube.engine.errors import InputError
 from faircube.engine.records.records import Records
 from faircube.engine.records.value_counts import ValueCounts, Wanted
+from faircube.engine.regression.design import absorbed_of
 from faircube.sql import regression as sql
 from faircube.sql.columns import Column
 from faircube.sql.items import Coding, coding_of, value_item
@@ -156,12 +157,12 @@ def controls_of(records: Records, columns: Sequence[Column], *, is_textbook: boo
             is_ordered = counts and 2 < counts.n_all <= FEW_VALUES and not _is_date(column)
             number = _number(column, counts, is_fixed) if counts and is_ordered else None
             controls.append(replace(control, levels=binned.coding, number=number))
-    *smaller, largest = sorted([1, *(len(c.levels.items) for c in controls if c.levels)])
-    others = sum(smaller) + len(lines) + 1
-    if others > limits.REGRESSION_TERMS or largest * others > limits.REGRESSION_CELLS:
+    sizes = [len(c.levels.items) for c in controls if c.levels]
+    others = sum(sizes) - (absorbed := absorbed_of(sizes)) + len(lines) + 1
+    if others > limits.REGRESSION_TERMS or absorbed * others > 2 * limits.REGRESSION_CELLS:
         raise TooManyTerms(
-            f"{limits.REGRESSION_TERMS:,} terms beside those of the largest control, and "
-            f"{limits.REGRESSION_CELLS:,} for the two multiplied"
+            f"{limits.REGRESSION_TERMS:,} terms beside the levels of the two largest controls, and "
+            f"{2 * limits.REGRESSION_CELLS:,} for those terms times those levels"
         )
     return controls
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from faircube.engine.stats.tables import Bools, Floats
+from faircube.engine.stats.two_factors import TwoFactors
 
 # A term is collinear if the earlier ones leave less than this share of it.
 _COLLINEAR = 1e-10
@@ -17,27 +20,36 @@ class NormalEquations:
     """The inverse of X'WX, for each fit.
 
     The first terms are the levels of one factor. No record has two of them, so they are absorbed
-    one by one, and thousands cost little. Of the others, one that is collinear with those before it
-    is dropped.
+    one by one, and thousands cost little. A second factor is absorbed too, if it is `linked`. Of
+    the others, one that is collinear with those before it is dropped.
 
     Attributes:
-        per_level: One over the weight of each absorbed level, or 0 if it is empty.
+        per_level: One over the weight of each absorbed level, or 0 if it is empty or a base.
+        linked: Each fit's `TwoFactors`, or None.
         means: [fit, level, other term].
         inverse: Of the other terms, with zeros for those that are dropped.
     """
 
     per_level: Floats
+    linked: NDArray[np.object_]
     means: Floats
     inverse: Floats
     kept: Bools
 
     @classmethod
     def of(
-        cls, levels: Floats, beside: Floats, others: Floats, order: list[int]
+        cls,
+        levels: Floats,
+        beside: Floats,
+        others: Floats,
+        order: list[int],
+        linked: Sequence[TwoFactors] = (),
     ) -> NormalEquations:
         """X'WX is [[diag(levels), beside], [beside', others]]. Terms are taken in `order`."""
-        per_level = _reciprocal(levels, levels > 0)
-        means = beside * per_level[:, :, None]
+        per_level, links = _reciprocal(levels, levels > 0), np.array(linked or [None] * len(levels))
+        for own, each in zip(per_level, linked, strict=False):
+            own[-len(each.is_kept) :] *= each.is_kept
+        means = _absorbed(per_level, links, beside)
         swept = others - beside.transpose(0, 2, 1) @ means
         kept = np.zeros(others.shape[:2], dtype=bool)
         for term in order:
@@ -47,7 +59,7 @@ class NormalEquations:
             swept -= swept[:, term, :, None] * scaled[:, None, :]
             swept[:, term] = swept[:, :, term] = scaled
             swept[:, term, term] = -pivot
-        return cls(per_level=per_level, means=means, inverse=-swept, kept=kept)
+        return cls(per_level=per_level, linked=links, means=means, inverse=-swept, kept=kept)
 
     @property
     def rank(self) -> Floats:
@@ -67,8 +79,15 @@ class NormalEquations:
         own, others = np.split(sums, [self.per_level.shape[1]], axis=1)
         reduced = others - np.einsum("fl,flt->ft", own, self.means)
         solved = np.einsum("fst,ft->fs", self.inverse, reduced)
-        levels = own * self.per_level - np.einsum("flt,ft->fl", self.means, solved)
-        return np.hstack([levels, solved])
+        levels = _absorbed(self.per_level, self.linked, own[:, :, None])[:, :, 0]
+        return np.hstack([levels - np.einsum("flt,ft->fl", self.means, solved), solved])
+
+
+def _absorbed(per_level: Floats, linked: NDArray[np.object_], sums: Floats) -> Floats:
+    """Solve for the absorbed levels alone, as [fit, level, column]."""
+    if linked[0] is None:
+        return sums * per_level[:, :, None]
+    return np.array([each.solve(own) for each, own in zip(linked, sums, strict=True)])
 
 
 def _reciprocal(values: Floats, where: Bools) -> Floats:
