@@ -58,7 +58,7 @@ THREADS = 1_024
 # For each finding, the most columns that are refitted unasked; and the most headlines challenged.
 CHALLENGES = 5
 CHALLENGED_HEADLINES = 20
-# Past so many records times columns, rivals are ranked on a sample.
-RANKED_CELLS = 3_000_000
+# Past so many records times columns, a sample picks the columns to refine by, or to refit.
+SAMPLED_CELLS = 3_000_000
 # A market with fewer peers shows too little of how lenders differ.
 FEWEST_PEERS = 5

@@ -166,18 +166,20 @@ def holding_sql(column: str, codes: Sequence[int]) -> str:
     return f"{column} IN ({', '.join(map(str, codes))})"
 
 
-def by_code_sql(members: str, layout: Layout, codes: Sequence[str]) -> str:
-    """Count some contexts' members by outcome and each column's code, as `stacked_sql` does."""
-    times = f"{layout.weight} * " if layout.weight else ""
-    sums = [
-        f"{quoting.total(layout.weight)} AS n",
-        *(f"SUM({times}{x}) AS {x}" for x in layout.sums),
-    ]
-    return "\nUNION ALL ".join(
-        f"SELECT {place} AS place, {code} AS v, context AS t0, outcome AS t1, {', '.join(sums)} "
-        f"FROM {members} GROUP BY context, outcome, {code}"
-        for place, code in enumerate(codes)
+def drawn_sql(layout: Layout, codes: Sequence[str], rate: float) -> str:
+    """About this share of the rows, each with its `draw`. A small cell gives more of its own."""
+    columns = ", ".join([*codes, "outcome", *filter(None, [layout.weight]), *layout.sums])
+    roots = f"SELECT outcome // 2 AS cell, SQRT(COUNT(*)) AS root FROM {layout.table} GROUP BY 1"
+    scales = f"SELECT cell, root * SUM(root) OVER () / {layout.rows} AS scale FROM ({roots})"
+    draw = f"CAST(HASH({', '.join(codes)}) / {2**64}e0 * scale AS FLOAT) AS draw"
+    return thinner_sql(
+        f"(SELECT {columns}, {draw} FROM {layout.table} JOIN ({scales}) ON cell = outcome // 2)",
+        rate,
     )
+
+
+def thinner_sql(drawn: str, rate: float) -> str:
+    return f"SELECT * FROM {drawn} WHERE draw < {rate:.6e}"
 
 
 def within_sql(
@@ -192,7 +194,7 @@ def within_sql(
     """
     listed = ", ".join(["outcome", *filter(None, [layout.weight]), *columns])
     if layout.dialect is DUCKDB:
-        own = {number: f", {column} AS stratum" for number, column in (strata or {}).items()}
+        own = {number: f", {strata[number]} AS stratum" for number in tests if strata}
         each = (
             f"SELECT {number} AS context, {listed}{own.get(number, '')} "
             f"FROM {layout.table} WHERE {test}"
@@ -214,9 +216,10 @@ def counts_within_sql(
     """The records that meet each test, by outcome and by any stratum."""
     keys = "context, stratum, outcome" if strata else "context, outcome"
     selected = ", ".join([keys, f"{quoting.total(layout.weight)} AS n", *layout.totals])
-    return (
-        f"SELECT {selected} FROM {within_sql(layout, tests, layout.sums, strata)} GROUP BY {keys}"
-    )
+    # Alone, each key's range is known, and so DuckDB counts in an array.
+    each = [{k: x} for k, x in tests.items()] if layout.dialect is DUCKDB else [tests]
+    members = (within_sql(layout, some, layout.sums, strata) for some in each)
+    return "\nUNION ALL ".join(f"SELECT {selected} FROM {x} GROUP BY {keys}" for x in members)
 
 
 def _by_context(values: Mapping[int, str]) -> str:

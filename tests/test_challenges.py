@@ -205,9 +205,9 @@ def test_a_gap_that_a_column_hid_or_reverses_is_told_so():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("cells", [limits.RANKED_CELLS, 100], ids=["whole", "sampled"])
+@pytest.mark.parametrize("cells", [limits.SAMPLED_CELLS, 100], ids=["whole", "sampled"])
 def test_the_order_of_rows_changes_nothing(cells, monkeypatch):
-    monkeypatch.setattr(limits, "RANKED_CELLS", cells)
+    monkeypatch.setattr(limits, "SAMPLED_CELLS", cells)
     frame = staff("denied", n=60_000)
     frame = frame.with_columns(pl.col("noise").shuffle(at).alias(f"x{at}") for at in range(6))
     one, other = (faircube.measure(x, **PAY, challenge="all") for x in (frame, frame.sort("pay")))

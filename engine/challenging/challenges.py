@@ -32,8 +32,8 @@ SCHEMA = pl.Schema(
 ALL = "all"
 # The ranking understates a column that the controls partly hold, so its bar is low.
 _LIKELY, _FEW, _SHORT = 0.03, 3, 100_000
-# In a long table, a search refits only so many columns for each headline unless it is asked.
-_UNASKED = 2
+# In a long table, a search refits only so many columns for its first headlines.
+_UNASKED_COLUMNS, _UNASKED_HEADLINES = 2, 5
 _RECORDS_AT_ONCE = 2_000_000
 # With so many records to a term, a gap in rates is sound even where few of them are adverse.
 _RECORDS_FOR_A_TERM = 10
@@ -85,7 +85,9 @@ class Challenger:
         if targets and columns:
             is_short = records.ledger.used <= _SHORT * records.steps
             least = _FEW if is_asked and is_short else 1
-            most = limits.CHALLENGES if is_asked or is_short else _UNASKED
+            most = limits.CHALLENGES
+            if not (is_asked or is_short):
+                most, targets = _UNASKED_COLUMNS, targets[:_UNASKED_HEADLINES]
             with records.db.log.muted():
                 found, leaks, unfit = self._tried(
                     targets, columns, named, least * is_every, most * is_every
@@ -152,11 +154,9 @@ class Challenger:
                     fitted[batch] += cautions == Caution.NONE
                     if reason := _REASONS.get(cautions.min()):
                         unfit[column.name] = reason
-        found = pl.concat(parts)
-        unfit |= {x: f"for some findings, {unfit[x]}" for x in unfit.keys() & {*found["column"]}}
         varied = {*rivals.untried, *(each.name for each in rivals.columns)}
         unfit |= {x.name: "has one value" for x in named if x in columns and x.name not in varied}
-        return found, rivals.untried, unfit
+        return pl.concat(parts), rivals.untried, unfit
 
     def _refitted(self, targets: list[Target], column: Column) -> tuple[pl.DataFrame, np.ndarray]:
         records, question, columns = self._records, self._question, [*self._controls, column]

@@ -72,7 +72,7 @@ def rivals_of(
 def _sampled(records: Records, targets: Sequence[Target], width: int) -> tuple[Records, list[str]]:
     """Draw from each side of each target, whatever the rows' order, and give each its own rows."""
     db, used = records.db, records.ledger.used
-    if db is not db.local or records.weight or used * width <= limits.RANKED_CELLS:
+    if db is not db.local or records.weight or used * width <= limits.SAMPLED_CELLS:
         return records, []
     most = max(_ON_A_SIDE / len(targets), _LEAST_ON_A_SIDE)
     sides = [

@@ -9,6 +9,7 @@ from faircube.engine.backends.database import Database
 from faircube.engine.counting.contexts import Contexts, counted
 from faircube.engine.stats.tables import Floats, Ints
 from faircube.sql.encoded import Layout, counts_within_sql
+from faircube.sql.quoting import indicator
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,8 @@ def count_across(
     """Each split is a wider context, an item, and a column of the encoded records. One pass."""
     wider, tests, strata = contexts.tests(np.array([parent for parent, _, _ in splits])), {}, {}
     for at, (parent, item, column) in enumerate(splits):
-        for side, sign in enumerate(("", "NOT ")):
-            tests[2 * at + side] = f"{wider[parent]} AND {sign}({contexts.item_tests[item]})"
-            strata[2 * at + side] = column
+        tests[at] = wider[parent]
+        strata[at] = f"2 * CAST({column} AS INTEGER) + {indicator(contexts.item_tests[item])}"
     found = db.frame(counts_within_sql(layout, tests, strata))
-    test, code = (found[name].to_numpy().astype(np.int64) for name in ("context", "stratum"))
-    return Across(test, code, *counted(found, layout))
+    split, stratum = (found[name].to_numpy().astype(np.int64) for name in ("context", "stratum"))
+    return Across(2 * split + 1 - stratum % 2, stratum // 2, *counted(found, layout))

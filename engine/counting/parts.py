@@ -1,6 +1,6 @@
 """Counts the encoded records of a few pockets, by the finest parts of every column."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,14 +13,12 @@ from faircube.engine.records.fine_bands import FineColumn
 from faircube.engine.records.value_counts import batch_size, is_short
 from faircube.engine.stats.tables import Floats, Ints
 from faircube.sql import quoting
-from faircube.sql.encoded import Layout, by_code_sql, holding_sql, integer_type, within_sql
+from faircube.sql.encoded import Layout, counts_within_sql, holding_sql, integer_type, within_sql
 from faircube.sql.value_counts import stacked_sql
 
 # A column's place and some of its parts, ascending; and such items, in the order of their columns.
 Item = tuple[int, tuple[int, ...]]
 Pocket = tuple[Item, ...]
-# The most that are stored at once.
-_POCKETS, _MEMBERS = 8, 4_000_000
 
 
 @dataclass(frozen=True)
@@ -30,6 +28,10 @@ class PartCounts:
     part: Ints
     cell: Ints
     kinds: Floats
+
+    def __add__(self, other: "PartCounts") -> "PartCounts":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return PartCounts(*map(np.hstack, pairs))
 
 
 def fine_codes(fine: Sequence[FineColumn]) -> dict[str, str]:
@@ -76,33 +78,12 @@ class Parts:
         held = contexts.items[rows].tolist()
         return [tuple((columns[item], parts[item]) for item in each if item) for each in held]
 
-    def count(self, pockets: Iterable[Pocket]) -> dict[Pocket, PartCounts]:
-        """One pass serves them all, or on a long table here, one for each few."""
-        wanted, db, layout = list(pockets), self.db, self.layout
-        if not wanted or db is not db.local or is_short(db, layout.rows):
-            return self._apart(wanted, self._stacked(wanted)) if wanted else {}
-        sizes = (quoting.total(None, self.test(x)) for x in wanted)
-        [found] = db.rows(f"SELECT {', '.join(sizes)} FROM {layout.table}")
-        load = np.cumsum(np.maximum(np.array(found) / _MEMBERS, 1 / _POCKETS).clip(max=1))
-        counts: dict[Pocket, PartCounts] = {}
-        for batch in np.split(np.arange(len(wanted)), np.flatnonzero(np.diff(np.ceil(load))) + 1):
-            some, codes = [wanted[at] for at in batch], self._codes
-            members = within_sql(
-                layout, dict(enumerate(map(self.test, some))), [*codes, *layout.sums]
-            )
-            # Stored, each column's range is known, and so DuckDB counts in an array.
-            db.store("pocketed", f"SELECT * FROM {members}", shown=False)
-            counts |= self._apart(some, [db.frame(by_code_sql("pocketed", layout, codes))])
-        return counts
-
-    @property
-    def _codes(self) -> list[str]:
-        return list(map(self.code, range(len(self.fine))))
-
-    def _stacked(self, wanted: Sequence[Pocket]) -> list[pl.DataFrame]:
-        db, layout, tests = self.db, self.layout, dict(enumerate(map(self.test, wanted)))
-        codes, step, batches = self._codes, batch_size(db, layout.rows), []
-        for start in range(0, len(codes), step):
+    def count(self, pockets: Sequence[Pocket]) -> dict[Pocket, PartCounts]:
+        """Count them in every column. One pass serves them all."""
+        db, layout, tests = self.db, self.layout, dict(enumerate(map(self.test, pockets)))
+        codes, batches = list(map(self.code, range(len(self.fine)))), []
+        step = batch_size(db, layout.rows)
+        for start in range(0, len(codes) if pockets else 0, step):
             keys = codes[start : start + step]
             query = stacked_sql(
                 layout.dialect,
@@ -114,12 +95,25 @@ class Parts:
                 sums=layout.sums,
             )
             batches.append(db.frame(query).with_columns(pl.col("place").cast(pl.Int64) + start))
-        return batches
+        if not batches:
+            return {}
+        rows = pl.concat(batches, how="vertical_relaxed").rename({"t1": "outcome"})
+        return self._apart(pockets, rows)
 
-    def _apart(
-        self, wanted: Sequence[Pocket], batches: list[pl.DataFrame]
-    ) -> dict[Pocket, PartCounts]:
-        rows = pl.concat(batches, how="vertical_relaxed").rename({"t1": "outcome"}).sort("t0")
+    def count_in(self, wanted: Sequence[tuple[Pocket, int]]) -> dict[Pocket, PartCounts]:
+        """Count each in the column that stands beside it."""
+        if not wanted:
+            return {}
+        pockets, columns = zip(*wanted, strict=True)
+        tests, codes = dict(enumerate(map(self.test, pockets))), map(self.code, columns)
+        rows = self.db.frame(counts_within_sql(self.layout, tests, dict(enumerate(codes))))
+        distinct = list(dict.fromkeys(pockets))
+        owners, places = pl.Series(map(distinct.index, pockets)), pl.Series(columns)
+        own = {"t0": owners.gather(rows["context"]), "place": places.gather(rows["context"])}
+        return self._apart(distinct, rows.with_columns(**own, v="stratum"))
+
+    def _apart(self, wanted: Sequence[Pocket], rows: pl.DataFrame) -> dict[Pocket, PartCounts]:
+        rows = rows.sort("t0")
         part = (self.starts[rows["place"].to_numpy()] + rows["v"].to_numpy()).astype(np.int32)
         cell, kinds = counted(rows, self.layout)
         ends = np.searchsorted(rows["t0"].to_numpy(), np.arange(len(wanted) + 1))

@@ -97,10 +97,24 @@ class HeadlineRule:
             critical[leader] = np.minimum(critical[leader], lower)
         standing = ranked[(least >= critical)[ranked]]
         best = standing[:MOST_CANDIDATES]
-        best = best[self._stratified(group, candidates[best]) >= critical[best]]
         if len(best) > 1:
-            best = best[_Overlapping(self, group, candidates[best], critical[best]).distinct()]
+            best = best[self._distinct(group, candidates[best], critical[best])]
+        else:
+            best = best[self._stratified(group, candidates[best]) >= critical[best]]
         return Headlines(best.tolist(), strength[best].tolist(), standing.tolist())
+
+    def _distinct(self, group: int, candidates: Candidates, critical: Floats) -> list[int]:
+        """Keep those that stand out within like parts, and by their own records."""
+        overlapping, every = (
+            _Overlapping(self, group, candidates, critical),
+            np.arange(len(critical)),
+        )
+        # Each costs a pass, so all are tested only if one of those that would be taken fails.
+        taken = np.array(overlapping.in_turn(every.tolist()), dtype=int)
+        if (self._stratified(group, candidates[taken]) >= critical[taken]).all():
+            return overlapping.needed(taken.tolist())
+        passing = every[self._stratified(group, candidates) >= critical]
+        return overlapping.needed(overlapping.in_turn(passing.tolist()))
 
     def strongest(self, group: int, candidates: Candidates) -> Headlines:
         """Pick the flag to show when none stands out and the overall gap does not explain them."""
@@ -155,12 +169,16 @@ class _Overlapping:
         cells = self._patterns.cell
         self._sides = [rule.groups[group].sides(cells, each) for each in candidates.reference]
 
-    def distinct(self) -> list[int]:
-        """Keep the candidates that stand out by their own records, and not by each other's."""
+    def in_turn(self, candidates: list[int]) -> list[int]:
+        """Take each that stands out without the records of those taken before it."""
         kept: list[int] = []
-        for candidate in range(len(self._candidates)):
+        for candidate in candidates:
             if self._stands_out(candidate, kept):
                 kept.append(candidate)
+        return kept
+
+    def needed(self, kept: list[int]) -> list[int]:
+        """Drop, from the last, each that stands out only by the others' records."""
         for candidate in kept[::-1]:
             if not self._stands_out(candidate, [other for other in kept if other != candidate]):
                 kept.remove(candidate)

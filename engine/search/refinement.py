@@ -13,6 +13,7 @@ import numpy as np
 
 from faircube.engine.counting.comparisons import Group
 from faircube.engine.counting.contexts import NO_PARENT, Contexts
+from faircube.engine.counting.drawn import Samples
 from faircube.engine.counting.parts import PartCounts, Parts, Pocket
 from faircube.engine.search.moves import Moves
 from faircube.engine.search.screening import Screening
@@ -25,7 +26,7 @@ _ROUNDS = 4
 _STARTS, _MOST_STARTS, _FIRST_ITEMS = 10, 30, 4
 # The contexts of one pocket must not take every start.
 _STARTS_IN_COLUMNS, _RANKED = 2, 2_000
-_GROUPS = 50
+_GROUPS, _LIKELY = 50, 2
 # Under this score a pocket is far from standing out, and is not reported.
 _LEAST_SCORE = -2
 _EVERYONE = np.zeros(1, dtype=np.int64)
@@ -58,6 +59,9 @@ class Refinement:
         self._moves = Moves(parts.fine, parts.starts)
         self._column_shares = column_shares(len(parts.fine), self.deepest, len(groups))
         self._counts: dict[Pocket, PartCounts] = {}
+        # In a long table a pocket is counted only in some columns.
+        self._columns: dict[Pocket, set[int]] = {}
+        self._likely: dict[_Climber, set[int]] = {}
         self._by_part, self._extended = cache(self._summed), cache(self._best_by_column)
 
     def share(self, pocket: Pocket) -> float:
@@ -65,7 +69,8 @@ class Refinement:
 
     def pockets(self, contexts: Contexts, depth: int) -> set[Pocket]:
         """Find where the climbs end. Those from the cube start with up to `depth` items."""
-        self._counts |= self.parts.count([()])
+        samples = Samples(self.parts) if Samples.are_needed(self.parts) else None
+        self._count({self._roots[0]: set(range(len(self.parts.fine)))}, samples)
         firsts = [
             (s, replace(x, pocket=p)) for x in self._roots for s, p in self._extended(x).values()
         ]
@@ -74,21 +79,61 @@ class Refinement:
         scores |= dict.fromkeys(self._starts(contexts, depth), -np.inf)
         climbing, ended = set(scores), set()
         for _ in range(_ROUNDS):
-            holds = {hold for climber in climbing for hold in self._holds(climber.pocket)}
-            self._counts |= self.parts.count(sorted(holds - self._counts.keys()))
+            holds: dict[_Climber, set[int]] = {}
+            for climber in sorted(climbing):
+                for hold in self._holds(climber.pocket):
+                    own = holds.setdefault(replace(climber, pocket=hold), set())
+                    own |= {column for column, _ in {*climber.pocket} - {*hold}}
+            self._count(holds, samples)
             moved = set()
             for climber in sorted(climbing):
-                scores[climber] = own = self._score(climber)
+                scores[climber] = here = self._score(climber)
                 near, far = self._options(climber)
                 # A change of column can lead to another pocket, so this one is climbed first.
-                if near[0] <= own:
+                if near[0] <= here:
                     ended.add(climber)
-                best, pocket = near if near[0] > own else far
-                if best > own and (after := replace(climber, pocket=pocket)) not in scores:
+                best, pocket = near if near[0] > here else far
+                if best > here and (after := replace(climber, pocket=pocket)) not in scores:
                     scores[after] = best
                     moved.add(after)
             climbing = moved
         return {x.pocket for x in ended | climbing if scores[x] >= _LEAST_SCORE}
+
+    def _count(self, holds: dict[_Climber, set[int]], samples: Samples | None) -> None:
+        """Count these pockets on all the records: in every column, or with `samples` in a few.
+
+        Those are the columns given for each, and the likeliest in its sample.
+        """
+        if not samples:
+            self._counts |= self.parts.count(sorted({x.pocket for x in holds} - {*self._counts}))
+            return
+        new = [x for x in holds if x.pocket and x not in self._likely]
+        for pocket, counts in samples.count(sorted({x.pocket for x in new})):
+            self._likely |= {x: self._likeliest(x, counts) for x in new if x.pocket == pocket}
+        wanted = []
+        for held, columns in holds.items():
+            done = self._columns.setdefault(held.pocket, set())
+            more = (columns | self._likely.get(held, set())) - done
+            wanted += [(held.pocket, column) for column in sorted(more)]
+            done |= more
+        for pocket, counts in self.parts.count_in(wanted).items():
+            self._counts[pocket] = (
+                counts + self._counts[pocket] if pocket in self._counts else counts
+            )
+        self._by_part.cache_clear()
+        self._extended.cache_clear()
+
+    def _likeliest(self, held: _Climber, sample: PartCounts) -> set[int]:
+        """Pick the columns whose best items stand out most from the rest of a pocket's sample."""
+        by_part, strength = self._sums_of(held, sample), self._screening.screen.strength
+        total = by_part[:, :, : self.parts.starts[1]].sum(axis=2, keepdims=True)
+        tried = self._moves.tried(by_part, lambda own: strength(own, total - own))
+        own = np.flatnonzero(tried.sums[0].min(axis=0) * np.isfinite(tried.share))
+        inside, best = tried.sums.take(own, axis=2), np.full(len(self.parts.fine), -1e300)
+        scores = score(strength(inside, total - inside), tried.share[own]).round(9)
+        np.fmax.at(best, tried.column[own], scores)
+        best[~self._is_free(held)] = -np.inf
+        return set(np.argsort(-best, kind="stable")[:_LIKELY].tolist())
 
     @cached_property
     def _roots(self) -> list[_Climber]:
@@ -206,12 +251,16 @@ class Refinement:
         return scores
 
     def _total(self, climber: _Climber) -> Floats:
-        by_part = self._by_part(climber)[:, :, : self.parts.starts[1]]
+        column = min(self._columns.get(climber.pocket, [0]))
+        by_part = self._by_part(climber)[:, :, slice(*self.parts.starts[column : column + 2])]
         return np.asarray(by_part.sum(axis=2, keepdims=True))
 
     def _summed(self, climber: _Climber) -> Floats:
+        return self._sums_of(climber, self._counts[climber.pocket])
+
+    def _sums_of(self, climber: _Climber, counts: PartCounts) -> Floats:
         """Sum the records by part, as a screen takes them."""
-        counts, group = self._counts[climber.pocket], self._groups[climber.group]
+        group = self._groups[climber.group]
         sides, size = group.sides(counts.cell, group.references(_EVERYONE)), self.parts.starts[-1]
         sums = [
             [np.bincount(counts.part, kind * side, size) for side in sides] for kind in counts.kinds
