@@ -76,9 +76,7 @@ def fit(design: Design, start: Floats, precision: float = EXACT) -> Fit:
     best, step = _newton_pass(design := design.surveyed(), start, is_first=True)
     if design.link == "identity":
         return replace(best, coefficients=best.coefficients + step)
-    # A small level can be thrown far past its place while the whole fit gains, and never come back.
-    scale, reach = np.ones(design.fits), np.full(design.width, np.inf)
-    reach[: sum(each.levels for each in design.factors if not each.is_slope)] = _LEVEL_STEP
+    scale = np.ones(design.fits)
     for _ in range(_PASSES):
         # Where only decided cases still move a coefficient, it moves for ever and gains nothing.
         # A long fit can leave more, once the group's own has come to rest.
@@ -88,8 +86,8 @@ def fit(design: Design, start: Floats, precision: float = EXACT) -> Fit:
         is_done = is_settled | best.is_separated
         if is_done.all():
             break
-        move = np.where(is_done, 0, scale)[:, None] * step
-        after, further = _newton_pass(design, best.coefficients + move.clip(-reach, reach))
+        tried = best.coefficients + np.where(is_done, 0, scale)[:, None] * step
+        after, further = _newton_pass(design, tried)
         slack = 1e-10 * (np.abs(best.log_likelihood) + 1)
         is_worse = after.log_likelihood < best.log_likelihood - slack
         # On the way to decided cases each step gains 1/e of the last, and a longer one is safe.
@@ -160,4 +158,7 @@ def _newton_pass(
         gain=(slope * step).sum(axis=1),
         is_settled=np.ones(design.fits, dtype=bool),
     )
-    return found, step
+    # A small level can be thrown far past its place while the whole fit gains, and never come back.
+    is_far = (np.abs(slope) > _LEVEL_STEP * mass) & (design.link != "identity")
+    is_far[:, sum(each.levels for each in design.factors if not each.is_slope) :] = False
+    return found, np.where(is_far, step.clip(-_LEVEL_STEP, _LEVEL_STEP), step)
