@@ -50,16 +50,12 @@ class NormalEquations:
         for own, each in zip(per_level, linked, strict=False):
             own[-len(each.is_kept) :] *= each.is_kept
         means = _absorbed(per_level, links, beside)
-        swept = others - beside.transpose(0, 2, 1) @ means
-        kept = np.zeros(others.shape[:2], dtype=bool)
-        for term in order:
-            kept[:, term] = swept[:, term, term] > _COLLINEAR * others[:, term, term] + 1e-200
-            pivot = _reciprocal(swept[:, term, term], kept[:, term])
-            scaled = swept[:, term] * pivot[:, None]
-            swept -= swept[:, term, :, None] * scaled[:, None, :]
-            swept[:, term] = swept[:, :, term] = scaled
-            swept[:, term, term] = -pivot
-        return cls(per_level=per_level, linked=links, means=means, inverse=-swept, kept=kept)
+        left = (others - beside.transpose(0, 2, 1) @ means)[:, order][:, :, order]
+        floors = _COLLINEAR * others.diagonal(axis1=1, axis2=2)[:, order] + 1e-200
+        back = np.argsort(order)
+        root = _inverse_root(left, floors)[:, back][:, :, back]
+        kept, inverse = root.diagonal(axis1=1, axis2=2) > 0, root.transpose(0, 2, 1) @ root
+        return cls(per_level=per_level, linked=links, means=means, inverse=inverse, kept=kept)
 
     @property
     def rank(self) -> Floats:
@@ -81,6 +77,19 @@ class NormalEquations:
         solved = np.einsum("fst,ft->fs", self.inverse, reduced)
         levels = _absorbed(self.per_level, self.linked, own[:, :, None])[:, :, 0]
         return np.hstack([levels - np.einsum("flt,ft->fl", self.means, solved), solved])
+
+
+def _inverse_root(square: Floats, floors: Floats) -> Floats:
+    """Invert Cholesky's factor, by halves. A term whose pivot is under its floor has zeros."""
+    if (half := floors.shape[1] // 2) == 0:
+        return np.sqrt(_reciprocal(square, square > floors[:, :, None]))
+    root, one, other = np.zeros_like(square), slice(half), slice(half, None)
+    root[:, one, one] = first = _inverse_root(square[:, one, one], floors[:, one])
+    shared = square[:, other, one] @ first.transpose(0, 2, 1)
+    left = square[:, other, other] - shared @ shared.transpose(0, 2, 1)
+    root[:, other, other] = second = _inverse_root(left, floors[:, other])
+    root[:, other, one] = -second @ (shared @ first)
+    return root
 
 
 def _absorbed(per_level: Floats, linked: NDArray[np.object_], sums: Floats) -> Floats:
