@@ -9,6 +9,8 @@ from pathlib import Path
 HERE = Path(__file__).parent.absolute()
 WORK = HERE / "work"
 REAL = Path(os.environ.get("FAIRCUBE_TEST_DATA", HERE.parent.parent / "shared" / "data")).absolute()
+# About one mortgage in 2,000.
+POCKET = "county_code = '01001' AND \"derived_msa-md\" = 32900"
 
 
 def records(millions: int) -> Path:
@@ -128,10 +130,11 @@ def applicants(millions: int) -> Path:
     )
 
 
-def mortgages(millions: int, extension: str = "parquet") -> Path:
+def mortgages(millions: int, extension: str = "parquet", *, has_pocket: bool = False) -> Path:
     """A look-alike of a national HMDA year, with 4,000 lenders and 3,000 counties.
 
-    Loans and applicants are drawn from one lender's file, mostly apart, so that gaps are mild.
+    Loans and applicants are drawn from one lender's file, mostly apart, so that gaps are mild. With
+    a pocket they are wholly apart, and women's odds of denial are about tripled in `POCKET` alone.
     """
 
     def uniform(name: str) -> str:
@@ -149,16 +152,20 @@ def mortgages(millions: int, extension: str = "parquet") -> Path:
     }
     for name in ("loan_to_value_ratio", "interest_rate", "rate_spread"):
         made[name] = f"round({name} * (0.9 + {uniform(name)} / 5), 3)"
+    if has_pocket:
+        place = POCKET.replace("county_code", county)
+        harmed = f"{place} AND derived_sex = 'Female' AND {uniform('harm')} < 0.375"
+        made["action_taken"] = f"if(action_taken IN (1, 2) AND {harmed}, 3, action_taken)"
     loan, other = (f"floor(1442 * {uniform(name)})::INT" for name in ("loan", "person"))
     return _made(
-        f"mortgages_{millions}m.{extension}",
+        f"mortgages_{millions}m{'_pocket' * has_pocket}.{extension}",
         f"WITH real AS MATERIALIZED (SELECT *, row_number() OVER () - 1 AS k FROM {real}) "
         "SELECT * EXCLUDE (range, k, j) "
         f"REPLACE ({', '.join(f'{sql} AS {name}' for name, sql in made.items())}) "
         f"FROM range({millions * 10**6}) "
         f"JOIN (SELECT COLUMNS(c -> NOT ({personal})) FROM real) ON k = {loan} "
         f"JOIN (SELECT COLUMNS(c -> {personal}), k AS j FROM real) "
-        f"ON j = if({uniform('same')} < 0.2, {loan}, {other})",
+        f"ON j = if({uniform('same')} < {0 if has_pocket else 0.2}, {loan}, {other})",
     )
 
 

@@ -191,7 +191,8 @@ def national() -> None:
     for controls, most in ((five, 0.67), (f"{five},lei,county_code", 1.5)):
         peer = Side("pyfixest", [sys.executable, HERE / "with_pyfixest.py", file, controls])
         own = of_mortgages("measure", file, "--protected", "sex=Female", "--control", controls)
-        compare(f"{controls.count(',') + 1} controls (at most {most} x)", [peer, own], 3)
+        linear = Side("with no added term", [*own.command, "--control-method", "linear"])
+        compare(f"{controls.count(',') + 1} controls (at most {most} x)", [peer, own, linear], 1)
 
 
 @benchmark
@@ -227,6 +228,21 @@ def national_search() -> None:
         file = inputs.mortgages(millions)
         sides = [in_duckdb("SUMMARIZE", f"SUMMARIZE FROM '{file}'"), of_mortgages("discover", file)]
         compare(f"{millions}M mortgages (at most {most} x, and under {memory} GB)", sides, 1)
+
+
+@benchmark
+def national_pocket() -> None:
+    file = inputs.mortgages(10, has_pocket=True)
+    search = of_mortgages("discover", file, "--show", "headlines", "--output", OUTPUT)
+    compare("10M with one pocket", [in_duckdb("SUMMARIZE", f"SUMMARIZE FROM '{file}'"), search], 1)
+    named = f"SELECT protected, context, n1 + n2 FROM '{OUTPUT}' WHERE headline"
+    print(f"  Planted: {inputs.POCKET}\n  Named: {inputs.in_duckdb(named)}")
+
+
+@benchmark
+def whole_year() -> None:
+    file = inputs.mortgages(26)
+    compare("26M mortgages", [of_mortgages(x, file) for x in ("measure", "discover")], 1)
 
 
 @benchmark

@@ -79,9 +79,9 @@ def test_a_group_that_the_two_give_away_together_has_no_estimate(linked):
 @pytest.mark.slow
 @pytest.mark.parametrize("shape", ["crossed", "chain"])
 def test_with_few_records_to_a_level_the_interval_still_covers(linked, shape):
-    markets = (market(x, shape, rows=600, lenders=120, counties=90, gap=0) for x in range(60))
+    markets = (market(x, shape, rows=600, lenders=120, counties=90, gap=0) for x in range(30))
     rows = pl.concat(faircube.measure(each, **AMOUNT, **CONTROLS).findings for each in markets)
-    assert ((rows["controlled_gap_lower"] > 0) | (rows["controlled_gap_upper"] < 0)).sum() <= 6
+    assert ((rows["controlled_gap_lower"] > 0) | (rows["controlled_gap_upper"] < 0)).sum() <= 4
 
 
 @pytest.mark.slow

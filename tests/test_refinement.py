@@ -13,6 +13,7 @@ from scenarios import NO_BIAS, POCKETS
 from scipy.special import expit, logsumexp
 
 import faircube
+from faircube.engine import limits
 from faircube.engine.records.fine_bands import FineColumn
 from faircube.engine.search.moves import Moves
 from faircube.engine.stats import budget
@@ -268,6 +269,6 @@ def test_a_long_table_is_refined_as_a_short_one_is(is_amount, monkeypatch):
     asked = {"outcome": "y", "worse": "higher"} if is_amount else {"adverse": "y=1"}
     asked |= {"protected": "g=1", "weight": "n", "weight_kind": "counts"}
     short = faircube.discover(frame, **asked).findings
-    monkeypatch.setattr("faircube.engine.counting.parts.is_short", lambda db, rows: False)
+    monkeypatch.setattr(limits, "SAMPLED_CELLS", 0)
     assert_frame_equal(faircube.discover(frame, **asked).findings, short)
     assert short["headline"].any()

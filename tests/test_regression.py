@@ -429,3 +429,15 @@ def test_past_a_regressions_limits_the_default_keeps_to_strata(monkeypatch):
     assert "a regression would have too many terms" in in_full(result)
     with pytest.raises(faircube.InputError, match="too many terms for a regression"):
         faircube.measure(lender(16), **ROLES, control=CONTROLS, control_method="regression")
+
+
+def test_a_small_level_of_far_higher_risk_does_not_throw_the_fit():
+    rng, rows = np.random.default_rng(0), 20_000
+    g, x, is_odd = rng.integers(0, 2, rows), rng.normal(size=rows), np.arange(rows) < 12
+    y = np.where(is_odd, np.arange(rows) % 2, rng.random(rows) < expit(1.5 * x + g / 2 - 6))
+    frame = pl.DataFrame({"g": g, "x": x * ~is_odd, "kind": np.where(is_odd, "a", "b"), "y": y})
+    fit = smf.logit("y ~ g + x + kind", pandas_of(frame)).fit(
+        disp=0, method="bfgs", gtol=1e-10, maxiter=500
+    )
+    found = faircube.measure(frame, **ROLES, control="x,kind", control_method="linear")
+    assert first(found)["controlled_olift"] == pytest.approx(np.exp(fit.params["g"]), rel=1e-4)

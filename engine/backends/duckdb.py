@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain, cycle
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,7 @@ class _Stream:
 
 
 class DuckDB(Database):
-    """The database on this machine."""
+    """The database on this machine. `room` is the bytes that are left for counts beside it."""
 
     dialect = DUCKDB
 
@@ -54,7 +55,7 @@ class DuckDB(Database):
         self._connection = connection
         self.folder = folder
         super().__init__(RunLog())
-        self._is_confined = False
+        self._is_confined, self.room = False, inf
 
     @property
     def local(self) -> DuckDB:
@@ -213,6 +214,11 @@ def connect(threads: int | None = None, memory_limit: str | None = None) -> Iter
         # In a notebook without ipywidgets DuckDB has no bar, and refuses the setting.
         with suppress(QueryError):
             database.run("SET enable_progress_bar = false")
+        # DuckDB has read the limit, or taken most of what the machine or its container has.
+        [(whole,)] = database.rows("SELECT current_setting('memory_limit')")
+        number, unit = whole.split()
+        database.room = float(number) * 1024 ** "bKMGTP".index(unit[0]) / 2
+        database.run(f"SET memory_limit = '{database.room:.0f}B'")
         yield database
 
 

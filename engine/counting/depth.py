@@ -54,9 +54,7 @@ class SearchSize:
 
     def _is_affordable(self, depth: int) -> bool:
         rows, columns = self._layout.rows, self._columns
-        sets = sum(comb(columns, size + 1) for size in range(depth))
-        # The cube's limit holds for every plan, so that all of them take the same depth.
-        if sets > min(max(_ROWS_BY_SETS / rows, _SETS_BY_COLUMN * columns), limits.COLUMN_SETS):
+        if not has_few_sets(self._layout, depth):
             return False
         comparisons = max(_COMPARISONS, _COMPARISONS_BY_CELL * rows * columns)
         contexts = min(comparisons / self._groups, self._most)
@@ -79,6 +77,15 @@ class SearchSize:
         sets = np.random.RandomState(draw).rand(_SAMPLED_SETS, self._columns).argsort()[:, :depth]
         rows = self._db.frame(frequent_counts_sql(sets.tolist(), self._layout))
         return np.asarray(rows["contexts"].to_numpy() * float(comb(self._columns, depth)))
+
+
+def has_few_sets(layout: Layout, depth: int) -> bool:
+    """Can the passes for so many items be afforded, whatever they find?"""
+    columns = len(layout.sizes)
+    sets = sum(comb(columns, size + 1) for size in range(depth))
+    # The cube's limit holds for every plan, so that all of them take the same depth.
+    most = max(_ROWS_BY_SETS / layout.rows, _SETS_BY_COLUMN * columns)
+    return sets <= min(most, limits.COLUMN_SETS)
 
 
 def summed_depth(columns: int, depth: int, *, is_auto: bool) -> int:

@@ -42,7 +42,7 @@ class Samples:
                 pockets = [x for x, n in zip(own, found, strict=True) if n < _ENOUGH]
                 own = [x for x in own if x not in pockets]
             # Their rows are few, however long the table is.
-            layout = replace(parts.layout, rows=_POCKETS_AT_ONCE * _STEP * _ENOUGH)
+            layout = replace(parts.layout, rows=_STEP * _ENOUGH)
             for start in range(0, len(own), _POCKETS_AT_ONCE):
                 some = own[start : start + _POCKETS_AT_ONCE]
                 yield from replace(parts, layout=layout).count(some).items()

@@ -11,7 +11,7 @@ from faircube.engine.counting.bitmap import TooManyWords, count_by_bitmap
 from faircube.engine.counting.columns import context_columns, least_records, without_leakage
 from faircube.engine.counting.contexts import Contexts, Counts, Tally, number_contexts
 from faircube.engine.counting.cube import count_by_cube
-from faircube.engine.counting.depth import SearchSize, summed_depth
+from faircube.engine.counting.depth import SearchSize, has_few_sets, summed_depth
 from faircube.engine.counting.itemsets import FrequentItemsets, SearchTooLarge, count_mismatch
 from faircube.engine.counting.strata import count_everyone, stratum_sql
 from faircube.engine.errors import InputError, in_no_item
@@ -30,6 +30,11 @@ from faircube.sql.encoded import (
 )
 from faircube.sql.planner import choose_plan
 from faircube.sql.regression import extended
+
+# A common pair has one record in so many, and so many rows.
+_PAIRS_SHARE, _PAIRS_ROWS = 2_500, 2_000
+# What a context takes in memory for each group, and about how many cells hold its records.
+_CONTEXT_BYTES, _FILLED_CELLS = 150, 40
 
 
 @dataclass(frozen=True)
@@ -111,6 +116,27 @@ def count_columns(
     return Searched(counts, columns, depth, counted, summed)
 
 
+def common_pairs(records: Records, searched: Searched, progress: Progress) -> Counts | None:
+    """Count the larger contexts of two items, where there were too many to count them all."""
+    layout, everyone = searched.layout, searched.counts.support[0]
+    if not (layout and len(layout.sizes) > 1 and has_few_sets(layout, 2)):
+        return None
+    own, *sides = layout.min_supports
+    least = max(own.least, everyone // _PAIRS_SHARE, _PAIRS_ROWS * everyone // layout.rows)
+    layout = replace(layout, depth=2, min_supports=(MinSupport(int(least)), *sides))
+    try:
+        found = count_by_cube(records.db, layout, _most_contexts(records), progress)
+    except SearchTooLarge:
+        return None
+    return _arranged(found, list(searched.counts.contexts.columns), records)
+
+
+def _most_contexts(records: Records) -> int:
+    parts = max(sum(len(each.parts) for each in records.partitions), 1)
+    each = _CONTEXT_BYTES * (1 + parts + min(len(records.cells.n), _FILLED_CELLS) / 2)
+    return min(limits.CONTEXTS, limits.COMPARISONS // parts, int(records.db.local.room / each))
+
+
 def _run_with_sums(
     records: Records, layout: Layout, search: Search, progress: Progress
 ) -> tuple[FrequentItemsets, Layout, int]:
@@ -132,9 +158,8 @@ def _run_plan(
     records: Records, layout: Layout, search: Search, progress: Progress, further_items: int
 ) -> tuple[FrequentItemsets, Layout]:
     """Under --depth auto, the layout that is given back may be less deep."""
-    parts = max(sum(len(each.parts) for each in records.partitions), 1)
     groups = max(sum(len(each.rests) for each in records.partitions), 1)
-    most = min(limits.CONTEXTS, limits.COMPARISONS // parts)
+    most = _most_contexts(records)
     size, is_auto = SearchSize(records.db, layout, groups, most), search.depth == "auto"
     if is_auto:
         layout = replace(layout, depth=size.affordable_depth(layout.depth))

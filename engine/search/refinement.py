@@ -5,7 +5,7 @@ the error budget. The threshold is no part of it, since a diluted pocket is not 
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -67,8 +67,8 @@ class Refinement:
     def share(self, pocket: Pocket) -> float:
         return float(self._column_shares[len(pocket)] + sum(map(self._moves.share, pocket)))
 
-    def pockets(self, contexts: Contexts, depth: int) -> set[Pocket]:
-        """Find where the climbs end. Those from the cube start with up to `depth` items."""
+    def pockets(self, peaks: list[tuple[float, _Climber]]) -> set[Pocket]:
+        """Find where the climbs end, from the best `peaks` and from the best single items."""
         samples = Samples(self.parts) if Samples.are_needed(self.parts) else None
         self._count({self._roots[0]: set(range(len(self.parts.fine)))}, samples)
         firsts = [
@@ -76,7 +76,9 @@ class Refinement:
         ]
         firsts.sort(key=lambda first: -first[0])
         scores = {x: s for s, x in firsts[: _FIRST_ITEMS + self._further_starts]}
-        scores |= dict.fromkeys(self._starts(contexts, depth), -np.inf)
+        starts = list(dict.fromkeys(x for _, x in sorted(peaks, key=lambda peak: -peak[0])))
+        starts = starts[: _STARTS + self._further_starts]
+        scores |= {x: -np.inf for x in starts if self.share(x.pocket) > -np.inf}
         climbing, ended = set(scores), set()
         for _ in range(_ROUNDS):
             holds: dict[_Climber, set[int]] = {}
@@ -150,24 +152,26 @@ class Refinement:
     def _further_starts(self) -> int:
         return min(2 * len(self._roots) - 2, _MOST_STARTS - _STARTS)
 
-    def _starts(self, contexts: Contexts, depth: int) -> list[_Climber]:
+    def peaks(
+        self, contexts: Contexts, depth: int, groups: Sequence[Group]
+    ) -> list[tuple[float, _Climber]]:
+        """Score the best contexts of up to `depth` items, by the counts that `groups` have."""
         rows = np.flatnonzero(contexts.depth <= min(depth, self.deepest))
         sizes = np.array([0.5, *(len(column.coding.items) for column in contexts.columns)])
         of_items = -np.log(2 * sizes)[contexts.column_of_item + 1]
         shares = self._column_shares[contexts.depth[rows]] + of_items[contexts.items[rows]].sum(
             axis=1
         )
-        peaks = [x for root in self._roots for x in self._peaks(root, contexts, rows, shares)]
+        each = (self._peaks(x, groups[x.group], contexts, rows, shares) for x in self._roots)
+        peaks = [peak for own in each for peak in own]
         best = sorted(peaks, key=lambda peak: -peak[0])[: _STARTS + self._further_starts]
         pockets = self.parts.of_contexts(contexts, np.array([row for *_, row in best], dtype=int))
-        climbers = (replace(root, pocket=x) for (_, root, _), x in zip(best, pockets, strict=True))
-        return [climber for climber in climbers if self.share(climber.pocket) > -np.inf]
+        return [(s, replace(root, pocket=x)) for (s, root, _), x in zip(best, pockets, strict=True)]
 
     def _peaks(
-        self, root: _Climber, contexts: Contexts, rows: Ints, shares: Floats
+        self, root: _Climber, group: Group, contexts: Contexts, rows: Ints, shares: Floats
     ) -> Iterator[tuple[float, _Climber, int]]:
         """Pick the best contexts that score more than each of their parents."""
-        group = self._groups[root.group]
         references = group.references(_EVERYONE).repeat(len(rows))
         scores = self._scores(root, turned(group.sums(rows, references), root.is_turned), shares)
         scores[contexts.using(group.split.partition.lineage)[rows]] = -np.inf
@@ -242,13 +246,17 @@ class Refinement:
         tried = np.flatnonzero(
             (n.min(axis=0) >= self._min_group) & (n.sum(axis=0) >= least) & (shares > -np.inf)
         )
-        inside, everyone = sums.take(tried, axis=2), self._total(replace(climber, pocket=()))
+        inside, everyone = sums.take(tried, axis=2), self._everyone(climber)
         scores = np.full(len(shares), -np.inf)
         sides = self._screening.deflated(climber.group, inside, everyone - inside)
         z = self._screening.screen.strength(*sides)
         # Rounded, so that no move gains by the order in which shares were added.
         scores[tried] = score(z, shares[tried]).round(9)
         return scores
+
+    def _everyone(self, climber: _Climber) -> Floats:
+        group = self._groups[climber.group]
+        return turned(group.sums(_EVERYONE, group.references(_EVERYONE)), climber.is_turned)
 
     def _total(self, climber: _Climber) -> Floats:
         column = min(self._columns.get(climber.pocket, [0]))

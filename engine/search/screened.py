@@ -11,7 +11,7 @@ from faircube.engine.audit.question import Question
 from faircube.engine.audit.rows import reach
 from faircube.engine.counting.comparisons import Group
 from faircube.engine.counting.parts import Parts, Pocket, fine_codes
-from faircube.engine.counting.search import Searched, count_columns, search_columns
+from faircube.engine.counting.search import Searched, common_pairs, count_columns, search_columns
 from faircube.engine.progress import Progress, Step
 from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.fine_bands import fine_columns
@@ -83,7 +83,15 @@ def screen_contexts(
     refinement = Refinement(
         parts, testable, screening, deepest=question.refined_depth, min_group=min_group
     )
-    pockets = refinement.pockets(searched.counts.contexts, searched.summed or searched.depth)
+    depth = searched.summed or searched.depth
+    starts = refinement.peaks(searched.counts.contexts, depth, groups)
+    # A small pocket of two items shows in neither alone.
+    if depth < 2 <= question.refined_depth:
+        with records.db.log.muted():
+            pairs = common_pairs(records, searched, progress)
+        starts += refinement.peaks(pairs.contexts, 2, question.groups(pairs)) if pairs else []
+        del pairs
+    pockets = refinement.pockets(starts)
     return replace(screened, refinement=refinement, pockets=pockets)
 
 

@@ -541,7 +541,7 @@ class Running:
         None,
         parsers.size,
         "SIZE",
-        "DuckDB's memory, such as 3GB. Past it, work spills to disk.",
+        "The run's memory, such as 3GB. Default: 80% of the machine's.",
         see="performance.md#memory",
     )
     seed: int = option(0, parsers.whole(0), "N", "The seed of any random choice.")
