@@ -12,6 +12,7 @@ from faircube.engine import limits
 from faircube.engine.counting import drawn, search
 
 ROLES = {"adverse": "y=1", "protected": "g=1", "show": "headlines"}
+ALL = ROLES | {"show": "all"}
 
 
 def loans(seed, pocket, rows=30_000, share=0.4):
@@ -69,20 +70,20 @@ def test_sampling_names_a_pocket_about_as_often_as_counting_everything(pocket, s
 
 @pytest.mark.parametrize("seed", [0, slow(1), slow(2)])
 def test_a_pocket_of_two_items_is_named_where_there_are_too_many_pairs(seed, monkeypatch):
-    monkeypatch.setattr(limits, "CONTEXTS", 4_000)
-    monkeypatch.setattr(search, "_PAIRS_ROWS", 150)
-    frame = loans(seed, pocket := "d = 'v3' AND e = 'v7'", 50_000)
+    monkeypatch.setattr(limits, "CONTEXTS", 2_000)
+    monkeypatch.setattr(search, "_PAIRS_ROWS", 300)
+    frame = loans(seed, pocket := "d = 'v3' AND e = 'v7'", 100_000)
     frame = frame.with_columns(shop=pl.format("s{}", pl.int_range(pl.len()) % 500))
     result = faircube.discover(frame, **ROLES)
-    assert "up to 1 item" in " ".join(result.to_markdown().split())
+    assert faircube.discover(frame, **ALL, search="complete").findings["depth"].max() == 1
     assert is_named(frame, pocket, result.findings)
 
 
 def test_a_search_that_would_not_fit_the_memory_limit_is_refused_or_made_shallower():
     rng = np.random.default_rng(0)
-    frame = pl.DataFrame(rng.integers(0, 4, (3_000, 22)).astype(str))
-    frame = frame.with_columns(g=rng.integers(0, 2, 3_000), y=rng.integers(0, 2, 3_000))
+    frame = pl.DataFrame(rng.integers(0, 4, (4_500, 22)).astype(str))
+    frame = frame.with_columns(g=rng.integers(0, 2, 4_500), y=rng.integers(0, 2, 4_500))
     small = {"memory_limit": "80MB", "threads": 1, "min_support": 20, "search": "complete"}
     with pytest.raises(faircube.InputError, match="More memory"):
         faircube.discover(frame, **ROLES, **small, depth=3)
-    assert faircube.discover(frame, **ROLES | small | {"show": "all"}).findings["depth"].max() == 2
+    assert faircube.discover(frame, **ALL, **small).findings["depth"].max() == 2

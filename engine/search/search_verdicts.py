@@ -9,6 +9,7 @@ from faircube.engine.audit import columns
 from faircube.engine.audit.estimates import Assessment
 from faircube.engine.audit.judge import Allowance
 from faircube.engine.audit.question import assess
+from faircube.engine.errors import InputError
 from faircube.engine.progress import Progress, Step
 from faircube.engine.search.confirmation import against_overall, confirm
 from faircube.engine.search.family import SearchFamily
@@ -21,6 +22,9 @@ from faircube.engine.stats.contrast import critical_z
 from faircube.engine.stats.evidence import value_past
 from faircube.engine.stats.tables import Bools, Floats, Ints
 from faircube.engine.stats.verdicts import Caution, Verdict
+
+# What a comparison takes while it is judged and written.
+_ROW_BYTES = 700
 
 
 class SearchJudge:
@@ -139,6 +143,12 @@ class SearchJudge:
         if self._is_brief:
             past = [value_past(each, family.rows.candidates) for each in question.criteria]
             kept = np.logical_or.reduce(past)
+        if (needed := 2 * kept.sum() * _ROW_BYTES) > 2 * question.records.db.local.room:
+            raise InputError(
+                f"A table of {kept.sum():,} comparisons needs a --memory-limit of about "
+                f"{needed / 1e9:.2g}GB. Or ask for fewer: --show flagged, a lower --depth, or a "
+                "higher --min-support."
+            )
         every = question.comparisons(family.searched.counts, family.groups, family.rows[kept])
         shares = family.shares[kept] if question.refined_depth else None
         allowance = Allowance(question.judging, family.size, "stepwise", shares)

@@ -4,6 +4,7 @@ A pair of true rates is in the confidence set if the outcomes no likelier than t
 have a total probability above alpha. The set can be disconnected, so it is scanned on a grid.
 """
 
+from collections.abc import Sequence
 from functools import cache, lru_cache
 
 import numpy as np
@@ -59,7 +60,7 @@ def _limits(measure: str, a1: int, n1: int, a2: int, n2: int, alpha: float) -> t
 
 
 @cache
-def _ends(measure: str) -> list[tuple[Floats, Ints, Ints]]:
+def _ends(measure: str) -> Sequence[tuple[Floats, Ints, Ints]]:
     """For each limit: its value at each pair of rates, their ranks from the outside, and order."""
     ends, (i, j) = [], np.indices((len(_GRID), len(_GRID)))
     for way in (-1, 1):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 from scipy.special import chdtrc, ndtri, stdtr, xlogy
 
 from faircube.engine.stats.count_laws import CountLaw, cells_of, expected_a1, range_of
@@ -40,7 +40,7 @@ def of_counts(tables: ContingencyTables) -> Heterogeneity:
     least, most = range_of(tables)
     if (tables.a1 == least).all() or (tables.a1 == most).all():
         return Heterogeneity(strata, withheld="separation")
-    log_odds = brentq(
+    log_odds = scipy.optimize.brentq(
         lambda x: (expected_a1(tables, x) - tables.a1).sum(),
         -_WIDEST_LOG_ODDS,
         _WIDEST_LOG_ODDS,
@@ -82,7 +82,7 @@ def _conditional(tables: ContingencyTables) -> Heterogeneity:
         return float((law.total(law.mass(log_odds) * law.values) - tables.a1).sum())
 
     ends = start - _WIDEST_LOG_ODDS, start + _WIDEST_LOG_ODDS
-    mass = law.mass(brentq(excess, *ends, xtol=1e-14))
+    mass = law.mass(scipy.optimize.brentq(excess, *ends, xtol=1e-14))
     mean = law.total(mass * law.values)
     apart = law.values - mean[law.owner]
     variance = law.total(mass * apart**2)

@@ -46,7 +46,7 @@ class NormalEquations:
         linked: Sequence[TwoFactors] = (),
     ) -> NormalEquations:
         """X'WX is [[diag(levels), beside], [beside', others]]. Terms are taken in `order`."""
-        per_level, links = _reciprocal(levels, levels > 0), np.array(linked or [None] * len(levels))
+        per_level, links = _reciprocal(levels, levels > 0), np.full(len(levels), linked or None)
         for own, each in zip(per_level, linked, strict=False):
             own[-len(each.is_kept) :] *= each.is_kept
         means = _absorbed(per_level, links, beside)

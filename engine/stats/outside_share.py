@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 from scipy.special import betainc, betaincc, betaincinv, expit, logit
 
 from faircube.engine.stats import fisher
@@ -65,7 +65,9 @@ class Benchmarked(Columnar):
             return float(observed >= least), float(observed <= most)
         # Tilted so that the observed sum is its mean, the law keeps its digits far out in a tail.
         target = np.clip(observed, least + 0.25, most - 0.25)
-        tilt = brentq(lambda x: varied._mean(x).sum() - target, -_WIDEST_TILT, _WIDEST_TILT)
+        tilt = scipy.optimize.brentq(
+            lambda x: varied._mean(x).sum() - target, -_WIDEST_TILT, _WIDEST_TILT
+        )
         law = varied._law(tilt)
         scale = (law.log_total(tilt) - varied._law(0).log_total(0)).sum() - tilt * observed
         chances = _law_of_sum(law, tilt, observed)

@@ -20,7 +20,7 @@ class TwoFactors:
         from scipy import sparse
         from scipy.sparse.csgraph import connected_components
 
-        first, second, weights = (x[weights > 0] for x in (first, second, weights))
+        first, second, weights = first[weights > 0], second[weights > 0], weights[weights > 0]
         own, mass = np.bincount(first, weights, shape[0]), np.bincount(second, weights, shape[1])
         size = sum(shape)
         links = sparse.csr_array((weights, (first, shape[0] + second)), shape=(size, size))

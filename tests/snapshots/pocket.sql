@@ -41,7 +41,9 @@ WITH cells AS (
 SELECT * FROM cubed
 WHERE (i0, i1) IN (SELECT i0, i1 FROM cubed GROUP BY i0, i1 HAVING SUM(n) >= 40 AND SUM(CASE WHEN cell IN (0) THEN n END) >= 20 AND SUM(CASE WHEN cell IN (1) THEN n END) >= 20);
 
-SELECT context, outcome, COUNT(*) AS n, SUM(s1) AS s1, SUM(s2) AS s2 FROM (SELECT 2 AS context, outcome, s1, s2 FROM encoded WHERE c0 = 1 UNION ALL SELECT 16 AS context, outcome, s1, s2 FROM encoded WHERE c0 = 1 AND f1 BETWEEN 41 AND 50 UNION ALL SELECT 7 AS context, outcome, s1, s2 FROM encoded WHERE f1 BETWEEN 41 AND 50) AS members GROUP BY context, outcome;
+SELECT context, outcome, COUNT(*) AS n, SUM(s1) AS s1, SUM(s2) AS s2 FROM (SELECT 2 AS context, outcome, s1, s2 FROM encoded WHERE c0 = 1) AS members GROUP BY context, outcome
+UNION ALL SELECT context, outcome, COUNT(*) AS n, SUM(s1) AS s1, SUM(s2) AS s2 FROM (SELECT 16 AS context, outcome, s1, s2 FROM encoded WHERE c0 = 1 AND f1 BETWEEN 41 AND 50) AS members GROUP BY context, outcome
+UNION ALL SELECT context, outcome, COUNT(*) AS n, SUM(s1) AS s1, SUM(s2) AS s2 FROM (SELECT 7 AS context, outcome, s1, s2 FROM encoded WHERE f1 BETWEEN 41 AND 50) AS members GROUP BY context, outcome;
 
 SELECT
   CASE WHEN f1 BETWEEN 41 AND 50 THEN 1 ELSE 0 END AS meets7,
@@ -65,7 +67,8 @@ SELECT context_row, stratum, outcome, CAST(n AS BIGINT) AS n
 FROM (SELECT c0, c1, stratum, outcome, COUNT(*) AS n FROM encoded GROUP BY c0, c1, stratum, outcome) AS counted
 JOIN (VALUES (8, 0, 0), (9, 0, 1), (10, 0, 2), (11, 0, 3), (12, 1, 0), (13, 1, 1), (14, 1, 2), (15, 1, 3)) AS wanted(context_row, c0, c1) USING (c0, c1);
 
-SELECT context, stratum, outcome, COUNT(*) AS n FROM (SELECT 7 AS context, outcome, stratum AS stratum FROM encoded WHERE f1 BETWEEN 41 AND 50 UNION ALL SELECT 16 AS context, outcome, stratum AS stratum FROM encoded WHERE c0 = 1 AND f1 BETWEEN 41 AND 50) AS members GROUP BY context, stratum, outcome;
+SELECT context, stratum, outcome, COUNT(*) AS n FROM (SELECT 7 AS context, outcome, stratum AS stratum FROM encoded WHERE f1 BETWEEN 41 AND 50) AS members GROUP BY context, stratum, outcome
+UNION ALL SELECT context, stratum, outcome, COUNT(*) AS n FROM (SELECT 16 AS context, outcome, stratum AS stratum FROM encoded WHERE c0 = 1 AND f1 BETWEEN 41 AND 50) AS members GROUP BY context, stratum, outcome;
 
 SELECT context, stratum, outcome, COUNT(*) AS n FROM (SELECT 16 AS context, outcome, (0 * 10 + CASE WHEN f1 < 46 THEN CASE WHEN f1 < 44 THEN CASE WHEN f1 < 43 THEN CASE WHEN f1 < 42 THEN 0 ELSE 1 END ELSE 2 END ELSE CASE WHEN f1 < 45 THEN 3 ELSE 4 END END ELSE CASE WHEN f1 < 49 THEN CASE WHEN f1 < 48 THEN CASE WHEN f1 < 47 THEN 5 ELSE 6 END ELSE 7 END ELSE CASE WHEN f1 < 50 THEN 8 ELSE 9 END END END) AS stratum FROM encoded WHERE c0 = 1 AND f1 BETWEEN 41 AND 50) AS members GROUP BY context, stratum, outcome;
 

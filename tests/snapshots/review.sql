@@ -200,7 +200,9 @@ WITH cells AS (
 SELECT * FROM cubed
 WHERE (i0) IN (SELECT i0 FROM cubed GROUP BY i0 HAVING SUM(n) >= 40 AND SUM(CASE WHEN cell IN (0, 1, 2, 3, 4, 6, 7, 8) THEN n END) >= 20);
 
-SELECT context, outcome, COUNT(*) AS n, SUM(s1) AS s1, SUM(s2) AS s2 FROM (SELECT 1 AS context, outcome, s1, s2 FROM encoded WHERE c0 = 0 UNION ALL SELECT 4 AS context, outcome, s1, s2 FROM encoded WHERE c0 BETWEEN 1 AND 2 UNION ALL SELECT 3 AS context, outcome, s1, s2 FROM encoded WHERE c0 = 2) AS members GROUP BY context, outcome;
+SELECT context, outcome, COUNT(*) AS n, SUM(s1) AS s1, SUM(s2) AS s2 FROM (SELECT 1 AS context, outcome, s1, s2 FROM encoded WHERE c0 = 0) AS members GROUP BY context, outcome
+UNION ALL SELECT context, outcome, COUNT(*) AS n, SUM(s1) AS s1, SUM(s2) AS s2 FROM (SELECT 4 AS context, outcome, s1, s2 FROM encoded WHERE c0 BETWEEN 1 AND 2) AS members GROUP BY context, outcome
+UNION ALL SELECT context, outcome, COUNT(*) AS n, SUM(s1) AS s1, SUM(s2) AS s2 FROM (SELECT 3 AS context, outcome, s1, s2 FROM encoded WHERE c0 = 2) AS members GROUP BY context, outcome;
 
 SELECT context_row, stratum, outcome, CAST(n AS BIGINT) AS n
 FROM (SELECT c0, stratum, outcome, COUNT(*) AS n FROM encoded GROUP BY c0, stratum, outcome) AS counted
