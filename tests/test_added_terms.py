@@ -317,3 +317,18 @@ def test_a_date_enters_as_months_if_they_differ():
     result = faircube.measure(frame, **PAY, control="day")
     assert added(result) == ["day as 12 months"]
     assert_refits(result, frame)
+
+
+@pytest.mark.parametrize("days", [9, slow(400)])
+def test_a_timestamp_holds_the_time_of_day(days):
+    rng, n = np.random.default_rng(0), 4000
+    g = rng.random(n) < 0.4
+    is_night = rng.random(n) < np.where(g, 0.6, 0.2)
+    hour = np.where(is_night, rng.integers(20, 30, n) % 24, rng.integers(6, 20, n))
+    at = np.datetime64("2025-03-01", "ms") + (rng.integers(0, days, n) * 24 + hour) * 3_600_000
+    y = rng.random(n) < np.where(is_night, 0.45, 0.15)
+    frame = pl.DataFrame({"g": g.astype(int), "at": at, "y": y.astype(int)})
+    result = faircube.measure(frame, adverse="y=1", protected="g=1", control="at")
+    row = result.findings.row(0, named=True)
+    assert row["controlled_gap_lower"] < 0 < row["controlled_gap_upper"] < row["plain_gap"]
+    assert "by the hour of the day" in result.tables["terms"]["form"]

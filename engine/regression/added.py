@@ -213,6 +213,13 @@ def _month(parts: Parts, month: int) -> Predicate:
     return Predicate(f"{number.code(number.sql)} = {month}", words)
 
 
+def hours(control: Control) -> Added:
+    words = [*(f"in the hour from {x:02}:00" for x in range(24)), "unknown"]
+    name = control.column.name
+    items = (Predicate(f"{control.hour} = {at}", f"{name} is {x}") for at, x in enumerate(words))
+    return Added((control.at,), "by the hour of the day", Coding(tuple(items), f"h{control.at}_"))
+
+
 def bands(parts: Parts, starts: Ints, *, has_slopes: bool = False) -> Added:
     form = f"in {len(starts) - 1} bands" + ", with a slope in each" * has_slopes
     return Added((parts.at,), form, parts.coding(starts), has_slopes)

@@ -61,8 +61,8 @@ def choose(
     lone = list(filter(None, map(added.lone_values, controls)))
     rounds: list[Round] = [*filter(None, [held]), *({term: everyone} for term in lone)]
     parts = [Parts(each) for each in controls if not each.is_fixed]
-    parts = [each for each in parts if each.fine.levels > 1]
-    if len(parts) < 2 and not any(each.control.line for each in parts):
+    parts = [each for each in parts if each.fine.levels > 1 or each.control.hour]
+    if len(parts) < 2 and not any(each.control.line or each.control.hour for each in parts):
         return Choice(rounds)
     n, total = rows.sums(["1", "y"]).whole.T
     events = np.minimum(total, n - total) if rows.is_logistic else n
@@ -112,7 +112,7 @@ def _sample(rows: Design, controls: Sequence[Control], by_cluster: bool, is_held
 def _columns(control: Control) -> list[str]:
     number = control.number
     held = {"l{}": control.levels, "z{}": number, "n{}": number and number.lone}
-    held |= {"b{}": number and number.edges, "c{}_": number and number.codes}
+    held |= {"b{}": number and number.edges, "c{}_": number and number.codes, "h{}_": control.hour}
     return [name.format(control.at) for name, is_held in held.items() if is_held]
 
 
@@ -182,7 +182,12 @@ def _candidates(
         # Bands straddle the ends of months, so a few months that pass their test come first.
         is_first = each.number.is_date and size <= BANDS
         yield replace(found, gain=found.gain + 1e9 * is_first)
-    paired = [each for each in parts if each.fine.levels <= _LEVELS_IN_A_PAIR]
+    timed = [each.control for each in parts if each.control.hour]
+    for control, sums in zip(
+        timed, summed([[Factor(f"h{x.at}_", 25)] for x in timed]), strict=True
+    ):
+        yield _of_levels(sums, 1, 25, partial(added.hours, control))
+    paired = [each for each in parts if 1 < each.fine.levels <= _LEVELS_IN_A_PAIR]
     # A number comes first, so that a term of two is named for it.
     paired = sorted(paired[: limits.PAIRED_CONTROLS], key=lambda each: not each.control.line)
     pairs = list(combinations(paired, 2))

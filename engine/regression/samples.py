@@ -55,7 +55,7 @@ def working_columns(
     """The outcome y, an amount x as it is, the weight w and the cluster `unit`.
 
     Control i has the level l<i>, and the number n<i>: standardised as z<i>, in fine bands as b<i>,
-    and as a code as c<i>_.
+    and as a code as c<i>_. A timestamp's hour is h<i>_.
     """
     numbers = {
         "y": records.outcome_sql,
@@ -73,6 +73,8 @@ def working_columns(
         if control.levels:
             kind = integer_type(len(control.levels.items))
             columns[f"l{at}"] = f"CAST({control.levels.sql} AS {kind})"
+        if control.hour:
+            columns[f"h{at}_"] = f"CAST({control.hour} AS TINYINT)"
         if not number:
             continue
         line = control.line or f"COALESCE({number.sql}, {sql.literal(number.centre)})"

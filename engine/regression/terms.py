@@ -92,6 +92,12 @@ class Control:
     levels: Coding | None = None
     is_fixed: bool = False
 
+    @property
+    def hour(self) -> str | None:
+        """A timestamp's hour of the day, or 24 if it is unknown, where that may be added."""
+        is_timed = self.column.kind == "timestamp" and not self.is_fixed
+        return f"COALESCE(EXTRACT(HOUR FROM {self.column.sql}), 24)" if is_timed else None
+
 
 def numbers_among(
     records: Records, columns: Sequence[Column], *, is_textbook: bool
