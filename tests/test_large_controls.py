@@ -90,3 +90,31 @@ def test_thousands_of_levels_in_each_at_default_settings():
     result = faircube.measure(frame, adverse="y=1", protected="g=1", control=CONTROLS["control"])
     row = result.findings.row(0, named=True)
     assert row["controlled_olift_lower"] < np.exp(0.5) < row["controlled_olift_upper"]
+
+
+@pytest.mark.parametrize("is_linked", [False, True])
+def test_an_amount_in_clusters_has_two_factors(is_linked, request):
+    if is_linked:
+        request.getfixturevalue("linked")
+    frame = market(4, "crossed").with_columns(person=pl.int_range(pl.len()) // 3)
+    result = faircube.measure(frame, **AMOUNT, **CONTROLS, cluster="person")
+    row = result.findings.row(0, named=True)
+    assert row["controlled_gap_lower"] < 0.5 < row["controlled_gap_upper"]
+
+
+def test_a_stratum_with_one_decision_leaves_the_others_their_fits(linked):
+    frame = market(5, "crossed").with_columns(late=pl.int_range(pl.len()) >= 1300)
+    frame = frame.with_columns(y=pl.col("y") * ~pl.col("late"))
+    each = faircube.measure(frame, adverse="y=1", by="late", **CONTROLS).findings
+    alone = faircube.measure(frame.head(1300), adverse="y=1", **CONTROLS).findings
+    own = each.filter(pl.col("n1") + pl.col("n2") == 1300)["controlled_olift"]
+    assert own.item() == pytest.approx(alone["controlled_olift"].item())
+
+
+def test_a_few_far_records_widen_the_interval_as_they_do_in_statsmodels(linked):
+    is_far = pl.int_range(pl.len()) < 3
+    frame = market(6, "crossed").with_columns(x=pl.col("g") + pl.col("x") / 100 + 2 * is_far)
+    fit = sm.OLS(*independent(f"amount ~ {TERMS}", frame)).fit(cov_type="HC3", use_t=True)
+    row = faircube.measure(frame, **AMOUNT, **CONTROLS).findings.row(0, named=True)
+    width = row["controlled_gap_upper"] - row["controlled_gap_lower"]
+    assert width == pytest.approx(np.ptp(fit.conf_int()[-1]), rel=0.05)

@@ -79,11 +79,11 @@ def test_a_pocket_of_two_items_is_named_where_there_are_too_many_pairs(seed, mon
     assert is_named(frame, pocket, result.findings)
 
 
-def test_a_search_that_would_not_fit_the_memory_limit_is_refused_or_made_shallower():
+def test_a_search_that_would_not_fit_the_memory_limit_is_refused_and_not_made_shallower():
     rng = np.random.default_rng(0)
     frame = pl.DataFrame(rng.integers(0, 4, (4_500, 22)).astype(str))
     frame = frame.with_columns(g=rng.integers(0, 2, 4_500), y=rng.integers(0, 2, 4_500))
     small = {"memory_limit": "80MB", "threads": 1, "min_support": 20, "search": "complete"}
-    with pytest.raises(faircube.InputError, match="More memory"):
-        faircube.discover(frame, **ROLES, **small, depth=3)
-    assert faircube.discover(frame, **ALL, **small).findings["depth"].max() == 2
+    for depth in (3, "auto"):
+        with pytest.raises(faircube.InputError, match="contexts that fit in memory"):
+            faircube.discover(frame, **ROLES, **small, depth=depth)

@@ -1,7 +1,8 @@
 """Counts every frequent context: choose the items, encode the records, run a plan."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -125,16 +126,34 @@ def common_pairs(records: Records, searched: Searched, progress: Progress) -> Co
     least = max(own.least, everyone // _PAIRS_SHARE, _PAIRS_ROWS * everyone // layout.rows)
     layout = replace(layout, depth=2, min_supports=(MinSupport(int(least)), *sides))
     try:
-        found = count_by_cube(records.db, layout, _most_contexts(records), progress)
+        found = _within_memory(records, lambda x: count_by_cube(records.db, layout, x, progress))
     except SearchTooLarge:
         return None
     return _arranged(found, list(searched.counts.contexts.columns), records)
 
 
 def _most_contexts(records: Records) -> int:
-    parts = max(sum(len(each.parts) for each in records.partitions), 1)
-    each = _CONTEXT_BYTES * (1 + parts + min(len(records.cells.n), _FILLED_CELLS) / 2)
-    return min(limits.CONTEXTS, limits.COMPARISONS // parts, int(records.db.local.room / each))
+    return min(limits.CONTEXTS, limits.COMPARISONS // _parts(records))
+
+
+def _parts(records: Records) -> int:
+    return max(sum(len(each.parts) for each in records.partitions), 1)
+
+
+def _within_memory(records: Records, count: Callable[[int], FrequentItemsets]) -> FrequentItemsets:
+    """Count up to the limit on contexts. Memory may refuse a search, and never changes one."""
+    each = _CONTEXT_BYTES * (1 + _parts(records) + min(len(records.cells.n), _FILLED_CELLS) / 2)
+    most, fitting = _most_contexts(records), int(records.db.local.room / each)
+    try:
+        return count(min(most, fitting))
+    except SearchTooLarge as error:
+        if fitting >= most or error.limit != fitting:
+            raise
+        raise InputError(
+            f"This search has more than the {fitting:,} contexts that fit in memory. Raise "
+            "--memory-limit; or shrink it with a lower --depth, a higher --min-support, or fewer "
+            "columns (--context, --ignore)."
+        ) from error
 
 
 def _run_with_sums(
@@ -167,7 +186,8 @@ def _run_plan(
         try:
             if not is_auto:
                 size.check()
-            return _counted(records.db, layout, search, most, progress), layout
+            count = partial(_counted, records.db, layout, search, progress)
+            return _within_memory(records, count), layout
         except SearchTooLarge as error:
             if layout.depth == 1:
                 raise
@@ -179,7 +199,7 @@ def _run_plan(
 
 
 def _counted(
-    db: Database, layout: Layout, search: Search, most: int, progress: Progress
+    db: Database, layout: Layout, search: Search, progress: Progress, most: int
 ) -> FrequentItemsets:
     if choose_plan(search.plan, layout) == "bitmap":
         try:

@@ -178,7 +178,7 @@ def _clusters(design: Design) -> dict[Factor, Floats]:
     keys = {name: name for name in ("fit", "unit", *(each.sql for each in design.factors))}
     sets = [["fit", "unit", each.sql] for each in design.factors]
     once = f"({sums_sql(design.relation, keys, sets, [])}) AS once"
-    counts = replace(design, relation=once, weight="1").sums(["1"], ["1"]).by_level
+    counts = replace(design, relation=once, weight="1").cells([[x] for x in design.factors], ["1"])
     return {factor: each[:, :, 0] for factor, each in zip(design.factors, counts, strict=True)}
 
 

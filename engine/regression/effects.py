@@ -170,8 +170,10 @@ def _residual(found: Fit) -> str:
     design = found.design
     if design.is_logistic:
         return "e"
-    leverages = [] if design.is_linked else [_leverage(found)]
-    # With two large factors the exact one costs too much. Each level's odds of it about add up.
+    # With two large factors the exact leverage costs too much. The odds of that on the group's
+    # coefficient, and of each level's, about add up.
+    own = f"q * q / {design.lookup(found.equations.inverse[:, -1, -1].clip(1e-100))}"
+    leverages = [own if design.is_linked else _leverage(found)]
     for each in (x for x in design.factors if design.is_linked and not x.is_slope):
         leverages.append(design.lookup(1 / found.mass[:, design.places[each]].clip(1e-100), each))
     # A record that is alone in its level is fitted exactly, and so has no influence.

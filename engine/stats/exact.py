@@ -43,7 +43,8 @@ def exact_interval(measure: str, tables: ContingencyTables, alpha: Floats) -> tu
 def _limits(measure: str, a1: int, n1: int, a2: int, n2: int, alpha: float) -> tuple[float, ...]:
     """Go inwards from each end of the measure, as far as the first pair of rates in the set."""
     first, second = _binomial(n1), _binomial(n2)
-    # Outcomes under a share t of the likeliest one's chance have at most t (1 + ln 1/t) in all.
+    # Outcomes under a share t of the likeliest one's chance have about t in all. With this margin
+    # the limits equal those of a scan of every pair.
     shares = ((x[:, a] / x.max(axis=1)).astype(np.float32) for x, a in ((first, a1), (second, a2)))
     is_possible = np.outer(*shares) >= alpha / (1 - np.log(alpha))
     limits = []

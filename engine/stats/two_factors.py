@@ -29,7 +29,7 @@ class TwoFactors:
         self.is_kept = mass > 0
         self.is_kept[np.unique(part, return_index=True)[1]] = False
         self._pairs = links[: shape[0], shape[0] :]
-        self._per_first = np.divide(1, own, out=np.zeros_like(own), where=own > 0)[:, None]
+        self._per_first = np.divide(1, own, out=np.zeros(len(own)), where=own > 0)[:, None]
         self._mass = mass[:, None]
         left = mass - np.bincount(second, weights**2 / own[first], shape[1])
         self._scale = (self.is_kept / np.maximum(left, 1e-12 * mass + 1e-300))[:, None]
