@@ -86,7 +86,8 @@ def test_the_pocket_demo_finds_what_the_raw_rates_hide(cli):
     done = cli("demo", "pocket", "--save", "case")
     said = words(done.stdout + done.stderr)
     assert "is flagged where group is B and channel is broker and ltv is over 90" in said
-    assert "2. flagged" not in said and "1.99 (1.73 to 2.28)" in said and GENERATED in said
+    assert "found 1 headline" in said and GENERATED in said
+    assert "1.99 times the adverse rate (1.73 to 2.28)" in said
     cli("verify", "case")
     raw = faircube.discover("demo:loans", adverse="denied=1", protected="group=B", ignore="rate")
     assert not raw.findings["headline"].any()

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from helpers import assert_recounts, counts_of, simulated, slow, squeezed
+from helpers import assert_recounts, counts_of, in_full, simulated, slow, squeezed
 
 import faircube
 
@@ -136,7 +136,7 @@ def test_discover_leaves_out_what_determines_the_decision_or_a_group(data):
     result = faircube.discover(data / "resume_callbacks.csv", **roles)
     assert any("name (determines whether ethnicity is afam)" in note for note in result.notes)
     named = faircube.discover(data / "resume_callbacks.csv", context="name,city", **roles)
-    assert "from 2 columns" in str(named)
+    assert "from 2 columns" in in_full(named)
 
     roles = {"adverse": "action_taken=3,7", "favourable": "action_taken=1,2,8", "depth": 1}
     result = faircube.discover(data / "hmda_2024.csv", protected="derived_sex=Female", **roles)

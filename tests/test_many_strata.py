@@ -129,8 +129,8 @@ def test_many_officers_fit_a_screen_and_verify(tmp_path):
     result = faircube.measure(source, **ROLES, by="officer", save=tmp_path / "case")
     screen, judged = str(result), result.findings.filter(depth=1).drop_nulls("verdict")
     assert result.findings.height == 301
-    assert screen.count("\n") < 100
-    assert f"{judged.height - 15} more, none of them flagged" in squeezed(screen)
+    assert screen.count("\n") < 50
+    assert f"And {judged.height - 6} more comparisons, none flagged" in squeezed(screen)
     assert f"{300 - judged.height} comparisons." in screen
     assert tested(result)["strata"] + tested(result)["left_out"] == 300
     assert "Worst first: 20 of" in (tmp_path / "case" / "report.html").read_text()

@@ -90,9 +90,12 @@ def test_a_result_shows_as_html_and_leaves_the_rest_of_the_page_alone(browser, t
         read = "all => all.map(x => getComputedStyle(x)).map(x => x.font + x.padding + x.color)"
         styles.append(page.locator("#own, #cell, body").evaluate_all(read))
     assert styles[0] == styles[1]
-    assert page.locator("svg:visible").count() >= 2 and page.locator("img, script").count() == 0
+    assert page.locator("svg:visible").count() >= 1 and page.locator("img, script").count() == 0
     assert f"group is {ODD}" in page.locator(".overview").inner_text()
-    assert page.locator(".card").count() == 3 and page.locator(".card:visible").count() == 0
+    assert (
+        page.locator(".appendix .card").count() == 3
+        and not page.locator(".appendix .card:visible").count()
+    )
     assert "--fail-on" not in page.inner_text("body")
 
 

@@ -11,7 +11,7 @@ import duckdb
 import numpy as np
 import polars as pl
 import pytest
-from helpers import assert_recounts, simulated, squeezed
+from helpers import assert_recounts, in_full, simulated
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
@@ -86,7 +86,7 @@ def test_pruning_by_group_size_loses_no_comparison(data):
     counted = faircube.count(source, **options).findings
     large = counted.filter(pl.col("n1") >= 20, pl.col("n2") >= 20).height
     result = faircube.discover(source, **options)
-    repeats = int(squeezed(result).split("tested, and")[1].split()[0])
+    repeats = int(in_full(result).split("tested, and")[1].split()[0])
     assert result.findings.height + repeats == large < counted.height / 10
 
 

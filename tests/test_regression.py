@@ -344,7 +344,7 @@ def test_the_method_follows_the_data_and_says_why():
         ),
     ):
         result = faircube.measure(frame, **ROLES, **options)
-        assert first(result)["controlled_method"] == method and why in squeezed(result)
+        assert first(result)["controlled_method"] == method and why in in_full(result)
 
 
 def test_only_strata_give_the_mantel_haenszel_columns():

@@ -464,7 +464,7 @@ def test_the_answer_for_an_hmda_file_is_on_the_first_page(data, browser, tmp_pat
     top = {"source": str(data / "hmda_2024.csv"), "preset": "hmda", "control": "loan_purpose"}
     faircube.review(audit_toml(Path("audit.toml"), audits, **top), save="q1")
     sheet = printed(loaded(browser, tmp_path / "q1/report.html", 390), tmp_path / "a.pdf")[0]
-    for said in ("Hispanic Non-Hispanic White", "Threshold", "own tests alone", "not a clearance"):
+    for said in ("is Hispanic", "Threshold", "Held constant", "not a clearance"):
         assert said in sheet
     assert "_" not in sheet.replace("hmda_2024", "")
 

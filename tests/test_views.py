@@ -12,7 +12,7 @@ from test_snapshots import VisibleText
 
 import faircube
 from faircube.engine.commands.output import view_of
-from faircube.engine.report.blocks import Bullets, Card, Charts, Facts, Line, Table
+from faircube.engine.report.blocks import Bullets, Card, Charts, Facts, Line
 
 ROLES = {"adverse": "denied=yes", "protected": "group=a"}
 
@@ -161,20 +161,20 @@ def test_the_reports_of_bounds_and_of_a_correction_hold_their_figures(audits):
 def test_a_report_says_all_that_the_screen_says(name, audits):
     result, page = audits(name)
     said = []
-    for block in blocks_of(result, False):
-        match block:
-            case str() | Line(style="warning"):
-                said.append(getattr(block, "text", block))
-            case Bullets() | Facts() | Table():
-                rows = getattr(block, "entries", None) or getattr(block, "rows", None)
-                said += [" | ".join(row) for row in rows] if rows else block.items
-    # A card's first two lines are its sentence and its 2x2 table in a report.
-    said = [x for x in said if not re.match(r"Adverse for|.*, against sex is Male\.$", x)]
-    assert len(said) > 6
-    # Where a screen lines two figures up, a page names the first.
-    page = re.sub(r"\| raw (.*); like for like", r"| \1 like for like", page)
+    for section in view_of(result._data, full=False).sections[:-1]:
+        for block in [] if section.in_appendix else section.blocks:
+            for part in block.blocks if isinstance(block, Card) else [block]:
+                match part:
+                    case str() | Line():
+                        said.append(getattr(part, "text", part))
+                    case Facts():
+                        said += map(" | ".join, part.entries)
+                    case Bullets():
+                        said += part.items
+    assert len(said) > 4
+    page = squeezed(page).replace(" (a part of the records whose gap stands out)", "")
     for text in said:
-        assert squeezed(re.sub(r" \(--show \w+\)", "", text)) in squeezed(page)
+        assert squeezed(re.sub(r" \(--show \w+\)", "", text)) in page
 
 
 @pytest.mark.slow

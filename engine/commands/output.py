@@ -159,7 +159,7 @@ def notes_of(data: ResultData) -> list[str]:
 def screen(data: ResultData, *, colour: bool = False, width: int = WIDTH) -> str:
     from faircube.engine.report.terminal import screen_of
 
-    whole = data.manifest.settings.get("show") == "all"
+    whole = data.manifest.shows_detail
     return screen_of(view_of(data, full=False), colour=colour, width=width, whole=whole)
 
 

@@ -58,9 +58,11 @@ def audit_view(
         closing: list[Block] = [*terms, *(f"Records: {x}" for x in ledger.blocks[:1])]
         closing += ledger.blocks[1:]
         if any(x.in_appendix and x.blocks for x in sections):
-            more = "For the detail: " + "--show all, or " * ("show" in manifest.settings)
+            more = "For the detail: " + f"--show {manifest.detail_option}, or " * (
+                "show" in manifest.settings
+            )
             more += "the report that --save DIR writes."
-            closing += [Line(more, "aside")] * (manifest.settings.get("show") != "all")
+            closing += [Line(more, "aside")] * (not manifest.shows_detail)
         return View(title, [Section("", opening), *sections, Section("", [*closing, CLOSING])])
     warnings = list(bundled_notes(manifest.settings["source"]))
     if manifest.is_partial:

@@ -14,6 +14,7 @@ from faircube.engine.report.blocks import (
     Section,
     Table,
     View,
+    appendix,
 )
 from faircube.engine.report.wording import counted, some
 
@@ -27,21 +28,23 @@ _IN_A_CHART, _IN_A_ROW = 120, 15
 
 def fitted(view: View) -> View:
     """Cut long tables and lists, and then move the last sections, until the rest is short."""
-    shown = [x for x in view.sections if x.blocks and not x.in_appendix]
-    whole, moved = shown, list[Section]()
+    whole = [x for x in view.sections if x.blocks and not x.in_appendix]
     for rows in _ROWS:
-        shown = [_cut(x, rows) for x in whole]
-        if _size(shown) <= _WORDS:
+        shown = dict(enumerate(_cut(x, rows) for x in whole))
+        if _size([*shown.values()]) <= _WORDS:
             break
-    while _size(shown) > _WORDS and len(shown) > 1 and not shown[-1].in_front:
-        moved.insert(0, shown.pop())
-    kept = [x for at, x in enumerate(whole) if at >= len(shown) or x is not shown[at]]
-    if moved:
-        titles = some([x.title for x in moved if x.title])
-        said = f"The appendix has {counted(len(moved), 'more section')}: {titles}."
-        shown.append(Section("", [Line(said, "warning")]))
-    appendix = [replace(x, in_front=False, in_appendix=True) for x in kept]
-    return replace(view, sections=[*shown, *appendix, *(x for x in view.sections if x.in_appendix)])
+    movable = [at for at, x in shown.items() if at and not x.in_front and x.title != "Limits"]
+    moved = list[Section]()
+    while movable and _size([*shown.values()]) > _WORDS:
+        moved.insert(0, shown.pop(movable.pop()))
+    said = f"The appendix has {counted(len(moved), 'more section')}: "
+    said += f"{some([x.title for x in moved if x.title])}."
+    pointer = [Section("", [Line(said, "warning")])] if moved else []
+    folded = appendix(
+        replace(x, in_front=False) for at, x in enumerate(whole) if shown.get(at) is not x
+    )
+    folded += [x for x in view.sections if x.in_appendix]
+    return replace(view, sections=[*shown.values(), *pointer, *folded])
 
 
 def _cut(section: Section, most: int) -> Section:

@@ -268,6 +268,15 @@ class Manifest:
         return bool(is_named and not (self.about.truth or self.about.outcome))
 
     @property
+    def detail_option(self) -> str:
+        """What --show takes to put the detail on a screen. For a search, `all` is very long."""
+        return "flagged" if self.command == "discover" else "all"
+
+    @property
+    def shows_detail(self) -> bool:
+        return self.settings.get("show") in ("all", self.detail_option)
+
+    @property
     def variant(self) -> str | None:
         return variant_of(self.command, self.settings)
 

@@ -127,10 +127,12 @@ def _scale(rows: pl.DataFrame, manifest: Manifest, is_like: pl.Expr) -> pl.Expr:
         for name in ("slift_lower", "impact_upper")
     )
     is_slift, is_impact = slift >= bars["slift"], (impact < bars["impact"]) & (impact > 0)
-    is_open = pl.col("verdict").is_in(["within", "inconclusive"]) & slift.is_not_null()
+    # Where neither is past, it is the ratio of the rates that the audit is told in.
+    name, told = ("impact", impact) if manifest.is_favourable else ("slift", slift)
+    is_open = pl.col("verdict").is_in(["within", "inconclusive"]) & told.is_not_null()
     return (
         pl.when(is_open)
-        .then(pl.lit("slift"))
+        .then(pl.lit(name))
         .when((is_like | ("measure" not in rows)) & (is_slift != is_impact))
         .then(pl.when(is_slift).then(pl.lit("slift")).otherwise(pl.lit("impact")))
         .otherwise(_any("measure").fill_null("slift"))

@@ -45,7 +45,7 @@ def view(data: ResultData, full: bool) -> View:
     groups = sorted(overall.judged, key=lambda x: not (x.protected in told or x.significant))
     each = [(x, steps.of_groups(x.protected)) for x in groups]
     said = " ".join(filter(None, (_where_it_sits(narrator, *x) for x in each[:_TOLD])))
-    is_whole = full or manifest.settings.get("show") == "all"
+    is_whole = full or manifest.shows_detail
     most = _GROUPS[is_whole]
     by_step: list[Block] = [x for one in each[:most] for x in _steps_table(narrator, *one)]
     if rest := each[most:]:

@@ -140,7 +140,7 @@ def sections(part: Part) -> list[Section]:
     """Write one audit's tables, and then its detail for the appendix."""
     narrator, found, search = part.narrator, part.found, part.search
     full, overall, by = narrator.full, found.planned.overall, found.planned.strata
-    is_whole = not full and narrator.manifest.settings.get("show") == "all"
+    is_whole = not full and narrator.manifest.shows_detail
     rows, most = (overall if full else overall.tested).by_verdict(), _ROWS[full]
     groups = tables.listed(narrator, rows, len(rows) if is_whole else most)
     groups = groups if full or len(rows) > 1 else []

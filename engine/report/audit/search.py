@@ -66,7 +66,7 @@ class SearchView:
         if len(listed) < len(others):
             table.append(f"The first {_LISTED} of {len(others):,}; the findings have all.")
         return [
-            Section("Headline contexts", [*blocks, *self._unseen()], in_appendix=True),
+            Section("Headline contexts", blocks, in_appendix=True),
             # On a screen they were asked for.
             Section("Other contexts", table, in_appendix=full),
         ]
@@ -109,10 +109,7 @@ class SearchView:
             allowance = "allow for every context that either step could have found"
         elif judging.level and judging.multiplicity in _ALLOWANCES:
             allowance = f"allow for all of them ({_ALLOWANCES[judging.multiplicity]})"
-        whose, stored = (
-            f" and for {groups} groups" if groups > 1 else "",
-            self.narrator.manifest.settings,
-        )
+        whose = f" and for {groups} groups" if groups > 1 else ""
         said = [
             f"Contexts of up to {counted(search.depth, 'item')}, from "
             f"{counted(search.columns, 'column')}{whose}: {search.tested - search.refined:,} "
@@ -127,12 +124,13 @@ class SearchView:
         if search.confirmed is not None:
             said.append(f"Tested in full: {search.confirmed or 'none'}. Only those have a verdict.")
         said.append(f"Verdicts {allowance}.")
-        if stored.get("depth_is_auto") and stored["depth"] < AUTO_DEPTH:
-            depth = f"Depth {search.depth}" if search.refined_depth else "That depth"
-            said.append(
-                f"{depth} was chosen as a deeper search would be slow; --depth overrides it."
-            )
         return Section("Search", [" ".join(said)])
+
+    def _shallow(self) -> list[str]:
+        stored = self.narrator.manifest.settings
+        said = f"Depth {self.search.depth} was chosen as a deeper search would be slow"
+        is_cut = stored.get("depth_is_auto") and stored["depth"] < AUTO_DEPTH
+        return [f"{said}{hint('; --depth overrides it', self.full)}."] * bool(is_cut)
 
     def outcome(self) -> str:
         """Say what the search found, in one sentence."""
@@ -174,13 +172,18 @@ class SearchView:
         if not self.search.tested:
             is_searched = self.narrator.manifest.settings["depth"]
             return ["No context is large enough to test."] if is_searched else []
-        return [*self._flags(), *self._unconfirmed(), *self._leads()]
+        return [
+            *self._flags(),
+            *self._unconfirmed(),
+            *self._leads(),
+            *self._unseen(),
+            *self._shallow(),
+        ]
 
     def _unseen(self) -> list[str]:
         """Say how wide a pocket's gap had to be, for this search to find it."""
         if (
-            not self.search.tested
-            or "seen" not in self.found.data.tables
+            "seen" not in self.found.data.tables
             or not (rows := self.found.data.table("seen")).height
         ):
             return []

@@ -59,7 +59,7 @@ def in_brief(narrator: Narrator, overall: Findings, strata: Findings, most: int)
 def section(narrator: Narrator, overall: Findings, strata: Findings) -> Section:
     full, dates, ranked = narrator.full, narrator.about.timeline, strata.judged.worst_first()
     # Each group's dates stay together, and those that are cut are the mildest.
-    is_whole = not (full or narrator.about.search) and narrator.manifest.settings["show"] == "all"
+    is_whole = not full and narrator.manifest.shows_detail
     shown = ranked if is_whole else ranked[: (_DATED if dates else _RANKED)[full]]
     shown = shown.by_date() if dates else shown
     blocks: list[Block] = [*tests(narrator, overall)]

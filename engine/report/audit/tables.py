@@ -39,9 +39,9 @@ def listed(narrator: Narrator, rows: Findings, most: int, subject: str = "group"
     blocks: list[Block] = [table if narrator.full else with_marks(narrator, table, shown)]
     if rest := rows[most:]:
         where = "in the appendix" if len(rows) <= LISTED else "in the case's findings"
-        where = f", {where}" if narrator.full else " (--show all)"
+        where = f", {where}" if narrator.full else f" (--show {narrator.manifest.detail_option})"
         leads = len(rest.having("lead"))
-        tally = f"{len(rest.having('flagged')) or 'none'} flagged"
+        tally = f"{len(rest.having('flagged')) or ('none' if rest[1:] else 'not')} flagged"
         tally += f" and {counted(leads, 'lead')}" * bool(leads)
         noun = "more group" if subject == "group" else "more comparison"
         blocks.append(f"And {counted(len(rest), noun)}, {tally}{where}.")

@@ -40,7 +40,7 @@ _NO_RATIO = "not as a ratio"
 _CHANGED = pl.col("result").is_in(_CHANGES)
 _SHIFTED = pl.col("result").is_in(["rose", "fell"])
 _WHEN = {"old": "then", "new": "now"}
-_WITHOUT_TABLE, _CHARTED = 2, 12
+_WITHOUT_TABLE, _CHARTED, _TOLD = 2, 6, 3
 _INDEPENDENT = (
     "The tests take the two cases as independent samples. If the same people are in both, they "
     "can miss a change."
@@ -81,7 +81,7 @@ def view(data: ResultData, full: bool) -> View:
     teller = _Teller(manifest, rows["scale"][0], full)
     parts = list(teller.parts(rows))
     sections = [
-        Section("Summary" if full else "", teller.opening(rows, shares), in_front=full),
+        Section("What was found" if full else "", teller.opening(rows, shares), in_front=full),
         *(
             Section(f"Planned gaps{x.suffix}", x.gaps(own.filter(kind="planned")))
             for x, own in parts
@@ -199,7 +199,7 @@ class _Teller:
     @property
     def _most(self) -> tuple[int, int]:
         """Cards in a section, and rows in a table."""
-        return (20, 100) if self.full else (5, 20)
+        return (20, 100) if self.full else (3, 10)
 
     def opening(self, rows: pl.DataFrame, shares: pl.DataFrame) -> list[Block]:
         settings, figures = self.manifest.settings, self.manifest.figures
@@ -226,7 +226,8 @@ class _Teller:
         ]
         level = f"{self._question['level'] * 100:g}% intervals, each taken alone"
         cases += [] if self.manifest.audits else [("Gap", self._meaning())]
-        blocks: list[Block] = [Line(lead, "strong"), Facts([*cases, ("In brackets", level)])]
+        blocks: list[Block] = [Line(lead, "strong"), *(self._changed(planned) if self.full else [])]
+        blocks.append(Facts([*cases, ("In brackets", level)]))
         if figures["same_input"]:
             blocks.append(
                 Line("Both cases read the same input, so the tests do not hold.", "warning")
@@ -236,6 +237,20 @@ class _Teller:
         return (
             [*blocks, Bullets(self.manifest.notes)] if self.full and self.manifest.notes else blocks
         )
+
+    def _changed(self, planned: pl.DataFrame) -> list[Block]:
+        """Say for whom a gap changed and by how much, with what must be read beside that."""
+        said = [
+            f"{_subject(self.manifest.about, row, against=True)}: {teller._result(row)}, from "
+            f"{teller._number(row['gap_old'])} to {teller._number(row['gap_new'])}."
+            for teller, own in self.parts(planned)
+            for row in own.filter(_CHANGED).head(_TOLD).iter_rows(named=True)
+        ][:_TOLD]
+        if more := planned.filter(_CHANGED).height - len(said):
+            said.append(f"And {more:,} more, in the tables.")
+        blocks: list[Block] = [Bullets(said), *self.cautions()] if said else []
+        blocks += [_SCALED] * (_NO_RATIO in planned["result"])
+        return blocks + [_NOT_SHOWN] * ("no change shown" in planned["result"])
 
     def overlap(self, rows: pl.DataFrame) -> str:
         if not (shared := self.manifest.figures.get("shared_people")):
@@ -299,7 +314,12 @@ class _Teller:
 
     def gaps(self, planned: pl.DataFrame) -> list[Block]:
         blocks: list[Block] = [Facts([("Gap", self._meaning())])] if self.part else []
-        told = planned = planned.sort(~_CHANGED, pl.col("change").is_null(), maintain_order=True)
+        told = planned = planned.sort(
+            ~_CHANGED,
+            pl.col("result") != _NO_RATIO,
+            pl.col("change").is_null(),
+            maintain_order=True,
+        )
         if planned.height > _WITHOUT_TABLE:
             blocks += self._table(planned)
             told = planned.filter(_CHANGED)

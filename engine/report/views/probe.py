@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -81,7 +82,7 @@ def view(data: ResultData, full: bool) -> View:
     sections += [_unchanged(data.table("groups"), full), _drivers(data, full)]
     charts = list(_charts(data, gains)) if full else []
     pictures = Section("Gains and their causes", [Charts(charts)] if charts else [])
-    sections += appendix([_sampled(data), pictures])
+    sections += [replace(_sampled(data), in_appendix=full), *appendix([pictures])]
     title, terms = "Probe of a model", terms[full:]
     return audit_view(
         manifest, full, title, opening, sections, [_METHOD], _LIMITS[full:], terms=terms

@@ -117,7 +117,8 @@ def _told(rows: pl.DataFrame, audits: Mapping[str, ResultData]) -> Iterator[Bloc
         part = part_of(audits[name], True, _title(audits[name]))
         narrator = part.narrator
         held = enumerated(map(narrator.labels.column, narrator.about.controls))
-        held_facts = [Facts([("held constant", held or "nothing: the gap is raw")])]
+        bars = [x.partition(": ")[::2] for x in narrator.terms() if x.startswith("Threshold")]
+        held_facts = [Facts([("held constant", held or "nothing: the gap is raw"), *bars])]
         for told in leading([part], 1)[:1]:
             card = brief_card(narrator, told.finding, part.name)
             yield replace(card, blocks=[*card.blocks, *held_facts * bool(narrator.basis)])
@@ -358,7 +359,7 @@ def _of_returns(rows: pl.DataFrame, audits: Mapping[str, ResultData]) -> list[Bl
 
 
 def _table(rows: pl.DataFrame, audits: Mapping[str, ResultData], full: bool) -> list[Block]:
-    cells = []
+    cells, kinds = [], set[str]()
     for row in rows.iter_rows(named=True):
         data, is_shown = audits[row["audit"]], row["significant"] and row["verdict"] != "flagged"
         verdict = (row["verdict"] or "-") + "*" * bool(is_shown) + "‡" * bool(row["caution"])
@@ -368,17 +369,12 @@ def _table(rows: pl.DataFrame, audits: Mapping[str, ResultData], full: bool) -> 
         part = f", {row['outcome'].partition(': ')[0].replace('_', ' ')}" if has_parts else ""
         sizes = " v ".join(f"{row[n]:,}" for n in ("n1", "n2") if row[n] is not None)
         (figure, interval), who = _figure(row), _who(row, data)
-        kind = (
-            "like for like"
-            if row["is_like"]
-            else ""
-            if row["scale"] in ("share", "gain")
-            else "raw"
-        )
-        figures = (
-            [sizes, figure, interval] if full else [figure + f" ({interval})" * bool(interval)]
-        )
-        cells.append([_title(data) + part, *who, kind, *figures, verdict])
+        is_raw = not row["is_like"] and row["scale"] not in ("share", "gain", "percent")
+        kind = "raw" if is_raw else "like for like" * row["is_like"]
+        kinds.add(kind)
+        brief = "raw " * is_raw + figure + f" ({interval})" * bool(interval)
+        figures = [kind, sizes, figure, interval] if full else [brief]
+        cells.append([_title(data) + part, *who, *figures, verdict])
     used = " ".join(row[-1] for row in cells)
     key = [said for verdict, said in MEANINGS.items() if verdict in used]
     key += ["* The gap itself is significant; the verdict is about its size."] * ("*" in used)
@@ -391,10 +387,10 @@ def _table(rows: pl.DataFrame, audits: Mapping[str, ResultData], full: bool) -> 
         x.filter(is_masked).height for x in returns
     ):
         key.append("Some amounts are rounded or left out, so as not to give away a few people's.")
-    key += ["Raw: nothing is held constant."] * any(row[3] == "raw" for row in cells)
-    names = ["records", "figure", "interval"] if full else ["figure (interval)"]
-    header = ["audit", "group", "against", "basis", *names, "verdict"]
-    return [Table(header, cells, 4, " ".join(key), 4 + full)] if cells else []
+    key += ["Raw: nothing is held constant."] * ("raw" in kinds)
+    names = ["basis", "records", "figure", "interval"] if full else ["figure (interval)"]
+    header = ["audit", "group", "against", *names, "verdict"]
+    return [Table(header, cells, 3 + full, " ".join(key), 5)] if cells else []
 
 
 def _tests(rows: pl.DataFrame, audits: Mapping[str, ResultData]) -> str:
