@@ -132,6 +132,13 @@ def test_a_raw_gap_is_told_apart_from_the_like_for_like_one():
     assert [x.name for x in picture_of(result).series] == ["raw", "like for like"]
 
 
+def test_controls_that_fix_the_decision_are_not_said_to_explain_the_gap():
+    frame = decisions(a=(120, 200), b=(90, 300)).with_columns(copy="denied")
+    shown = parts_of(faircube.measure(frame, control="copy", **ROLES))[1]
+    assert "The controls fix the decision" in shown
+    assert "explain about" not in shown and "1.00" not in shown
+
+
 def test_too_few_records_clear_nobody():
     result = faircube.measure(decisions(a=(6, 12), b=(4, 12)), **ROLES)
     for text in (parts_of(result)[0], squeezed(result)):

@@ -165,7 +165,7 @@ def test_a_report_says_all_that_the_screen_says(name, audits):
         for block in [] if section.in_appendix else section.blocks:
             for part in block.blocks if isinstance(block, Card) else [block]:
                 match part:
-                    case str() | Line():
+                    case str() | Line(style="strong" | "warning"):
                         said.append(getattr(part, "text", part))
                     case Facts():
                         said += map(" | ".join, part.entries)

@@ -9,7 +9,6 @@ import polars as pl
 
 from faircube.engine.audit.criteria import amount_threshold
 from faircube.engine.audit.estimators import ESTIMATORS
-from faircube.engine.challenging.firmness import UNSOUND
 from faircube.engine.records.exposure import UNITS
 from faircube.engine.report.audit import like_for_like
 from faircube.engine.report.audit.narrator import Brief, Narrator, series
@@ -97,12 +96,12 @@ class Amounts(Narrator):
             f"Mean {self.name} is {own} for the {one.n:,} {self.noun} where "
             f"{words(finding.protected)}, against {theirs} for the {other.n:,} of the reference."
         )
-        lead = self.lead(finding) if finding.caution not in UNSOUND else None
+        lead = self.lead(finding) if like_for_like.is_sound(finding) else None
         raw = f"The raw gap is {self.estimate(finding, finding.raw.gap)}."
         is_geometric = self.roles.log and not self.about.has_zeros
         lost = like_for_like.unused_amounts(finding, is_logged=self.roles.log)
         received = like_for_like.received(finding, has_zeros=self.about.has_zeros)
-        cost = self._cost(finding) if finding.caution not in UNSOUND else None
+        cost = self._cost(finding) if like_for_like.is_sound(finding) else None
         gaps = [str(lead or raw), "Gaps are between geometric means." if is_geometric else None]
         return Brief(
             [means, *(f"Received any: {said}." for _, said in received)],

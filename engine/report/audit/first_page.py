@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from faircube.engine.challenging.firmness import UNSOUND
+from faircube.engine.report.audit import like_for_like
 from faircube.engine.report.audit.cards import brief_card
 from faircube.engine.report.audit.narrator import Narrator, strong
 from faircube.engine.report.audit.search import SearchView
@@ -146,7 +146,7 @@ def picture(parts: Sequence[Part]) -> Chart | None:
     rows += [x for x in rest if x.id not in {y.id for y in rows}]
     rows = [x for x in rows if x.verdict and not x.withheld]
     # A picture has no room for a caution.
-    if not (rows := [x for x in rows if x.caution not in UNSOUND][:_DRAWN]):
+    if not (rows := [x for x in rows if like_for_like.is_sound(x)][:_DRAWN]):
         return None
     chart, n = part.narrator.picture(rows, part.name), len(part.planned) + len(part.found.headlines)
     cut = f" ({len(rows)} of {n:,} comparisons)" * (len(rows) < n)

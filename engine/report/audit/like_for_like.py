@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from faircube.engine import limits
+from faircube.engine.challenging.firmness import UNSOUND
 from faircube.engine.regression.effects import LEAST_CLUSTERS
 from faircube.engine.report.blocks import Block, Line, Table
 from faircube.engine.report.labels import Labels
@@ -74,6 +75,11 @@ def held_constant(manifest: Manifest) -> list[str]:
             f"In bands, within which records still differ: {', '.join(map(named, banded))}"
         )
     return lines
+
+
+def is_sound(finding: Finding) -> bool:
+    """Say whether a finding's judged figures can be quoted without its caution."""
+    return finding.caution not in UNSOUND and finding.controlled.informative is not False
 
 
 def how(about: About) -> list[str]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 
 from faircube.engine.audit.estimators import ESTIMATORS
-from faircube.engine.challenging.firmness import UNSOUND
 from faircube.engine.measures import MEASURES, one_way
 from faircube.engine.report.audit import like_for_like, rate_charts, rate_facts
 from faircube.engine.report.audit.narrator import Brief, Narrator, strong
@@ -91,7 +90,7 @@ class Rates(Narrator):
             return Brief(["There are too few records to judge."])
         reader, is_like = self.reader, self.reader.is_like(finding)
         is_sound = not is_like or (
-            rate_facts.is_estimated(finding) and finding.caution not in UNSOUND
+            rate_facts.is_estimated(finding) and like_for_like.is_sound(finding)
         )
         lead = self.lead(finding) if is_like and is_sound else None
         is_lost = is_like and not lead and finding.controlled.controlled_method == "strata"
@@ -358,6 +357,9 @@ class Rates(Narrator):
         is_like, sides = self.reader.is_like(finding), map(self.side, finding.sides)
         counts = (f"{percent(x.rate)} ({x.count:,} of {x.n:,})" for x in sides)
         cells = dict(zip(("group", "reference"), counts, strict=True)) | self.gaps(finding)
+        if finding.controlled.informative is False:
+            # The controls fix the decision, so a gap of 0 says nothing.
+            return cells | {"like-for-like gap": "-"}
         for measure in ("slift", "impact", "olift", *self.manifest.thresholds):
             figure = rate_facts.both(finding, measure)[is_like]
             figure = rate_facts.odds(self, figure) if measure == "olift" else figure
@@ -382,7 +384,8 @@ class Rates(Narrator):
             measure = self._judged_measure(row)
             figure = rate_facts.both(row, measure)[bool(is_like or row.held)]
             name = f"{self._name(measure).removesuffix(' ratio')} " * is_named_each
-            value = name + amount(measure, figure.value) if figure else "-"
+            value = name + amount(measure, figure.value)
+            value = value if figure and row.controlled.informative is not False else "-"
             return [label, f"{row.sides[0].n:,}", versus(*self.rates(row)), value, marked(row)]
 
         references = {words(row.reference) for row in read}
