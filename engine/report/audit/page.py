@@ -28,7 +28,7 @@ _WITHOUT_TABLE, _LISTED = 2, 100
 _CARDS, _TOLD, _ROWS = (3, 20), (2, 3), (6, 14)
 _OVERSTATED = (
     "A headline was picked for its gap, which may therefore be somewhat overstated. Its interval "
-    "and p do not allow for the search, and its verdict does."
+    "and p do not allow for the search."
 )
 _SAME = (
     "These records come from the same file as the baseline's (its checksum is the same). Unless "
