@@ -70,9 +70,8 @@ class SearchTooLarge(InputError):
             f"This search is too large: it has more than {limit:,} {what}, which is the limit. "
             "Shrink it with a lower --depth, a higher --min-support, or fewer columns "
             "(--context, --ignore)."
-            + " More memory (--memory-limit) may allow more."
-            * (what == "contexts")
         )
+        self.limit = limit
 
 
 def count_mismatch(what: str) -> InputError:

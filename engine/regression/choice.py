@@ -111,7 +111,7 @@ def _sample(rows: Design, controls: Sequence[Control], by_cluster: bool, is_held
 
 def _columns(control: Control) -> list[str]:
     number = control.number
-    held = {"l{}": control.levels, "z{}": number, "n{}": number and number.lone}
+    held: dict[str, object] = {"l{}": control.levels, "z{}": number, "n{}": number and number.lone}
     held |= {"b{}": number and number.edges, "c{}_": number and number.codes, "h{}_": control.hour}
     return [name.format(control.at) for name, is_held in held.items() if is_held]
 
