@@ -148,11 +148,11 @@ def _used(manifest: Manifest) -> Iterator[str]:
     columns |= (
         set(manifest.settings.get("score") or ()) if manifest.command == "scorecard" else set()
     )
-    every = "\n".join(words for _, words in phrases)
+    every = pl.DataFrame(list(phrases), {"sql": pl.String, "words": pl.String}, orient="row")
     for entry in manifest.heading.label:
         one, name = Labels.of([entry]), label_name(entry)
-        is_named = any(x in every for x in (*one.columns, *one.values))
-        is_shown = is_named and any(one.phrase(words, sql) != words for sql, words in phrases)
+        named = every.filter(pl.col("words").str.contains_any([*one.columns, *one.values]))
+        is_shown = any(one.phrase(words, sql) != words for sql, words in named.iter_rows())
         if one.terms or is_shown or (one.columns and name in columns):
             yield entry
 
