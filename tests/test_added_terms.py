@@ -332,3 +332,21 @@ def test_a_timestamp_holds_the_time_of_day(days):
     row = result.findings.row(0, named=True)
     assert row["controlled_gap_lower"] < 0 < row["controlled_gap_upper"] < row["plain_gap"]
     assert "by the hour of the day" in result.tables["terms"]["form"]
+
+
+@pytest.mark.parametrize("jobs", [90, slow(400)])
+def test_pay_set_for_each_job_in_each_office_is_no_gap(jobs):
+    rng, n = np.random.default_rng(0), 6000
+    job, office = rng.integers(0, jobs, 900), rng.integers(0, 40, 900)
+    own, post = rng.normal(size=(jobs, 40))[job, office], rng.integers(0, 900, n)
+    frame = pl.DataFrame(
+        {
+            "job": np.char.add("j", job[post].astype(str)),
+            "office": np.char.add("o", office[post].astype(str)),
+            "g": (rng.random(n) < expit(-own[post])).astype(int),
+            "pay": 50 + 3 * own[post] + rng.normal(size=n),
+        }
+    )
+    asked = {"outcome": "pay", "worse": "lower", "protected": "g=1", "control": "job,office"}
+    row = faircube.measure(frame, **asked).findings.row(0, named=True)
+    assert row["plain_gap"] < -0.5 < row["controlled_gap_lower"] < 0 < row["controlled_gap_upper"]

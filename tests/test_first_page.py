@@ -24,7 +24,7 @@ HIRED = {"favourable": "denied=no", "protected": "group=a"}
 def parts_of(result):
     """The text of a report's first page, of all that is in view, and of its appendix."""
     shown, _, appendix = page(result._data).partition('<details class="appendix">')
-    front = shown[: shown.index("no finding is not a clearance")]
+    front = shown[: shown.index("finding none is not a clearance")]
     return [squeezed(VisibleText(x)) for x in (front, shown, appendix)]
 
 
@@ -81,7 +81,7 @@ def test_a_report_is_short_however_many_groups_and_strata(
     assert len(shown.inner_text("body").split()) <= 2500
     assert shown.locator("figure:visible").count() <= 1
     sheets = printed(shown, tmp_path / "out.pdf")
-    assert len(sheets) <= 6 and "no finding is not a clearance" in sheets[0]
+    assert len(sheets) <= 6 and "finding none is not a clearance" in sheets[0]
     assert "How to check it" not in " ".join(sheets)
 
 
@@ -225,3 +225,35 @@ def test_bands_are_listed_only_for_columns_that_were_searched():
         x for x in faircube.discover(frame.with_columns(fee=paid), **ROLES).notes if "Bands" in x
     )
     assert "x at" in bands and "fee" not in bands
+
+
+def two_groups(a1, a2, n=400):
+    rows = [(x, "yes" if at < a else "no") for x, a in (("a", a1), ("b", a2)) for at in range(n)]
+    frame = pl.DataFrame(rows, ["group", "denied"], orient="row")
+    return frame.with_columns(x=(pl.int_range(pl.len()) % 2).cast(str))
+
+
+def test_a_value_that_never_occurs_is_on_the_first_page():
+    result = faircube.measure(two_groups(100, 100), adverse="denied=yes", protected="group=a,bb")
+    assert "is never 'bb'" in parts_of(result)[0]
+
+
+def test_a_failed_four_fifths_test_is_not_put_down_to_another_figure():
+    front, shown, _ = parts_of(faircube.measure(two_groups(240, 120), **HIRED))
+    assert "0.57 times the favourable rate" in front and "another figure" not in front
+    assert "§" not in shown
+
+
+def test_a_judged_odds_ratio_is_the_one_that_its_key_explains():
+    result = faircube.measure(two_groups(240, 120), **HIRED, measure="olift", threshold=1.5)
+    table = parts_of(result)[1].partition("The figures")[2]
+    assert "3.50" in table and "0.29" not in table and "times the adverse odds" in table
+
+
+def test_a_measure_of_either_way_says_which_way_its_figure_is_and_that_there_is_a_gap():
+    asked = {**ROLES, "measure": "slift_max", "threshold": 1.25}
+    front = parts_of(faircube.measure(two_groups(120, 280), **asked, control="x"))[0]
+    assert "0.43 times the adverse rate" in front
+    assert "gap is statistically significant where" in str(
+        faircube.measure(two_groups(120, 160), **asked)
+    )

@@ -95,7 +95,7 @@ def test_the_first_sheet_of_an_hmda_report_stands_alone(browser, data, tmp_path)
         "year is 2024",
         "54 outside the filter; 183 with neither decision",
         "race or ethnicity for 508 (42.2%)",
-        "no finding is not a clearance",
+        "finding none is not a clearance",
     ]
     places = [first.index(words) for words in told]
     assert places == sorted(places)

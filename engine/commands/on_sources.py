@@ -37,7 +37,8 @@ _VERDICTS = (*_SAVING, "top", "fail_on")
 
 @command(
     "measure",
-    "adverse favourable protected reference control by outcome worse log where save output",
+    "adverse favourable protected reference control by outcome worse log threshold where "
+    "label save",
     *(*_AUDIT, "stages", "withdrew", "benchmark", "probability", "challenge", "ignore"),
     *("peers_of", "peer_volume", "bisg", "bisg_tables"),
     *("show", *_VERDICTS, *_RUNNING),
@@ -47,7 +48,8 @@ def MEASURE() -> Implementation:
     """Test whether each group was treated worse overall.
 
     It compares how often a group and its reference got the adverse decision, or an amount such as
-    their pay.
+    their pay. A gap is flagged if it is shown to be past the threshold, and a lead if it only
+    looks so.
 
     Are loans denied more often to group B, at the same score and dti?
     $ faircube measure demo:loans --adverse denied=1 --protected group=B --control score,dti
@@ -267,7 +269,7 @@ def PAYGAP() -> Implementation:
 def SCORECARD() -> Implementation:
     """Give a model's errors, AUC and calibration by group.
 
-    It needs a column of scores, and --truth to say who deserved the adverse decision.
+    It needs a column of scores, and --truth to say who turned out badly.
 
     How well does a cut-off of 650 predict a denial, in each group?
     $ faircube scorecard demo:loans --score score --worse lower --cutoff 650 --truth denied=1

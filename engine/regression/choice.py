@@ -25,7 +25,7 @@ from faircube.sql.regression import Factor
 _RECORDS_FOR_A_LEVEL = {True: 5, False: 2.5}
 # A part of the records takes a term of the whole untested if it has so many events for each term.
 _EVENTS_TO_INHERIT = 10
-_LEVELS_IN_A_PAIR, _CELLS, _WIDER = 300, 3_000, 400
+_LEVELS_IN_A_PAIR, _WIDER = 300, 400
 
 
 @dataclass(frozen=True)
@@ -81,6 +81,7 @@ def choose(
     ):
         # A sample has too few records for so many levels. The terms are chosen without them.
         controls = [x for x in controls if not x.levels or len(x.levels.items) <= _LEVELS_IN_A_PAIR]
+        parts = [each for each in parts if each.control in controls]
     for _ in range(limits.ADDED_TERMS):
         # A fit that needed nothing in one round needs nothing in the next.
         some = sample if is_open.all() else sample.where(f"{sample.lookup(1.0 * is_open)} = 1")
@@ -187,12 +188,20 @@ def _candidates(
         timed, summed([[Factor(f"h{x.at}_", 25)] for x in timed]), strict=True
     ):
         yield _of_levels(sums, 1, 25, partial(added.hours, control))
-    paired = [each for each in parts if 1 < each.fine.levels <= _LEVELS_IN_A_PAIR]
+    paired = [each for each in parts if each.fine.levels > 1][: limits.PAIRED_CONTROLS]
     # A number comes first, so that a term of two is named for it.
-    paired = sorted(paired[: limits.PAIRED_CONTROLS], key=lambda each: not each.control.line)
-    pairs = list(combinations(paired, 2))
+    paired.sort(key=lambda each: not each.control.line)
+    pairs = [pair for pair in combinations(paired, 2) if _can_cross(*pair)]
     for pair, sums in zip(pairs, summed([[a.fine, b.fine] for a, b in pairs]), strict=True):
         yield from _of_two(*pair, sums)
+
+
+def _can_cross(one: Parts, other: Parts) -> bool:
+    """Hundreds of jobs can be crossed with grades, though not with the bands of a number."""
+    sizes = one.fine.levels, other.fine.levels
+    if one.control.line:
+        return max(sizes) <= _LEVELS_IN_A_PAIR
+    return sizes[0] * sizes[1] <= _LEVELS_IN_A_PAIR**2
 
 
 def _of_levels(
@@ -220,13 +229,13 @@ def _of_one(parts: Parts, sums: Floats) -> Iterator[_Candidate]:
 
 
 def _of_two(one: Parts, other: Parts, sums: Floats) -> Iterator[_Candidate]:
-    if (size := len(one.starts) * len(other.starts)) <= _CELLS:
-        coarse = np.add.reduceat(np.add.reduceat(sums, one.starts, axis=2), other.starts, axis=3)
-        fitted = sum(
-            2 if each.control.line else misfit.chi_square(coarse.sum(axis=axis))[1]
-            for each, axis in ((one, 3), (other, 2))
-        )
-        yield _of_levels(coarse, fitted - 1, size, partial(added.cells, one, other))
+    coarse = np.add.reduceat(np.add.reduceat(sums, one.starts, axis=2), other.starts, axis=3)
+    fitted = sum(
+        2 if each.control.line else misfit.chi_square(coarse.sum(axis=axis))[1]
+        for each, axis in ((one, 3), (other, 2))
+    )
+    size = len(one.starts) * len(other.starts)
+    yield _of_levels(coarse, fitted - 1, size, partial(added.cells, one, other))
     for by, of, own in ((one, other, sums), (other, one, sums.swapaxes(2, 3))):
         if of.edges:
             within, make = np.add.reduceat(own, by.starts, axis=2), partial(added.slopes, of, by)

@@ -24,7 +24,7 @@ from faircube.engine.report.wording import counted
 from faircube.engine.result.manifest import Manifest
 from faircube.engine.settings.bundled import bundled_notes
 
-CLOSING = Line("A disparity is not a legal finding, and no finding is not a clearance.", "aside")
+CLOSING = Line("A disparity is not a legal finding, and finding none is not a clearance.", "aside")
 _ASSOCIATION = "The tests show association. Something that is not in the data can explain a gap."
 _CAUTIONS = 4
 _WEIGHTS = {

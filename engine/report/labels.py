@@ -151,7 +151,8 @@ def _used(manifest: Manifest) -> Iterator[str]:
     every = pl.DataFrame(list(phrases), {"sql": pl.String, "words": pl.String}, orient="row")
     for entry in manifest.heading.label:
         one, name = Labels.of([entry]), label_name(entry)
-        named = every.filter(pl.col("words").str.contains_any([*one.columns, *one.values]))
+        subject = next(iter(one.columns | one.values), name)
+        named = every.filter(pl.col("words").str.contains(subject, literal=True))
         is_shown = any(one.phrase(words, sql) != words for sql, words in named.iter_rows())
         if one.terms or is_shown or (one.columns and name in columns):
             yield entry

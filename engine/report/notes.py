@@ -17,7 +17,7 @@ _ROUTINE = re.compile(
 )
 _ADVICE = re.compile(r"^--[a-z-]+: | \(set them with --bins\)|(?<=\. )[A-Z][^.]* --[a-z][^.]*\.$")
 _UNUSED_CODE = re.compile(r"(?:In [^:]+: )?--[a-z]+: action_taken is never '\d'\.")
-_ON_OPTIONS = ("--", "A category with under ")
+_ON_OPTIONS = re.compile(r"--\S+ has no effect here|A category with under ")
 _LONGEST = 600
 
 
@@ -32,12 +32,10 @@ def for_report(manifest: Manifest) -> list[str]:
 
 
 def cautions(manifest: Manifest) -> list[str]:
-    """Give the notes that belong on a first page. One on an option is for whoever ran it."""
+    """Give the notes that belong on a first page. One on an idle option is for whoever ran it."""
     invented = bundled_notes(manifest.settings["source"])
     kept = (
-        x
-        for x in manifest.notes
-        if not (is_routine(x) or x in invented or x.startswith(_ON_OPTIONS))
+        x for x in manifest.notes if not (is_routine(x) or x in invented or _ON_OPTIONS.match(x))
     )
     # Those that put a result in doubt come first.
     return [_plain(x, manifest) for x in sorted(kept, key=lambda x: "overturn" not in x)]

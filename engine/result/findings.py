@@ -93,6 +93,10 @@ class Findings:
     def significant(self) -> Findings:
         return self._where(pl.any_horizontal(pl.col("^significant$"), pl.lit(False)))
 
+    def showing_a_gap(self, either_way: bool) -> Findings:
+        shown = pl.any_horizontal(pl.col("^shows_gap$"), pl.lit(False))
+        return self._where(shown) if either_way else self.significant
+
     def having(self, *verdicts: str) -> Findings:
         return self._where(_VERDICT.is_in(verdicts))
 

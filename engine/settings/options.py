@@ -239,7 +239,7 @@ class Roles:
         see="monitoring.md#a-baseline",
     )
     truth: str | None = option(
-        None, parsers.text, "CONDITION", "The adverse decision was deserved. Audits error rates."
+        None, parsers.text, "CONDITION", "The record turned out badly. Audits error rates."
     )
     errors: str | None = one_of(
         None,

@@ -102,7 +102,10 @@ class Amounts(Narrator):
         lost = like_for_like.unused_amounts(finding, is_logged=self.roles.log)
         received = like_for_like.received(finding, has_zeros=self.about.has_zeros)
         cost = self._cost(finding) if like_for_like.is_sound(finding) else None
-        gaps = [str(lead or raw), "Gaps are between geometric means." if is_geometric else None]
+        gaps = [
+            str(lead or raw),
+            "Gaps are between geometric means, not the plain ones above." if is_geometric else None,
+        ]
         return Brief(
             [means, *(f"Received any: {said}." for _, said in received)],
             [*gaps, cost and f"About {cost}."],
@@ -187,6 +190,8 @@ class Amounts(Narrator):
         n, who = finding.controlled.group_compared, "the group"
         if n and n < finding.sides[0].n:
             who = f"the group's {n:,} compared records"
+        # It is an estimate, and a case may hold it rounded.
+        total = float(f"{total:.3g}")
         cost = f"{self.amount(finding, total)} of {self.name}"
         if self.about.exposure:
             cost = in_units(total, total, 0) + " in the first year" * bool(self.about.rate_unit)

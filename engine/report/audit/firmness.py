@@ -64,7 +64,7 @@ def _challenged(narrator: Narrator, finding: Finding) -> str | None:
         return f"A gap is shown with one more column held constant: {'; '.join(gaps)}."
     strong = [x for x in finding.challenges if x.explained >= _MUCH or not x.survives]
     if not strong:
-        first, said = finding.challenges[0], "It survives each column tried as one more control"
+        first, said = finding.challenges[0], "It survives each column tried, one at a time"
         if first.explained < 0.005:
             return f"{said}, and none narrows it."
         most = f"{named(first.column)} explains most, {first.explained:.0%}"

@@ -17,6 +17,7 @@ from faircube.engine.result.findings import ADVERSE, VERDICTS, AuditFindings, Fi
 
 _NAMED, _DRAWN = 3, 5
 _SIGNIFICANT = "Significant: chance alone would seldom give such a gap."
+_LIKE = "Like for like: between records that are alike in the controls, which are held constant."
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,11 @@ class Told(NamedTuple):
     def place(self) -> str:
         words, finding = self.part.narrator.about.words, self.finding
         where = "" if finding.is_overall else f" and {words(finding.context)}"
-        return f"where {words(finding.protected)}{where}" + f" ({self.part.name})" * bool(
-            self.part.name
+        is_raw = self.part.narrator.about.controls and not self.part.narrator.reader.is_like(
+            finding
         )
+        asides = ", ".join(filter(None, [self.part.name, "raw" * bool(is_raw)]))
+        return f"where {words(finding.protected)}{where}" + f" ({asides})" * bool(asides)
 
 
 def leading(parts: Sequence[Part], most: int) -> list[Told]:
@@ -86,7 +89,11 @@ def opening(parts: Sequence[Part], told: Sequence[Told]) -> list[Block]:
     if narrator.full and (verdicts := [x.finding.verdict or "" for x in told]):
         level = narrator.judging.level
         brackets = f"In brackets is the range that chance allows, a {level * 100:g}% interval."
-        key = [*verdict_key(narrator, verdicts), *[_SIGNIFICANT, brackets] * bool(level)]
+        key = [
+            *verdict_key(narrator, ["flagged", *verdicts]),
+            *[_SIGNIFICANT, brackets] * bool(level),
+        ]
+        key += [_LIKE] * bool(narrator.about.controls)
         blocks.append(Line(" ".join(key), "aside"))
     return blocks
 
@@ -97,10 +104,14 @@ def _answer(parts: Sequence[Part]) -> str:
         return "No comparison has a verdict, so nothing is shown or ruled out."
     gap = "estimated gap" if narrator.manifest.variant == "probability" else "gap"
     one = f"{'an' if gap[0] == 'e' else 'a'} {gap}"
+    either_way = any(name.endswith("_max") for name in narrator.manifest.thresholds)
     if places := _places(parts, lambda rows: rows.having("flagged")):
         said = f"{one} is flagged {places}."
-    elif places := _places(parts, lambda rows: rows.significant.judged):
-        said = f"{one} is statistically significant {places}, but none is flagged."
+    elif places := _places(parts, lambda rows: rows.showing_a_gap(either_way).judged):
+        one += " against the group" * (not either_way)
+        said = f"{one} is statistically significant {places}. "
+        is_sized = narrator.reader.has_threshold and narrator.manifest.variant != "benchmark"
+        said += f"None is flagged{', as none is shown to be past the threshold' * is_sized}."
     elif places := _places(parts, lambda rows: rows.having("lead")):
         said = f"no {gap} is flagged. There is a lead, which is not confirmed, {places}."
     else:

@@ -51,9 +51,9 @@ _CAUTIONS = {
 }
 WITHHELD = f"Its figures are withheld, as a side has under {limits.FEWEST_PEOPLE} people."
 ROUNDED = (
-    "Some means and gaps are rounded, and their intervals widened, so that subtraction does not "
-    f"give the amount of under {limits.FEWEST_PEOPLE} people. Every verdict, and whether a gap is "
-    "past the threshold, is from the exact figures."
+    "Some means and gaps are rounded, and their intervals widened, so that no small group's "
+    "amount can be worked out. Every verdict, and whether a gap is past the threshold, is from the "
+    "exact figures."
 )
 CLUSTERS = (
     "Errors come from the jackknife over clusters, or over a survey's rows, with Student's t on "

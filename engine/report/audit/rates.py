@@ -134,17 +134,25 @@ class Rates(Narrator):
     def _first_measure(self) -> str:
         """The ratio of the rates that are told, unless the user chose a measure for them."""
         first, *others = self.manifest.thresholds or ["slift"]
+        first = self._as_told(first, bool(self.about.controls))
         return "impact" if self.is_favourable else "slift" if others else first
+
+    @staticmethod
+    def _as_told(measure: str, is_like: bool) -> str:
+        """Like for like, a measure that is judged either way has a figure for one way alone."""
+        return one_way(measure) if is_like else measure
 
     def _judged_measure(self, finding: Finding) -> str:
         """Name the measure that a verdict rests on. `within` rests on both of the two defaults."""
         bars, first = self.manifest.thresholds, self._first_measure
         is_like = self.reader.is_like(finding)
         if len(bars) < 2:
-            return next(iter(bars), first)
-        if finding.verdict in ADVERSE:
-            return self._like_measure(finding) if is_like else str(finding.measure)
+            return self._as_told(next(iter(bars), first), is_like)
         slift, impact = (rate_facts.both(finding, x)[is_like] for x in ("slift", "impact"))
+        is_past = {"slift": slift.lower >= bars["slift"], "impact": impact.upper < bars["impact"]}
+        if finding.verdict in ADVERSE:
+            other = self._like_measure(finding) if is_like else str(finding.measure)
+            return first if is_past[first] else other
         is_open = {"slift": slift.upper >= bars["slift"], "impact": impact.lower < bars["impact"]}
         others = [x for x in is_open if is_open[x] and finding.verdict == "inconclusive"]
         return first if first in others or not others else others[0]
@@ -335,7 +343,8 @@ class Rates(Narrator):
         ratios = [*dict.fromkeys(map(self._name, [*measures, "olift"]))]
         gaps = ["raw gap", "like-for-like gap", "records compared"]
         what = "a wrong decision" if self.of_errors else f"the {self.shown} decision"
-        key = [f"Each side's rate is of {what} ({self._decision}). Gaps are in percentage points"]
+        what = "getting past that step" if self.roles.stages else f"{what} ({self._decision})"
+        key = [f"Each side's rate is of {what}. Gaps are in percentage points"]
         key[0] += (
             ", and they and the ratios are of the adverse decision."
             if self.manifest.lets_off
@@ -360,9 +369,11 @@ class Rates(Narrator):
         if finding.controlled.informative is False:
             # The controls fix the decision, so a gap of 0 says nothing.
             return cells | {"like-for-like gap": "-"}
-        for measure in ("slift", "impact", "olift", *self.manifest.thresholds):
+        bars = (self._as_told(x, is_like) for x in self.manifest.thresholds)
+        for measure in ("slift", "impact", "olift", *bars):
             figure = rate_facts.both(finding, measure)[is_like]
-            figure = rate_facts.odds(self, figure) if measure == "olift" else figure
+            if measure == "olift" and measure not in map(one_way, self.manifest.thresholds):
+                figure = rate_facts.odds(self, figure)
             raw = "raw " * bool(self.about.controls and not is_like)
             cells[self._name(measure)] = raw + self.written(measure, figure) if figure else "-"
         return cells

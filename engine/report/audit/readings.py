@@ -121,8 +121,8 @@ class Reader:
             is_evidence = finding.final.measures["impact"].value < 0.8 and not self.about.truth
             legal = ", which US practice calls evidence of adverse impact" if is_evidence else ""
             size = (
-                f"In these records its size is past the threshold{legal}. That the true gap is "
-                "past the threshold too is not confirmed."
+                f"In these records its size is past the threshold{legal}. The true gap may "
+                "fall short of it."
             )
         elif finding.verdict == "lead":
             size = "Its size looks past the threshold, but the test does not confirm that."

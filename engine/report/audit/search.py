@@ -198,7 +198,7 @@ class SearchView:
         if not each:
             return ["These records are too few for a search to flag even a very wide gap reliably."]
         each[0] += " of the records"
-        return [f"Four times in five, a pocket{who} would be flagged at about {enumerated(each)}."]
+        return [f"A pocket's gap{who} could well be missed if it is under {enumerated(each)}."]
 
     def _flags(self) -> list[str]:
         search, flags = self.search, hint(" (--show flagged)", self.full)

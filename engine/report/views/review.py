@@ -78,13 +78,20 @@ def view(data: ResultData, full: bool) -> View:
     is_listed = (
         is_adverse | (is_whole & (has_figure | pl.col("verdict").ne_missing("inconclusive")))
     ).fill_null(False)
-    listed = ranked.filter(is_listed).head(_ROWS[full])
-    table = [*_table(listed, audits, full), *_rest(ranked.join(listed, "place", "anti"), full)]
+    # A search repeats the overall comparisons of an audit with the same settings.
+    same = pl.struct(
+        "outcome", "group", "reference", "context", "n1", "n2", "scale", "verdict", "p"
+    )
+    once = ranked.with_columns(pl.col("p").round_sig_figs(6)).select(same.is_first_distinct())
+    once = ranked.filter(once.to_series() | ranked["verdict"].is_null() | ranked["p"].is_null())
+    listed = once.filter(is_listed).head(_ROWS[full])
+    table = [*_table(listed, audits, full), *_rest(once.join(listed, "place", "anti"), full)]
     failed = [Line(f"The audit {k} failed. {x}", "warning") for k, x in data.failed.items()]
     tests = _tests(rows, audits)
     if small := rows.filter(~is_shown, context="TRUE").height:
         tests += f" {counted(small, 'more comparison')} had no verdict, such as for a small group."
-    found = [*failed, *_answer(ranked, audits), *_of_returns(ranked, audits)]
+    tests += " A comparison that two audits share is counted once." * (once.height < ranked.height)
+    found = [*failed, *_answer(once, audits), *_of_returns(ranked, audits)]
     asked = Facts([(_title(x), _asked(ranked.filter(audit=k), x)) for k, x in audits.items()])
     invented = {
         x for each in audits.values() for x in bundled_notes(each.manifest.settings["source"])
@@ -146,7 +153,8 @@ def _picture(rows: pl.DataFrame, audits: Mapping[str, ResultData], tests: str) -
         for x, colour in zip(VERDICTS, (ORANGE, BLUE, GREY), strict=False)
     ]
     labels = [
-        f"{_title(audits[k])} (and {n:,} within)" for k, n in counts["audit", "within"].rows()
+        _title(audits[k]) + f" (and {n:,} within)" * bool(n)
+        for k, n in counts["audit", "within"].rows()
     ]
     key = [said for verdict, said in MEANINGS.items() if verdict in rows["verdict"]]
     chart = Bars(

@@ -54,9 +54,9 @@ _NAMES = {
 }
 _VERDICTS = {"selection_rate": "", "fpr": "fpr_", "fnr": "fnr_"}
 _PLAINLY = {
-    "selection_rate": "Selected",
-    "fpr": "Adverse, of those who did not deserve it",
-    "fnr": "Let off, of those who deserved it",
+    "selection_rate": "Rated favourably (selected)",
+    "fpr": "Rated adverse, of those who turned out well",
+    "fnr": "Rated favourably, of those who turned out badly",
 }
 _DRAWN, _ON_SCREEN, _LISTED, _CARDS = 5, 8, 100, 20
 # On a screen and on a page, so many groups have a table of gaps.
@@ -130,7 +130,7 @@ def _answer(manifest: Manifest, rows: pl.DataFrame, full: bool) -> list[Block]:
         said += f" There is a lead, which is not confirmed, {some(leads)}."
     if "inconclusive" in verdicts:
         said += f" Of {counted(len(verdicts), 'verdict')}, {verdicts.count('inconclusive')} "
-        said += "cannot rule a gap out."
+        said += "cannot tell, and so do not rule a gap out."
     row = rows.row(0, named=True)
     told = [
         f"{words}: {percent(row[name])} against {percent(row[name] - row[f'{name}_gap'])}, a gap "
@@ -146,9 +146,11 @@ def _answer(manifest: Manifest, rows: pl.DataFrame, full: bool) -> list[Block]:
     key = [x for verdict, x in MEANINGS.items() if f"; {verdict}" in used and full]
     key += ["* The gap itself is statistically significant."] * ("*." in used)
     subject = f"{row['group']}, against {manifest.about.words(row['reference'])}"
+    worst = "flagged" if flagged else "lead" if leads else ""
+    blocks: list[Block] = [Bullets(told), *[Line(" ".join(key), "aside")] * bool(key)]
     return [
         Line(f"With nothing held constant, {said}", "strong"),
-        Card(subject=subject, blocks=[Bullets(told), *[Line(" ".join(key), "aside")] * bool(key)]),
+        Card(verdict=worst, label=worst, subject=subject, blocks=blocks),
     ]
 
 
@@ -209,7 +211,7 @@ def _terms(manifest: Manifest, name: str) -> list[str]:
             [] if figures["accuracy"] is None else [f"accuracy {percent(figures['accuracy'])}"]
         )
         overall += [] if figures["brier"] is None else [f"Brier score {figures['brier']:.4f}"]
-        terms += [f"Adverse was deserved where: {about.truth}", f"Overall: {', '.join(overall)}"]
+        terms += [f"Turned out badly: {about.truth}", f"Overall: {', '.join(overall)}"]
     if manifest.cluster:
         terms.append(f"Related records: those with the same {manifest.cluster}")
     lacking = [
@@ -243,8 +245,8 @@ def _by_group(rows: pl.DataFrame) -> list[Block]:
     ]
     bold = 2 + names.index("selection_rate") if "selection_rate" in names else None
     meanings = (
-        "FPR: adverse among those who did not deserve it. FNR: selected among those who deserved "
-        "adverse. PPV and NPV: the shares of the adverse and of the selected that were right."
+        "FPR: adverse among those who turned out well. FNR: selected among those who turned out "
+        "badly. PPV and NPV: the shares of the adverse and of the selected that were right."
     )
     return [Table(["group", "n", *titles], cells, 1, meanings if "fpr" in names else "", bold)]
 

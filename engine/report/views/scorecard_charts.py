@@ -46,7 +46,7 @@ def scorecard_charts(data: ResultData, name: str, groups: Sequence[str]) -> Iter
         named = Labels.of(data.manifest.heading.label).column(name)
         curves = _curves(bands, groups, "mean_score", "observed")
         yield Lines(
-            "Calibration by group", curves, named, "share that deserved adverse", caption, guide
+            "Calibration by group", curves, named, "share that turned out badly", caption, guide
         )
     sweep = sweep.filter(pl.col("overall_selection_rate") >= _LEAST_APPROVED)
     if curves := _curves(sweep, groups, "overall_selection_rate", "impact"):
