@@ -130,6 +130,26 @@ def applicants(millions: int) -> Path:
     )
 
 
+def shaped(rows: int, strata: int, groups: int, columns: int) -> Path:
+    """Sites, races, two numbers and a decision, and categories to fill the columns.
+
+    Race v1 is denied more often where x0 is v1.
+    """
+
+    def drawn(name: str, values: int) -> str:
+        return f"(hash(hash(range), '{name}') % {values})::INT"
+
+    sizes = {"site": strata, "race": groups} | {f"x{i}": 2 + i % 7 for i in range(columns - 6)}
+    categories = ", ".join(f"'v' || {drawn(name, n)} AS {name}" for name, n in sizes.items())
+    risk = "10 + (850 - score) / 15 + 15 * (race = 'v1' AND x0 = 'v1')::INT"
+    return _made(
+        f"shaped_{rows}_{strata}_{groups}_{columns}.parquet",
+        f"SELECT {categories}, if({drawn('sex', 2)} = 0, 'female', 'male') AS sex, "
+        f"550 + {drawn('score', 300)} AS score, 50 * score + {drawn('pay', 30_000)} AS salary, "
+        f"if({drawn('decision', 100)} < {risk}, 'deny', 'grant') AS decision FROM range({rows})",
+    )
+
+
 def mortgages(millions: int, extension: str = "parquet", *, has_pocket: bool = False) -> Path:
     """A look-alike of a national HMDA year, with 4,000 lenders and 3,000 counties.
 

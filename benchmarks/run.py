@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import inputs
+import tenfold
 from inputs import HERE, REAL
 from timing import OUTPUT, Side, compare
 
@@ -441,6 +442,9 @@ def warehouses() -> None:
 @benchmark
 def bucket() -> None:
     subprocess.run([sys.executable, HERE / "bucket.py"], check=True)
+
+
+BENCHMARKS["tenfold"] = tenfold.run
 
 
 @benchmark
