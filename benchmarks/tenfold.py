@@ -53,4 +53,6 @@ def run() -> None:
         ratios = (
             f"{x.median / base.median:8.1f}{x.peak_bytes / base.peak_bytes:5.1f}" for x in larger
         )
-        print(f"  {name:<16}{base.median:6.1f} s{base.peak_bytes / 1e9:5.2f} GB", *ratios, flush=True)
+        print(
+            f"  {name:<16}{base.median:6.1f} s{base.peak_bytes / 1e9:5.2f} GB", *ratios, flush=True
+        )

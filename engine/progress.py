@@ -13,7 +13,9 @@ class Step(StrEnum):
     READING = "Reading the source"
     BANDING = "Banding the columns"
     COUNTING = "Counting contexts"
+    REFINING = "Refining contexts"
     JUDGING = "Judging contexts"
+    CHALLENGING = "Challenging findings"
     SAVING = "Saving the case"
 
     def at(self, done: float, total: float = 1) -> str:

@@ -8,19 +8,22 @@ from helpers import simulated
 from faircube.engine.commands.on_sources import COUNT, DISCOVER, MEASURE
 from faircube.engine.commands.output import run
 
-STEPS = ["reading", "banding", "counting", "judging", "saving"]
+STEPS = ["reading", "banding", "counting", "refining", "judging", "challenging", "saving"]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("plan", ["cube", "bitmap"])
-@pytest.mark.parametrize(("command", "steps"), [(COUNT, 3), (DISCOVER, 4), (DISCOVER, 5)])
+@pytest.mark.parametrize(("command", "steps"), [(COUNT, 3), (DISCOVER, 6), (DISCOVER, 7)])
 def test_steps_are_numbered_and_only_go_forward(tmp_path, command, steps, plan):
-    simulated(0, 2000, lambda x, female: 0.3, columns=8).write_parquet(tmp_path / "loans.parquet")
+    frame = simulated(0, 2000, lambda x, female: 0.2 + 0.5 * female * (x[0] == 0), columns=8)
+    frame.write_parquet(tmp_path / "loans.parquet")
     options = {"adverse": "denied", "protected": "female", "plan": plan}
-    options |= {"save": tmp_path / "case"} if steps == 5 else {}
+    options |= {"save": tmp_path / "case"} if steps == 7 else {}
     reports = []
     run(command.settings(tmp_path / "loans.parquet", options), reports.append)
 
+    # The overall gap is tested before the search.
+    reports = [report for report in reports if "testing comparisons" not in report]
     form = rf"Step (\d) of {steps}, (\w+) [a-z ]+(?:: (\d+)%)?"
     parsed = [re.fullmatch(form, report).groups("0") for report in reports]
     assert list(dict.fromkeys(name for _, name, _ in parsed)) == STEPS[:steps]

@@ -59,6 +59,7 @@ def planned_findings(question: Question, *, in_full: bool) -> Planned:
         caution = Caution.MIXED_BASES if is_mixed else Caution.NONE
         frame, assessed = columns.untested(every.rows[~is_large], records, caution), None
         if is_large.any():
+            question.progress(f"Testing comparisons: {is_large.sum():,} in all")
             size = int(is_large.sum()) * (question.step.steps if question.step else 1)
             assessed = assess(
                 every.among(is_large), question.controls.method, Allowance(question.judging, size)

@@ -12,6 +12,7 @@ from faircube.engine.audit.question import Question
 from faircube.engine.challenging.rivals import rivals_of
 from faircube.engine.challenging.targets import Target, modelled
 from faircube.engine.counting.columns import Selection
+from faircube.engine.progress import Step
 from faircube.engine.records.records import Records
 from faircube.engine.regression.added import Added
 from faircube.engine.regression.analysis import Analysis
@@ -83,6 +84,7 @@ class Challenger:
         columns, untried = self._candidates(named, is_every=is_every)
         found = pl.DataFrame(schema=SCHEMA)
         if targets and columns:
+            self._question.progress(Step.CHALLENGING.at(0))
             is_short = records.ledger.used <= _SHORT * records.steps
             least = _FEW if is_asked and is_short else 1
             most = limits.CHALLENGES
@@ -139,7 +141,8 @@ class Challenger:
         is_named = np.array([each in named for each in rivals.columns], dtype=bool)
         ranked = np.argsort(-np.where(is_named, np.inf, rivals.scores), axis=1, kind="stable")
         fitted = np.zeros(len(targets))
-        for picks in ranked.T[: is_named.sum() + most]:
+        for done, picks in enumerate(rounds := ranked.T[: is_named.sum() + most]):
+            self._question.progress(Step.CHALLENGING.at(done + 1, len(rounds) + 1))
             scores = rivals.scores[np.arange(len(targets)), picks]
             is_wanted = is_named[picks] | (scores >= _LIKELY) | (fitted < least)
             for pick in np.unique(picks[is_wanted]):

@@ -69,7 +69,7 @@ def MEASURE() -> Implementation:
     *(*_AUDIT, "search", *_SEARCH, "min_adverse", "min_base_rate", "plan", "show"),
     *(*_VERDICTS, *_RUNNING),
     defaults={"depth": "auto"},
-    steps=(Step.READING, Step.BANDING, Step.COUNTING, Step.JUDGING),
+    steps=tuple(step for step in Step if step != Step.SAVING),
 )
 def DISCOVER() -> Implementation:
     """Search every context for a group that was treated worse.

@@ -15,6 +15,7 @@ from faircube.engine.counting.comparisons import Group
 from faircube.engine.counting.contexts import NO_PARENT, Contexts
 from faircube.engine.counting.drawn import Samples
 from faircube.engine.counting.parts import PartCounts, Parts, Pocket
+from faircube.engine.progress import Progress, Step
 from faircube.engine.search.moves import Moves
 from faircube.engine.search.screening import Screening
 from faircube.engine.stats.budget import column_shares, score
@@ -67,8 +68,9 @@ class Refinement:
     def share(self, pocket: Pocket) -> float:
         return float(self._column_shares[len(pocket)] + sum(map(self._moves.share, pocket)))
 
-    def pockets(self, peaks: list[tuple[float, _Climber]]) -> set[Pocket]:
+    def pockets(self, peaks: list[tuple[float, _Climber]], progress: Progress) -> set[Pocket]:
         """Find where the climbs end, from the best `peaks` and from the best single items."""
+        progress(Step.REFINING.at(0))
         samples = Samples(self.parts) if Samples.are_needed(self.parts) else None
         self._count({self._roots[0]: set(range(len(self.parts.fine)))}, samples)
         firsts = [
@@ -80,7 +82,8 @@ class Refinement:
         starts = starts[: _STARTS + self._further_starts]
         scores |= {x: -np.inf for x in starts if self.share(x.pocket) > -np.inf}
         climbing, ended = set(scores), set()
-        for _ in range(_ROUNDS):
+        for done in range(_ROUNDS):
+            progress(Step.REFINING.at(done + 1, _ROUNDS + 1))
             holds: dict[_Climber, set[int]] = {}
             for climber in sorted(climbing):
                 for hold in self._holds(climber.pocket):

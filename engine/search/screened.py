@@ -12,7 +12,7 @@ from faircube.engine.audit.rows import reach
 from faircube.engine.counting.comparisons import Group
 from faircube.engine.counting.parts import Parts, Pocket, fine_codes
 from faircube.engine.counting.search import Searched, common_pairs, count_columns, search_columns
-from faircube.engine.progress import Progress, Step
+from faircube.engine.progress import Progress
 from faircube.engine.records.binning import BinnedColumn
 from faircube.engine.records.fine_bands import fine_columns
 from faircube.engine.search.refinement import Refinement
@@ -78,7 +78,6 @@ def screen_contexts(
     testable = testable_groups(groups, min_group)
     if not (question.refined_depth and searched.layout and testable):
         return screened
-    progress(Step.JUDGING.at(0))
     parts = Parts(records.db, searched.layout, fine)
     refinement = Refinement(
         parts, testable, screening, deepest=question.refined_depth, min_group=min_group
@@ -91,7 +90,7 @@ def screen_contexts(
             pairs = common_pairs(records, searched, progress)
         starts += refinement.peaks(pairs.contexts, 2, question.groups(pairs)) if pairs else []
         del pairs
-    pockets = refinement.pockets(starts)
+    pockets = refinement.pockets(starts, progress)
     return replace(screened, refinement=refinement, pockets=pockets)
 
 

@@ -57,7 +57,7 @@ def judge_contexts(
     that must have a verdict here too.
     """
     question, search = screened.question, screened.search
-    progress(Step.JUDGING.at(0.1))
+    progress(Step.JUDGING.at(0))
     family = family_of(screened, screened.pockets.union(also))
     if prune:
         a1, n1, a2, n2 = family.rows.tables.counts
