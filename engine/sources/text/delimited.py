@@ -120,6 +120,8 @@ def kept_on_disk(db: DuckDB, select: str) -> str:
     """Parse once: every later pass reads only the columns that it needs, in bounded memory."""
     path = scratch_file(db.folder, ".parquet")
     how = "FORMAT parquet, COMPRESSION uncompressed, WRITE_BLOOM_FILTER false"
+    # Each thread holds a row group, which cannot spill to disk.
+    how += ", ROW_GROUP_SIZE 30720"
     db.run(f"COPY ({select}) TO {quoting.string(str(path))} ({how})")
     return plain_parquet_sql([path])
 
