@@ -29,6 +29,8 @@ COMMANDS = {
     "paygap": "paygap --rules eu --protected sex --outcome salary --category site",
     "indirect": "indirect --protected race=v1 --adverse decision=deny --labelled {file}",
 }
+# These search to a fixed depth, so that many columns pass the limit on contexts.
+REFUSED = {("count", "columns"), ("indirect", "columns")}
 
 
 def sides(name: str) -> list[Side]:
@@ -39,20 +41,23 @@ def sides(name: str) -> list[Side]:
         file = inputs.shaped(**shape)
         command, *options = (word.format(file=file) for word in COMMANDS[name].split())
         faircube = Path(sys.executable).with_name("faircube")
-        made.append(Side(f"{name}, {part}", [faircube, command, file, *options]))
+        refusal = "would finish" if (name, part) in REFUSED else None
+        made.append(Side(f"{name}, {part}", [faircube, command, file, *options], refusal=refusal))
     return made
 
 
 def run() -> None:
     print("\nTen times each part: the ratios of time and of memory to the base (one run)")
-    print(f"  {'':<16}{'base':>16}", *(f"{part:>13}" for part in BASE))
+    print(f"  {'':<16}{'base':>16}", *(f"{part:>13} " for part in BASE))
     for name in COMMANDS:
         base, *larger = each = sides(name)
         for side in each:
             side.run()
         ratios = (
-            f"{x.median / base.median:8.1f}{x.peak_bytes / base.peak_bytes:5.1f}" for x in larger
+            f"{x.median / base.median:8.1f}{x.peak_bytes / base.peak_bytes:5.1f}"
+            + ("*" if x.refusal else " ")
+            for x in larger
         )
-        print(
-            f"  {name:<16}{base.median:6.1f} s{base.peak_bytes / 1e9:5.2f} GB", *ratios, flush=True
-        )
+        own = f"{base.median:6.1f} s{base.peak_bytes / 1e9:5.2f} GB"
+        print(f"  {name:<16}{own}", *ratios, flush=True)
+    print("  * Refused.")
