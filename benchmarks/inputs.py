@@ -183,8 +183,8 @@ def mortgages(millions: int, extension: str = "parquet", *, has_pocket: bool = F
         "SELECT * EXCLUDE (range, k, j) "
         f"REPLACE ({', '.join(f'{sql} AS {name}' for name, sql in made.items())}) "
         f"FROM range({millions * 10**6}) "
-        f"JOIN (SELECT COLUMNS(c -> NOT ({personal})) FROM real) ON k = {loan} "
-        f"JOIN (SELECT COLUMNS(c -> {personal}), k AS j FROM real) "
+        f"JOIN (SELECT COLUMNS(lambda c: NOT ({personal})) FROM real) ON k = {loan} "
+        f"JOIN (SELECT COLUMNS(lambda c: {personal}), k AS j FROM real) "
         f"ON j = if({uniform('same')} < {0 if has_pocket else 0.2}, {loan}, {other})",
     )
 

@@ -231,12 +231,12 @@ def test_exact_intervals_are_worked_out_only_where_they_matter():
             "denied": [False, True] * 4 + [False] + [False, True] * 2 + [False] + [True] * 80,
         }
     )
-    exact._limits.cache_clear()
+    exact._limit.cache_clear()
     small = {"min_group": 1, "min_support": 1, **ROLES}
     faircube.discover(frame, show="headlines", **small)
-    brief = exact._limits.cache_info().misses
+    brief = exact._limit.cache_info().misses
     faircube.discover(frame, **small)
-    assert exact._limits.cache_info().misses == 2 * brief > 0
+    assert exact._limit.cache_info().misses == 2 * brief > 0
 
 
 @pytest.mark.parametrize(

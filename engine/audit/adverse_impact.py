@@ -10,9 +10,12 @@ from faircube.engine.audit.judge import judge
 from faircube.engine.counting.comparisons import Group
 from faircube.engine.stats import sensitivity
 from faircube.engine.stats.evidence import CandidateReferences
+from faircube.engine.stats.intervals import SMALL_TABLE
 from faircube.engine.stats.tables import ContingencyTables, Floats, Ints, divide
 from faircube.engine.stats.verdicts import Verdict
 from faircube.engine.stats.wald import Figures
+
+_MOST_SMALL = 500
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +61,9 @@ def _changes_to_alter(assessed: Assessment) -> Floats:
     rooms = [-a1, n1 - a1]
     if assessed.comparisons.criteria[0].kind.is_max:
         rooms.append(np.rint(n1 * a2 / n2) - a1)
+    # Each small table costs a scan, and among thousands the margin of an open one is of no use.
+    is_idle = (verdicts == Verdict.INCONCLUSIVE) & (n1 + n2 <= SMALL_TABLE)
+    rooms = [room * ~(is_idle & (is_idle.sum() > _MOST_SMALL)) for room in rooms]
     steps = np.array([sensitivity.least_change(verdict_after, verdicts, room) for room in rooms])
     least = np.nan_to_num(steps, nan=np.inf).argmin(axis=0)
     return np.asarray(np.choose(least, steps * np.sign(rooms)))

@@ -177,7 +177,10 @@ class Analysis:
             # One pass sums the squares at its start, and its step takes away the gain.
             outcome = divide(self.finding.effects.squares, without.log_likelihood - without.gain)
             group = divide(*(x.equations.inverse[:, -1, -1] for x in (without, found)))
-            shares[:, own, at] = (1 - np.array([outcome, group])[:, own]).clip(0, 1)
+            # Hundreds of levels explain some by chance, so all but one term are allowed for.
+            free = [self.overlap.fitted.n - x.equations.rank for x in (without, found)]
+            left = np.array([outcome, group]) * np.fmax(divide(free[0] - 1, free[1]), 1)
+            shares[:, own, at] = (1 - left[:, own]).clip(0, 1)
         return shares
 
     def explained(self) -> Floats:

@@ -250,9 +250,7 @@ def _limits(
     alpha: float,
     method: str,
 ) -> tuple[Floats, Floats]:
-    lower, upper = interval(measure, tables, alpha, method)
-    if (candidates.choices > 1).any():
-        lower, _ = interval(
-            measure, tables, alpha / np.repeat(candidates.choices, candidates.sizes), method
-        )
+    is_picked = (candidates.choices > 1).any()
+    choices = np.repeat(candidates.choices, candidates.sizes) if is_picked else None
+    lower, upper = interval(measure, tables, alpha, method, choices)
     return candidates.reduce(np.maximum, lower), candidates.reduce(np.maximum, upper)

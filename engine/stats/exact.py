@@ -4,8 +4,8 @@ A pair of true rates is in the confidence set if the outcomes no likelier than t
 have a total probability above alpha. The set can be disconnected, so it is scanned on a grid.
 """
 
-from collections.abc import Sequence
 from functools import cache, lru_cache
+from math import log
 
 import numpy as np
 from scipy.special import comb, expit
@@ -22,13 +22,15 @@ _AT_ONCE = 256
 
 
 def exact_interval(measure: str, tables: ContingencyTables, alpha: Floats) -> tuple[Floats, Floats]:
+    """Give the limits. `alpha` is [lower or upper, table]."""
     # A table and its mirror image share one scan.
     turned = tables.n1 > tables.n2
     counts = np.where(turned, tables.swapped().counts, tables.counts)
-    distinct, which = np.unique([*counts, alpha], axis=1, return_inverse=True)
-    scanned = measure.replace("elift", "slift")
-    found = [_limits(scanned, *map(int, each[:4]), each[4]) for each in distinct.T.tolist()]
-    bounds = np.array(found).reshape(-1, 2)[which.ravel()].T
+    scanned, bounds = measure.replace("elift", "slift"), np.empty(alpha.shape)
+    for end, own in enumerate(np.where(turned, alpha[::-1], alpha)):
+        distinct, which = np.unique([*counts, own], axis=1, return_inverse=True)
+        found = [_limit(scanned, end, *map(int, x[:4]), x[4]) for x in distinct.T.tolist()]
+        bounds[end] = np.array(found)[which.ravel()]
     mirrored = -bounds if MEASURES[measure].is_difference else divide(np.ones_like(bounds), bounds)
     bounds = np.where(turned, mirrored[::-1], bounds)
     share = tables.n1 / (tables.n1 + tables.n2)
@@ -40,41 +42,41 @@ def exact_interval(measure: str, tables: ContingencyTables, alpha: Floats) -> tu
 
 
 @lru_cache(maxsize=100_000)
-def _limits(measure: str, a1: int, n1: int, a2: int, n2: int, alpha: float) -> tuple[float, ...]:
-    """Go inwards from each end of the measure, as far as the first pair of rates in the set."""
-    first, second = _binomial(n1), _binomial(n2)
+def _limit(measure: str, end: int, a1: int, n1: int, a2: int, n2: int, alpha: float) -> float:
+    """Go inwards from one end of the measure, as far as the first pair of rates in the set."""
+    (values, rank, order), first, second = _from_outside(measure, end), _binomial(n1), _binomial(n2)
     # Outcomes under a share t of the likeliest one's chance have about t in all. With this margin
     # the limits equal those of a scan of every pair.
-    shares = ((x[:, a] / x.max(axis=1)).astype(np.float32) for x, a in ((first, a1), (second, a2)))
-    is_possible = np.outer(*shares) >= alpha / (1 - np.log(alpha))
-    limits = []
-    for values, rank, order in _ends(measure):
-        inwards = np.sort(rank[is_possible])
-        for start in range(0, len(inwards), _AT_ONCE):
-            i, j = np.divmod(order[inwards[start : start + _AT_ONCE]], len(_GRID))
-            chance = np.einsum("px,py->pxy", first[i], second[j]).reshape(len(i), -1)
-            is_rarer = chance <= chance[:, [a1 * (n2 + 1) + a2]] * (1 + 1e-9)
-            if (is_held := np.einsum("pk,pk->p", chance, is_rarer) > alpha).any():
-                limits.append(float(values[i, j][is_held.argmax()]))
-                break
-    return tuple(limits)
+    least, one, other = alpha / (1 - log(alpha)), first[a1], second[a2]
+    box = tuple(
+        slice(x.argmax(), len(x) - x[::-1].argmax()) for x in (one >= least, other >= least)
+    )
+    inwards = np.sort(rank[box][one[box[0], None] >= least / other[box[1]]])
+    for start in range(0, len(inwards), _AT_ONCE):
+        places = order[inwards[start : start + _AT_ONCE]]
+        i, j = np.divmod(places, len(_GRID))
+        chance = (first.take(i, axis=1)[:, None] * second.take(j, axis=1)).reshape(-1, len(i))
+        whole = first.sum(axis=0)[i] * second.sum(axis=0)[j]
+        chance *= chance <= chance[a1 * (n2 + 1) + a2] * (1 + 1e-9)
+        if (is_held := chance.sum(axis=0) > alpha * whole).any():
+            break
+    return float(values.flat[places[is_held.argmax()]])
 
 
 @cache
-def _ends(measure: str) -> Sequence[tuple[Floats, Ints, Ints]]:
-    """For each limit: its value at each pair of rates, their ranks from the outside, and order."""
-    ends, (i, j) = [], np.indices((len(_GRID), len(_GRID)))
-    for way in (-1, 1):
-        # Each rate is moved out by a grid step, so that the grid errs on the wide side.
-        a1, a2 = (_GRID.take(places, mode="clip") for places in (i + way, j - way))
-        values = value(measure, ContingencyTables.of(a1=a1, n1=1, a2=a2, n2=1))
-        order = np.argsort(-way * values, axis=None)
-        ends.append((values, order.argsort().astype(np.int32).reshape(i.shape), order))
-    return ends
+def _from_outside(measure: str, end: int) -> tuple[Floats, Ints, Ints]:
+    """Give a limit's value at each pair of rates, their ranks from the outside, and that order."""
+    way, (i, j) = 2 * end - 1, np.indices((len(_GRID), len(_GRID)))
+    # Each rate is moved out by a grid step, so that the grid errs on the wide side.
+    a1, a2 = (_GRID.take(places, mode="clip") for places in (i + way, j - way))
+    values = value(measure, ContingencyTables.of(a1=a1, n1=1, a2=a2, n2=1))
+    order = np.argsort(-way * values, axis=None)
+    return values, order.argsort().astype(np.int32).reshape(i.shape), order
 
 
 @cache
 def _binomial(n: int) -> Floats:
-    hits, rate = np.arange(n + 1), _GRID[:, None]
-    chances: Floats = comb(n, hits) * rate**hits * (1 - rate) ** (n - hits)
-    return chances
+    """Give [count, rate]: its chance, as a share of that of the likeliest count."""
+    hits = np.arange(n + 1)[:, None]
+    chances: Floats = comb(n, hits) * _GRID**hits * (1 - _GRID) ** (n - hits)
+    return np.asarray(chances / chances.max(axis=0))

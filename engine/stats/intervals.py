@@ -8,29 +8,36 @@ from faircube.engine.errors import InputError
 from faircube.engine.measures import MEASURES
 from faircube.engine.stats.exact import exact_interval
 from faircube.engine.stats.measures import value
-from faircube.engine.stats.tables import ContingencyTables, Floats
+from faircube.engine.stats.tables import ContingencyTables, Floats, Ints
 
 # The 2009 paper's switch from the exact interval to plus-4.
-_SMALL_TABLE = 30
+SMALL_TABLE = 30
 
 
 def interval(
-    measure: str, tables: ContingencyTables, alpha: Floats | float, method: str
+    measure: str,
+    tables: ContingencyTables,
+    alpha: Floats | float,
+    method: str,
+    choices: Ints | None = None,
 ) -> tuple[Floats, Floats]:
-    """The limits at level 1 - alpha, by `wald`, `plus4`, `exact` or `auto`."""
-    z = -ndtri(alpha / 2)
-    if method == "wald":
-        return _wald(measure, tables, z)
-    lower, upper = _plus4(measure, tables, z)
+    """The limits at level 1 - alpha, by `wald`, `plus4`, `exact` or `auto`.
+
+    The lower one allows for a reference that was picked from so many `choices`.
+    """
+    rough, own = _wald if method == "wald" else _plus4, alpha
+    lower, upper = rough(measure, tables, -ndtri(alpha / 2))
+    if choices is not None:
+        lower = rough(measure, tables, -ndtri((own := alpha / choices) / 2))[0]
     size = tables.n1 + tables.n2
     if method == "exact" and (size > limits.EXACT_RECORDS).any():
         raise InputError(
             f"An exact interval is limited to {limits.EXACT_RECORDS} records, and a comparison "
             f"here has {int(size.max()):,}. Use --interval auto, which is exact for small tables."
         )
-    exact = size <= {"plus4": 0, "auto": _SMALL_TABLE, "exact": np.inf}[method]
+    exact = size <= {"auto": SMALL_TABLE, "exact": np.inf}.get(method, -1)
     if exact.any():
-        alphas = np.broadcast_to(alpha, size.shape)[exact]
+        alphas = np.array([np.broadcast_to(x, size.shape)[exact] for x in (own, alpha)])
         lower[exact], upper[exact] = exact_interval(measure, tables[exact], alphas)
     return lower, upper
 
