@@ -56,7 +56,7 @@ lock: $(BIN)/uv
 reproduce: .venv/installed
 	$(BIN)/python reproduction/run.py
 
-# The tables of docs/search.md, controls.md and challenges.md. SEEDS=10 is quicker; ONLY picks rows.
+# The tables of docs/search.md and controls.md. SEEDS=10 is quicker; ONLY picks rows.
 pockets traps challenges: .venv/installed
 	OPENBLAS_NUM_THREADS=1 POLARS_MAX_THREADS=1 $(BIN)/python benchmarks/$@.py $(SEEDS) $(ONLY)
 

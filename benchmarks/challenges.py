@@ -1,4 +1,4 @@
-"""Counts how often each claim of a cross-examination is true. See docs/challenges.md.
+"""Counts how often each claim of a cross-examination is true. See docs/controls.md.
 
 Usage: challenges.py [SEEDS] [NAME]...
 """

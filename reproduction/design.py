@@ -1,11 +1,11 @@
-"""What the experiment holds fixed. docs/reproduction.md gives the reasons."""
+"""What the experiment holds fixed. docs/methods.md gives the reasons."""
 
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT / "engine" / "data" / "german_credit.csv"
-PAGE = ROOT / "docs" / "reproduction.md"
-FIGURES = ROOT / "docs" / "reproduction"
+PAGE = ROOT / "reproduction" / "results.md"
+FIGURES = ROOT / "reproduction" / "figures"
 
 # The bands of the file that one of the authors published later.
 BINS = {

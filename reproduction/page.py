@@ -1,4 +1,4 @@
-"""The tables of docs/reproduction.md, which are written between its markers."""
+"""The tables of results.md, which are written between its markers."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence

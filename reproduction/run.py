@@ -1,4 +1,4 @@
-"""Rerun the German credit experiment, and rewrite docs/reproduction.md's tables and figures."""
+"""Rerun the German credit experiment, and rewrite the tables and figures of results.md."""
 
 import sys
 import time

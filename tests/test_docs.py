@@ -23,7 +23,9 @@ from faircube.cli.main import app
 from faircube.engine import limits
 
 ROOT = Path(__file__).parent.parent
-PAGES = [*sorted(ROOT.glob("[RC]*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [
+    x for each in ("[RC]*", "docs/**/*", "reproduction/*") for x in sorted(ROOT.glob(f"{each}.md"))
+]
 # .ci/run names the environment in which it installed the wheel.
 INSTALLED = os.environ.get("FAIRCUBE_TEST_INSTALLED")
 BIN = Path(INSTALLED, "bin") if INSTALLED else Path(sys.executable).parent
@@ -51,7 +53,7 @@ def run(language, code, folder):
 
 @pytest.mark.parametrize(
     "page",
-    [p if p.name == "strata.md" else slow(p) for p in PAGES if RUNNERS.keys() & dict(blocks(p))],
+    [p if p.name == "sources.md" else slow(p) for p in PAGES if RUNNERS.keys() & dict(blocks(p))],
     ids=lambda page: page.name,
 )
 def test_commands_run_and_print_what_the_page_shows(page, tmp_path):
@@ -112,11 +114,24 @@ def test_a_reference_page_is_current(page):
 def test_every_command_page_and_limit_is_documented():
     readme = (ROOT / "README.md").read_text()
     for command in app.registered_commands:
-        assert f"| `{command.name or command.callback.__name__}`" in readme
+        assert re.search(rf"^\| [^|]*`{command.name or command.callback.__name__}`", readme, re.M)
     assert "| `rules train`" in readme
     assert not [page for page in (ROOT / "docs").glob("*.md") if f"(docs/{page.name}" not in readme]
     stated = (ROOT / "docs/limits.md").read_text()
     assert all(f"{value:,}" in stated for name, value in vars(limits).items() if name.isupper())
+
+
+def test_the_written_manual_is_short():
+    written = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    assert sum(len(page.read_text().split()) for page in written) <= 30_000
+
+
+def test_the_pages_that_the_code_names_exist():
+    folders = ("benchmarks", "cli", "engine", "reproduction", "sql", "tools")
+    files = [ROOT / "Makefile", *(x for each in folders for x in (ROOT / each).glob("**/*.py"))]
+    own = (x for x in files if "work" not in x.relative_to(ROOT).parts)
+    named = {page for x in own for page in re.findall(r"docs/[\w/]+\.md", x.read_text())}
+    assert named and not [page for page in named if not (ROOT / page).exists()]
 
 
 def anchors(page):

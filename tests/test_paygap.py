@@ -86,7 +86,7 @@ def test_the_guide_s_commands_run_on_a_county_s_payroll(data, cli, tmp_path):
     [settings] = re.findall("```toml\n(.*?)```", guide, re.DOTALL)
     (tmp_path / "audit.toml").write_text(settings)
     lines = "".join(re.findall("```sh\n(.*?)```", guide, re.DOTALL)).splitlines()
-    assert "cost 2,000,000" in [squeezed(cli(*x.split()[1:]).stdout) for x in lines][-1]
+    assert "cost 400,000" in [squeezed(cli(*x.split()[1:]).stdout) for x in lines][-1]
 
 
 def test_every_amount_of_every_employer_agrees_with_pandas():

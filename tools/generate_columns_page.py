@@ -17,7 +17,7 @@ _HEAD = """\
 This page gives the meaning of every column of every result. A command's main table is `findings`.
 Its other tables, and its **figures**, which belong to no one row, are in
 [the `Result`](python.md#result), in JSON and xlsx, and in a case. `_lower` and `_upper` are the
-ends of an interval, at `--level`. The [glossary](../glossary.md) defines the terms."""
+ends of an interval, at `--level`. The [glossary](../tutorial.md#words) defines the terms."""
 
 
 def names(listing: str) -> list[str]:

@@ -56,7 +56,8 @@ def _default(option: Option) -> str:
 
 
 def _link(page: str) -> str:
-    return f"[{page.partition('#')[0].removesuffix('.md').capitalize()}](../{page})"
+    title = (TARGET.parent.parent / page.partition("#")[0]).read_text().partition("\n")[0]
+    return f"[{title.removeprefix('# ')}](../{page})"
 
 
 def _row(option: Option) -> str:

@@ -1,7 +1,7 @@
 """Headlines: the few flagged contexts whose gap is stronger than that of their surroundings.
 
 A gap in one pocket flags every context that overlaps it, and a uniform gap flags them all.
-docs/methods.md gives the five steps.
+docs/methods.md gives the steps.
 """
 
 from collections.abc import Sequence

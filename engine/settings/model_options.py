@@ -29,7 +29,7 @@ class Modelling:
     )
     model_frame: str | None = one_of(None, ("polars", "pandas"), "What Python code is given: {}.")
     model_protocol: str = one_of(
-        "faircube", _PROTOCOLS, "The format that a URL speaks: {}.", see="models.md#model-servers"
+        "faircube", _PROTOCOLS, "The format that a URL speaks: {}.", see="models.md#endpoints"
     )
     labels: tuple[str, ...] = option(
         (), parsers.texts, "VALUES", "Every label that it can give. Any other stops the run."
@@ -96,7 +96,7 @@ class Probing:
     )
 
 
-@section("Training", "rules.md#train")
+@section("Training", "models.md#rules")
 class Training:
     """How CPAR learns its rules."""
 
@@ -132,7 +132,7 @@ class Training:
     rule_score: str = one_of("laplace", ("laplace", "confidence"), "A rule's score: {}.")
 
 
-@section("Correcting", "rules.md#correct")
+@section("Correcting", "models.md#rules")
 class Correcting:
     """How rules are corrected."""
 

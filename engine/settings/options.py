@@ -14,7 +14,7 @@ AUTO_DEPTH = 3
 DISCLOSURES = ("audit_date", "data_source", "exclusion_reason", "first_use")
 
 
-@section("Source", "files.md")
+@section("Source", "sources.md")
 class Source:
     """How the records are read and filtered."""
 
@@ -47,7 +47,7 @@ class Source:
         parsers.sources,
         "NAME=SOURCE",
         "A further table for --query, under that name.",
-        see="reviews.md#several-files",
+        see="sources.md#joining-tables",
     )
     spark: str | None = option(
         None,
@@ -155,7 +155,7 @@ class Roles:
         parsers.text,
         "COLUMN=A,B,C",
         "A funnel in place of a decision: the furthest stage reached, and the stages in order.",
-        see="measure.md#funnels",
+        see="hiring.md#a-funnel",
     )
     withdrew: str | None = option(
         None, parsers.text, "CONDITION", "With --stages: those who left of their own accord."
@@ -166,14 +166,14 @@ class Roles:
         "SHARE|FILE|CONDITION",
         "Set each group's share of the records beside a share, a file of shares or counts, or "
         "the rows of peers.",
-        see="measure.md#benchmarks",
+        see="hiring.md#against-the-labour-market",
     )
     peers_of: str | None = option(
         None,
         parsers.text,
         "COLUMN=VALUE",
         "Set one lender's share of a group beside those of lenders of its size, in each --by.",
-        see="measure.md#a-lender-and-its-peers",
+        see="lending.md#redlining",
     )
     peer_volume: str = option(
         "50,200", parsers.span, "LEAST,MOST", "A peer's volume, in percent of the lender's."
@@ -212,7 +212,7 @@ class Roles:
         parsers.texts,
         "COLS|all",
         "Try each of these columns as one more control. It changes no verdict.",
-        see="challenges.md",
+        see="controls.md#challenges",
     )
     control_method: str = one_of(
         "auto",
@@ -229,7 +229,11 @@ class Roles:
         see="controls.md#clusters",
     )
     by: tuple[str, ...] = option(
-        (), parsers.texts, "COLS", "Also test each value of these columns apart.", see="strata.md"
+        (),
+        parsers.texts,
+        "COLS",
+        "Also test each value of these columns apart.",
+        see="controls.md#officers-branches-and-months",
     )
     baseline: str | None = option(
         None,
@@ -264,7 +268,7 @@ class Roles:
     )
 
 
-@section("Search", "settings.md#contexts")
+@section("Search", "search.md#which-columns-are-searched")
 class Search:
     """Which contexts are counted."""
 
@@ -338,7 +342,7 @@ class Judging:
     )
 
 
-@section("What is known of the group", "indirect.md")
+@section("What is known of the group", "search.md#groups-that-were-not-recorded")
 class Knowledge:
     """What is known of a group that the records do not name."""
 
@@ -363,7 +367,7 @@ class Knowledge:
         parsers.bisg,
         "surname=COLUMN,zip=COLUMN",
         "Estimate each record's race from its surname, and its US zip or tract.",
-        see="measure.md#bisg",
+        see="lending.md#bisg",
     )
     bisg_tables: str | None = option(
         None, parsers.path, "DIR", "Census tables for --bisg, in place of those of 2010."
@@ -423,7 +427,7 @@ class LocalLaw:
     )
 
 
-@section("Scores", "scorecard.md")
+@section("Scores", "models.md#scorecards")
 class Scoring:
     """A model's scores."""
 
@@ -469,7 +473,7 @@ class Reopening:
     )
 
 
-@section("Output", "results.md#output")
+@section("Output", "settings.md#output")
 class Output:
     """What is shown, and where it is written."""
 
@@ -505,12 +509,12 @@ class Output:
         "WHAT",
         "Exit 1 on any of: flagged, lead (or worse), significant, unjudged. For compare: widened, "
         "unjudged.",
-        see="results.md#gates",
+        see="settings.md#gates",
         choices=_GATES,
     )
 
 
-@section("The report", "report.md#your-heading-and-your-words")
+@section("The report", "cases.md#your-heading-and-your-words")
 class Heading:
     """The report's heading, and the user's own words. None of it can change a finding."""
 
