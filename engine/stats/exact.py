@@ -55,7 +55,7 @@ def _limit(measure: str, end: int, a1: int, n1: int, a2: int, n2: int, alpha: fl
     for start in range(0, len(inwards), _AT_ONCE):
         places = order[inwards[start : start + _AT_ONCE]]
         i, j = np.divmod(places, len(_GRID))
-        chance = (first.take(i, axis=1)[:, None] * second.take(j, axis=1)).reshape(-1, len(i))
+        chance: Floats = (first[:, None, i] * second[:, j]).reshape(-1, len(i))
         whole = chance.sum(axis=0)
         chance *= chance <= chance[a1 * (n2 + 1) + a2] * (1 + 1e-9)
         if (is_held := chance.sum(axis=0) > alpha * whole).any():
