@@ -29,6 +29,11 @@ class Exposure:
         return f"({own} * {double(UNITS[self.unit])})" if self.unit else own
 
 
+def is_named_a_rate(name: str) -> bool:
+    words = f"rate|apr|interest|coupon|{_MARGINS}|{'|'.join(_NAMED.values())}"
+    return bool(role_hints.mentions(words, name))
+
+
 def settled(
     exposure: Exposure, amount: Column, harm: int, schema: Schema, relation: str
 ) -> Exposure:
@@ -47,9 +52,7 @@ def settled(
         schema.notes.append(
             f"{exposure.column.name} is unknown in {unknown:,} rows, which add no cost."
         )
-    is_named = role_hints.mentions(
-        f"rate|apr|interest|coupon|{_MARGINS}|{'|'.join(_NAMED.values())}", name
-    )
+    is_named = is_named_a_rate(name)
     is_hours = role_hints.mentions("hours?|hrs|days|units|quantity", exposure.column.name)
     if harm < 0 or is_hours or not (is_named or (usual >= _BALANCE and largest <= _LARGEST_RATE)):
         return exposure

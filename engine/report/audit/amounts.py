@@ -9,7 +9,7 @@ import polars as pl
 
 from faircube.engine.audit.criteria import amount_threshold
 from faircube.engine.audit.estimators import ESTIMATORS
-from faircube.engine.records.exposure import UNITS
+from faircube.engine.records.exposure import UNITS, is_named_a_rate
 from faircube.engine.report.audit import like_for_like
 from faircube.engine.report.audit.narrator import Brief, Narrator, series
 from faircube.engine.report.audit.readings import marked
@@ -186,6 +186,10 @@ class Amounts(Narrator):
     def _cost(self, finding: Finding) -> str | None:
         total = finding.spread.cost_to_close
         if not abs(total) > 0 or finding.caution == "too_few_comparable":
+            return None
+        is_rate = self.roles.worse == "higher" and is_named_a_rate(self.about.outcome or "")
+        if is_rate and not self.about.exposure:
+            # A sum of interest rates is no cost.
             return None
         n, who = finding.controlled.group_compared, "the group"
         if n and n < finding.sides[0].n:

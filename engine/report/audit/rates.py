@@ -401,7 +401,8 @@ class Rates(Narrator):
 
         references = {words(row.reference) for row in read}
         against = references.pop() if len(references) == 1 else "its reference"
-        if set(self.roles.reference) <= {"auto", "rest"} and not self.about.references:
+        is_rest = set(self.roles.reference) <= {"auto", "rest"} and not self.about.references
+        if is_rest and against == "its reference":
             against = "the rest"
         judged = "ratio" if is_named_each else self._name(next(iter(measures), "slift"))
         judged = "like for like" if is_like else judged
