@@ -250,3 +250,17 @@ def test_a_flagged_stratum_is_not_retold_as_a_narrower_headline():
     findings = faircube.discover(frame, adverse="denied", protected="female=true", by="x0").findings
     assert '"x0" = 0' in findings.filter(verdict="flagged")["context"]
     assert not findings["headline"].any()
+
+
+def test_a_gap_where_most_of_the_group_is_cannot_be_averaged_into_within():
+    counts = {"AF": (90, 10), "AM": (900, 100), "BF": (100, 900), "BM": (20, 80)}
+    rows = [(*key, 1 - at, n) for key, both in counts.items() for at, n in enumerate(both)]
+    frame = pl.DataFrame(rows, ["job", "sex", "hired", "n"], orient="row")
+    asked = {"favourable": "hired=1", "protected": "sex=F", "control": "job", "weight": "n"}
+    result = faircube.measure(frame, **asked)
+    row = result.findings.row(0, named=True)
+    # 190 were hired where 290 would be: 0.66, beside a pooled ratio of 0.91.
+    assert (row["verdict"], row["caution"]) == ("inconclusive", "uneven")
+    assert "nothing is ruled out" in squeezed(result)
+    fitted = squeezed(faircube.measure(frame, **asked, control_method="regression"))
+    assert "0.77 times the favourable rate" in fitted and "another figure" not in fitted

@@ -26,6 +26,7 @@ class Tests:
         is_against: The gap is one that harms the group.
         checks: Other tests that a flag must pass too, each with the caution for failing it.
         is_lopsided: The two sides lost unlike shares of their records.
+        is_uneven: The strata's gaps pass the threshold, if weighed by the group's records in each.
         unsized_p: Of a gap against the group whose size has no estimate, or else NaN.
         fallback: Tests that can flag such a gap.
         repeats: The same tests with repeated people allowed for. A verdict must be theirs too.
@@ -39,6 +40,7 @@ class Tests:
     is_against: Bools | bool = False
     checks: Sequence[tuple[Caution, Tests]] = ()
     is_lopsided: Bools | bool = False
+    is_uneven: Bools | bool = False
     unsized_p: Floats | float = np.nan
     fallback: Tests | None = None
     repeats: Tests | None = None
@@ -122,7 +124,8 @@ def judge(tests: Tests, allowance: Allowance) -> Judged:
             p=np.where(is_shown, other.p, judged.p),
             value_past=judged.value_past | is_shown,
         )
-    doubt = np.where(tests.is_lopsided, Caution.LOPSIDED, Caution.NONE)
+    doubt = np.where(tests.is_uneven & (verdicts == Verdict.WITHIN), Caution.UNEVEN, Caution.NONE)
+    doubt = np.where(tests.is_lopsided, Caution.LOPSIDED, doubt)
     shows_gap = judged.gap_shown & (tests.two_sided <= allowance.alpha) & bool(level)
     return replace(
         judged,

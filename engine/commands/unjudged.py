@@ -25,6 +25,7 @@ _UNTESTED = {
     "repeated_people": "allowing for repeated people or survey weights would change the verdict",
     "weight_kind": "the verdict depends on --weight-kind",
     "lopsided": "the amounts that are left out fall unevenly on the two sides",
+    "uneven": "the gap is past the threshold if each stratum counts by the group's records",
     "mixed_bases": "the amounts are on different bases",
 }
 # A stratum of --by that holds none of a group has no one to judge.

@@ -28,4 +28,5 @@ class Caution(IntEnum):
     LOPSIDED = 9
     SKEWED = 10
     MIXED_BASES = 11
-    NONE = 12
+    UNEVEN = 12
+    NONE = 13

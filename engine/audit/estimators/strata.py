@@ -15,6 +15,7 @@ from faircube.engine.counting.strata import Stratified
 from faircube.engine.regression.regress import as_lists, steps_table
 from faircube.engine.settings.options import Judging
 from faircube.engine.stats.evidence import Criterion
+from faircube.engine.stats.measures import value
 from faircube.engine.stats.stratified import Strata
 from faircube.engine.stats.tables import ContingencyTables, Ints, divide
 from faircube.engine.stats.verdicts import Caution
@@ -47,6 +48,13 @@ class MantelHaenszel:
         odds, (common, common_p) = strata.ratio("olift", tables, level), strata.breslow_day()
         sides = {"slift": tables, "impact": tables.favourable()}
         ratios = {name: strata.ratio("slift", side, level) for name, side in sides.items()}
+        # Mantel-Haenszel gives little weight to a stratum that holds few of the reference.
+        as_reference = ContingencyTables(a1=a1, n1=n1, a2=a1 - strata.shortfall, n2=n1)
+        is_past = [
+            value(each.kind.base, side) >= float(each.bar)
+            for each in criteria
+            for side in each.sides(as_reference)
+        ]
         return Estimates(
             tests=Tests(
                 evidence=weigh_estimates(criteria, sides_of, level, standing),
@@ -54,6 +62,7 @@ class MantelHaenszel:
                 caution=np.where(is_thin, Caution.TOO_FEW_COMPARABLE, Caution.NONE),
                 two_sided=np.minimum(choices * two_sided, 1),
                 is_against=strata.shortfall > 0,
+                is_uneven=np.any(is_past, axis=0),
             ),
             gap=strata.gap.figures(level),
             ratios={name: figures(each) for name, each in (ratios | {"olift": odds}).items()},

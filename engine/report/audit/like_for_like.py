@@ -47,6 +47,9 @@ _CAUTIONS = {
     "sample. The figures are for a survey.",
     "lopsided": "Far more of one side is left out than of the other, so this holds only for the "
     "records that have an amount, and nothing is confirmed or ruled out for the rest.",
+    "uneven": "The gap differs between the controls' values. The ratio is an average that is "
+    "within the threshold; but counted by where the group's records are, the gap is past it. So "
+    "nothing is ruled out. Use --by to see each.",
     "mixed_bases": "These amounts are on different bases, so only each stratum has a verdict.",
 }
 WITHHELD = f"Its figures are withheld, as a side has under {limits.FEWEST_PEOPLE} people."
@@ -137,7 +140,9 @@ def lead(
             effect = f"explain none of {among}"
         elif not 0 < share <= 1:
             effect = f"widen {among}" if share < 0 else f"turn {among} round"
-        rest.insert(not is_whole, f"the controls {effect}")
+        # A search holds a context's own values constant, even with no --control.
+        held = "the controls" if not finding.held else "the things held constant"
+        rest.insert(not is_whole, f"{held} {effect}")
     doubt = ", not confirmed" if finding.caution and not finding.gap_shown else ""
     doubt += ", only among records that have an amount" * (finding.caution == "lopsided")
     raw = f"Raw gap {write(finding.raw.gap.value)}{unit}"

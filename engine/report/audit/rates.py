@@ -152,7 +152,9 @@ class Rates(Narrator):
         is_past = {"slift": slift.lower >= bars["slift"], "impact": impact.upper < bars["impact"]}
         if finding.verdict in ADVERSE:
             other = self._like_measure(finding) if is_like else str(finding.measure)
-            return first if is_past[first] else other
+            looks = {"slift": slift.value >= bars["slift"], "impact": impact.value < bars["impact"]}
+            past = [x for each in (is_past, looks) for x in (first, other, *each) if each.get(x)]
+            return next(iter(past), other)
         is_open = {"slift": slift.upper >= bars["slift"], "impact": impact.lower < bars["impact"]}
         others = [x for x in is_open if is_open[x] and finding.verdict == "inconclusive"]
         return first if first in others or not others else others[0]

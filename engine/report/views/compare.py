@@ -410,6 +410,8 @@ class _Teller:
         statuses = {"new": "new", "persists": "in both", "no longer shown": "no longer shown"}
         tally = (f"{found.filter(status=x).height:,} {words}" for x, words in statuses.items())
         blocks: list[Block] = [f"Flags: {enumerated(tally)}."]
+        if any(note.endswith("case made no search.") for note in self.manifest.notes):
+            blocks.append("Only one case made a search, so the other did not test its contexts.")
         is_headline = (pl.col("headline_old") | pl.col("headline_new")).fill_null(False)
         is_planned, contexts = pl.col("kind") == "planned", dict(found["id", "context"].rows())
         order = pl.col("status").cast(pl.Enum(list(statuses)))

@@ -142,7 +142,8 @@ def _proxy_warnings(proxies: pl.DataFrame, groups: pl.DataFrame) -> list[str]:
         ]
         sentences.append(
             f"The model {'ignores' if first['ignored'] else 'barely uses'} {first['column']}, yet "
-            f"its output differs by group: {percent(1 - a1 / n1)} favourable where "
+            f"its output differs by group in the records drawn: "
+            f"{percent(1 - a1 / n1)} favourable where "
             f"{first['group']}, against {percent(1 - a2 / n2)}. "
             + (
                 f"Likely proxies: {', '.join(names)}."

@@ -91,7 +91,8 @@ def view(data: ResultData, full: bool) -> View:
     if small := rows.filter(~is_shown, context="TRUE").height:
         tests += f" {counted(small, 'more comparison')} had no verdict, such as for a small group."
     tests += " A comparison that two audits share is counted once." * (once.height < ranked.height)
-    found = [*failed, *_answer(once, audits), *_of_returns(ranked, audits)]
+    repeating = {*ranked.join(once, "place", "anti").filter(verdict="flagged")["audit"]}
+    found = [*failed, *_answer(once, audits, repeating), *_of_returns(ranked, audits)]
     asked = Facts([(_title(x), _asked(ranked.filter(audit=k), x)) for k, x in audits.items()])
     invented = {
         x for each in audits.values() for x in bundled_notes(each.manifest.settings["source"])
@@ -321,12 +322,15 @@ def _tally(rows: pl.DataFrame) -> str:
     return enumerated(f"{n:,} {x}{ends.get(x, '')}" for x, n in counts.items() if n)
 
 
-def _answer(rows: pl.DataFrame, audits: Mapping[str, ResultData]) -> list[Block]:
+def _answer(
+    rows: pl.DataFrame, audits: Mapping[str, ResultData], repeating: set[str]
+) -> list[Block]:
     audits = {k: x for k, x in audits.items() if x.manifest.command != "paygap"}
     rows = rows.filter(pl.col("audit").is_in(list(audits)))
     if not (n := rows["verdict"].count()):
         return [Line("No comparison has a verdict.", "strong")] * bool(audits)
-    names = {k for k, x in audits.items() if x.manifest.about.worst == "flagged"}
+    # A flag that only repeats another audit's is not in these rows.
+    names = {k for k, x in audits.items() if x.manifest.about.worst == "flagged"} - repeating
     names |= {*rows.filter(verdict="flagged")["audit"]}
     asked = {k: x.manifest for k, x in audits.items() if x.manifest.variant != "benchmark"}
     raw = {k for k, x in asked.items() if "control" in x.settings and not x.settings["control"]}
