@@ -122,9 +122,11 @@ def stated(kind: str, *, is_search: bool) -> float:
     gaps: list[float] = []
     for seed in range(1_000, 1_004):
         command, more = (faircube.discover, SEARCHED) if is_search else (faircube.measure, {})
-        screen = " ".join(str(run(command, kind, people(seed, kind, 0), **more)).split())
+        screen = " ".join(
+            str(run(command, kind, people(seed, kind, 0), show="all", **more)).split()
+        )
         said = (
-            r"at about ([\d.]+)( points)? in 20%"
+            r"is under ([\d.]+)( points)? in 20%"
             if is_search
             else r"gap of ([\d.]+)( points)? four"
         )

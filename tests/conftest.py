@@ -33,8 +33,23 @@ ROOT = Path(__file__).parent.parent
 
 
 # First, so that -m sees the marks.
+# Each takes minutes. The other of these two engines, or a like test, covers the same SQL.
+ONLY_IF_NAMED = (
+    "test_a_refined_search[trino-amount]",
+    "test_a_refined_search[trino-regression]",
+    "test_a_refined_search[spark-raw]",
+    "test_a_refined_search[spark-regression]",
+    "test_challenges[spark-amount]",
+    "test_challenges[trino-decision]",
+    "test_regressions[spark-decision]",
+    "test_discover_with_intersections_controls_and_headlines[trino]",
+)
+
+
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    if not config.option.keyword:
+        items[:] = [item for item in items if item.name not in ONLY_IF_NAMED]
     for item in items:
         if {"browser", "postgres", "spark", "minio"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)

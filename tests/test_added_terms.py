@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 import statsmodels.api as sm
-from helpers import design_of, in_full, slow, squeezed
+from helpers import design_of, in_full, slow
 from polars.testing import assert_frame_equal
 from scipy.special import expit
 
@@ -169,7 +169,7 @@ def test_probabilities_of_0_and_1_get_the_terms_and_the_gap_of_a_known_group(rol
     likely = faircube.measure(frame, **roles, control="job,years")
     assert "years with a slope for each job" in added(likely)
     assert first(likely)["controlled_gap"] == pytest.approx(first(known)["controlled_gap"], rel=0.1)
-    assert "years with a slope for each job" in squeezed(likely)
+    assert "years with a slope for each job" in in_full(likely)
 
 
 @pytest.mark.slow
@@ -180,7 +180,7 @@ def test_unknown_numbers_stay_in_beside_an_added_term():
     assert_refits(result, frame)
     linear = faircube.measure(frame, **PAY, control="job,years", control_method="linear")
     assert_refits(linear, frame.drop_nulls())
-    assert "leaves out 300 records (12.5%)" in squeezed(linear)
+    assert "leaves out 300 records (12.5%)" in in_full(linear)
 
 
 def lender(seed=0, rows=3000):
@@ -268,7 +268,7 @@ def test_a_lone_value_is_not_called_none_of_those():
     is_odd = (pl.col("index") < 8) & (pl.col("g") == 0)
     frame = frame.with_columns(years=pl.when(is_odd).then(900).otherwise("years"))
     frame = frame.with_columns(pay=pl.col("pay") + (pl.col("years").clip(0, 30) - 10) ** 2 / 5)
-    said = squeezed(faircube.measure(frame, **PAY, control="job,years"))
+    said = in_full(faircube.measure(frame, **PAY, control="job,years"))
     assert "Only one side is found where years is 900" in said and "none of those" not in said
 
 

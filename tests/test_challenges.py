@@ -105,10 +105,10 @@ def test_the_robustness_value_and_its_benchmark_are_those_of_sensemakr(controls)
         terms = [name for name in fit.params.index if name.startswith(step["control"])]
         of_group = fitted(" + ".join(["woman ~ 1", *controls]), frame)
         for name, model in (("of_outcome", fit), ("of_group", of_group)):
-            assert step[name] == pytest.approx(
-                np.ravel(sensemakr.group_partial_r2(model, terms))[0]
-            )
-        assert f"the strongest control, {step['control']}, explains" in squeezed(found)
+            left = 1 - np.ravel(sensemakr.group_partial_r2(model, terms))[0]
+            # Each term after the first is allowed what it would explain by chance.
+            assert step[name] == pytest.approx(1 - left * (1 + (len(terms) - 1) / fit.df_resid))
+        assert f"the strongest control, {step['control']}, explains" in in_full(found)
 
 
 def test_the_robustness_value_is_told_as_removing_the_gap():

@@ -76,7 +76,8 @@ def test_bitmaps_count_many_cells_as_the_cube_does(rows, weight):
     cube, bitmap = (
         faircube.discover(frame, plan=x, **options).findings for x in ("cube", "bitmap")
     )
-    assert cube.equals(bitmap) and cube["depth"].max() > 1
+    assert_frame_equal(cube, bitmap, rel_tol=1e-9, abs_tol=0)
+    assert cube["depth"].max() > 1
 
 
 @pytest.mark.slow

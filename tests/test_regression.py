@@ -340,7 +340,7 @@ def test_the_method_follows_the_data_and_says_why():
         (
             {"control": "score", "control_method": "strata"},
             "strata",
-            "(Mantel-Haenszel) In bands, within which records still differ: score",
+            "In bands, within which records still differ: score",
         ),
     ):
         result = faircube.measure(frame, **ROLES, **options)

@@ -152,7 +152,7 @@ def test_a_rate_costs_the_same_in_any_unit(name, times, unit):
     assert found.findings["cost_to_close"].item() == pytest.approx(cost)
     said = in_full(found)
     assert unit in said and f"basis points {100 * gap:+.1f} " in said
-    assert f"{cost:,.0f} in the first year" in said
+    assert f"{round(cost, -2):,.0f} in the first year" in said
 
 
 @pytest.mark.slow

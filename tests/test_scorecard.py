@@ -255,7 +255,7 @@ def test_a_scorecard_saves_verifies_and_explains(tmp_path):
     assert all(
         x in page for x in ("ROC by group", "Calibration by group", "against the approval rate")
     )
-    assert not re.search(r"<b>(?![\d.]+%</b>)", page)
+    assert not re.search(r"<b>(?!([\d.]+%|flagged|lead)</b>)", page)
     row = result.findings.row(-1, named=True)
     explained = faircube.explain(case, row["id"], records=tmp_path / "r.parquet")
     assert duckdb.sql(explained.sql).fetchall() == [
