@@ -36,6 +36,7 @@ from faircube.sql.regression import extended
 _PAIRS_SHARE, _PAIRS_ROWS = 2_500, 2_000
 # What a context takes in memory for each group, and about how many cells hold its records.
 _CONTEXT_BYTES, _FILLED_CELLS = 150, 40
+_UNASKED_BYTES = 2e9
 
 
 @dataclass(frozen=True)
@@ -125,25 +126,36 @@ def common_pairs(records: Records, searched: Searched, progress: Progress) -> Co
     own, *sides = layout.min_supports
     least = max(own.least, everyone // _PAIRS_SHARE, _PAIRS_ROWS * everyone // layout.rows)
     layout = replace(layout, depth=2, min_supports=(MinSupport(int(least)), *sides))
+    most = _most_contexts(records, is_auto=True)
     try:
-        found = _within_memory(records, lambda x: count_by_cube(records.db, layout, x, progress))
+        found = _within_memory(
+            records, most, lambda x: count_by_cube(records.db, layout, x, progress)
+        )
     except SearchTooLarge:
         return None
     return _arranged(found, list(searched.counts.contexts.columns), records)
 
 
-def _most_contexts(records: Records) -> int:
-    return min(limits.CONTEXTS, limits.COMPARISONS // _parts(records))
+def _most_contexts(records: Records, *, is_auto: bool) -> int:
+    """Unasked, a search keeps to what a laptop holds, and so is the same on every machine."""
+    most = min(limits.CONTEXTS, limits.COMPARISONS // _parts(records))
+    return min(most, _fitting(records, _UNASKED_BYTES)) if is_auto else most
 
 
 def _parts(records: Records) -> int:
     return max(sum(len(each.parts) for each in records.partitions), 1)
 
 
-def _within_memory(records: Records, count: Callable[[int], FrequentItemsets]) -> FrequentItemsets:
-    """Count up to the limit on contexts. Memory may refuse a search, and never changes one."""
-    each = _CONTEXT_BYTES * (1 + _parts(records) + min(len(records.cells.n), _FILLED_CELLS) / 2)
-    most, fitting = _most_contexts(records), int(records.db.local.room / each)
+def _fitting(records: Records, room: float) -> int:
+    cells = min(len(records.cells.n), _FILLED_CELLS)
+    return int(room / (_CONTEXT_BYTES * (1 + _parts(records) + cells / 2)))
+
+
+def _within_memory(
+    records: Records, most: int, count: Callable[[int], FrequentItemsets]
+) -> FrequentItemsets:
+    """Count up to `most` contexts. Memory may refuse a search, and never changes one."""
+    fitting = _fitting(records, records.db.local.room)
     try:
         return count(min(most, fitting))
     except SearchTooLarge as error:
@@ -178,7 +190,7 @@ def _run_plan(
 ) -> tuple[FrequentItemsets, Layout]:
     """Under --depth auto, the layout that is given back may be less deep."""
     groups = max(sum(len(each.rests) for each in records.partitions), 1)
-    most = _most_contexts(records)
+    most = _most_contexts(records, is_auto=search.depth == "auto")
     size, is_auto = SearchSize(records.db, layout, groups, most), search.depth == "auto"
     if is_auto:
         layout = replace(layout, depth=size.affordable_depth(layout.depth))
@@ -187,7 +199,7 @@ def _run_plan(
             if not is_auto:
                 size.check()
             count = partial(_counted, records.db, layout, search, progress)
-            return _within_memory(records, count), layout
+            return _within_memory(records, most, count), layout
         except SearchTooLarge as error:
             if layout.depth == 1:
                 raise

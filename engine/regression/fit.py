@@ -14,7 +14,7 @@ from faircube.engine.stats.normal_equations import NormalEquations
 from faircube.engine.stats.tables import Bools, Floats
 from faircube.sql import regression as sql
 
-_PASSES, _LEVEL_STEP = 60, 4
+_PASSES, _LEVEL_STEP, _FURTHEST = 60, 4, 30
 # A likelihood over a half puts every case on its right side, so a finite best fit cannot exist.
 _SEPARATED = -log(2)
 # A Newton step of this size leaves an error of about its square.
@@ -158,7 +158,16 @@ def _newton_pass(
         gain=(slope * step).sum(axis=1),
         is_settled=np.ones(design.fits, dtype=bool),
     )
-    # A small level can be thrown far past its place while the whole fit gains, and never come back.
-    is_far = (np.abs(slope) > _LEVEL_STEP * mass) & (design.link != "identity")
-    is_far[:, sum(each.levels for each in design.factors if not each.is_slope) :] = False
-    return found, np.where(is_far, step.clip(-_LEVEL_STEP, _LEVEL_STEP), step)
+    return found, step if design.link == "identity" else _bounded(design, step, slope, mass)
+
+
+def _bounded(design: Design, step: Floats, slope: Floats, mass: Floats) -> Floats:
+    """Shorten the step of a level that is far off. Thrown past its place, it would never return.
+
+    Only the part that it asks for itself is cut, since the rest makes up for other terms' moves.
+    """
+    own, count = np.zeros_like(step), sum(x.levels for x in design.factors if not x.is_slope)
+    own[:, :count] = slope[:, :count] / np.maximum(mass[:, :count], 1e-100)
+    cut = (np.minimum(np.abs(own), step * np.sign(own)) - _LEVEL_STEP).clip(0)
+    shorter = np.where(cut > 0, (step - cut * np.sign(own)).clip(-_FURTHEST, _FURTHEST), step)
+    return np.where((slope * shorter).sum(axis=1, keepdims=True) > 0, shorter, step)
