@@ -123,7 +123,56 @@ FORMAT_2 = {
     ),
     "compared": ("compare", {"old": "car", "new": "home"}),
 }
-STORED = {1: AUDITS, 2: FORMAT_2}
+PAID = {"source": "loans.csv", "protected": "sex=Female", "outcome": "income"}
+FORMAT_3 = {
+    **{name: FORMAT_2[name] for name in ("refined", "funnel", "estimate", "scorecard")},
+    "challenged": (
+        "measure",
+        {**DENIED, "protected": "race", "control": "income", "challenge": "all"},
+    ),
+    "withheld": (
+        "measure",
+        {**INCOME, "define": "team=income // 2", "by": "team,race,region"}
+        | {"where": "income < 24", "min_group": 2},
+    ),
+    "survey": ("measure", {**WOMEN, "define": "w=income / 7", "weight": "w", "by": "region"}),
+    "joined": (
+        "measure",
+        {
+            **HIDDEN,
+            "join": "census=census.csv",
+            "query": "SELECT * FROM source JOIN census USING (postcode)",
+            "protected": "minority > 50",
+        },
+    ),
+    "peers": (
+        "measure",
+        {"source": "loans.csv", "protected": "race=Black", "by": "region"}
+        | {"define": "lender=income % 8", "peers_of": "lender=0"},
+    ),
+    "paygap": ("paygap", {**PAID, "rules": "eu", "category": "purpose"}),
+    "drivers": AUDITS["probe"],
+    "review": ("review", {"file": "review.toml"}),
+}
+STORED = {1: AUDITS, 2: FORMAT_2, 3: FORMAT_3}
+REVIEW = """\
+version = 2
+source = "loans.csv"
+protected = "sex=Female"
+control = "purpose"
+
+[audits.denials]
+adverse = "denied=yes"
+
+[audits.incomes]
+outcome = "income"
+worse = "lower"
+
+[audits.search]
+command = "discover"
+adverse = "denied=yes"
+context = "region"
+"""
 SETTINGS = """\
 version = 1
 source = "loans.csv"
@@ -212,5 +261,6 @@ def write_sources():
 if __name__ == "__main__":
     write_sources()
     Path("audit.toml").write_text(SETTINGS)
+    Path("review.toml").write_text(REVIEW)
     for name, audit in STORED[int(sys.argv[1])].items():
         run(*audit).save(name)

@@ -443,7 +443,7 @@ def test_a_small_level_of_far_higher_risk_does_not_throw_the_fit():
     assert first(found)["controlled_olift"] == pytest.approx(np.exp(fit.params["g"]), rel=1e-4)
 
 
-def test_a_harsh_word_beside_a_textbook_line_does_not_stall_the_fit():
+def test_a_harsh_word_beside_a_textbook_line_does_not_stall_the_fit(tmp_path):
     rng, rows = np.random.default_rng(0), 6000
     g, number, kind = (
         rng.integers(0, 2, rows),
@@ -455,5 +455,6 @@ def test_a_harsh_word_beside_a_textbook_line_does_not_stall_the_fit():
     frame = pl.DataFrame({"g": g, "dti": dti, "y": (rng.random(rows) < expit(odds)).astype(int)})
     coded = frame.with_columns(x=number * (kind > 1), word=np.minimum(kind, 2))
     fit = smf.logit("y ~ g + x + C(word)", pandas_of(coded)).fit(disp=0)
-    found = faircube.measure(frame, **ROLES, control="dti", control_method="linear")
+    frame.write_csv(file := tmp_path / "loans.csv")
+    found = faircube.measure(file, **ROLES, control="dti", control_method="linear")
     assert first(found)["controlled_olift"] == pytest.approx(np.exp(fit.params["g"]), rel=1e-5)

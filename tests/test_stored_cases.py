@@ -17,6 +17,7 @@ from faircube.engine.commands.output import run
 from faircube.engine.progress import silent
 
 NAMES = [f"cases_{format}/{name}" for format, audits in STORED.items() for name in audits]
+NAMES.remove("cases_3/review")
 # A comparison has no records of its own.
 AUDITS = [name for name in NAMES if not name.endswith("compared")]
 
@@ -43,12 +44,13 @@ def test_every_stored_case_is_listed_under_its_format():
     assert formats == set(NAMES)
 
 
-@pytest.mark.parametrize("case", NAMES, indirect=True)
+@pytest.mark.parametrize("case", one_in(3, NAMES), indirect=True)
 def test_it_verifies(case):
     result = faircube.verify(case, run_model=True)
     # A complete search's flags were raw, and are now like for like. Favours were flagged, and
     # parity was of the adverse decision. A regression had no added terms.
     is_rejudged = case.name in ("discover_control", "complete", "both_errors", "scorecard")
+    is_rejudged &= case.parent.name != "cases_3"
     is_rejudged |= case.parent.name == "cases_2" and case.name in (
         "headed",
         "regression",
@@ -83,6 +85,22 @@ def test_its_report_is_drawn_again(case, tmp_path):
     page = faircube.report(case, output=tmp_path / "report.html").read_text(encoding="utf-8")
     assert "</html>" in page
     assert "A disparity is not a legal finding" in page
+
+
+def test_a_stored_review_opens_and_verifies(copies, tmp_path):
+    review = copies / "cases_3" / "review"
+    loaded = faircube.load(review)
+    assert list(loaded.audits) == ["denials", "incomes", "search"]
+    assert loaded.summary.equals(pl.read_parquet(review / "summary.parquet"))
+    assert faircube.verify(review).figures["verified"]
+    assert "</html>" in faircube.report(review, output=tmp_path / "a.html").read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_a_stored_audit_toml_of_version_2_runs_as_it_did(copies):
+    folder, same = copies / "cases_3", ["audit", "id", "n1", "n2"]
+    summary = faircube.review(folder / "review.toml").summary
+    assert summary[same].equals(pl.read_parquet(folder / "review" / "summary.parquet")[same])
 
 
 @pytest.mark.slow

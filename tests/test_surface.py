@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 import typer.main
-from pinned import FORMAT_2, run
+from pinned import FORMAT_2, FORMAT_3, run
 
 import faircube
 from faircube.cli.main import app
@@ -68,7 +68,9 @@ def results(folder):
 
 def later_results(folder):
     with chdir(shutil.copytree(STORED / "cases_2", folder / "later")):
-        return {f"{audit[0]} ({name})": run(*audit) for name, audit in FORMAT_2.items()}
+        found = {f"{audit[0]} ({name})": run(*audit) for name, audit in FORMAT_2.items()}
+    with chdir(shutil.copytree(STORED / "cases_3", folder / "latest")):
+        return found | {f"{x[0]} ({k})": run(*x) for k, x in FORMAT_3.items() if k not in FORMAT_2}
 
 
 def outputs(folder):
