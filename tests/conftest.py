@@ -50,12 +50,17 @@ ONLY_IF_NAMED = (
 def pytest_collection_modifyitems(config, items):
     if not config.option.keyword:
         items[:] = [item for item in items if item.name not in ONLY_IF_NAMED]
+    quick = set()
     for item in items:
         if {"browser", "postgres", "spark", "minio"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
         if "trino" in item.fixturenames:
             item.add_marker(pytest.mark.slow)
             item.add_marker(pytest.mark.xdist_group("trino"))
+        if item.get_closest_marker("one_quick_case") and not item.get_closest_marker("slow"):
+            if item.function in quick:
+                item.add_marker(pytest.mark.slow)
+            quick.add(item.function)
 
 
 @pytest.fixture(scope="session")

@@ -226,6 +226,7 @@ def test_unusable_amounts_are_set_aside_in_the_ledger():
     ],
     ids=["decided", "exact gap", "constant", "the group", "a name"],
 )
+@pytest.mark.one_quick_case
 def test_degenerate_amounts(pay, control, verdict, caution):
     frame = employer(6, 200).with_columns(pay=pay, name=pl.int_range(200).cast(str))
     result = faircube.measure(frame, **PAY, control=control)

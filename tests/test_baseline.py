@@ -130,6 +130,7 @@ def test_one_headline_is_tested_as_its_own_audit_would_be(old, more):
         slow({"adverse": "denied=true", "protected": "group", "reference": "best"}),
     ],
 )
+@pytest.mark.slow
 def test_amounts_and_best_references(roles, tmp_path):
     faircube.discover(loans(5), **roles, context="channel,ltv", save=tmp_path / "old")
     loans(6).write_parquet(source := tmp_path / "new.parquet")

@@ -53,6 +53,7 @@ def edit_manifest(case, edit):
     (case / "manifest.json").write_text(json.dumps(manifest))
 
 
+@pytest.mark.slow
 def test_the_manifest_says_what_was_read_and_how(case):
     manifest = json.loads((case / "manifest.json").read_text())
     source = (case.parent / "loans.csv").read_bytes()
@@ -185,6 +186,7 @@ def test_verify_catches_an_edited_finding_even_if_its_hash_is_forged(case, name)
         lambda m: m["settings"].update(level=0.5),
     ],
 )
+@pytest.mark.one_quick_case
 def test_verify_catches_an_edited_manifest(case, edit):
     edit_manifest(case, edit)
     assert faircube.verify(case).findings.height
@@ -301,6 +303,7 @@ REACHING = [
 
 
 @pytest.mark.parametrize("reach", REACHING)
+@pytest.mark.one_quick_case
 def test_someone_elses_sql_reads_only_the_declared_source(case, tmp_path, reach):
     (tmp_path / "secret.csv").write_text("a\n1\n")
     reach = reach.format(secret=tmp_path / "secret.csv", written=tmp_path / "log.csv")

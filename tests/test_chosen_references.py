@@ -118,6 +118,7 @@ def test_steps_errors_and_scorecards_keep_one_reference():
         assert card.findings.height == 3
 
 
+@pytest.mark.slow
 def test_a_series_survives_a_choice_that_flips(tmp_path):
     old, new, kept = (tmp_path / name for name in ("old", "new", "kept"))
     saved(old, {"a, b": (20, 200), "c": (30, 200), "d": (60, 200)})

@@ -129,6 +129,7 @@ def test_halving_finds_what_trying_every_pair_does(monkeypatch):
         assert dominance.at_most_any(ones, others).tolist() == expected.tolist()
 
 
+@pytest.mark.slow
 def test_a_band_in_words_pairs_only_with_itself(tmp_path):
     frame = pl.DataFrame(
         {
@@ -152,6 +153,7 @@ def test_boston(data, tmp_path):
     assert counts == [(43, 96), (106, 189)]
 
 
+@pytest.mark.slow
 def test_a_case_with_no_control(tmp_path):
     frame = loans().with_columns(name=pl.format("person {}", "id"), desk=pl.col("deny") + 1)
     explain = saved(tmp_path, frame.select("id", "name", "grp", "deny", "desk", "score"))
@@ -164,6 +166,7 @@ def test_a_case_with_no_control(tmp_path):
     assert pairs.height and "only the factors of --better" in notes
 
 
+@pytest.mark.slow
 def test_refusals_name_the_fix(tmp_path):
     explain = saved(tmp_path, loans())
     for better, message in (

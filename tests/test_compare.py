@@ -77,6 +77,7 @@ def test_raw_changes_agree_with_statsmodels(pair):
     assert [rows[x]["p_adjusted"] for x in "bcde"] == pytest.approx(np.minimum(expected, 1))
 
 
+@pytest.mark.slow
 def test_each_row_is_called_what_its_test_shows(pair):
     rows = by_group(pair[1].findings)
     assert {name: (row["result"], row["status"]) for name, row in rows.items()} == {

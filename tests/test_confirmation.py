@@ -156,6 +156,7 @@ def test_a_search_tells_of_repeated_people_once(cli, tmp_path):
 
 
 @pytest.mark.parametrize("name", [slow("masked"), "pay_pocket", slow("repeat_pocket")])
+@pytest.mark.slow
 def test_findings_do_not_depend_on_the_order_of_rows_or_on_threads(name):
     records, result = searched(name, 150_000 if name == "masked" else 10_000, threads=2)
     scenario = POCKETS[name]

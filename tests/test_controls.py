@@ -144,6 +144,7 @@ def confounded():
 
 @pytest.mark.parametrize("plan", one_in(2, ["cube", "bitmap"]))
 @pytest.mark.parametrize("search", ["complete", "refined"])
+@pytest.mark.one_quick_case
 def test_a_context_that_the_controls_explain_is_no_headline(confounded, plan, search):
     roles = {"adverse": "denied", "protected": "female=true"}
     expected = {'"x0" = 0', '"x0" = 1'} if search == "complete" else {'"x0" <= 1'}
@@ -173,6 +174,7 @@ def test_strata_of_by_are_planned_and_not_searched_again(confounded):
 @pytest.mark.parametrize(
     ("errors", "deserved"), [("false-adverse", False), ("false-favourable", True)]
 )
+@pytest.mark.one_quick_case
 def test_error_rates(confounded, tmp_path, command, errors, deserved):
     frame = confounded.with_columns(poor=pl.when(pl.col("x2") > 0).then("poor"))
     result = command(

@@ -81,6 +81,7 @@ def brute_force(names, rows, support, depth):
     depth=st.integers(1, 6),
     weighted=st.booleans(),
 )
+@pytest.mark.one_quick_case
 def test_count_equals_brute_force_and_recounts(
     plan, tmp_path_factory, table, support, depth, weighted
 ):

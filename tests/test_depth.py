@@ -47,6 +47,7 @@ def test_ordinary_tables_are_searched_to_three_items(data, file, options):
 
 
 @pytest.mark.parametrize("plan", ["cube", "bitmap"])
+@pytest.mark.one_quick_case
 def test_a_shallower_search_is_complete_and_says_so(loans, tight, plan):
     chosen, given = (faircube.discover(loans, **ROLES, depth=d, plan=plan) for d in ("auto", 2))
     assert chosen.findings.equals(given.findings)
@@ -94,6 +95,7 @@ def test_a_model_and_the_record_are_searched_equally_deeply(loans, tight):
 
 
 @pytest.mark.parametrize("given", [3, "all"])
+@pytest.mark.one_quick_case
 def test_a_hopeless_depth_is_refused_before_counting(loans, monkeypatch, given):
     monkeypatch.setattr(limits, "CONTEXTS", 300)
     assert deepest(faircube.discover(loans, **ROLES, depth=2)) == 2

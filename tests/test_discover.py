@@ -52,6 +52,7 @@ def boston(data):
 
 @pytest.mark.parametrize("seed", one_in(3, range(3)))
 @pytest.mark.parametrize("uniform", [1, 1.5])
+@pytest.mark.one_quick_case
 def test_a_planted_context_is_the_only_headline(seed, uniform):
     result = faircube.discover(
         simulated(seed, 100_000, odds(first_pocket, uniform=uniform)), **ROLES
@@ -86,6 +87,7 @@ def test_a_near_duplicate_column_does_not_repeat_the_headline():
     ],
     ids=["ratio", "difference", "odds", "favourable ratio"],
 )
+@pytest.mark.one_quick_case
 def test_a_uniform_gap_gives_no_headline(rate):
     result = faircube.discover(simulated(0, 50_000, rate), **ROLES)
     assert flagged_contexts(result).height > 100
@@ -243,6 +245,7 @@ def test_exact_intervals_are_worked_out_only_where_they_matter():
     "measure", one_in(2, ["elift", "slift", "clift", "olift", "elift_d", "slift_d"])
 )
 @pytest.mark.parametrize("variant", ["", "_max"])
+@pytest.mark.one_quick_case
 def test_every_measure_finds_the_planted_context(measure, variant):
     result = faircube.discover(
         simulated(0, 30_000, odds(first_pocket), columns=3),

@@ -66,6 +66,7 @@ def one_line(done):
         slow("def work(): import polars; raise polars.exceptions.PanicException('x')", "Panic"),
     ],
 )
+@pytest.mark.one_quick_case
 def test_a_fault_of_ours_says_so(fault, said):
     script = f"from faircube.cli.main import app, run\n{fault}\napp.command()(work)\nrun()"
     command = [sys.executable, "-c", script, "work"]

@@ -77,6 +77,7 @@ def test_those_who_withdrew_are_in_the_ledger_and_in_the_steps_they_passed():
 
 @pytest.mark.parametrize("seeds", [1, slow(4)])
 @pytest.mark.parametrize("step", [0, 1, 2])
+@pytest.mark.one_quick_case
 def test_a_planted_gap_is_put_at_its_step(step, seeds):
     for seed in range(seeds):
         result = faircube.measure(applicants(seed, 20_000, biased_at=step), **ASKED)

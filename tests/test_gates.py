@@ -34,6 +34,7 @@ ERRING = {**ASKED, "truth": "deserved=yes", "weight": "n"}
         ((4, 4), {"unjudged"}),
     ],
 )
+@pytest.mark.one_quick_case
 def test_each_word_fails_on_what_it_names(b, failing):
     records = decisions(a=(2000, 10_000), b=b)
     words = ("flagged", "lead", "significant", "unjudged")
@@ -64,6 +65,7 @@ def test_one_kind_of_error_leaves_the_other_unjudged():
 
 
 @pytest.mark.parametrize("command", [faircube.measure, slow(faircube.discover)])
+@pytest.mark.slow
 def test_both_errors_are_the_two_audits(command, tmp_path):
     ERRORS.write_csv(file := tmp_path / "errors.csv")
     both = command(file, errors="both", save=tmp_path / "case", **ERRING)
@@ -117,6 +119,7 @@ def test_the_group_that_is_let_off_less_often_is_flagged(more):
     assert "Let off: 180 of 2,000 (9.0%), against 560 of 2,000 (28.0%)" in in_full(result)
 
 
+@pytest.mark.slow
 def test_being_let_off_reads_alike_in_every_command(tmp_path):
     asked = {**LET_OFF, "protected": "sex=F"}
     fitted = {"control": "office", "control_method": "regression"}

@@ -111,6 +111,7 @@ def test_purchased_loans_are_not_applications(market, tmp_path):
         slow({"stages": "action_taken=4,3,1"}, 500),
     ],
 )
+@pytest.mark.one_quick_case
 def test_purchased_loans_come_back_only_by_name(market, options, used):
     result = faircube.measure(market, **SHARES, **options)
     assert result.records["used"] == used

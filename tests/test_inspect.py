@@ -144,6 +144,7 @@ def test_discover_leaves_out_what_determines_the_decision_or_a_group(data):
 
 
 @pytest.mark.parametrize("rows", [2000, 60_000])
+@pytest.mark.one_quick_case
 def test_a_near_miss_is_only_a_warning_and_a_control_always_stays(rows):
     frame = simulated(0, rows, lambda x, female: 0.02 + 0.96 * (x[0] == 0), columns=2)
     frame = frame.with_columns(reason=pl.col("denied").cast(int) * (1 + pl.col("x1"))).sort(

@@ -52,6 +52,7 @@ def independent(formula, frame):
 
 
 @pytest.mark.parametrize("shape", ["crossed", "islands", "chain", "nested"])
+@pytest.mark.one_quick_case
 def test_both_kinds_of_fit_equal_statsmodels(linked, shape):
 
     frame = market(1, shape)

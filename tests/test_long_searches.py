@@ -79,6 +79,7 @@ def test_a_pocket_of_two_items_is_named_where_there_are_too_many_pairs(seed, mon
     assert is_named(frame, pocket, result.findings)
 
 
+@pytest.mark.slow
 def test_a_search_that_would_not_fit_the_memory_limit_is_refused_and_not_made_shallower():
     rng = np.random.default_rng(0)
     frame = pl.DataFrame(rng.integers(0, 4, (4_500, 22)).astype(str))

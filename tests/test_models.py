@@ -207,6 +207,7 @@ def test_a_model_gets_one_batch_at_a_time_and_none_once_the_run_has_stopped(fail
 
 @pytest.mark.parametrize("form", [np.asarray, pl.Series])
 @pytest.mark.parametrize("kind", [np.int64, np.float64, bool])
+@pytest.mark.one_quick_case
 def test_a_model_may_write_every_batch_into_one_array(form, kind):
     held = np.zeros(100, dtype=kind)
 

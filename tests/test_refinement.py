@@ -40,12 +40,14 @@ def headlines(result):
 
 @pytest.mark.parametrize("name", one_in(4, POCKETS))
 @pytest.mark.parametrize("seed", [0, slow(1), slow(2)])
+@pytest.mark.one_quick_case
 def test_a_planted_pocket_is_named(name, seed):
     assert audit(name, "refined", seed)[0]
 
 
 @pytest.mark.parametrize("name", one_in(5, NO_BIAS))
 @pytest.mark.parametrize("seed", [0, slow(1), slow(2)])
+@pytest.mark.one_quick_case
 def test_records_with_no_bias_get_no_flag(name, seed):
     assert audit(name, "refined", seed) == (False, 0)
 
@@ -146,6 +148,7 @@ SHAPES = {
 
 
 @pytest.mark.parametrize("shape", one_in(2, SHAPES))
+@pytest.mark.one_quick_case
 def test_a_pocket_is_a_predicate_that_recounts_and_reads_plainly(shape, tmp_path):
     values, pocket, sql, words = SHAPES[shape]
     planted(values, pocket).write_csv(tmp_path / "a.csv")
@@ -247,6 +250,7 @@ def test_errors_and_a_model_beside_the_record_get_the_same_search():
 
 
 @pytest.mark.parametrize("options", [{"multiplicity": "bh"}, {"level": 0}])
+@pytest.mark.one_quick_case
 def test_other_allowances_imply_a_complete_search(options):
     frame = planted(np.arange(1000) / 10, X > 92, rows=1000)
     implied = faircube.discover(frame, **ROLES, **options)
@@ -260,6 +264,7 @@ def test_other_allowances_imply_a_complete_search(options):
 
 
 @pytest.mark.parametrize("is_amount", [False, slow(True)])
+@pytest.mark.slow
 def test_a_long_table_is_refined_as_a_short_one_is(is_amount, monkeypatch):
     rng, n = np.random.default_rng(0), 4000
     x, kind, g = rng.integers(0, 200, n), rng.choice(list("abcdef"), n), rng.integers(0, 2, n)

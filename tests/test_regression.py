@@ -120,6 +120,7 @@ CONTROLS = "score,ratio,product,region"
     ],
     ids=["one", "Stock and Watson", "categories"],
 )
+@pytest.mark.one_quick_case
 def test_boston(data, options, b, errors, likelihood, marginal, shortfall, slift):
     result = faircube.measure(data / "boston_mortgages.csv", **BOSTON, **options)
     row, own = first(result), term(result, "the group")

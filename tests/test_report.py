@@ -225,6 +225,7 @@ BOTH = "race is Black or African American or Asian"
         ({"protected": "race=Asian,Other race"}, "race", "X is Asian or Other race"),
     ],
 )
+@pytest.mark.one_quick_case
 def test_a_label_names_one_of_several_listed_values(tmp_path, options, label, said):
     frame = pl.DataFrame({"race": ["Black or African American", "Asian", "Other race", "White"]})
     frame = frame.join(pl.DataFrame({"end": ["held and lost", "denied", "made"]}), how="cross")
@@ -272,6 +273,7 @@ def test_a_report_is_drawn_again_in_other_words_and_the_saved_ones_are_checked(c
 @pytest.mark.parametrize(
     "kind", one_in(4, ["csv", "glob", "folder", "frame", "sqlite", "duckdb", "xlsx", "toml"])
 )
+@pytest.mark.one_quick_case
 def test_a_report_holds_no_local_path(tmp_path, monkeypatch, kind):
     home = tmp_path / "o'secret [1]"
     (home / "parts").mkdir(parents=True)

@@ -46,6 +46,7 @@ def the_papers_tables(design, coding):
 
 
 @pytest.mark.parametrize("coding", ["yes", "no"])
+@pytest.mark.one_quick_case
 def test_the_rules_and_their_spread_are_those_of_a_direct_count(coding, monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parent.parent / "reproduction")
     design, experiment, spread = map(importlib.import_module, ["design", "experiment", "spread"])

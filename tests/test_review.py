@@ -431,6 +431,7 @@ def test_a_users_table_is_never_touched_and_then_nothing_is_added(saved, own):
     assert rows_of("FROM findings") == [(7,)] and len(rows_of("SHOW TABLES")) == 1
 
 
+@pytest.mark.slow
 def test_a_failure_adds_nothing_to_a_database(saved):
     Path("text.duckdb").write_text("mine")
     before = files()

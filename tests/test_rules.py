@@ -45,6 +45,7 @@ def test_cpar_reference_values():
 
 
 @pytest.mark.parametrize("case", one_in(4, REFERENCE["direct_correction"]))
+@pytest.mark.one_quick_case
 def test_direct_correction_reference_values(case, tmp_path):
     a1, n1, a2, n2 = case["table"]
     counts = {"g": ["a", "a", "b", "b"], "y": ["bad", "ok"] * 2, "n": [a1, n1 - a1, a2, n2 - a2]}
@@ -354,6 +355,7 @@ def test_premises_as_people_write_them(premise, items):
         ("r.json", '{"kind": "faircube rules", "format": 1}', "is damaged"),
     ],
 )
+@pytest.mark.one_quick_case
 def test_bad_rules_files(tmp_path, name, content, message):
     (tmp_path / name).write_text(content)
     with pytest.raises(faircube.InputError, match=message):

@@ -185,6 +185,7 @@ def test_candidates_are_set_side_by_side_at_one_approval_rate():
 
 
 @pytest.mark.parametrize(("cutoff", "nulls"), [(-1, ["npv", "impact"]), (2, ["ppv"])])
+@pytest.mark.one_quick_case
 def test_a_cut_off_past_every_score_gives_nulls(cutoff, nulls, tmp_path):
     row = first(faircube.scorecard(scored(), cutoff=cutoff, save=tmp_path / "case", **ROLES))
     assert [name for name in ("ppv", "npv", "impact", "auc") if row[name] is None] == nulls

@@ -128,6 +128,7 @@ EFFECT = {
         *(slow(name, FULL) for name in NO_EFFECT),
     ],
 )
+@pytest.mark.one_quick_case
 def test_no_effect_is_seldom_significant(name, runs):
     rows = NO_EFFECT[name].findings(runs)
     # A true rate of 5% exceeds this once in twenty.
@@ -138,6 +139,7 @@ def test_no_effect_is_seldom_significant(name, runs):
 
 @pytest.mark.parametrize("runs", [QUICK, slow(FULL)])
 @pytest.mark.parametrize("name", EFFECT)
+@pytest.mark.one_quick_case
 def test_a_real_effect_is_found(name, runs):
     assert EFFECT[name].findings(runs)["significant"].sum() >= 0.8 * runs
 

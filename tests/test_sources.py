@@ -142,6 +142,7 @@ def test_derived_columns_take_their_sources_out_of_the_search(loans, tmp_path):
 
 
 @pytest.mark.parametrize("late", ["Exempt", "NA"])
+@pytest.mark.one_quick_case
 def test_late_text_in_a_numeric_column(tmp_path, late):
     values = [str(n % 200) for n in range(50_000)]
     values[49_000] = late

@@ -87,6 +87,7 @@ def test_its_report_is_drawn_again(case, tmp_path):
     assert "A disparity is not a legal finding" in page
 
 
+@pytest.mark.slow
 def test_a_stored_review_opens_and_verifies(copies, tmp_path):
     review = copies / "cases_3" / "review"
     loaded = faircube.load(review)
@@ -150,6 +151,7 @@ def test_an_older_case_that_left_zeros_out_of_its_logarithms_verifies(tmp_path, 
 
 
 @pytest.mark.parametrize("edited", ["findings", "source", "adverse", "records", "worst"])
+@pytest.mark.one_quick_case
 def test_an_older_case_still_fails_if_anything_was_edited(tmp_path, edited):
     case = shutil.copytree(CASES.parent / "cases_2", tmp_path / "copy") / "complete"
     manifest = json.loads((case / "manifest.json").read_bytes())

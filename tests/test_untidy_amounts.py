@@ -278,6 +278,7 @@ def test_markets_with_numbers_for_names_are_not_cut_into_bands(kind):
         ("cat", 200, 4),
     ],
 )
+@pytest.mark.one_quick_case
 def test_whole_numbers_are_strata_unless_they_are_a_many_valued_quantity(name, values, strata):
     frame = staff().with_columns((pl.int_range(pl.len()) % values * 10).alias(name))
     assert faircube.measure(frame, by=name, **PAY).findings.height == 1 + strata

@@ -62,6 +62,7 @@ def unread(path, **options):
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )
+@pytest.mark.one_quick_case
 def test_it_says_what_a_full_reading_says(tmp_path, rows, options, said):
     (path := tmp_path / "loans.csv").write_bytes(b"\n".join(rows))
     few, every = (measured(path, is_kept=x, **ROLES, **options) for x in (False, True))

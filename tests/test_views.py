@@ -59,6 +59,7 @@ def blocks_of(result, full):
 
 
 @pytest.mark.parametrize("name", ["measure", "measure_control", "discover", "discover_control"])
+@pytest.mark.one_quick_case
 def test_each_card_of_a_report_holds_its_findings_figures(name, audits):
     result, page = audits(name)
     cards = re.findall(r" (f[0-9a-f]{12})\n(.*?)SQL that recounts it", page, re.S)

@@ -54,6 +54,7 @@ def written(case):
     ),
     ids=["measure", "discover", "probability"],
 )
+@pytest.mark.slow
 def test_the_coefficient_of_a_rare_level_is_withheld_and_explain_refits_it(run, payroll, tmp_path):
     found = run(payroll, control="job", save=(case := tmp_path / "case"))
     terms = found.tables["coefficients"].filter(id=found.findings["id"][0])
@@ -296,6 +297,7 @@ def test_a_heavy_row_of_a_survey_is_still_one_person(tmp_path):
 
 
 @pytest.mark.parametrize("edited", ["findings.parquet", slow("manifest.json")])
+@pytest.mark.slow
 def test_an_edited_case_says_so_wherever_it_is_read(edited, payroll, cli, tmp_path):
     case = tmp_path / "case"
     found = faircube.measure(payroll, save=case, **PAY).findings
