@@ -46,8 +46,8 @@ def run(asked: Settings, progress: Progress) -> ResultData:
             " ".join(f"The audit {name} failed: {why}" for name, why in failed.items())
         )
     # Shared bands are for whichever audits use those columns.
-    for name, data in done.items():
-        if "bins" in read_settings(asked.file)[1]:
+    if "bins" in read_settings(asked.file)[1]:
+        for name, data in done.items():
             done[name] = replace(data, idle=[x for x in data.idle if not x.startswith("--bins ")])
     return gathered(manifest, done, failed)
 

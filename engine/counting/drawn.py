@@ -18,7 +18,7 @@ class Samples:
 
     def __init__(self, parts: Parts) -> None:
         db, layout, self._parts = parts.db, parts.layout, [parts]
-        codes, rate = list(map(parts.code, range(len(parts.fine)))), 1.0
+        codes, rate = parts.codes, 1.0
         while layout.rows * (rate := rate / _STEP) > 2 * _ENOUGH:
             before, table = self._parts[0].layout.table, f"drawn{len(self._parts)}"
             is_first = len(self._parts) == 1

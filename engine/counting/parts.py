@@ -80,10 +80,11 @@ class Parts:
 
     def count(self, pockets: Sequence[Pocket]) -> dict[Pocket, PartCounts]:
         """Count them in every column. One pass serves them all."""
+        if not pockets:
+            return {}
         db, layout, tests = self.db, self.layout, dict(enumerate(map(self.test, pockets)))
-        codes, batches = list(map(self.code, range(len(self.fine)))), []
-        step = batch_size(db, layout.rows)
-        for start in range(0, len(codes) if pockets else 0, step):
+        codes, step, batches = self.codes, batch_size(db, layout.rows), []
+        for start in range(0, len(codes), step):
             keys = codes[start : start + step]
             query = stacked_sql(
                 layout.dialect,
@@ -95,8 +96,6 @@ class Parts:
                 sums=layout.sums,
             )
             batches.append(db.frame(query).with_columns(pl.col("place").cast(pl.Int64) + start))
-        if not batches:
-            return {}
         rows = pl.concat(batches, how="vertical_relaxed").rename({"t1": "outcome"})
         return self._apart(pockets, rows)
 
@@ -122,6 +121,10 @@ class Parts:
             pocket: PartCounts(part[span], cell[span], kinds[:, span])
             for pocket, span in zip(wanted, spans, strict=True)
         }
+
+    @property
+    def codes(self) -> list[str]:
+        return list(map(self.code, range(len(self.fine))))
 
     def code(self, column: int) -> str:
         return f"f{column}" if self.fine[column].bands else f"c{column}"

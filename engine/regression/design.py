@@ -246,5 +246,5 @@ class Design:
 
 
 def _arrays(rows: pl.DataFrame) -> dict[str, Floats]:
-    """Give the columns that are not all NULL, as other sets' keys are."""
+    """Give the columns that hold no NULL, which leaves out other sets' keys."""
     return {x.name: x.to_numpy() for x in rows if not x.has_nulls()}
